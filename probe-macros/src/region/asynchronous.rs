@@ -1,0 +1,129 @@
+//! The body of an `async fn` as an `async move` block that behaves as the function did.
+//!
+//! ```text
+//! async fn f(mut a: A, (b, _): B) -> R { BODY }      async fn f(a: A, __arg1: B) -> R { .. async move {
+//!                                                        if let Some(result) = None::<R> { return result; }
+//!                                                        let mut a = a;
+//!                                                        let mut __arg1 = __arg1; let (b, _) = __arg1;
+//!                                                        match () { () => { BODY } }
+//!                                                    } .. }
+//! ```
+
+use super::signature::{Parameter, Signature};
+use super::site::hidden;
+use crate::tokens::{
+    attribute_contents, closes_angle, contents, find_outside_angles, find_word, fragments, is_any_word, is_punct,
+    is_word, refill, stream,
+};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::quote;
+
+/// Attributes of a parameter that also concern the `let` which takes it over.
+const FORWARDED: &[&str] = &["cfg", "allow", "expect", "warn", "deny", "forbid"];
+
+/// The function's new parameter list, and the block that takes those parameters over and runs `body`.
+pub fn split(signature: &Signature, body: TokenTree, private: &TokenStream) -> (TokenTree, TokenStream) {
+    let (parameters, takeovers): (Vec<_>, Vec<_>) = signature.parameters.iter().enumerate().map(take_over).unzip();
+    let hint = result_hint(&signature.result, private);
+    // Before edition 2024 the temporaries of a block's last expression outlive its variables. An arm drops them first.
+    let future = quote!(async move { #hint #(#takeovers)* match () { () => #body } });
+    (refill(signature.parentheses, quote!(#(#parameters),*)), future)
+}
+
+/// A parameter as the function declares it, and the statements that move it into the block, used or not.
+fn take_over((index, parameter): (usize, &Parameter)) -> (TokenStream, TokenStream) {
+    let Parameter { attributes, pattern, annotation } = parameter;
+    let annotation = stream(&fragments::protect(annotation));
+    let conditions = parameter.conditions();
+    let conditions = quote!(#(#[cfg(#conditions)])*);
+    if let Some(receiver) = parameter.receiver() {
+        // `self` cannot be bound again. Captured whole, it is dropped after the block's variables: last, as before.
+        let capture = (!parameter.is_borrowed_receiver()).then(|| quote!(#conditions let _ = &#receiver;));
+        return (quote!(#(#attributes)* #(#pattern)* #annotation), quote!(#capture));
+    }
+    let (outer, inner) = share_attributes(attributes);
+    let words = fragments::flatten(pattern);
+    let binding = words.iter().skip_while(|word| is_word(word, "mut")).collect::<Vec<_>>();
+    match binding[..] {
+        [name @ TokenTree::Ident(_)] if !is_word(name, "_") => {
+            (quote!(#outer #name #annotation), quote!(#inner let #(#words)* = #name;))
+        }
+        // What a pattern leaves unbound must live as long as what it binds, so the whole value gets a variable.
+        _ => {
+            let whole = hidden(&stand_in_name(&words).unwrap_or_else(|| format!("__arg{index}")));
+            let destructure: Vec<_> = quote!(let #(#pattern)* = #whole;).into_iter().collect();
+            let destructure = stream(&fragments::protect(&destructure));
+            (quote!(#outer #whole #annotation), quote!(#conditions let mut #whole = #whole; #inner #destructure))
+        }
+    }
+}
+
+/// The name in `ref name` or `name @ ..`, for rustdoc to show.
+fn stand_in_name(pattern: &[TokenTree]) -> Option<String> {
+    let mut words = pattern.iter().skip_while(|word| is_any_word(word, &["ref", "mut"]));
+    let name = words.next().filter(|name| matches!(name, TokenTree::Ident(_)))?.to_string();
+    (name != "_" && !name.starts_with("r#") && words.next().is_none_or(|next| is_punct(next, '@'))).then_some(name)
+}
+
+/// A parameter's attributes for its declaration, and for its `let`.
+fn share_attributes(attributes: &[TokenTree]) -> (TokenStream, TokenStream) {
+    let (mut outer, mut inner) = (TokenStream::new(), TokenStream::new());
+    for attribute in attributes.chunks(2) {
+        let words = attribute_contents(attribute);
+        let is_forwarded = words.first().is_some_and(|first| {
+            is_any_word(first, FORWARDED) || is_word(first, "cfg_attr") && find_word(&words, FORWARDED).is_some()
+        });
+        // A lint fires in one of the two places, and an `expect` in the other would be unfulfilled.
+        if !is_forwarded {
+            outer.extend(stream(attribute));
+        } else if find_word(&words, &["unused", "unused_assignments", "unused_mut", "unused_variables"]).is_some() {
+            outer.extend(expect_as_allow(attribute));
+            inner.extend(stream(attribute));
+        } else {
+            outer.extend(stream(attribute));
+            inner.extend(expect_as_allow(attribute));
+        }
+    }
+    (outer, inner)
+}
+
+fn expect_as_allow(tokens: &[TokenTree]) -> TokenStream {
+    let replace = |token: &TokenTree| match token {
+        TokenTree::Group(group) => refill(group, expect_as_allow(&contents(group))),
+        _ if is_word(token, "expect") => Ident::new("allow", token.span()).into(),
+        _ => token.clone(),
+    };
+    tokens.iter().map(replace).collect()
+}
+
+/// A `return` that is never taken. It gives the block its type, which `?` and coercions in the body depend on.
+fn result_hint(result: &[TokenTree], private: &TokenStream) -> Option<TokenStream> {
+    let result = match &fragments::flatten(result)[..] {
+        [] => quote!(()),
+        [first, ..] if is_punct(first, '!') || is_word(first, "impl") => return None,
+        _ => infer_opaque_types(result),
+    };
+    let value = hidden("__probe_result");
+    Some(quote!(if let #private::Some(#value) = #private::None::<#result> { return #value; }))
+}
+
+/// Replaces each `impl Trait`, which an expression cannot hold, by `_`.
+fn infer_opaque_types(mut tokens: &[TokenTree]) -> TokenStream {
+    let mut inferred = TokenStream::new();
+    while let Some(token) = tokens.first() {
+        let mut length = 1;
+        match token {
+            TokenTree::Group(group) if find_word(&tokens[..1], &["impl"]).is_some() => {
+                inferred.extend([refill(group, infer_opaque_types(&fragments::protect(&contents(group))))]);
+            }
+            _ if is_word(token, "impl") => {
+                let ends = |at| closes_angle(tokens, at) || is_punct(&tokens[at], ',') || is_punct(&tokens[at], ';');
+                length = find_outside_angles(tokens, ends).unwrap_or(tokens.len());
+                inferred.extend(quote!(_));
+            }
+            _ => inferred.extend([token.clone()]),
+        }
+        tokens = &tokens[length..];
+    }
+    inferred
+}

@@ -1,0 +1,42 @@
+//! `#[region]` on an `impl`, a `trait` or a `mod`.
+//!
+//! Each member gets a copy of the attribute, after its own attributes. By the time the copy expands, the compiler has
+//! dealt with `cfg`, `cfg_attr` and other macros; and any `#[region]` of the user's, under whatever name, has expanded
+//! first and removed it.
+
+use super::item::{Item, Kind};
+use super::options::Options;
+use super::validate;
+use crate::tokens::{contents, fragments, is_braces, is_punct, is_word, split_inner_attributes};
+use proc_macro2::{TokenStream, TokenTree};
+
+pub fn expand(item: &Item, options: Options) -> Option<TokenStream> {
+    let body = item.body()?;
+    let options = if item.kind() == Kind::Module { options.for_child_module() } else { options };
+    let copy: Vec<_> = options.inherited_copy().into_iter().collect();
+
+    let tokens = fragments::protect(&contents(body));
+    let (inner_attributes, mut rest) = split_inner_attributes(&tokens);
+    let mut marked = inner_attributes.to_vec();
+    while !rest.is_empty() {
+        let (tokens, after) = rest.split_at(member_length(rest));
+        let member = Item::from_protected(tokens.to_vec());
+        marked.extend(member.attributes().flatten().cloned());
+        if validate::obstacle(&member).is_none() {
+            marked.extend_from_slice(&copy);
+        }
+        marked.extend_from_slice(member.after_attributes());
+        rest = after;
+    }
+    Some(item.with_body(body, marked.into_iter().collect()))
+}
+
+/// A member ends with `;` or with braces. Ending early inside a constant's value is harmless, since what follows
+/// there never looks like a function or a container.
+fn member_length(tokens: &[TokenTree]) -> usize {
+    let continues = |next: &TokenTree| is_word(next, "where") || ">,;+".chars().any(|symbol| is_punct(next, symbol));
+    let ends = |at: &usize| {
+        is_punct(&tokens[*at], ';') || is_braces(&tokens[*at]) && !tokens.get(at + 1).is_some_and(continues)
+    };
+    (0..tokens.len()).find(ends).map_or(tokens.len(), |last| last + 1)
+}
