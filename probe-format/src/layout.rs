@@ -1,0 +1,465 @@
+//! Where everything is in a run file, for both the recorder and the reader. `docs/format.md` is the long form.
+//!
+//! A file is little-endian 64-bit words. It holds *segments*, which the recorder maps and updates in place, and
+//! between them *appended blocks*, which are written once. A segment is a list of blocks, each led by a word of kind
+//! and length, up to the first zero word. The first segment starts with the [`header`]. The constants in each module
+//! below are word indices from the start of that block.
+
+/// The first word of every run file.
+pub const MAGIC: u64 = u64::from_le_bytes(*b"\x89PROBE\r\n");
+/// The format that this release writes, and the newest that it reads.
+pub const VERSION: u64 = 1;
+/// The ending of a run file's name.
+pub const EXTENSION: &str = "probe";
+
+/// The word that leads a block of `words` words, itself included.
+pub const fn lead(kind: u16, words: usize) -> u64 {
+    kind as u64 | (words as u64) << 32
+}
+
+/// Two 32-bit values in one word.
+pub const fn pair(low: u32, high: u32) -> u64 {
+    low as u64 | (high as u64) << 32
+}
+
+/// The low and the high half of a word.
+pub const fn halves(word: u64) -> (u32, u32) {
+    (word as u32, (word >> 32) as u32)
+}
+
+/// The words that a text takes: its length in bytes, then its UTF-8, padded with zeros.
+pub const fn text_words(text: &str) -> usize {
+    1 + text.len().div_ceil(8)
+}
+
+/// The words of a text, as [`text_words`] counts them.
+pub fn encode_text(text: &str) -> impl Iterator<Item = u64> {
+    std::iter::once(text.len() as u64).chain(pack(text.as_bytes()))
+}
+
+/// Bytes as words, the last one padded with zeros.
+pub fn pack(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.chunks(8).map(|chunk| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)))
+}
+
+/// Fletcher's two sums over words, which a recorder can afford for every trace chunk.
+#[derive(Clone, Copy, Default)]
+pub struct Checksum(u64, u64);
+
+impl Checksum {
+    /// Takes in more words.
+    #[must_use]
+    pub fn with(self, words: impl IntoIterator<Item = u64>) -> Self {
+        words.into_iter().fold(self, |Self(sum, sums), word| {
+            let sum = sum.wrapping_add(word);
+            Self(sum, sums.wrapping_add(sum))
+        })
+    }
+
+    /// The value to store. It is never zero, which stands for no checksum.
+    pub fn value(self) -> u64 {
+        (self.0.rotate_left(32) ^ self.1).max(1)
+    }
+}
+
+/// The start of the file. *Active* ticks are ticks less all the time paused before them.
+pub mod header {
+    /// [`super::MAGIC`].
+    pub const MAGIC: usize = 0;
+    /// [`super::VERSION`].
+    pub const VERSION: usize = 1;
+    /// 1 once the run has ended in good order.
+    pub const EXITED: usize = 2;
+    /// A set of [`flag`]s.
+    pub const FLAGS: usize = 3;
+    /// The checksum of all segments with this word as zero, once they can no longer change.
+    pub const SEAL: usize = 4;
+    /// The file's length in bytes when it was sealed.
+    pub const SEALED_BYTES: usize = 5;
+    /// How often the statistics were reset.
+    pub const EPOCH: usize = 6;
+    /// The active tick at which the statistics start.
+    pub const WINDOW_START: usize = 7;
+    /// The sum of all ended pauses.
+    pub const PAUSED_TICKS: usize = 8;
+    /// The tick at which the present pause began, or zero.
+    pub const PAUSED_AT: usize = 9;
+    /// Trace events that are not in the file.
+    pub const LOST_EVENTS: usize = 10;
+    /// Guards that were leaked or ended out of order.
+    pub const MISUSES: usize = 11;
+    /// Probes that were not recorded, because they interrupted the recorder or it had no memory.
+    pub const MISSED: usize = 12;
+    /// Calls that were counted but not timed, because their stack was too deep.
+    pub const TOO_DEEP: usize = 13;
+    /// Which of the [`LATER_READINGS`] is whole and newest: 0 or 1.
+    pub const LATEST: usize = 15;
+    /// A reading of all clocks at the start: ticks, monotonic nanoseconds, Unix nanoseconds.
+    pub const FIRST_READING: usize = 16;
+    /// Two more readings, written in turn so that a kill cannot tear the one in use.
+    pub const LATER_READINGS: [usize; 2] = [20, 24];
+    /// The offset and the length of each segment in bytes, up to the first zero length.
+    pub const SEGMENTS: usize = 64;
+    /// The header's length. Blocks follow it.
+    pub const WORDS: usize = 512;
+
+    /// The bits of [`FLAGS`].
+    pub mod flag {
+        /// Events were traced.
+        pub const TRACED: u64 = 1;
+        /// Only the latest events were kept.
+        pub const RING: u64 = 2;
+        /// The file could not grow, so it lacks some of the statistics.
+        pub const INCOMPLETE: u64 = 4;
+        /// The segments are copies made at intervals.
+        pub const CHECKPOINTS: u64 = 8;
+        /// Allocations were counted.
+        pub const ALLOCATIONS: u64 = 16;
+    }
+}
+
+/// Something known about the process: a key and a value, both texts.
+pub mod fact {
+    /// A fact that the recorder found.
+    pub const KIND: u16 = 1;
+    /// A fact that the program gave. The last one with a key holds.
+    pub const METADATA_KIND: u16 = 2;
+}
+
+/// What a probe is. Its texts follow the words: name, path, category, file and description.
+pub mod probe {
+    /// This block's kind.
+    pub const KIND: u16 = 3;
+    /// The probe's id, from 1; and the id of the probe that it is an instantiation or a phase of, or zero.
+    pub const IDS: usize = 1;
+    /// Its [`crate::Kind`] and its level.
+    pub const CLASS: usize = 2;
+    /// Its line in the source file.
+    pub const LINE: usize = 3;
+    /// 1 once the program has come to it, even if it was off.
+    pub const REACHED: usize = 4;
+    /// Where the texts start.
+    pub const TEXTS: usize = 5;
+}
+
+/// An outcome of an event: the probe's id and the outcome's number in one word, then its name.
+pub mod outcome {
+    /// This block's kind.
+    pub const KIND: u16 = 4;
+    /// An end without a variant: an instant, an event with no outcome, or a struct outcome.
+    pub const PLAIN: u32 = 0;
+    /// The guard was dropped without the outcome that it needs.
+    pub const ABANDONED: u32 = 1;
+    /// The number of an enum outcome's first variant.
+    pub const FIRST_VARIANT: u32 = 2;
+}
+
+/// A field of an event: the probe's id and the field's owner in one word, 1 if it is summed, its name, its type.
+pub mod field {
+    /// This block's kind.
+    pub const KIND: u16 = 5;
+    /// The owner of the event's own fields. The owner of an exit field is its outcome's number.
+    pub const OF_EVENT: u32 = u32::MAX;
+}
+
+/// A gauge, which all threads share.
+pub mod gauge {
+    /// This block's kind.
+    pub const KIND: u16 = 6;
+    /// The probe's id.
+    pub const PROBE: usize = 1;
+    /// Its signed value.
+    pub const VALUE: usize = 2;
+    /// Its highest value in the window.
+    pub const PEAK: usize = 3;
+    /// The block's length.
+    pub const WORDS: usize = 4;
+}
+
+/// A list of the blocks below, all written by one thread.
+pub mod page {
+    /// This block's kind.
+    pub const KIND: u16 = 7;
+    /// The thread's slot, from 1. A slot may serve several threads, one after another.
+    pub const SLOT: usize = 1;
+    /// Where the list starts.
+    pub const BLOCKS: usize = 2;
+}
+
+/// Who uses a slot.
+pub mod thread {
+    /// This block's kind.
+    pub const KIND: u16 = 16;
+    /// The reset that the slot's statistics date from. With another than the header's they count as zero.
+    pub const EPOCH: usize = 1;
+    /// How many threads have used the slot.
+    pub const OCCUPANTS: usize = 2;
+    /// 1 once the latest of them has ended.
+    pub const ENDED: usize = 3;
+    /// The latest thread's number in this process, from 1, and its id in the system.
+    pub const IDS: usize = 4;
+    /// Its name, padded with zeros.
+    pub const NAME: usize = 5;
+    /// The block's length.
+    pub const WORDS: usize = 9;
+}
+
+/// A piece of a thread's stack. Each frame is a node's id and the active tick of its entry; the stack ends at the first
+/// frame with no node, whose tick is that of its last exit.
+pub mod frames {
+    /// This block's kind.
+    pub const KIND: u16 = 17;
+    /// How many frames come before these.
+    pub const DEPTH: usize = 1;
+    /// Where the frames start.
+    pub const FRAMES: usize = 2;
+}
+
+/// A node of a thread's call tree.
+pub mod node {
+    /// This block's kind.
+    pub const KIND: u16 = 18;
+    /// The node's id, counting from 1, and its parent's: an earlier node, [`ROOT`] or [`FOLDED`].
+    pub const IDS: usize = 1;
+    /// The probe's id.
+    pub const PROBE: usize = 2;
+    /// Calls that have ended.
+    pub const CALLS: usize = 3;
+    /// Their ticks, for outermost calls only.
+    pub const TOTAL: usize = 4;
+    /// Their ticks less those of all ended calls directly below, wrapping: negative while a call is open.
+    pub const SELF: usize = 5;
+    /// Allocations made directly in the node.
+    pub const ALLOCS: usize = 6;
+    /// The bytes that they asked for.
+    pub const ALLOC_BYTES: usize = 7;
+    /// The block's length.
+    pub const WORDS: usize = 8;
+    /// The parent of an outermost node.
+    pub const ROOT: u32 = 0;
+    /// The parent of a node that takes a region's calls from anywhere, once the tree is full.
+    pub const FOLDED: u32 = u32::MAX;
+}
+
+/// What a thread knows of a region, wherever it is in the tree.
+pub mod tally {
+    /// This block's kind.
+    pub const KIND: u16 = 19;
+    /// The probe's id.
+    pub const PROBE: usize = 1;
+    /// The shortest call with its bits inverted, so that zero is no call.
+    pub const INVERTED_MIN: usize = 2;
+    /// The longest call.
+    pub const MAX: usize = 3;
+    /// Polls that have ended.
+    pub const POLLS: usize = 4;
+    /// Futures dropped before they were ready.
+    pub const CANCELLED: usize = 5;
+    /// Ticks between the polls of ended futures.
+    pub const WAIT: usize = 6;
+    /// The block's length.
+    pub const WORDS: usize = 7;
+}
+
+/// One octave of a histogram: sixteen buckets, so that a bucket's middle is within 3.2% of all its values.
+pub mod octave {
+    /// This block's kind.
+    pub const KIND: u16 = 20;
+    /// The probe's id and the series.
+    pub const IDS: usize = 1;
+    /// Which octave this is.
+    pub const NUMBER: usize = 2;
+    /// Where the counts start.
+    pub const COUNTS: usize = 3;
+    /// Buckets in an octave.
+    pub const BUCKETS: usize = 16;
+    /// Octaves in a histogram.
+    pub const OCTAVES: usize = 61;
+    /// The series of a region's call times, or of a counter's values.
+    pub const VALUES: u32 = 0;
+    /// The series of the times from a future's first poll to its end.
+    pub const LATENCIES: u32 = 1;
+
+    /// The bucket of a value, counting through all octaves.
+    #[inline(always)]
+    pub const fn bucket(value: u64) -> usize {
+        let shift = (value | 16).ilog2() - 4;
+        shift as usize * BUCKETS + (value >> shift) as usize
+    }
+
+    /// The lowest and the highest value of a bucket.
+    pub const fn bounds(bucket: usize) -> (u64, u64) {
+        let shift = (bucket / BUCKETS).saturating_sub(1);
+        let low = ((bucket - shift * BUCKETS) as u64) << shift;
+        (low, low + ((1 << shift) - 1))
+    }
+}
+
+/// A thread's figures for one outcome of an event, for a phase, or for a counter.
+pub mod row {
+    /// This block's kind.
+    pub const KIND: u16 = 21;
+    /// The id of the probe that names the row, and of the event whose fields it sums.
+    pub const IDS: usize = 1;
+    /// The outcome's number.
+    pub const OUTCOME: usize = 2;
+    /// How often it ended or was added to.
+    pub const COUNT: usize = 3;
+    /// The sum of its ticks or values.
+    pub const TOTAL: usize = 4;
+    /// The largest of them.
+    pub const MAX: usize = 5;
+    /// Two words for each summed field: a float and nothing, or a wrapping signed sum and how often it wrapped.
+    pub const SUMS: usize = 6;
+}
+
+/// The phase that a thread is in, for one enum.
+pub mod phase {
+    /// This block's kind.
+    pub const KIND: u16 = 22;
+    /// The phase's id, or zero for none.
+    pub const PROBE: usize = 1;
+    /// The active tick at which it began.
+    pub const SINCE: usize = 2;
+    /// The block's length.
+    pub const WORDS: usize = 3;
+}
+
+/// A block between the segments. All kinds start with these words.
+pub mod appended {
+    /// The first word, by which a reader finds the next block after a hole.
+    pub const MARK: u64 = u64::from_le_bytes(*b"\xf7PRBLK\xfe\x01");
+    /// The word of kind and length.
+    pub const LEAD: usize = 1;
+    /// The checksum of all the words after this one.
+    pub const CHECKSUM: usize = 2;
+    /// The thread's number.
+    pub const THREAD: usize = 3;
+    /// A [`super::Cursor`].
+    pub const CURSOR: usize = 4;
+    /// The tick that the first record counts from.
+    pub const TICK: usize = 5;
+    /// Where the records or the texts start.
+    pub const BODY: usize = 6;
+    /// The kind of a chunk of trace records.
+    pub const CHUNK_KIND: u16 = 32;
+    /// The kind of decoders' output for a chunk: each entry is the position of a record, and a text.
+    pub const TEXTS_KIND: u16 = 33;
+    /// The longest block that a reader accepts.
+    pub const MAX_WORDS: usize = 1 << 20;
+}
+
+/// The chunk that a thread is filling. After the lead word it is laid out as the block that it will be appended as.
+pub mod live_chunk {
+    /// This block's kind.
+    pub const KIND: u16 = 8;
+    /// Room for records, in 16-bit units.
+    pub const UNITS: usize = 32 * 1024 - 4 * super::appended::BODY;
+}
+
+/// How much of which chunk is whole. One store of this word publishes a record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cursor(pub u64);
+
+impl Cursor {
+    /// The start of a thread's chunk number `sequence`, counting from 0.
+    pub const fn start(sequence: u32) -> Self {
+        Self(pair(0, sequence))
+    }
+
+    /// The cursor after `units` more units that hold `events` more events.
+    #[inline(always)]
+    #[must_use]
+    pub const fn after(self, units: usize, events: u16) -> Self {
+        Self(self.0.wrapping_add(units as u64 | (events as u64) << 16))
+    }
+
+    /// The chunk's number in its thread.
+    pub const fn sequence(self) -> u32 {
+        halves(self.0).1
+    }
+
+    /// The events in the chunk.
+    pub const fn events(self) -> u16 {
+        (self.0 >> 16) as u16
+    }
+
+    /// The units in use.
+    #[inline(always)]
+    pub const fn units(self) -> usize {
+        self.0 as u16 as usize
+    }
+}
+
+/// Trace records, in 16-bit units. The first unit of each has a tag in its top three bits, and in the rest the ticks
+/// since the record before. Ids in long records take two units, ticks four, the low unit first.
+pub mod record {
+    /// The bits of the first unit that hold ticks.
+    pub const DELTA_BITS: u32 = 13;
+    /// The innermost interval ends.
+    pub const EXIT: u16 = 0;
+    /// A region begins; its id is the next unit.
+    pub const ENTER: u16 = 1;
+    /// The region of the chunk's latest `ENTER` begins again.
+    pub const ENTER_AGAIN: u16 = 2;
+    /// Time passes: the ticks field, shifted left by [`DELTA_BITS`].
+    pub const SKIP: u16 = 3;
+    /// A long record: a unit for its kind, one for the length of its body, and the body.
+    pub const LONG: u16 = 4;
+
+    /// The first unit of a record.
+    #[inline(always)]
+    pub const fn first_unit(tag: u16, delta: u64) -> u16 {
+        tag << DELTA_BITS | delta as u16
+    }
+
+    /// The kinds of long records. A reader passes over those that it does not know.
+    pub mod long {
+        /// Time passes: ticks.
+        pub const JUMP: u16 = 0;
+        /// Starts every chunk, so that it can be read alone: the thread's system id, its name as a string value, the
+        /// number of its phases and for each the enum's and the phase's id, its depth, and the outermost open ids.
+        pub const OPENING: u16 = 1;
+        /// An interval begins: its id, then, if it has a payload, the event's id and the fields.
+        pub const ENTER: u16 = 2;
+        /// The innermost interval ends: a unit for the outcome, and its fields.
+        pub const EXIT: u16 = 3;
+        /// An instant: the event's id and the fields.
+        pub const INSTANT: u16 = 4;
+        /// A detached interval begins: a four-unit key, the event's id and the fields.
+        pub const BEGIN: u16 = 5;
+        /// A detached interval ends: its key, a unit for the outcome, and its fields.
+        pub const END: u16 = 6;
+        /// A phase changes: the enum's id, and the phase's or zero.
+        pub const PHASE: u16 = 7;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buckets_tile_all_values_and_their_middles_are_close() {
+        let mut next = 0u64;
+        for bucket in 0..octave::OCTAVES * octave::BUCKETS {
+            let (low, high) = octave::bounds(bucket);
+            assert_eq!(low, next);
+            assert_eq!((octave::bucket(low), octave::bucket(high)), (bucket, bucket));
+            assert!((high - low) as f64 / 2.0 <= low as f64 * 0.032);
+            next = high.wrapping_add(1);
+        }
+        assert_eq!(next, 0);
+    }
+
+    #[test]
+    fn any_flipped_bit_changes_the_checksum() {
+        let words = [0, 7, u64::MAX, 1 << 63, 0, 0x1234_5678_9abc_def0];
+        let whole = Checksum::default().with(words).value();
+        for bit in 0..words.len() * 64 {
+            let mut damaged = words;
+            damaged[bit / 64] ^= 1 << (bit % 64);
+            assert_ne!(Checksum::default().with(damaged).value(), whole, "bit {bit}");
+        }
+    }
+}

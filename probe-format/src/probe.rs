@@ -1,0 +1,112 @@
+//! What a probe is, apart from anything measured.
+
+use crate::layout::probe as at;
+use crate::schema::Schema;
+use crate::words::Block;
+
+/// The sorts of probes. The numbers are those of the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
+pub enum Kind {
+    /// A region that is a function.
+    Function = 1,
+    /// A region that is an async function, or a future: it is open only while it is polled.
+    Future = 2,
+    /// A region that lasts as long as a guard: a `scope!`, or a name given at run time.
+    Scope = 3,
+    /// A typed event.
+    Event = 4,
+    /// An enum of phases.
+    Phases = 5,
+    /// One of its variants.
+    Phase = 6,
+    /// A counter that adds up.
+    Sum = 7,
+    /// A counter that goes up and down.
+    Gauge = 8,
+    /// A counter of time.
+    Timer = 9,
+    /// A counter of values by size.
+    Histogram = 10,
+}
+
+impl Kind {
+    fn from_number(number: u32) -> Option<Self> {
+        use Kind::*;
+        let kinds = [Function, Future, Scope, Event, Phases, Phase, Sum, Gauge, Timer, Histogram];
+        kinds.into_iter().find(|&kind| kind as u32 == number)
+    }
+
+    /// Whether this is one of the sorts of regions.
+    pub const fn is_region(self) -> bool {
+        matches!(self, Self::Function | Self::Future | Self::Scope)
+    }
+
+    /// Whether this is one of the sorts of counters.
+    pub const fn is_counter(self) -> bool {
+        matches!(self, Self::Sum | Self::Gauge | Self::Timer | Self::Histogram)
+    }
+
+    /// The word for it in reports.
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Function | Self::Future | Self::Scope => "region",
+            Self::Event => "event",
+            Self::Phases | Self::Phase => "phase",
+            Self::Sum => "sum",
+            Self::Gauge => "gauge",
+            Self::Timer => "timer",
+            Self::Histogram => "histogram",
+        }
+    }
+}
+
+/// A region, event, phase or counter, as one process defined it.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// Its sort.
+    pub kind: Kind,
+    /// A function's whole signature, or the name that it was given.
+    pub name: String,
+    /// What filters match.
+    pub path: String,
+    /// Its level.
+    pub level: u8,
+    /// Its category.
+    pub category: String,
+    /// Its source file.
+    pub file: String,
+    /// Its line there.
+    pub line: u32,
+    /// A counter's doc comment.
+    pub description: String,
+    /// The id of the generic function that this is an instantiation of, or of the enum that this is a phase of.
+    pub origin: Option<u32>,
+    /// Whether the program came to it, even if it was off.
+    pub reached: bool,
+    /// An event's fields and outcomes.
+    pub schema: Schema,
+}
+
+impl Probe {
+    /// The probe and its id. A sort from a later release gives `None`, as damage does.
+    pub(crate) fn parse(block: Block) -> Option<(u32, Self)> {
+        let (id, origin) = block.halves(at::IDS);
+        let (kind, level) = block.halves(at::CLASS);
+        let mut texts = block.from(at::TEXTS);
+        let probe = Self {
+            kind: Kind::from_number(kind)?,
+            name: texts.text()?,
+            path: texts.text()?,
+            level: level as u8,
+            category: texts.text()?,
+            file: texts.text()?,
+            line: block.word(at::LINE) as u32,
+            description: texts.text()?,
+            origin: (origin != 0).then_some(origin),
+            reached: block.word(at::REACHED) != 0,
+            schema: Schema::default(),
+        };
+        Some((id, probe))
+    }
+}

@@ -1,0 +1,52 @@
+//! Who a process is.
+
+use std::collections::BTreeMap;
+
+use crate::layout::fact;
+use crate::words::Block;
+
+/// What the recorder found out about its process, and what the program added.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// The name that ties it to the other processes of its run.
+    pub run: String,
+    /// The program's name, without its directory.
+    pub program: String,
+    /// Its arguments, the program first.
+    pub command: Vec<String>,
+    /// The machine's name.
+    pub host: String,
+    /// The machine's id for this boot, where it has one.
+    pub boot: String,
+    /// The process id.
+    pub pid: u32,
+    /// When the system started the process, in its own terms. It tells this process from a later one with the same id.
+    pub birth: String,
+    /// Its rank, under a launcher.
+    pub rank: Option<u32>,
+    /// How many ranks the launcher started.
+    pub size: Option<u32>,
+    /// What the program said about the run.
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl Facts {
+    pub(super) fn add(&mut self, block: Block) -> Option<()> {
+        let mut texts = block.from(1);
+        let (key, value) = (texts.text()?, texts.text()?);
+        match key.as_str() {
+            _ if block.kind == fact::METADATA_KIND => drop(self.metadata.insert(key, value)),
+            "run" => self.run = value,
+            "program" => self.program = value,
+            "argument" => self.command.push(value),
+            "host" => self.host = value,
+            "boot" => self.boot = value,
+            "pid" => self.pid = value.parse().ok()?,
+            "birth" => self.birth = value,
+            "rank" => self.rank = Some(value.parse().ok()?),
+            "size" => self.size = Some(value.parse().ok()?),
+            _ => {}
+        }
+        Some(())
+    }
+}

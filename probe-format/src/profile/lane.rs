@@ -1,0 +1,236 @@
+//! Sums threads into a lane. Every sum saturates, because a damaged file may hold any number.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::distribution::add_count;
+use super::{Counter, Event, Lane, Listed, Number, Owner, Phase, Region, TreeNode};
+use crate::layout::node;
+use crate::process::{Node, Row, RowKey, Tally, Thread};
+use crate::{Clock, Kind, Probe, Process};
+
+/// A process, with the place of each of its probes in the merged catalog.
+pub(super) struct Source<'a> {
+    pub process: &'a Process,
+    pub indices: &'a BTreeMap<u32, usize>,
+    pub catalog: &'a [Listed],
+}
+
+impl Source<'_> {
+    pub fn probe(&self, id: u32) -> Option<(usize, &Arc<Probe>)> {
+        self.indices.get(&id).map(|&index| (index, &self.catalog[index].probe))
+    }
+}
+
+/// Rows by their probe's index in the catalog.
+#[derive(Default)]
+pub(super) struct LaneSums {
+    busy_ns: u64,
+    regions: BTreeMap<usize, Region>,
+    tree: Vec<TreeNode>,
+    /// The index of each tree node, by its parent's and its probe's.
+    branches: HashMap<(Option<usize>, Option<usize>), usize>,
+    events: BTreeMap<(usize, Option<String>), Event>,
+    phases: BTreeMap<usize, Phase>,
+    counters: BTreeMap<usize, Counter>,
+}
+
+fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}
+
+impl LaneSums {
+    pub fn add_thread(&mut self, source: &Source, thread: &Thread) {
+        let clock = &source.process.clock;
+        let mut places = HashMap::with_capacity(thread.nodes.len());
+        for (&id, node) in &thread.nodes {
+            let Some((index, probe)) = source.probe(node.probe) else { continue };
+            let parent = match places.get(&node.parent) {
+                None if node.parent == node::ROOT => None,
+                None => Some(self.branch(None, None)),
+                Some(&place) => Some(place),
+            };
+            let place = self.branch(parent, Some((index, probe)));
+            places.insert(id, place);
+            self.add_node(place, (index, probe), node, clock);
+        }
+        for (&id, tally) in &thread.tallies {
+            if let Some(region) = source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
+                add_tally(region, tally, clock);
+            }
+        }
+        for (key, row) in thread.rows.iter().filter(|(_, row)| row.count != 0 || row.total != 0) {
+            self.add_row(source, thread, key, row);
+        }
+        // An open interval has no outcome yet, and only its outermost entry counts.
+        let mut seen = Vec::new();
+        for open in &thread.open {
+            let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
+            if let Some(event) = event.filter(|(index, _)| !seen.contains(index)) {
+                seen.push(event.0);
+                add(&mut self.event(event, None).total_ns, clock.nanos(open.ticks));
+            }
+        }
+    }
+
+    fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
+        *self.branches.entry((parent, probe.map(|(index, _)| index))).or_insert_with(|| {
+            let probe = probe.map(|(_, probe)| probe.clone());
+            self.tree.push(TreeNode { probe, parent, calls: 0, open: 0, total_ns: 0, self_ns: 0 });
+            self.tree.len() - 1
+        })
+    }
+
+    fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, clock: &Clock) {
+        let (total_ns, self_ns) = (clock.nanos(node.total), clock.nanos(node.own));
+        let branch = &mut self.tree[place];
+        add(&mut branch.calls, node.calls);
+        add(&mut branch.open, node.open);
+        add(&mut branch.total_ns, total_ns);
+        add(&mut branch.self_ns, self_ns);
+        add(&mut self.busy_ns, self_ns);
+        if probe.kind.is_region() && node.calls | node.open | node.total != 0 {
+            let region = self.regions.entry(index).or_insert_with(|| Region::new(probe.clone()));
+            add(&mut region.calls, node.calls);
+            add(&mut region.open, node.open);
+            add(&mut region.total_ns, total_ns);
+            add(&mut region.self_ns, self_ns);
+            add(&mut region.allocs, node.allocs);
+            add(&mut region.alloc_bytes, node.alloc_bytes);
+        }
+    }
+
+    fn add_row(&mut self, source: &Source, thread: &Thread, key: &RowKey, row: &Row) {
+        let Some((index, probe)) = source.probe(key.probe) else { return };
+        let Process { clock, probes, .. } = source.process;
+        if probe.kind == Kind::Phase {
+            let phase = self.phases.entry(index).or_insert_with(|| {
+                let group = probes[&key.probe].origin.and_then(|origin| probes.get(&origin));
+                let group = group.map(|group| group.path.clone()).unwrap_or_default();
+                Phase { probe: probe.clone(), group, count: 0, total_ns: 0 }
+            });
+            add(&mut phase.count, row.count);
+            add(&mut phase.total_ns, clock.nanos(row.total));
+        } else if probe.kind.is_counter() {
+            add_to_counter(self.counter((index, probe)), row, thread.tallies.get(&key.probe), clock);
+        } else if let Some(payload) = probes.get(&key.event) {
+            let outcome = payload.schema.outcome(key.outcome);
+            // A region's plain payloads would only repeat the region's own row.
+            if probe.kind.is_region() && outcome.is_none() && row.sums.is_empty() {
+                return;
+            }
+            let event = self.event((index, probe), outcome);
+            add(&mut event.count, row.count);
+            add(&mut event.total_ns, clock.nanos(row.total));
+            event.max_ns = event.max_ns.max(clock.nanos(row.max));
+            for (field, total) in payload.schema.summed(key.outcome).zip(&row.sums) {
+                let more =
+                    if field.is_float() { Number::Float(total.float()) } else { Number::Integer(total.integer()) };
+                match event.sums.iter_mut().find(|(name, _)| *name == field.name) {
+                    Some((_, sum)) => *sum = sum.plus(more),
+                    None => event.sums.push((field.name.clone(), more)),
+                }
+            }
+        }
+    }
+
+    fn event(&mut self, (index, probe): (usize, &Arc<Probe>), outcome: Option<&str>) -> &mut Event {
+        self.events.entry((index, outcome.map(str::to_owned))).or_insert_with_key(|(_, outcome)| Event {
+            probe: probe.clone(),
+            outcome: outcome.clone(),
+            count: 0,
+            total_ns: 0,
+            max_ns: 0,
+            sums: Vec::new(),
+        })
+    }
+
+    fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
+        let new = || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak: 0, buckets: Vec::new() };
+        self.counters.entry(index).or_insert_with(new)
+    }
+
+    pub fn add_gauges(&mut self, source: &Source) {
+        for (&id, gauge) in &source.process.gauges {
+            if let Some(probe) = source.probe(id) {
+                let counter = self.counter(probe);
+                counter.value += i128::from(gauge.value);
+                counter.peak = counter.peak.max(gauge.peak.into());
+            }
+        }
+    }
+
+    /// The catalog index of each row, with its count.
+    pub fn counts(&self) -> impl Iterator<Item = (usize, u64)> {
+        let regions = self.regions.iter().map(|(&index, row)| (index, row.calls));
+        let events = self.events.iter().filter(|(_, row)| row.probe.kind == Kind::Event);
+        let phases = self.phases.iter().map(|(&index, row)| (index, row.count));
+        let counters = self.counters.iter().map(|(&index, row)| (index, row.count));
+        regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(phases).chain(counters)
+    }
+
+    pub fn finish(self, owner: Owner) -> Lane {
+        let mut lane = Lane {
+            owner,
+            busy_ns: self.busy_ns,
+            regions: self.regions.into_values().collect(),
+            tree: self.tree,
+            events: self.events.into_values().collect(),
+            phases: self.phases.into_values().collect(),
+            counters: self.counters.into_values().collect(),
+        };
+        prune(&mut lane.tree, |node| node.calls | node.open | node.total_ns != 0);
+        lane.regions.sort_by(|a, b| b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name)));
+        lane.events.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        lane.phases.sort_by(|a, b| a.group.cmp(&b.group).then(b.total_ns.cmp(&a.total_ns)));
+        lane.counters.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        lane
+    }
+}
+
+fn add_tally(region: &mut Region, tally: &Tally, clock: &Clock) {
+    add(&mut region.polls, tally.polls);
+    add(&mut region.cancelled, tally.cancelled);
+    add(&mut region.wait_ns, clock.nanos(tally.wait));
+    if !tally.values.is_empty() {
+        let min_ns = clock.nanos(tally.min.min(tally.max));
+        region.min_ns = if region.durations.counts().is_empty() { min_ns } else { region.min_ns.min(min_ns) };
+        region.max_ns = region.max_ns.max(clock.nanos(tally.max));
+    }
+    region.durations.add(&tally.values, clock);
+    region.latencies.add(&tally.latencies, clock);
+}
+
+fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock: &Clock) {
+    let (value, peak) = match counter.probe.kind {
+        Kind::Timer => (clock.nanos(row.total), clock.nanos(row.max)),
+        Kind::Histogram => (row.count, row.max),
+        _ => (row.total, 0),
+    };
+    add(&mut counter.count, row.count);
+    counter.value += i128::from(value);
+    counter.sum += u128::from(row.total);
+    counter.peak = counter.peak.max(peak.into());
+    for &(bucket, count) in tally.map_or(&[][..], |tally| &tally.values) {
+        add_count(&mut counter.buckets, bucket, count);
+    }
+}
+
+/// Keeps the wanted nodes and their callers.
+pub(super) fn prune(tree: &mut Vec<TreeNode>, wanted: impl Fn(&TreeNode) -> bool) {
+    let mut kept: Vec<_> = tree.iter().map(wanted).collect();
+    for (index, node) in tree.iter().enumerate().rev() {
+        if let Some(parent) = node.parent {
+            kept[parent] |= kept[index];
+        }
+    }
+    let mut places = Vec::with_capacity(tree.len());
+    let mut next = 0;
+    tree.retain_mut(|node| {
+        let keep = kept[places.len()];
+        places.push(next);
+        next += usize::from(keep);
+        node.parent = node.parent.map(|parent| places[parent]);
+        keep
+    });
+}

@@ -1,0 +1,101 @@
+//! Adds processes to a profile one at a time, so that thousands need not be in memory together.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::lane::{LaneSums, Source};
+use super::{Listed, OpenCall, Owner, Profile, Split, Summary, ThreadSummary};
+use crate::process::Thread;
+use crate::{Kind, Probe, Process};
+
+/// Builds a [`Profile`].
+pub struct Merger {
+    split: Split,
+    processes: Vec<Summary>,
+    catalog: Vec<Listed>,
+    /// Indices into the catalog, by path.
+    by_path: HashMap<String, Vec<usize>>,
+    /// Those of generic functions that have an instantiation.
+    instantiated: HashSet<usize>,
+    lanes: BTreeMap<Owner, LaneSums>,
+}
+
+impl Merger {
+    /// An empty profile.
+    pub fn new(split: Split) -> Self {
+        let lanes = (split == Split::Whole).then(|| (Owner::All, LaneSums::default())).into_iter().collect();
+        let (processes, catalog, by_path, instantiated) = Default::default();
+        Self { split, processes, catalog, by_path, instantiated, lanes }
+    }
+
+    /// Adds a process.
+    pub fn add(&mut self, process: &Process) {
+        let indices: BTreeMap<_, _> = process.probes.iter().map(|(&id, probe)| (id, self.list(probe))).collect();
+        for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
+            let origin = probe.origin.and_then(|origin| indices.get(&origin));
+            self.instantiated.extend(origin.filter(|&origin| *origin != indices[id]));
+        }
+        let source = Source { process, indices: &indices, catalog: &self.catalog };
+
+        let index = self.processes.len();
+        let owner = |thread: Option<usize>| match self.split {
+            Split::Whole => Owner::All,
+            Split::Rank => Owner::Rank(process.facts.rank),
+            Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
+        };
+        for (number, thread) in process.threads.iter().enumerate() {
+            self.lanes.entry(owner(Some(number))).or_default().add_thread(&source, thread);
+        }
+        if !process.gauges.is_empty() {
+            self.lanes.entry(owner(None)).or_default().add_gauges(&source);
+        }
+        self.processes.push(Summary {
+            facts: process.facts.clone(),
+            liveness: process.liveness,
+            started_unix_ns: process.clock.first.unix_ns,
+            wall_ns: process.wall_ns(),
+            flags: process.flags,
+            shortfalls: process.shortfalls,
+            threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
+        });
+    }
+
+    fn list(&mut self, probe: &Arc<Probe>) -> usize {
+        let same = |&&index: &&usize| {
+            let listed = &self.catalog[index].probe;
+            listed.kind == probe.kind && listed.name == probe.name
+        };
+        let index = self.by_path.get(&probe.path).and_then(|indices| indices.iter().find(same).copied());
+        let index = index.unwrap_or_else(|| {
+            self.by_path.entry(probe.path.clone()).or_default().push(self.catalog.len());
+            self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
+            self.catalog.len() - 1
+        });
+        self.catalog[index].reached |= probe.reached;
+        index
+    }
+
+    /// The profile of all that was added.
+    pub fn finish(mut self) -> Profile {
+        for (index, count) in self.lanes.values().flat_map(LaneSums::counts) {
+            let listed = &mut self.catalog[index];
+            (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
+        }
+        let stands_for_others = |index, listed: &Listed| {
+            listed.probe.kind == Kind::Phases || (!listed.recorded && self.instantiated.contains(&index))
+        };
+        let listed = self.catalog.into_iter().enumerate().filter(|(index, listed)| !stands_for_others(*index, listed));
+        let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
+        catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
+        let lanes = self.lanes.into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
+        Profile { processes: self.processes, catalog, lanes }
+    }
+}
+
+fn summarise(source: &Source, thread: &Thread) -> ThreadSummary {
+    let open = thread.open.iter().filter_map(|open| {
+        Some(OpenCall { probe: source.probe(open.probe)?.1.clone(), open_ns: source.process.clock.nanos(open.ticks) })
+    });
+    let Thread { tid, occupants, ended, .. } = *thread;
+    ThreadSummary { name: thread.name.clone(), tid, occupants, ended, open: open.collect() }
+}

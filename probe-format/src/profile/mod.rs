@@ -1,0 +1,171 @@
+//! The processes of a run as one profile, in nanoseconds.
+//!
+//! Probes are the same across processes when their kind, name and path are. Figures are summed in *lanes*: one for the
+//! whole run, or one for each thread or rank.
+
+mod distribution;
+mod lane;
+mod merge;
+mod rows;
+
+use std::sync::Arc;
+
+pub use distribution::Distribution;
+pub use merge::Merger;
+pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
+
+use crate::process::{Facts, Liveness, Shortfalls};
+use crate::{Filter, Probe, Process};
+
+/// How figures are split into lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Split {
+    /// One lane for everything.
+    #[default]
+    Whole,
+    /// A lane for each thread of each process.
+    Thread,
+    /// A lane for each rank.
+    Rank,
+}
+
+/// Whose figures a lane has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    /// Everyone's.
+    All,
+    /// Those of a rank, or of the processes without one.
+    Rank(Option<u32>),
+    /// Those of one thread.
+    Thread {
+        /// An index into [`Profile::processes`].
+        process: usize,
+        /// An index into [`Summary::threads`].
+        thread: usize,
+    },
+    /// The gauges of a process, which belong to none of its threads.
+    Process(usize),
+}
+
+/// The figures of one owner. Only what was reached has a row.
+#[derive(Clone, Debug)]
+pub struct Lane {
+    /// Whose they are.
+    pub owner: Owner,
+    /// The time inside outermost calls, summed over threads. Self times add up to it, before any filter.
+    pub busy_ns: u64,
+    /// Regions, the largest self time first.
+    pub regions: Vec<Region>,
+    /// The call tree. A parent comes before its children.
+    pub tree: Vec<TreeNode>,
+    /// Events, by name and outcome.
+    pub events: Vec<Event>,
+    /// Phases, those of one enum together.
+    pub phases: Vec<Phase>,
+    /// Counters, by name.
+    pub counters: Vec<Counter>,
+}
+
+/// A call that has not ended.
+#[derive(Clone, Debug)]
+pub struct OpenCall {
+    /// Its region or event.
+    pub probe: Arc<Probe>,
+    /// Its time so far.
+    pub open_ns: u64,
+}
+
+/// A thread, and where it is or was.
+#[derive(Clone, Debug)]
+pub struct ThreadSummary {
+    /// Its name.
+    pub name: String,
+    /// Its id in the system.
+    pub tid: u32,
+    /// How many threads it stands for: more than one only in a program that started very many.
+    pub occupants: u64,
+    /// Whether it has ended.
+    pub ended: bool,
+    /// Its open calls, outermost first.
+    pub open: Vec<OpenCall>,
+}
+
+/// A process, apart from its figures.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// Who it is.
+    pub facts: Facts,
+    /// Whether it is still there.
+    pub liveness: Liveness,
+    /// When it began to record, in Unix nanoseconds.
+    pub started_unix_ns: u64,
+    /// The time that its statistics cover.
+    pub wall_ns: u64,
+    /// Its [`crate::layout::header::flag`]s.
+    pub flags: u64,
+    /// What was not recorded as asked.
+    pub shortfalls: Shortfalls,
+    /// Its threads.
+    pub threads: Vec<ThreadSummary>,
+}
+
+/// A probe of the catalog.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    /// What it is.
+    pub probe: Arc<Probe>,
+    /// Whether any process came to it, even while it was off.
+    pub reached: bool,
+    /// Whether anything was recorded for it.
+    pub recorded: bool,
+    /// How often it was called, emitted, entered or added to.
+    pub count: u64,
+}
+
+/// The profile of a run.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// Its processes, in the order in which they were added.
+    pub processes: Vec<Summary>,
+    /// Every probe, by path. A generic function is listed by its instantiations, if it has any.
+    pub catalog: Vec<Listed>,
+    /// Its figures, in the order of their owners. With [`Split::Whole`] there is exactly one lane.
+    pub lanes: Vec<Lane>,
+}
+
+impl Profile {
+    /// The unsplit profile of one process.
+    pub fn of(process: &Process) -> Self {
+        let mut merger = Merger::new(Split::Whole);
+        merger.add(process);
+        merger.finish()
+    }
+
+    /// The regions of all lanes.
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.lanes.iter().flat_map(|lane| &lane.regions)
+    }
+
+    /// The longest time that any process's statistics cover.
+    pub fn wall_ns(&self) -> u64 {
+        self.processes.iter().map(|process| process.wall_ns).max().unwrap_or(0)
+    }
+
+    /// Whether any process has one of the [`crate::layout::header::flag`]s.
+    pub fn has(&self, flag: u64) -> bool {
+        self.processes.iter().any(|process| process.flags & flag != 0)
+    }
+
+    /// Keeps the rows whose path is in. The tree keeps their callers too, so that it stays a tree.
+    pub fn retain(&mut self, filter: Filter) {
+        let admits = |probe: &Probe| filter.admits(&probe.path);
+        self.catalog.retain(|listed| admits(&listed.probe));
+        for lane in &mut self.lanes {
+            lane.regions.retain(|row| admits(&row.probe));
+            lane.events.retain(|row| admits(&row.probe));
+            lane.phases.retain(|row| admits(&row.probe));
+            lane.counters.retain(|row| admits(&row.probe));
+            lane::prune(&mut lane.tree, |node| node.probe.as_deref().is_some_and(admits));
+        }
+    }
+}
