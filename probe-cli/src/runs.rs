@@ -1,0 +1,180 @@
+//! From `RUN` on the command line to its files, and from those to processes. Only one file is open at a time.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use probe_format::layout::EXTENSION;
+use probe_format::process::{Liveness, State};
+use probe_format::profile::{Merger, Split};
+use probe_format::{Error, Image, Process, Profile};
+
+use crate::liveness;
+use crate::terminal::warn;
+
+/// Where run files go, and are looked for, unless the user says otherwise.
+pub const DEFAULT_DIRECTORY: &str = "probe-runs";
+const HOW_TO_RECORD: &str = "record a run with `probe run -- COMMAND`";
+const MOST_NAMES_IN_AN_ERROR: usize = 10;
+
+/// The arguments that choose a run.
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// A run file, or a directory, which stands for the newest run in it
+    #[arg(value_name = "RUN", default_value = DEFAULT_DIRECTORY)]
+    path: PathBuf,
+    /// Take the run of this name from the directory, not the newest
+    #[arg(long = "run", value_name = "NAME")]
+    name: Option<String>,
+}
+
+impl RunArgs {
+    /// The files of the chosen run, by rank and then by start. There is at least one.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let place = self.path.display();
+        let paths = match fs::metadata(&self.path) {
+            Ok(found) if found.is_dir() => files_in(&self.path)?,
+            Ok(_) if self.name.is_none() => return Ok(vec![self.path.clone()]),
+            Ok(_) => vec![self.path.clone()],
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("{place}: no such file or directory; {HOW_TO_RECORD}, or name a run file or its directory")
+            }
+            Err(error) => bail!("{place}: {error}"),
+        };
+        ensure!(!paths.is_empty(), "{place}: the directory has no run files (*.{EXTENSION}); {HOW_TO_RECORD}");
+        let mut runs = group(&paths)?;
+        let index = match self.name.as_deref().map(str::trim) {
+            None => 0,
+            Some(name) => runs
+                .iter()
+                .position(|run| run.name == name)
+                .with_context(|| format!("{place}: no run is named `{name}`; it has {}", names(&runs)))?,
+        };
+        Ok(runs.swap_remove(index).files)
+    }
+}
+
+fn names(runs: &[Run]) -> String {
+    let newest: Vec<_> = runs.iter().take(MOST_NAMES_IN_AN_ERROR).map(|run| format!("`{}`", run.name)).collect();
+    match runs.len() - newest.len() {
+        0 => newest.join(", "),
+        older => format!("{} and {older} older", newest.join(", ")),
+    }
+}
+
+/// The run files directly in a directory, by name.
+pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.with_context(|| directory.display().to_string())?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+    paths.sort();
+    Ok(paths)
+}
+
+/// The files whose processes share a `PROBE_RUN`.
+pub struct Run {
+    pub name: String,
+    /// By rank, and then by start.
+    pub files: Vec<PathBuf>,
+    latest_start_ns: u64,
+}
+
+/// Sorts files into runs, the newest first. Unreadable ones are named on stderr, or are the error if all are.
+pub fn group(paths: &[PathBuf]) -> Result<Vec<Run>> {
+    let mut members: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    let mut failures = Vec::new();
+    for path in paths {
+        match identify(path) {
+            Ok(Process { facts, clock, .. }) => {
+                members.entry(facts.run).or_default().push((facts.rank, clock.first.unix_ns, path));
+            }
+            Err(error) => failures.push(error.context(path.display().to_string())),
+        }
+    }
+    tell_of(failures, paths.len())?;
+    let runs = members.into_iter().map(|(name, mut members)| {
+        members.sort();
+        let latest_start_ns = members.iter().map(|&(_, start, _)| start).max().unwrap_or(0);
+        Run { name, files: members.into_iter().map(|(.., path)| path.clone()).collect(), latest_start_ns }
+    });
+    let mut runs: Vec<_> = runs.collect();
+    runs.sort_by_key(|run| std::cmp::Reverse(run.latest_start_ns));
+    Ok(runs)
+}
+
+fn identify(path: &Path) -> Result<Process> {
+    let process = Process::parse(&open(path)?.1, |_, _| Liveness::certain(State::Unknown))?;
+    match process.damage {
+        // Without its name it would pass for a run of its own, and hide the one that it belongs to.
+        Some(damage) if process.facts.run.is_empty() => Err(Error::Damaged(damage).into()),
+        _ => Ok(process),
+    }
+}
+
+/// One process of a run, with its file still open.
+pub struct Loaded {
+    pub path: PathBuf,
+    pub file: File,
+    pub image: Image,
+    pub process: Process,
+}
+
+/// Reads each file in turn. A damaged one is named on stderr; it is an error only if none can be read.
+pub fn each(paths: &[PathBuf], mut visit: impl FnMut(Loaded) -> Result<()>) -> Result<()> {
+    let mut failures = Vec::new();
+    for path in paths {
+        match load(path) {
+            Ok(loaded) => {
+                if let Some(damage) = loaded.process.damage {
+                    warn(format_args!("{}: {}; using what is whole", path.display(), Error::Damaged(damage)));
+                }
+                visit(loaded)?;
+            }
+            Err(error) => failures.push(error.context(path.display().to_string())),
+        }
+    }
+    tell_of(failures, paths.len())
+}
+
+/// The merged profile of these files.
+pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
+    let mut merger = Merger::new(split);
+    each(paths, |loaded| {
+        merger.add(&loaded.process);
+        Ok(())
+    })?;
+    Ok(merger.finish())
+}
+
+fn load(path: &Path) -> Result<Loaded> {
+    let (mut file, mut image) = open(path)?;
+    let mut process = liveness::parse(&image, &file)?;
+    // It may have exited in good order between the copy and the look at its lock.
+    if matches!(process.liveness.state, State::Killed | State::Unknown) {
+        image = Image::read(&mut file)?;
+        process = liveness::parse(&image, &file)?;
+    }
+    Ok(Loaded { path: path.to_owned(), file, image, process })
+}
+
+fn open(path: &Path) -> Result<(File, Image)> {
+    // Before opening, because that would wait for a FIFO's writer.
+    ensure!(fs::metadata(path)?.is_file(), "not a regular file; a run cannot be read from a pipe or a device");
+    let mut file = File::open(path)?;
+    let image = Image::read(&mut file)?;
+    Ok((file, image))
+}
+
+fn tell_of(mut failures: Vec<anyhow::Error>, tried: usize) -> Result<()> {
+    let fatal = match tried {
+        _ if failures.len() < tried => None,
+        1 => failures.pop(),
+        _ => Some(anyhow!("none of the {tried} run files can be read")),
+    };
+    for failure in failures {
+        warn(format_args!("{failure:#}{}", if fatal.is_none() { " (left out)" } else { "" }));
+    }
+    fatal.map_or(Ok(()), Err)
+}

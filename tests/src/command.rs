@@ -1,0 +1,62 @@
+//! The real command and real programs, with nothing inherited that would change what they record or print.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::Value;
+
+/// Our own variables, and those of MPI launchers and schedulers.
+const CLEARED_PREFIXES: [&str; 12] =
+    ["PROBE_", "OMPI_", "PMI_", "PMIX_", "SLURM_", "MV2_", "PALS_", "ALPS_", "FLUX_", "PBS_", "LSB_", "JSM_"];
+const CLEARED_NAMES: [&str; 3] = ["SCOREPLVL", "COLUMNS", "NO_COLOR"];
+
+/// A program, such as `env!("CARGO_BIN_EXE_name")`, in a clean environment.
+pub fn program(path: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(path);
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if CLEARED_NAMES.contains(&&*text) || CLEARED_PREFIXES.iter().any(|prefix| text.starts_with(prefix)) {
+            command.env_remove(&name);
+        }
+    }
+    command
+}
+
+/// The `probe` command.
+pub fn probe() -> Command {
+    program(built("probe-cli"))
+}
+
+/// The program of a package under `examples/`.
+pub fn example(name: &str) -> Command {
+    program(built(name))
+}
+
+/// What `probe report --json` says of a run file or a directory.
+pub fn report_json(run: impl AsRef<Path>) -> Value {
+    let output = probe().args(["report", "--json"]).arg(run.as_ref()).output().expect("probe starts");
+    assert!(output.status.success(), "probe report failed: {}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).expect("the report is JSON")
+}
+
+/// Cargo builds only a package's own programs for its tests, so others are built here, once for each test process.
+fn built(package: &str) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    built.entry(package.to_owned()).or_insert_with(|| build(package)).clone()
+}
+
+fn build(package: &str) -> PathBuf {
+    let output = program(env!("CARGO"))
+        .args(["build", "--message-format=json-render-diagnostics", "--package", package])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .expect("cargo starts");
+    assert!(output.status.success(), "{package} does not build:\n{}", String::from_utf8_lossy(&output.stderr));
+    let mut messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
+    messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).expect("the package has a program")
+}
