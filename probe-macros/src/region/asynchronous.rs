@@ -15,7 +15,7 @@ use crate::tokens::{
     attribute_contents, closes_angle, contents, find_outside_angles, find_word, fragments, is_any_word, is_punct,
     is_word, refill, stream,
 };
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 
 /// Attributes of a parameter that also concern the `let` which takes it over.
@@ -114,7 +114,9 @@ fn infer_opaque_types(mut tokens: &[TokenTree]) -> TokenStream {
         let mut length = 1;
         match token {
             TokenTree::Group(group) if find_word(&tokens[..1], &["impl"]).is_some() => {
-                inferred.extend([refill(group, infer_opaque_types(&fragments::protect(&contents(group))))]);
+                // With the user's span, the parentheses of `&(_)` would be reported as unused.
+                let inside = infer_opaque_types(&fragments::protect(&contents(group)));
+                inferred.extend([TokenTree::from(Group::new(group.delimiter(), inside))]);
             }
             _ if is_word(token, "impl") => {
                 let ends = |at| closes_angle(tokens, at) || is_punct(&tokens[at], ',') || is_punct(&tokens[at], ';');

@@ -6,7 +6,7 @@ use super::options::Options;
 use super::signature::Signature;
 use super::site::{Origin, Site};
 use super::{asynchronous, label};
-use crate::tokens::{contents, fragments, refill, split_inner_attributes, stream};
+use crate::tokens::{contents, fragments, is_punct, refill, split_inner_attributes, stream};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 
@@ -14,7 +14,7 @@ pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
     let (lead, header) = item.header();
     let (body, mut signature) = (item.body()?, Signature::parse(header)?);
     let site = Site::new(options);
-    let (inner_attributes, statements) = split_body(body);
+    let (inner_attributes, statements) = split_body(body)?;
 
     if site.is_built_out() {
         let mention = site.mention()?;
@@ -40,10 +40,14 @@ pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
 }
 
 /// The inner attributes, which must stay first, and the rest. Without any, the rest is the untouched stream.
-fn split_body(body: &Group) -> (TokenStream, TokenStream) {
+///
+/// `None` for a body that breaks off, as in `{ grid. }`. New braces cannot keep the span of the closing one, so the
+/// compiler would report that error a second time, in another place.
+fn split_body(body: &Group) -> Option<(TokenStream, TokenStream)> {
     match split_inner_attributes(&contents(body)) {
-        ([], _) => (TokenStream::new(), body.stream()),
-        (attributes, rest) => (stream(attributes), stream(&fragments::protect(rest))),
+        (_, [.., before, last]) if is_punct(last, ':') || is_punct(last, '.') && !is_punct(before, '.') => None,
+        ([], _) => Some((TokenStream::new(), body.stream())),
+        (attributes, rest) => Some((stream(attributes), stream(&fragments::protect(rest)))),
     }
 }
 

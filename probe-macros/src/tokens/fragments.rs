@@ -59,6 +59,8 @@ pub fn protect(tokens: &[TokenTree]) -> Vec<TokenTree> {
             if is_let && !tokens.get(at + 1).is_some_and(|next| is_punct(next, ';')) {
                 safe.push(Punct::new(';', Spacing::Alone).into());
             }
+        } else if is_whole_statement(safe.last(), tokens.get(at + 1)) {
+            safe.extend([token.clone(), Punct::new(';', Spacing::Alone).into()]);
         } else if stands_alone(tokens, at) || is_atom(&flat, &tokens[at + 1..]) {
             safe.push(token.clone());
         } else {
@@ -77,6 +79,15 @@ fn is_structural(fragment: &[TokenTree]) -> bool {
     is_any_word(first, &["pub", "let"])
         || is_punct(last, ';')
         || is_braces(last) && (begins_statement() || is_macro_call(tokens))
+}
+
+/// Whether a fragment between these two is a `$stmt` that another follows with no semicolon between them.
+fn is_whole_statement(previous: Option<&TokenTree>, next: Option<&TokenTree>) -> bool {
+    let begins_statement = |next: &TokenTree| match next {
+        TokenTree::Ident(word) => word != "as",
+        _ => as_group(next, Delimiter::None).is_some(),
+    };
+    previous.is_none_or(|previous| is_punct(previous, ';') || is_braces(previous)) && next.is_some_and(begins_statement)
 }
 
 /// Whether no neighbouring operator can take a part of the fragment for itself.
