@@ -1,6 +1,7 @@
 //! The `probe` command: runs instrumented programs, reports their profiles and exports their timelines.
 
 mod commands;
+mod export;
 mod liveness;
 mod runs;
 mod terminal;

@@ -104,7 +104,8 @@ pub fn group(paths: &[PathBuf]) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
-fn identify(path: &Path) -> Result<Process> {
+/// A file's process, with no word on stderr and no look at whether it still runs.
+pub fn identify(path: &Path) -> Result<Process> {
     let process = Process::parse(&open(path)?.1, |_, _| Liveness::certain(State::Unknown))?;
     match process.damage {
         // Without its name it would pass for a run of its own, and hide the one that it belongs to.

@@ -1,0 +1,201 @@
+//! Perfetto's own format: a packet for each beginning and each end of a slice.
+//!
+//! Slices on one track must nest, so only the call stack lies on a thread's track:
+//!
+//! ```text
+//! process
+//! ├─ thread            regions, polls, nested intervals, instants
+//! │  └─ phase enum     one track for each
+//! └─ detached event    as many tracks as keep its intervals apart; the viewer draws them as one
+//! ```
+//!
+//! Each process is a packet sequence of its own, in which a name is interned at its first use.
+
+mod annotations;
+mod ids;
+mod proto;
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Result, ensure};
+use probe_format::trace::Track;
+use prost::Message;
+
+use super::{Entry, Item, Output, Sink, Source};
+use ids::SystemIds;
+use proto::{DebugAnnotation, Interned, InternedData, TracePacket, TrackDescriptor, TrackEvent};
+
+pub struct Perfetto<'a> {
+    output: &'a mut Output,
+    encoded: Vec<u8>,
+    ids: SystemIds,
+    last_uuid: u64,
+    sequence_id: u32,
+    sequence: Sequence,
+}
+
+/// What has been written about the present process.
+#[derive(Default)]
+struct Sequence {
+    pid: u32,
+    has_main_thread: bool,
+    process_track: u64,
+    /// By thread.
+    thread_tracks: Vec<u64>,
+    /// By thread and the enum's id.
+    phase_tracks: HashMap<(usize, u32), u64>,
+    /// By probe: the time from which each track is free, and the track.
+    detached_tracks: HashMap<usize, BTreeSet<(u64, u64)>>,
+    /// By probe, once it is interned: the ids of its name and of its category.
+    interned: Vec<Option<(u64, u64)>>,
+    names: HashMap<String, u64>,
+    categories: HashMap<String, u64>,
+}
+
+impl<'a> Perfetto<'a> {
+    pub fn new(output: &'a mut Output) -> Result<Self> {
+        ensure!(!output.is_terminal(), "a Perfetto trace is binary, and not for a terminal; give -o a file's name");
+        let (ids, sequence) = Default::default();
+        // Sequence 1 belongs to Perfetto's own tracing service.
+        Ok(Self { output, encoded: Vec::new(), ids, last_uuid: 0, sequence_id: 1, sequence })
+    }
+
+    #[inline]
+    fn write(&mut self, packet: TracePacket) -> Result<()> {
+        self.encoded.clear();
+        let packet = TracePacket { trusted_packet_sequence_id: self.sequence_id, ..packet };
+        proto::Trace { packet }.encode(&mut self.encoded)?;
+        self.output.write(&self.encoded)
+    }
+
+    fn add_track(&mut self, descriptor: TrackDescriptor) -> Result<u64> {
+        self.last_uuid += 1;
+        let descriptor = Box::new(TrackDescriptor { uuid: self.last_uuid, ..descriptor });
+        self.write(TracePacket { track_descriptor: Some(descriptor), ..Default::default() })?;
+        Ok(self.last_uuid)
+    }
+
+    fn add_child_track(&mut self, parent: u64, name: &str) -> Result<u64> {
+        self.add_track(TrackDescriptor { name: Some(name.into()), parent_uuid: Some(parent), ..Default::default() })
+    }
+
+    fn phase_track(&mut self, source: &Source, thread: usize, group: u32) -> Result<u64> {
+        if let Some(&track) = self.sequence.phase_tracks.get(&(thread, group)) {
+            return Ok(track);
+        }
+        let name = &source.probes[source.probe_index(group)].name;
+        let track = self.add_child_track(self.sequence.thread_tracks[thread], name)?;
+        self.sequence.phase_tracks.insert((thread, group), track);
+        Ok(track)
+    }
+
+    /// Of the tracks that are free, takes the one freed last, which leaves the others to threads replayed later.
+    fn detached_track(&mut self, source: &Source, item: &Item) -> Result<u64> {
+        let Entry { probe, begin, .. } = item.entry;
+        let tracks = self.sequence.detached_tracks.entry(probe).or_default();
+        let free = tracks.range(..=(begin, u64::MAX)).next_back().copied();
+        let track = match free.and_then(|free| tracks.take(&free)) {
+            Some((_, track)) => track,
+            None => self.add_child_track(self.sequence.process_track, &source.probes[probe].name)?,
+        };
+        self.sequence.detached_tracks.entry(probe).or_default().insert((item.end, track));
+        Ok(track)
+    }
+
+    #[cold]
+    fn intern(&mut self, source: &Source, probe: usize) -> Result<(u64, u64)> {
+        let (name, event_names) = intern(&mut self.sequence.names, &source.probes[probe].name);
+        let (category, event_categories) = intern(&mut self.sequence.categories, &source.probes[probe].category);
+        let interned_data = Some(Box::new(InternedData { event_categories, event_names }));
+        let sequence_flags = proto::SEQ_NEEDS_INCREMENTAL_STATE;
+        self.write(TracePacket { interned_data, sequence_flags, ..Default::default() })?;
+        Ok(*self.sequence.interned[probe].insert((name, category)))
+    }
+
+    /// Gives `event` the entry's name and time.
+    #[inline]
+    fn write_named(&mut self, source: &Source, entry: Entry, event: TrackEvent) -> Result<()> {
+        let (name, category) = match self.sequence.interned[entry.probe] {
+            Some(ids) => ids,
+            None => self.intern(source, entry.probe)?,
+        };
+        self.write_event(entry.begin, TrackEvent { name_iid: Some(name), category_iids: Some(category), ..event })
+    }
+
+    #[inline]
+    fn write_event(&mut self, time: u64, event: TrackEvent) -> Result<()> {
+        let sequence_flags = proto::SEQ_NEEDS_INCREMENTAL_STATE;
+        self.write(TracePacket {
+            timestamp: Some(time),
+            track_event: Some(event),
+            sequence_flags,
+            ..Default::default()
+        })
+    }
+}
+
+impl Sink for Perfetto<'_> {
+    fn process(&mut self, source: &Source) -> Result<()> {
+        self.sequence_id += 1;
+        self.write(TracePacket { sequence_flags: proto::SEQ_INCREMENTAL_STATE_CLEARED, ..Default::default() })?;
+        let facts = &source.process.facts;
+        let pid = self.ids.claim(facts.pid);
+        let process_name = match facts.rank {
+            Some(rank) => format!("{} (rank {rank})", facts.program),
+            None => facts.program.clone(),
+        };
+        let process = Some(proto::ProcessDescriptor { pid, cmdline: facts.command.clone(), process_name });
+        let process_track = self.add_track(TrackDescriptor { process, ..Default::default() })?;
+        self.sequence =
+            Sequence { pid, process_track, interned: vec![None; source.probes.len()], ..Default::default() };
+        Ok(())
+    }
+
+    fn thread(&mut self, source: &Source) -> Result<()> {
+        let (pid, thread) = (self.sequence.pid, &source.threads[self.sequence.thread_tracks.len()]);
+        let is_main = thread.tid == source.process.facts.pid && !self.sequence.has_main_thread;
+        self.sequence.has_main_thread |= is_main;
+        let tid = if is_main { pid } else { self.ids.claim(thread.tid) };
+        let thread = Some(proto::ThreadDescriptor { pid, tid, thread_name: thread.name.clone() });
+        let track = self.add_track(TrackDescriptor { thread, ..Default::default() })?;
+        self.sequence.thread_tracks.push(track);
+        Ok(())
+    }
+
+    #[inline]
+    fn enter(&mut self, source: &Source, entry: Entry) -> Result<()> {
+        let track = self.sequence.thread_tracks[entry.thread];
+        self.write_named(source, entry, event(proto::TYPE_SLICE_BEGIN, track, Vec::new()))
+    }
+
+    /// The arguments go with the end, when the outcome and the decoder's text are known.
+    #[inline]
+    fn interval(&mut self, source: &Source, item: &Item) -> Result<()> {
+        let track = match item.track {
+            Track::Stack => self.sequence.thread_tracks[item.entry.thread],
+            Track::Phases(group) => self.phase_track(source, item.entry.thread, group)?,
+            Track::Detached(_) => self.detached_track(source, item)?,
+        };
+        if item.track != Track::Stack {
+            self.write_named(source, item.entry, event(proto::TYPE_SLICE_BEGIN, track, Vec::new()))?;
+        }
+        self.write_event(item.end, event(proto::TYPE_SLICE_END, track, annotations::of(source, item)))
+    }
+
+    fn instant(&mut self, source: &Source, item: &Item) -> Result<()> {
+        let track = self.sequence.thread_tracks[item.entry.thread];
+        self.write_named(source, item.entry, event(proto::TYPE_INSTANT, track, annotations::of(source, item)))
+    }
+}
+
+#[inline]
+fn event(r#type: i32, track_uuid: u64, debug_annotations: Vec<DebugAnnotation>) -> TrackEvent {
+    TrackEvent { r#type, track_uuid, debug_annotations, name_iid: None, category_iids: None }
+}
+
+/// The id of `text`, with its definition if it is new.
+fn intern(table: &mut HashMap<String, u64>, text: &str) -> (u64, Option<Interned>) {
+    let new = table.len() as u64 + 1;
+    let iid = *table.entry(text.into()).or_insert(new);
+    (iid, (iid == new).then(|| Interned { iid, name: text.into() }))
+}

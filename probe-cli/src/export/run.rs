@@ -1,0 +1,116 @@
+//! The traces of a run's processes on one time axis, and a word on whatever is missing from them.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use probe_format::layout::header::flag;
+use probe_format::trace::Timeline;
+use probe_format::{Clock, Process};
+
+use super::Sink;
+use super::select::{Selection, Selector};
+use crate::runs::{self, Loaded};
+use crate::terminal::warn;
+
+/// The files of a run in which at least one process was traced.
+pub struct TracedRun<'a> {
+    files: &'a [PathBuf],
+    /// When the earliest process started.
+    origin_unix_ns: u64,
+}
+
+/// Places one process's ticks on the run's axis: nanoseconds from the start of its earliest process.
+#[derive(Clone, Copy)]
+pub(super) struct Axis {
+    clock: Clock,
+    start: u64,
+}
+
+impl Axis {
+    #[inline]
+    pub fn nanos(&self, tick: u64) -> u64 {
+        self.start.saturating_add(self.clock.since_start(tick))
+    }
+}
+
+/// Keeps the two apart, so that a full disk is not blamed on the run file.
+enum Failure {
+    Reading(io::Error),
+    Writing(anyhow::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Reading(error)
+    }
+}
+
+impl<'a> TracedRun<'a> {
+    /// Looks at the statistics only. Unreadable files are named later, when they are exported.
+    pub fn survey(files: &'a [PathBuf]) -> Result<Self> {
+        let (mut origin_unix_ns, mut traced) = (u64::MAX, false);
+        for process in files.iter().filter_map(|path| runs::identify(path).ok()) {
+            origin_unix_ns = origin_unix_ns.min(process.clock.first.unix_ns);
+            traced |= process.has(flag::TRACED);
+        }
+        if !traced {
+            // If no file can be read, that is the better error.
+            runs::each(files, |_| Ok(()))?;
+            bail!("this run has no trace; record one with `probe run --trace -- COMMAND`, or with PROBE_MODE=trace");
+        }
+        Ok(Self { files, origin_unix_ns })
+    }
+
+    fn axis(&self, process: &Process) -> Axis {
+        Axis { clock: process.clock, start: process.clock.first.unix_ns.saturating_sub(self.origin_unix_ns) }
+    }
+
+    /// Streams what is selected into `sink`.
+    pub fn export(&self, selection: &Selection, sink: &mut impl Sink) -> Result<()> {
+        let (mut events, mut exported, mut end) = (0, 0, 0);
+        runs::each(self.files, |Loaded { path, file, image, process }| {
+            let place = path.display();
+            if !process.has(flag::TRACED) {
+                warn(format_args!("{place}: this process has no trace (left out)"));
+                return Ok(());
+            }
+            let unreadable = |error| anyhow::Error::new(error).context(format!("cannot read {place}"));
+            let timeline = Timeline::open(file, &image).map_err(unreadable)?;
+            events += timeline.events();
+            let axis = self.axis(&process);
+            end = axis.nanos(process.end_tick).max(end);
+            let mut selector = Selector::start(selection, &process, axis, sink)?;
+            let broken = match timeline.replay(process.end_tick, |step| selector.take(step).map_err(Failure::Writing)) {
+                Ok(broken) => broken,
+                Err(Failure::Reading(error)) => return Err(unreadable(error)),
+                Err(Failure::Writing(error)) => return Err(error),
+            };
+            exported += selector.exported;
+            gaps(&process, broken).for_each(|gap| warn(format_args!("{place}: {gap}")));
+            Ok(())
+        })?;
+        match (events, exported) {
+            (0, 0) => warn("the export is empty, because the trace has no events; `probe list` shows what was reached"),
+            (_, 0) => warn(format_args!(
+                "the export is empty, because nothing passes --from, --to, --filter and --min-duration; \
+                 the run lasts {:.1?}, and `probe list` shows its paths",
+                Duration::from_nanos(end)
+            )),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn gaps(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
+    let lost = process.shortfalls.lost_events;
+    let remedy = "record on a lower level, with a filter, or with a higher PROBE_TRACE_LIMIT and room on the disk";
+    [
+        (lost > 0).then(|| format!("events lost while recording, and so not in the export: {lost}; {remedy}")),
+        (broken_chunks > 0).then(|| format!("damaged or missing chunks, which leave gaps in time: {broken_chunks}")),
+    ]
+    .into_iter()
+    .flatten()
+}
