@@ -2,6 +2,8 @@
 
 use std::env;
 
+use crate::profile::{Region, TreeNode};
+
 /// How regions are laid out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {
@@ -26,6 +28,27 @@ pub enum Sort {
     Max,
     /// Alphabetically.
     Name,
+}
+
+impl Sort {
+    /// The figure that puts a region in order, the largest first. Names decide between equals.
+    pub fn figure(self, region: &Region) -> u64 {
+        match self {
+            Self::SelfTime => region.self_ns,
+            Self::Total => region.total_ns,
+            Self::Calls => region.calls,
+            Self::Max => region.max_ns,
+            Self::Name => 0,
+        }
+    }
+
+    pub(super) fn figure_in_tree(self, node: &TreeNode) -> u64 {
+        match self {
+            Self::SelfTime | Self::Total | Self::Max => node.total_ns,
+            Self::Calls => node.calls,
+            Self::Name => 0,
+        }
+    }
 }
 
 /// What the reader's terminal can show.

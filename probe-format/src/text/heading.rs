@@ -1,0 +1,128 @@
+//! What a report is about: the run, each lane's owner, and what the program noted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::page::{Ink, Page};
+use super::units::{count, counted, time};
+use crate::Profile;
+use crate::process::State;
+use crate::profile::{Lane, Owner, Summary, ThreadSummary};
+
+const MOST_LISTED: usize = 3;
+
+pub fn print(page: &mut Page, profile: &Profile) {
+    let processes = &profile.processes;
+    let mut parts = Vec::from_iter(members(processes));
+    let threads = processes.iter().flat_map(|process| &process.threads);
+    let threads = threads.fold(0u64, |sum, thread| sum.saturating_add(thread.occupants.max(1)));
+    parts.extend((threads > 0).then(|| counted(threads, "thread", "threads")));
+    let longest = if processes.len() > 1 { " in the longest" } else { "" };
+    parts.push(format!("{} elapsed{longest}", time(profile.wall_ns())));
+    page.paragraph(Ink::Strong, &format!("{}{}: {}", programs(profile), states(processes), parts.join(", ")));
+}
+
+pub fn programs(profile: &Profile) -> String {
+    let names = profile.processes.iter().map(|process| process.facts.program.as_str());
+    some_of(&names.map(|name| if name.is_empty() { "a program" } else { name }).collect())
+}
+
+fn some_of(all: &BTreeSet<&str>) -> String {
+    let first = all.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
+    if all.len() > MOST_LISTED {
+        format!("{first} and {} more", count((all.len() - MOST_LISTED) as u64))
+    } else {
+        first
+    }
+}
+
+fn states(processes: &[Summary]) -> String {
+    let words = [State::Running, State::Killed, State::Unknown].into_iter().filter_map(|state| {
+        let word = if state == State::Unknown { "state unknown" } else { state.word() };
+        match processes.iter().filter(|process| process.liveness.state == state).count() {
+            0 => None,
+            number if number == processes.len() => Some(word.to_owned()),
+            number => Some(format!("{} {}", count(number as u64), state.word())),
+        }
+    });
+    let words: Vec<_> = words.collect();
+    if words.is_empty() { String::new() } else { format!(" ({})", words.join(", ")) }
+}
+
+fn members(processes: &[Summary]) -> Option<String> {
+    let ranks: BTreeSet<_> = processes.iter().filter_map(|process| process.facts.rank).collect();
+    let size = processes.iter().filter_map(|process| process.facts.size).max();
+    let of_size = size.filter(|&size| size as usize != ranks.len()).map(|size| format!(" of {}", count(size)));
+    let of_size = of_size.unwrap_or_default();
+    match (processes.len(), ranks.first()) {
+        (1, rank) => rank.map(|rank| format!("rank {rank}{of_size}")),
+        (number, Some(_)) if number == ranks.len() => Some(format!("{}{of_size} ranks", count(number as u64))),
+        (number, _) => Some(counted(number, "process", "processes")),
+    }
+}
+
+/// Says whose figures follow, and what their percentages are of.
+pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
+    let process = |index: usize| profile.processes.get(index);
+    let title = match lane.owner {
+        Owner::All => None,
+        Owner::Rank(rank) => Some(rank.map_or("Without a rank".to_owned(), |rank| format!("Rank {rank}"))),
+        Owner::Process(index) => process(index).map(|process| format!("All threads of {}", process_title(process))),
+        Owner::Thread { process: index, thread } => {
+            process(index).and_then(|process| Some(thread_title(profile, process, process.threads.get(thread)?)))
+        }
+    };
+    if let Some(title) = title {
+        page.gap();
+        page.paragraph(Ink::Strong, &title);
+    }
+    if lane.busy_ns > 0 {
+        let spent_in =
+            if lane.events.iter().any(|event| event.total_ns > 0) { "regions and events" } else { "regions" };
+        let whose = match lane.owner {
+            Owner::Thread { .. } => " on this thread",
+            _ if profile.processes.iter().map(|process| process.threads.len()).sum::<usize>() > 1 => {
+                ", summed over threads"
+            }
+            _ => "",
+        };
+        page.paragraph(
+            Ink::Faint,
+            &format!("Percentages are of the {} spent in {spent_in}{whose}.", time(lane.busy_ns)),
+        );
+    }
+}
+
+fn process_title(process: &Summary) -> String {
+    let facts = &process.facts;
+    facts.rank.map_or_else(|| format!("{} (pid {})", facts.program, facts.pid), |rank| format!("rank {rank}"))
+}
+
+/// Names may repeat, so the title has the thread's id too.
+pub fn thread_title(profile: &Profile, process: &Summary, thread: &ThreadSummary) -> String {
+    let mut title = match thread.name.as_str() {
+        "" => format!("Thread {}", thread.tid),
+        name => format!("Thread {name} (tid {})", thread.tid),
+    };
+    if thread.occupants > 1 {
+        title += &format!(" and {}", counted(thread.occupants - 1, "earlier thread", "earlier threads"));
+    }
+    if profile.processes.len() > 1 {
+        title += &format!(" of {}", process_title(process));
+    }
+    title
+}
+
+pub fn print_metadata(page: &mut Page, profile: &Profile) {
+    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for (key, value) in profile.processes.iter().flat_map(|process| &process.facts.metadata) {
+        values.entry(key).or_default().insert(value);
+    }
+    if !values.is_empty() {
+        page.gap();
+        page.paragraph(Ink::Strong, "Metadata");
+    }
+    for (key, values) in values {
+        let varies = if values.len() > 1 { " (differs between processes)" } else { "" };
+        page.paragraph(Ink::Plain, &format!("{key} = {}{varies}", some_of(&values)));
+    }
+}

@@ -1,0 +1,82 @@
+//! What a reader must know before trusting the figures.
+
+use super::page::{Ink, Page};
+use super::units::{count, counted};
+use crate::Profile;
+use crate::layout::header::flag;
+use crate::process::{Shortfalls, State};
+
+pub fn print(page: &mut Page, profile: &Profile) {
+    let notes = notes(profile);
+    if !notes.is_empty() {
+        page.gap();
+    }
+    for note in notes {
+        page.paragraph(Ink::Warning, &format!("Note: {note}"));
+    }
+}
+
+fn notes(profile: &Profile) -> Vec<String> {
+    let shortfall = |figure: fn(&Shortfalls) -> u64, one: &str, several: &str, rest: &str| {
+        let sum = profile.processes.iter().fold(0u64, |sum, process| sum.saturating_add(figure(&process.shortfalls)));
+        (sum > 0).then(|| format!("{} {rest}", counted(sum, one, several)))
+    };
+    let lost = if profile.has(flag::RING) {
+        "not in the trace, which keeps only the latest. The statistics are not affected."
+    } else {
+        "not in the trace; check PROBE_TRACE_LIMIT and the disk. The statistics are not affected."
+    };
+    let folded = profile.lanes.iter().flat_map(|lane| &lane.tree).any(|node| node.probe.is_none());
+    let states = || profile.processes.iter().map(|process| process.liveness);
+    let notes = [
+        shortfall(
+            |counts| counts.misuses,
+            "guard was",
+            "guards were",
+            "misused: leaked, dropped out of order, or held across an `.await` (use `probe::future!` there).",
+        ),
+        shortfall(|counts| counts.lost_events, "event is", "events are", lost),
+        shortfall(
+            |counts| counts.missed,
+            "probe was",
+            "probes were",
+            "missed: the recorder was interrupted, as by a signal handler, or was out of memory.",
+        ),
+        shortfall(
+            |counts| counts.too_deep,
+            "call was",
+            "calls were",
+            "nested too deeply to be timed, and only counted.",
+        ),
+        folded.then(|| "a call tree was full, so some calls are kept without their callers.".to_owned()),
+        profile.has(flag::INCOMPLETE).then(|| {
+            "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.".to_owned()
+        }),
+        states().any(|liveness| liveness.inferred).then(|| {
+            "the state is inferred from the file's last heartbeat, since the process cannot be seen from here."
+                .to_owned()
+        }),
+        states()
+            .any(|liveness| liveness.state == State::Unknown)
+            .then(|| "a process stopped recording without ending its run, as happens when it calls `exec`.".to_owned()),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+pub fn print_why_empty(page: &mut Page, profile: &Profile) {
+    let known = profile.catalog.len();
+    let why = match profile.catalog.iter().filter(|listed| listed.reached).count() {
+        _ if known == 0 => {
+            "the program has no probes. Put `#[probe::region]` on a function, and check PROBE_BUILD_LEVEL.".to_owned()
+        }
+        0 => format!(
+            "the program reached no probe (it has {}). Put `#[probe::region]` on `main`, or try other input.",
+            count(known as u64)
+        ),
+        reached => format!(
+            "{} reached, but off. Try PROBE_LEVEL=all, and check PROBE_FILTER and PROBE_CATEGORIES.",
+            counted(reached, "probe was", "probes were")
+        ),
+    };
+    page.paragraph(Ink::Plain, &format!("Nothing was recorded: {why}"));
+}

@@ -1,0 +1,98 @@
+//! The call tree.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::page::Page;
+use super::table::{Name, Need, Table};
+use super::units::{count, percent, time_cell};
+use super::{Section, print_folded};
+use crate::profile::TreeNode;
+
+/// Deeper rows show their depth as a number, and are indented no further.
+const MOST_GUIDES: usize = 32;
+/// Guides take at most a third of the page, at two columns each.
+const PAGE_COLUMNS_PER_GUIDE: usize = 6;
+const FOLDED_LABEL: &str = "(callers not kept)";
+
+struct Row<'a> {
+    node: &'a TreeNode,
+    guides: String,
+}
+
+/// The indices of each node's children, and at the end those of the roots.
+type Children = Vec<Vec<usize>>;
+
+pub fn print(page: &mut Page, section: &Section) {
+    let &Section { lane, labels, options, .. } = section;
+    if lane.tree.is_empty() {
+        return;
+    }
+    let label = |node: &TreeNode| node.probe.as_deref().map_or(FOLDED_LABEL, |probe| labels.of(probe)).to_owned();
+    let mut children: Children = vec![Vec::new(); lane.tree.len() + 1];
+    for (index, node) in lane.tree.iter().enumerate() {
+        children[node.parent.filter(|&parent| parent < index).unwrap_or(lane.tree.len())].push(index);
+    }
+    keep_heaviest(&mut children, &lane.tree, section.split(&lane.tree).0.len());
+    for siblings in &mut children {
+        siblings.sort_by_cached_key(|&index| {
+            (Reverse(options.sort.figure_in_tree(&lane.tree[index])), label(&lane.tree[index]))
+        });
+    }
+    let rows = lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES));
+
+    let cell = |row: &Row, text| if row.node.probe.is_some() { text } else { String::new() };
+    let mut table = Table::new(&rows);
+    table.figures("total %", Need::Important, |row| cell(row, percent(row.node.total_ns, lane.busy_ns)));
+    table.figures("total", Need::Essential, |row| cell(row, time_cell(row.node.total_ns)));
+    table.figures("self", Need::Important, |row| cell(row, time_cell(row.node.self_ns)));
+    table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
+    table.figures("mean", Need::Useful, |row| {
+        cell(row, time_cell(row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1)))
+    });
+    page.gap();
+    table.print(page, "region", options.full, |Row { node, guides }| {
+        let name = Name::new(&label(node)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);
+        Name { guides: guides.clone(), ..name }
+    });
+    print_folded(page, lane.tree.len() - rows.len(), "rows");
+}
+
+/// Leaves the `most` nodes with the largest totals that can be reached from the roots.
+fn keep_heaviest(children: &mut Children, tree: &[TreeNode], most: usize) {
+    let weighed = |&index: &usize| (if tree[index].probe.is_some() { tree[index].total_ns } else { u64::MAX }, index);
+    let mut kept = vec![false; tree.len()];
+    let mut candidates: BinaryHeap<_> = children[tree.len()].iter().map(weighed).collect();
+    for _ in 0..most {
+        let Some((_, index)) = candidates.pop() else { break };
+        kept[index] = true;
+        candidates.extend(children[index].iter().map(weighed));
+    }
+    children.iter_mut().for_each(|siblings| siblings.retain(|&index| kept[index]));
+}
+
+fn lay_out<'a>(tree: &'a [TreeNode], children: &Children, most_guides: usize) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
+    // For the roots and each level below them, the siblings that are still to come.
+    let mut levels = vec![children[tree.len()].iter()];
+    while let Some(siblings) = levels.last_mut() {
+        let Some(&index) = siblings.next() else {
+            levels.pop();
+            continue;
+        };
+        let depth = levels.len() - 1;
+        let guide = |(level, rest): (usize, &std::slice::Iter<usize>)| match (level == depth, rest.len() > 0) {
+            (true, true) => "├ ",
+            (true, false) => "└ ",
+            (false, true) => "│ ",
+            (false, false) => "  ",
+        };
+        let mut guides: String = levels.iter().enumerate().skip(1).take(most_guides).map(guide).collect();
+        if depth > most_guides {
+            guides += &format!("[{depth}] ");
+        }
+        rows.push(Row { node: &tree[index], guides });
+        levels.push(children[index].iter());
+    }
+    rows
+}
