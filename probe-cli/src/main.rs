@@ -2,8 +2,11 @@
 
 mod commands;
 mod export;
+mod json;
 mod liveness;
 mod runs;
+mod selection;
+mod supervise;
 mod terminal;
 
 use std::io;

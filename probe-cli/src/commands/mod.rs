@@ -1,14 +1,20 @@
 //! One file for each command.
 
 mod export;
+mod list;
 mod report;
+mod run;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run a command with recording on, and print its profile
+    Run(run::Args),
     /// Print the profile of a finished, killed or running program
     Report(report::Args),
+    /// List every probe in the program, also those that were never reached
+    List(list::Args),
     /// Write the timeline of a traced run for Perfetto, or as CSV
     Export(export::Args),
 }
@@ -16,7 +22,9 @@ pub enum Command {
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Run(args) => return run::execute(&args),
             Self::Report(args) => report::execute(&args)?,
+            Self::List(args) => list::execute(&args)?,
             Self::Export(args) => export::execute(&args)?,
         }
         Ok(ExitCode::SUCCESS)

@@ -1,20 +1,76 @@
 //! `probe report`: a run's profile as text or JSON.
 
+use std::cmp::Reverse;
 use std::io;
 
 use probe_format::profile::Split;
-use probe_format::text::{self, Options};
+use probe_format::text::{self, Options, Sort, View};
 
 use crate::runs::{self, RunArgs};
-use crate::terminal;
+use crate::selection::FilterArgs;
+use crate::{json, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
+    /// Show who calls whom
+    #[arg(long)]
+    tree: bool,
+    /// Split the figures
+    #[arg(long, value_name = "OWNER", ignore_case = true)]
+    by: Option<By>,
+    /// The order of regions
+    #[arg(long, value_name = "KEY", default_value = "self", ignore_case = true)]
+    sort: Key,
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// Show whole signatures, not the shortest labels
+    #[arg(long)]
+    full: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    Thread,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Key {
+    #[value(name = "self")]
+    SelfTime,
+    Total,
+    Calls,
+    Max,
+    Name,
 }
 
 pub fn execute(args: &Args) -> anyhow::Result<()> {
-    let profile = runs::profile(&args.run.files()?, Split::Whole)?;
-    terminal::print(&text::render(&profile, &Options { style: terminal::style(io::stdout()), ..Options::default() }))
+    let split = match args.by {
+        None => Split::Whole,
+        Some(By::Thread) => Split::Thread,
+    };
+    let sort = match args.sort {
+        Key::SelfTime => Sort::SelfTime,
+        Key::Total => Sort::Total,
+        Key::Calls => Sort::Calls,
+        Key::Max => Sort::Max,
+        Key::Name => Sort::Name,
+    };
+    let mut profile = runs::profile(&args.run.files()?, split)?;
+    let matched = args.filter.narrow_rows(&mut profile);
+    if args.json {
+        for lane in &mut profile.lanes {
+            lane.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
+        }
+        terminal::print(&json::report(&profile, args.tree)?)?;
+    } else if matched {
+        let view = if args.tree { View::Tree } else { View::Table };
+        let options = Options { view, sort, full: args.full, most_rows: None, style: terminal::style(io::stdout()) };
+        terminal::print(&text::render(&profile, &options))?;
+    }
+    Ok(())
 }

@@ -1,0 +1,167 @@
+//! `probe run`: any command with recording on, and one report when it has ended.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, IsTerminal, Write};
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, thread};
+
+use anyhow::{Context, Result};
+use probe_format::layout::header::flag;
+use probe_format::profile::Split;
+use probe_format::text::{self, Options, View};
+
+use crate::terminal::{self, warn};
+use crate::{liveness, runs, supervise};
+
+const ROWS_ON_A_TERMINAL: usize = 25;
+/// How long the rest of a job gets to die of the signal that ended the command, before it is reported as running.
+const TIME_TO_DIE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Record probes up to this level: a number, `all` or `off` [default: PROBE_LEVEL or SCOREPLVL, else all]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = level)]
+    level: Option<String>,
+    /// Record every call too, for a timeline
+    #[arg(long)]
+    trace: bool,
+    /// Record only the paths that these globs let in, as in 'heat::*,-*::len'
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    filter: Vec<String>,
+    /// The directory for run files [default: PROBE_OUT, else probe-runs]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The command and its arguments
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+fn level(text: &str) -> Result<String, &'static str> {
+    let level = text.trim().to_ascii_lowercase();
+    let accepted = level == "all" || level == "off" || level.parse::<i64>().is_ok();
+    if accepted { Ok(level) } else { Err("expected a whole number, `all` or `off`") }
+}
+
+pub fn execute(args: &Args) -> Result<ExitCode> {
+    let directory = args.out.clone().or_else(|| inherited("PROBE_OUT").map(PathBuf::from));
+    let directory = directory.unwrap_or_else(|| runs::DEFAULT_DIRECTORY.into());
+    fs::create_dir_all(&directory)
+        .with_context(|| format!("cannot make the directory {} (choose another with --out)", directory.display()))?;
+    let name = inherited("PROBE_RUN").map_or_else(fresh_name, |name| name.to_string_lossy().into_owned());
+    let view = wanted_view();
+    let earlier = runs::files_in(&directory)?;
+
+    let status = supervise::run_to_end(&mut command(args, &path::absolute(&directory)?, &name))
+        .with_context(|| format!("cannot run `{}`", args.command[0].display()))?;
+
+    let signal = supervise::fatal_signal(status);
+    if let Some(signal) = &signal {
+        warn(format_args!("the command was ended by {signal}"));
+    }
+    let outcome = new_files(&directory, &earlier, &name).and_then(|files| {
+        if signal.is_some() {
+            wait_for_deaths(&files);
+        }
+        view.map_or(Ok(()), |view| report(&files, view, &directory, &name))
+    });
+    // Whatever went wrong with the report, the status is the command's.
+    if let Err(error) = outcome {
+        warn(format_args!("{error:#}"));
+    }
+    Ok(ExitCode::from(supervise::exit_code(status)))
+}
+
+/// A variable as the recorder reads it: trimmed, and unset if empty.
+fn inherited(variable: &str) -> Option<OsString> {
+    let value = env::var_os(variable)?;
+    Some(value.to_str().map_or_else(|| value.clone(), |text| text.trim().into())).filter(|value| !value.is_empty())
+}
+
+/// The time, and random digits for runs that start together on several machines.
+fn fresh_name() -> String {
+    let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(['-', ':'], "");
+    format!("{time}-{:08x}", RandomState::new().hash_one(std::process::id()) as u32)
+}
+
+fn wanted_view() -> Option<View> {
+    let Some(value) = inherited("PROBE_REPORT") else { return Some(View::Table) };
+    match value.to_ascii_lowercase().to_str() {
+        Some("off") => None,
+        Some("tree") => Some(View::Tree),
+        Some("table") => Some(View::Table),
+        _ => {
+            warn(format_args!("ignoring PROBE_REPORT=`{}`: expected `table`, `tree` or `off`", value.display()));
+            Some(View::Table)
+        }
+    }
+}
+
+fn command(args: &Args, directory: &Path, name: &str) -> Command {
+    let mut command = Command::new(&args.command[0]);
+    command.args(&args.command[1..]).env("PROBE_OUT", directory).env("PROBE_RUN", name).env("PROBE_REPORT", "off");
+    if args.level.is_some() || inherited("PROBE_LEVEL").or_else(|| inherited("SCOREPLVL")).is_none() {
+        command.env("PROBE_LEVEL", args.level.as_deref().unwrap_or("all"));
+    }
+    if args.trace {
+        command.env("PROBE_MODE", "trace");
+    }
+    if !args.filter.is_empty() {
+        command.env("PROBE_FILTER", args.filter.join(","));
+    }
+    command
+}
+
+/// The files that the command wrote. Earlier ones are not opened, and others' are told apart by the run's name.
+fn new_files(directory: &Path, earlier: &[PathBuf], name: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = runs::files_in(directory)?;
+    paths.retain(|path| earlier.binary_search(path).is_err());
+    let runs = if paths.is_empty() { Vec::new() } else { runs::group(&paths)? };
+    runs.into_iter().find(|run| run.name == name).map(|run| run.files).with_context(|| {
+        format!(
+            "the command wrote no run file to {}; a program writes one if it is built with probe-runtime, \
+             has a probe such as `#[probe::region]`, and its level is not off",
+            directory.display()
+        )
+    })
+}
+
+fn wait_for_deaths(files: &[PathBuf]) {
+    let start = Instant::now();
+    for path in files {
+        while start.elapsed() < TIME_TO_DIE && File::open(path).is_ok_and(|file| liveness::is_locked(&file)) {
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+fn report(files: &[PathBuf], view: View, directory: &Path, name: &str) -> Result<()> {
+    let profile = runs::profile(files, Split::Whole)?;
+    let style = terminal::style(io::stderr());
+    let most_rows = io::stderr().is_terminal().then_some(ROWS_ON_A_TERMINAL);
+    let tables = text::render(&profile, &Options { view, most_rows, style, ..Options::default() });
+    let advice = advice(directory, name, profile.has(flag::TRACED)).map(|line| text::paragraph(&line, style));
+    Ok(write!(io::stderr(), "\n{tables}\n{}", advice.concat())?)
+}
+
+fn advice(directory: &Path, name: &str, traced: bool) -> [String; 3] {
+    let shown = directory.to_string_lossy();
+    let argument = match &*shown {
+        runs::DEFAULT_DIRECTORY => String::new(),
+        _ if shown.starts_with('-') => format!(" ./{}", shlex::try_quote(&shown).unwrap_or_default()),
+        _ => format!(" {}", shlex::try_quote(&shown).unwrap_or_default()),
+    };
+    let timeline = if traced {
+        format!("probe export{argument} --format perfetto -o run.pftrace")
+    } else {
+        "run again with --trace".to_owned()
+    };
+    [
+        format!("Saved in {shown} as the run {name}."),
+        format!("Call tree:  probe report{argument} --tree"),
+        format!("Timeline:   {timeline}"),
+    ]
+}

@@ -1,0 +1,149 @@
+//! The JSON forms of a profile. Their keys are a contract: later releases only add to them.
+
+mod process;
+mod rows;
+
+use probe_format::profile::{Lane, Listed, Owner};
+use probe_format::text::drives_terminal;
+use probe_format::{Probe, Profile};
+use serde::Serialize;
+
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    schema: u32,
+    processes: Vec<process::Process<'a>>,
+    regions: Vec<Row<'a, rows::Region>>,
+    events: Vec<Row<'a, rows::Event<'a>>>,
+    phases: Vec<Row<'a, rows::Phase<'a>>>,
+    counters: Vec<Row<'a, rows::Counter<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tree: Option<Vec<Row<'a, rows::Node>>>,
+}
+
+/// What a row is about, whose it is, and its figures, all in one object.
+#[derive(Serialize)]
+struct Row<'a, Figures> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
+    #[serde(flatten)]
+    thread: Option<Thread<'a>>,
+    #[serde(flatten)]
+    figures: Figures,
+}
+
+#[derive(Default, Serialize)]
+struct Identity<'a> {
+    name: &'a str,
+    path: &'a str,
+    level: u8,
+    category: &'a str,
+    file: &'a str,
+    line: u32,
+}
+
+impl<'a> Identity<'a> {
+    fn of(probe: &'a Probe) -> Self {
+        let Probe { name, path, category, file, .. } = probe;
+        Self { name, path, level: probe.level, category, file, line: probe.line }
+    }
+}
+
+/// Gauges belong to a process, and to none of its threads.
+#[derive(Clone, Copy, Serialize)]
+struct Thread<'a> {
+    thread: Option<&'a str>,
+    tid: Option<u32>,
+    pid: u32,
+}
+
+impl<'a> Thread<'a> {
+    fn of(lane: &Lane, profile: &'a Profile) -> Option<Self> {
+        let (process, thread) = match lane.owner {
+            Owner::All | Owner::Rank(_) => return None,
+            Owner::Process(process) => (&profile.processes[process], None),
+            Owner::Thread { process, thread } => (&profile.processes[process], Some(thread)),
+        };
+        let thread = thread.map(|thread| &process.threads[thread]);
+        Some(Self {
+            thread: thread.map(|thread| &*thread.name),
+            tid: thread.map(|thread| thread.tid),
+            pid: process.facts.pid,
+        })
+    }
+}
+
+/// The output of `probe report --json`.
+pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
+    let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
+    let mut report = Report {
+        schema: SCHEMA,
+        processes: profile.processes.iter().map(process::Process::of).collect(),
+        regions: Vec::new(),
+        events: Vec::new(),
+        phases: Vec::new(),
+        counters: Vec::new(),
+        tree: with_tree.then(Vec::new),
+    };
+    for lane in &profile.lanes {
+        let thread = Thread::of(lane, profile);
+        report.regions.extend(lane.regions.iter().map(|it| row(&it.probe, thread, rows::Region::of(it, allocations))));
+        report.events.extend(lane.events.iter().map(|it| row(&it.probe, thread, rows::Event::of(it))));
+        report.phases.extend(lane.phases.iter().map(|it| row(&it.probe, thread, rows::Phase::of(it))));
+        report.counters.extend(lane.counters.iter().map(|it| row(&it.probe, thread, rows::Counter::of(it))));
+        if let Some(tree) = &mut report.tree {
+            let first = tree.len();
+            for node in &lane.tree {
+                let parent = node.parent.map(|parent| (first + parent, &tree[first + parent].figures));
+                let figures = rows::Node::of(node, parent);
+                tree.push(Row {
+                    identity: node.probe.as_deref().map(Identity::of).unwrap_or_default(),
+                    thread,
+                    figures,
+                });
+            }
+        }
+    }
+    text(&report)
+}
+
+fn row<'a, Figures>(probe: &'a Probe, thread: Option<Thread<'a>>, figures: Figures) -> Row<'a, Figures> {
+    Row { identity: Identity::of(probe), thread, figures }
+}
+
+#[derive(Serialize)]
+struct Catalog<'a> {
+    schema: u32,
+    probes: Vec<Row<'a, Entry<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    kind: &'static str,
+    description: &'a str,
+    reached: bool,
+    recorded: bool,
+    count: u64,
+}
+
+/// The output of `probe list --json`.
+pub fn catalog(profile: &Profile) -> anyhow::Result<String> {
+    let probes = profile.catalog.iter().map(|&Listed { ref probe, reached, recorded, count }| {
+        row(probe, None, Entry { kind: probe.kind.word(), description: &probe.description, reached, recorded, count })
+    });
+    text(&Catalog { schema: SCHEMA, probes: probes.collect() })
+}
+
+/// JSON lets some characters stand that a terminal would obey. They occur only in strings, where escapes read the same.
+fn text(document: &impl Serialize) -> anyhow::Result<String> {
+    let mut text = String::new();
+    for character in serde_json::to_string_pretty(document)?.chars() {
+        if character != '\n' && drives_terminal(character) {
+            text += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            text.push(character);
+        }
+    }
+    Ok(text + "\n")
+}

@@ -1,0 +1,83 @@
+//! The entries of `processes`.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, UNIX_EPOCH};
+
+use probe_format::layout::header::flag;
+use probe_format::profile::{Summary, ThreadSummary};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Process<'a> {
+    program: &'a str,
+    run: &'a str,
+    host: &'a str,
+    pid: u32,
+    rank: Option<u32>,
+    state: &'static str,
+    state_inferred: bool,
+    command: &'a [String],
+    started: String,
+    metadata: &'a BTreeMap<String, String>,
+    wall_ns: u64,
+    traced: bool,
+    incomplete: bool,
+    lost_events: u64,
+    misuses: u64,
+    missed: u64,
+    too_deep: u64,
+    threads: Vec<Thread<'a>>,
+}
+
+impl<'a> Process<'a> {
+    pub fn of(summary: &'a Summary) -> Self {
+        let Summary { facts, liveness, shortfalls, .. } = summary;
+        let started = UNIX_EPOCH + Duration::from_nanos(summary.started_unix_ns);
+        Self {
+            program: &facts.program,
+            run: &facts.run,
+            host: &facts.host,
+            pid: facts.pid,
+            rank: facts.rank,
+            state: liveness.state.word(),
+            state_inferred: liveness.inferred,
+            command: &facts.command,
+            started: humantime::format_rfc3339_micros(started).to_string(),
+            metadata: &facts.metadata,
+            wall_ns: summary.wall_ns,
+            traced: summary.flags & flag::TRACED != 0,
+            incomplete: summary.flags & flag::INCOMPLETE != 0,
+            lost_events: shortfalls.lost_events,
+            misuses: shortfalls.misuses,
+            missed: shortfalls.missed,
+            too_deep: shortfalls.too_deep,
+            threads: summary.threads.iter().map(Thread::of).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Thread<'a> {
+    name: &'a str,
+    tid: u32,
+    occupants: u64,
+    open: Vec<OpenCall<'a>>,
+}
+
+impl<'a> Thread<'a> {
+    fn of(thread: &'a ThreadSummary) -> Self {
+        let open = thread.open.iter().map(|open| OpenCall {
+            name: &open.probe.name,
+            path: &open.probe.path,
+            open_ns: open.open_ns,
+        });
+        Self { name: &thread.name, tid: thread.tid, occupants: thread.occupants, open: open.collect() }
+    }
+}
+
+#[derive(Serialize)]
+struct OpenCall<'a> {
+    name: &'a str,
+    path: &'a str,
+    open_ns: u64,
+}

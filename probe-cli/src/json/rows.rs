@@ -1,0 +1,168 @@
+//! The figures of each kind of row.
+
+use std::collections::BTreeMap;
+
+use probe_format::Kind;
+use probe_format::profile::{self, Number};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Region {
+    calls: u64,
+    timed_calls: u64,
+    open_calls: u64,
+    total_ns: u64,
+    self_ns: u64,
+    min_ns: u64,
+    p50_ns: u64,
+    p99_ns: u64,
+    max_ns: u64,
+    #[serde(flatten)]
+    future: Option<Future>,
+    #[serde(flatten)]
+    allocations: Option<Allocations>,
+}
+
+#[derive(Serialize)]
+struct Future {
+    wait_ns: u64,
+    polls: u64,
+    cancelled: u64,
+    latency_p50_ns: u64,
+    latency_p99_ns: u64,
+}
+
+#[derive(Serialize)]
+struct Allocations {
+    allocs: u64,
+    alloc_bytes: u64,
+}
+
+impl Region {
+    pub fn of(row: &profile::Region, with_allocations: bool) -> Self {
+        Self {
+            calls: row.calls,
+            timed_calls: row.timed_calls(),
+            open_calls: row.open,
+            total_ns: row.total_ns,
+            self_ns: row.self_ns,
+            min_ns: row.min_ns,
+            p50_ns: row.percentile_ns(50),
+            p99_ns: row.percentile_ns(99),
+            max_ns: row.max_ns,
+            future: (row.probe.kind == Kind::Future).then(|| Future {
+                wait_ns: row.wait_ns,
+                polls: row.polls,
+                cancelled: row.cancelled,
+                latency_p50_ns: row.latencies.percentile(50),
+                latency_p99_ns: row.latencies.percentile(99),
+            }),
+            allocations: with_allocations.then_some(Allocations { allocs: row.allocs, alloc_bytes: row.alloc_bytes }),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Node {
+    parent: Option<usize>,
+    depth: usize,
+    calls: u64,
+    open_calls: u64,
+    total_ns: u64,
+    self_ns: u64,
+}
+
+impl Node {
+    pub fn of(node: &profile::TreeNode, parent: Option<(usize, &Self)>) -> Self {
+        Self {
+            parent: parent.map(|(index, _)| index),
+            depth: parent.map_or(0, |(_, parent)| parent.depth + 1),
+            calls: node.calls,
+            open_calls: node.open,
+            total_ns: node.total_ns,
+            self_ns: node.self_ns,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Event<'a> {
+    outcome: Option<&'a str>,
+    count: u64,
+    total_ns: u64,
+    max_ns: u64,
+    sums: BTreeMap<&'a str, Sum>,
+}
+
+/// A float that is not finite becomes `null`.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Sum {
+    Integer(i128),
+    Float(f64),
+}
+
+impl<'a> Event<'a> {
+    pub fn of(row: &'a profile::Event) -> Self {
+        let sums = row.sums.iter().map(|(field, total)| match *total {
+            Number::Integer(total) => (field.as_str(), Sum::Integer(total)),
+            Number::Float(total) => (field.as_str(), Sum::Float(total)),
+        });
+        let &profile::Event { count, total_ns, max_ns, .. } = row;
+        Self { outcome: row.outcome.as_deref(), count, total_ns, max_ns, sums: sums.collect() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Phase<'a> {
+    group: &'a str,
+    count: u64,
+    total_ns: u64,
+}
+
+impl<'a> Phase<'a> {
+    pub fn of(row: &'a profile::Phase) -> Self {
+        Self { group: &row.group, count: row.count, total_ns: row.total_ns }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Counter<'a> {
+    kind: &'static str,
+    description: &'a str,
+    value: i128,
+    #[serde(flatten)]
+    of_kind: OfKind,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum OfKind {
+    Sum { count: u64 },
+    Gauge { peak: i128 },
+    Timer { count: u64, max_ns: i128 },
+    Histogram { count: u64, sum: u128, p50: u64, p99: u64, max: i128, buckets: Vec<Bucket> },
+}
+
+#[derive(Serialize)]
+struct Bucket {
+    low: u64,
+    high: u64,
+    count: u64,
+}
+
+impl<'a> Counter<'a> {
+    pub fn of(row: &'a profile::Counter) -> Self {
+        let &profile::Counter { value, count, sum, peak, .. } = row;
+        let of_kind = match row.probe.kind {
+            Kind::Gauge => OfKind::Gauge { peak },
+            Kind::Timer => OfKind::Timer { count, max_ns: peak },
+            Kind::Histogram => {
+                let buckets = row.buckets().map(|(low, high, count)| Bucket { low, high, count }).collect();
+                OfKind::Histogram { count, sum, p50: row.percentile(50), p99: row.percentile(99), max: peak, buckets }
+            }
+            _ => OfKind::Sum { count },
+        };
+        Self { kind: row.probe.kind.word(), description: &row.probe.description, value, of_kind }
+    }
+}

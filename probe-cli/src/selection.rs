@@ -1,0 +1,39 @@
+//! `--filter`, for the commands that show part of a profile.
+
+use probe_format::text::has_figures;
+use probe_format::{Filter, Profile};
+
+use crate::terminal::warn;
+
+#[derive(clap::Args)]
+pub struct FilterArgs {
+    /// Show only the paths that these globs let in, as in 'heat::*,-*::len'
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    filter: Vec<String>,
+}
+
+impl FilterArgs {
+    /// Filters the rows of a report. False, after saying so, if that took away all that there were.
+    pub fn narrow_rows(&self, profile: &mut Profile) -> bool {
+        self.narrow(profile, has_figures)
+    }
+
+    /// The same for the catalog.
+    pub fn narrow_catalog(&self, profile: &mut Profile) -> bool {
+        self.narrow(profile, |profile| !profile.catalog.is_empty())
+    }
+
+    fn narrow(&self, profile: &mut Profile, has_any: fn(&Profile) -> bool) -> bool {
+        let globs = self.filter.join(",");
+        if globs.is_empty() || !has_any(profile) {
+            return true;
+        }
+        profile.retain(Filter::new(&globs));
+        if !has_any(profile) {
+            warn(format_args!(
+                "nothing matches the filter `{globs}`; a glob matches a whole path, as `*::step` does, and `probe list` shows the paths"
+            ));
+        }
+        has_any(profile)
+    }
+}
