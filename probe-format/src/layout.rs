@@ -12,6 +12,9 @@ pub const VERSION: u64 = 1;
 /// The ending of a run file's name.
 pub const EXTENSION: &str = "probe";
 
+/// The kind of a block that only fills a gap.
+pub const PADDING_KIND: u16 = 0;
+
 /// The word that leads a block of `words` words, itself included.
 pub const fn lead(kind: u16, words: usize) -> u64 {
     kind as u64 | (words as u64) << 32
@@ -92,12 +95,16 @@ pub mod header {
     pub const MISSED: usize = 12;
     /// Calls that were counted but not timed, because their stack was too deep.
     pub const TOO_DEEP: usize = 13;
+    /// The nanoseconds between checkpoints, or zero if the file is mapped.
+    pub const CHECKPOINT_NS: usize = 14;
     /// Which of the [`LATER_READINGS`] is whole and newest: 0 or 1.
     pub const LATEST: usize = 15;
     /// A reading of all clocks at the start: ticks, monotonic nanoseconds, Unix nanoseconds.
     pub const FIRST_READING: usize = 16;
     /// Two more readings, written in turn so that a kill cannot tear the one in use.
     pub const LATER_READINGS: [usize; 2] = [20, 24];
+    /// The number of the latest request of `probe set` that was carried out.
+    pub const REQUEST: usize = 28;
     /// The offset and the length of each segment in bytes, up to the first zero length.
     pub const SEGMENTS: usize = 64;
     /// The header's length. Blocks follow it.

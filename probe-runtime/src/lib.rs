@@ -1,1 +1,92 @@
-//! probe
+//! Cheap instrumentation for Rust programs, from a laptop to an MPI cluster.
+//!
+//! Mark a function with [`region`], and run the program with `PROBE_LEVEL=2`: it prints its profile at exit. There is
+//! no init call and no list to keep. With no variable set, nothing is recorded and a probe costs a load and a branch.
+//!
+//! ```
+//! use probe::region;
+//!
+//! #[region(level = 2)]
+//! fn step(cells: &mut [f64]) {
+//!     probe::scope!("smooth", level = 3);
+//!     cells.iter_mut().for_each(|cell| *cell *= 0.5);
+//! }
+//! # step(&mut [1.0]);
+//! ```
+
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
+mod arena;
+mod catalog;
+mod launcher;
+#[allow(unsafe_code)]
+mod lock;
+mod names;
+#[allow(unsafe_code)]
+mod polled;
+mod recorder;
+mod region;
+mod registry;
+mod session;
+mod settings;
+#[allow(missing_docs, reason = "only generated code sees it")]
+mod site;
+mod state;
+#[allow(unsafe_code)]
+mod sys;
+mod table;
+mod text;
+#[allow(unsafe_code)]
+mod ticks;
+#[allow(unsafe_code)]
+mod word;
+
+pub use catalog::{CatalogEntry, Kind, catalog};
+pub use probe_macros::region;
+pub use region::{Guard, Region, RegionBuilder};
+
+/// Makes a region from here to the end of the block.
+///
+/// The name is a literal or a constant; for one that is known only at run time, see [`Region::named`]. `level` and
+/// `category` are as for [`region`].
+///
+/// ```
+/// # fn exchange() {}
+/// probe::scope!("halo exchange", level = 1);
+/// exchange();
+/// ```
+#[macro_export]
+macro_rules! scope {
+    ($($arguments:tt)*) => { $crate::__private::__scope!($crate, $($arguments)*); };
+}
+
+/// Makes a region around a future, which is open while the future is polled.
+///
+/// `level` and `category` are as for [`region`].
+///
+/// ```
+/// # async fn handle() -> u8 {
+/// let rows = probe::future!("query", async { 3 }, level = 1).await;
+/// # rows }
+/// ```
+#[macro_export]
+macro_rules! future {
+    ($($arguments:tt)*) => { $crate::__private::__future!($crate, $($arguments)*) };
+}
+
+/// What generated code refers to. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use core::any::{type_name, type_name_of_val};
+    pub use core::future::IntoFuture;
+    pub use core::option::Option::{self, None, Some};
+    pub use core::{cfg, concat, file, line, module_path};
+
+    pub use inventory::submit;
+    pub use probe_macros::{__future, __scope};
+
+    pub use crate::polled::Polled;
+    pub use crate::region::Guard;
+    pub use crate::site::{Site, kept};
+}

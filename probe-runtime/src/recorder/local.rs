@@ -1,0 +1,118 @@
+//! Finds this thread's recorder, and keeps it from being entered twice at once.
+//!
+//! While a recorder works, it is taken out of its thread-local. A signal handler that interrupts it finds none, and its
+//! probes are counted as missed. These thread-locals have no destructors, so they work at any time in a thread's life.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
+
+use super::Recorder;
+use crate::site::Site;
+
+#[derive(Clone, Copy)]
+enum Role {
+    Unattached,
+    Attached(&'static Recorder),
+    /// The thread is doing the recorder's own work, which is not the program's to record.
+    Suspended,
+}
+
+thread_local! {
+    static READY: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
+    static ROLE: Cell<Role> = const { Cell::new(Role::Unattached) };
+}
+
+/// This thread's recorder, taken out.
+pub(super) struct Busy(&'static Recorder);
+
+impl Deref for Busy {
+    type Target = &'static Recorder;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Drop for Busy {
+    #[inline(always)]
+    fn drop(&mut self) {
+        compiler_fence(SeqCst);
+        READY.with(|ready| ready.set(Some(self.0)));
+    }
+}
+
+/// The recorder, if the thread has one that is free. It may have missed a change of the control.
+#[inline(always)]
+pub(super) fn ready() -> Option<Busy> {
+    let recorder = READY.with(Cell::take)?;
+    compiler_fence(SeqCst);
+    Some(Busy(recorder))
+}
+
+/// The recorder, up to date, if the thread has one that is free and the run goes on.
+#[inline]
+pub(super) fn attached() -> Option<Busy> {
+    ready().filter(|recorder| recorder.catch_up())
+}
+
+/// As [`attached`], if the site is on. A thread gets its recorder here.
+#[inline]
+pub(super) fn recording(site: &'static Site) -> Option<Busy> {
+    site.is_on().then(attaching)?
+}
+
+/// As [`attached`], but a thread without a recorder gets one.
+#[inline]
+pub(super) fn attaching() -> Option<Busy> {
+    ready().or_else(attach).filter(|recorder| recorder.catch_up())
+}
+
+#[cold]
+fn attach() -> Option<Busy> {
+    match ROLE.get() {
+        Role::Unattached => {
+            let recorder = suspended(Recorder::for_this_thread)?;
+            ROLE.set(Role::Attached(recorder));
+            Some(Busy(recorder))
+        }
+        Role::Attached(interrupted) => interrupted.unless_missed(None),
+        Role::Suspended => None,
+    }
+}
+
+/// Takes the recorder from its thread for good. A later probe on the thread attaches another.
+pub(super) fn detach(release: impl FnOnce(&'static Recorder)) {
+    if let Role::Attached(recorder) = ROLE.get() {
+        forget_this_thread();
+        suspended(|| release(recorder));
+    }
+}
+
+pub fn forget_this_thread() {
+    READY.set(None);
+    compiler_fence(SeqCst);
+    ROLE.set(Role::Unattached);
+}
+
+/// Runs `work` with this thread's probes off, because it calls code of the program, such as the allocator.
+pub fn suspended<R>(work: impl FnOnce() -> R) -> R {
+    struct Resume(Role, Option<&'static Recorder>);
+
+    impl Drop for Resume {
+        fn drop(&mut self) {
+            compiler_fence(SeqCst);
+            // Otherwise `work` has forked, and this is the child, whose thread starts anew.
+            if matches!(ROLE.get(), Role::Suspended) {
+                ROLE.set(self.0);
+                READY.set(self.1);
+            }
+        }
+    }
+
+    let _resume = Resume(ROLE.replace(Role::Suspended), READY.take());
+    compiler_fence(SeqCst);
+    work()
+}

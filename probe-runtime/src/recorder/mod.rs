@@ -1,0 +1,147 @@
+//! The recorder of one thread, and the hot path.
+//!
+//! A recorder keeps a call tree, a stack of open frames and, for a trace, one chunk. What it follows is in its private
+//! arena; what it measures goes straight into published words. So there is nothing to flush, and a kill loses nothing.
+//!
+//! [`enter`] and [`exit`] first try the plain case: the counter as the clock, nothing changed since the last call, and
+//! everything already allocated. They check all of that before they store anything, so that otherwise the general
+//! path can start afresh.
+
+mod control;
+mod futures;
+mod histogram;
+mod local;
+mod pages;
+mod stack;
+mod threads;
+mod trace;
+mod tree;
+
+use std::cell::Cell;
+
+use probe_format::layout::{header, thread};
+
+pub use control::Control;
+pub use futures::{PollEnd, Progress, cancel, exit_poll};
+pub use local::{forget_this_thread, suspended};
+pub use threads::Threads;
+
+use crate::arena::Arena;
+use crate::session::Session;
+use crate::site::Site;
+use crate::ticks;
+use crate::word::Word;
+use pages::Pages;
+use stack::Stack;
+use trace::Trace;
+use tree::Tree;
+
+pub struct Recorder {
+    /// The control's version for which the plain case holds, or [`control::NEVER_PLAIN`].
+    plain_version: Cell<u64>,
+    /// The control as this thread last saw it.
+    control: Cell<Control>,
+    stack: Stack,
+    tree: Tree,
+    trace: Trace,
+    pages: Pages,
+    arena: Arena,
+    session: &'static Session,
+    words: &'static [Word; thread::WORDS],
+    /// While it waits for another thread to serve.
+    next_parked: Cell<Option<&'static Recorder>>,
+}
+
+/// One reading of the clock.
+#[derive(Clone, Copy)]
+struct Now {
+    /// What the trace goes by.
+    tick: u64,
+    /// What the statistics go by: it stands still in a pause.
+    active: u64,
+}
+
+/// Begins a call. Returns the token that ends it, or zero if it is not recorded.
+///
+/// This and [`exit`] are `extern "C"` so that callers need no unwinding code for them.
+#[inline(never)]
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
+    match local::ready().and_then(|recorder| recorder.enter_plainly(site, instance)) {
+        Some(token) => token,
+        None => enter_generally(site, instance),
+    }
+}
+
+/// Ends a call.
+#[inline(never)]
+pub extern "C" fn exit(token: u64) {
+    if local::ready().and_then(|recorder| recorder.exit_plainly(token)).is_none() {
+        exit_generally(token);
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u64 {
+    let entered = local::recording(site)
+        .and_then(|recorder| recorder.open(site, instance, |probe, tick| recorder.trace_enter(tick, probe)));
+    entered.unwrap_or(0)
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn exit_generally(token: u64) {
+    if let Some(recorder) = local::attached() {
+        recorder.close_call(token);
+    }
+}
+
+impl Recorder {
+    #[inline(always)]
+    fn enter_plainly(&self, site: &'static Site, instance: &str) -> Option<u64> {
+        self.is_plain().then_some(())?;
+        let below = self.stack.top();
+        let node = self.tree.known_child(below.node(), site, instance)?;
+        let frame = below.known_above()?;
+        let now = self.counter_now();
+        self.trace.enter_plainly(now.tick, node.tally.id)?;
+        Some(self.stack.push(frame, node, now.active))
+    }
+
+    #[inline(always)]
+    fn exit_plainly(&self, token: u64) -> Option<()> {
+        let frame = self.stack.top();
+        (frame.has_plain_token(token) && self.is_plain()).then_some(())?;
+        let now = self.counter_now();
+        let (node, ticks) = (frame.node(), frame.ticks_until(now.active));
+        let bucket = node.tally.durations.known_bucket(ticks)?;
+        self.trace.exit_plainly(now.tick)?;
+        self.stack.pop(frame, now.active, ticks);
+        node.count_call();
+        node.tally.count_duration(bucket, ticks);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn counter_now(&self) -> Now {
+        let tick = ticks::counter();
+        Now { tick, active: tick.wrapping_sub(self.control.get().paused_ticks) }
+    }
+
+    #[inline]
+    fn now(&self) -> Now {
+        let tick = self.session.source.now();
+        Now { tick, active: self.control.get().active(tick) }
+    }
+
+    /// Passes on an allocation's result, and counts the probe as missed if there was no memory.
+    #[inline]
+    fn unless_missed<T>(&self, allocated: Option<T>) -> Option<T> {
+        if allocated.is_none() {
+            self.session.header[header::MISSED].add_shared(1);
+        }
+        allocated
+    }
+}

@@ -1,0 +1,67 @@
+//! A thread's share of the published memory. It takes the lock only for a new page.
+
+use std::cell::Cell;
+
+use probe_format::layout::{node, octave, page, row, tally};
+
+use crate::arena::List;
+use crate::state;
+use crate::word::{Word, blocks, publish_block};
+
+const FIRST_WORDS: usize = 512;
+const MOST_WORDS: usize = 8192;
+
+pub(super) struct Pages {
+    pub slot: u32,
+    free: Cell<&'static [Word]>,
+    next_words: Cell<usize>,
+    /// The list of blocks in each page.
+    all: Cell<List<&'static [Word]>>,
+}
+
+impl Pages {
+    pub fn new(slot: u32) -> Self {
+        Self { slot, free: Cell::new(&[]), next_words: Cell::new(FIRST_WORDS), all: Cell::new(List::EMPTY) }
+    }
+
+    /// Publishes a block of `length` words: its lead word, `body`, and zeros.
+    pub fn block(&self, kind: u16, length: usize, body: impl IntoIterator<Item = u64>) -> Option<&'static [Word]> {
+        if self.free.get().len() < length {
+            self.grow(self.next_words.get().max(length + page::BLOCKS))?;
+        }
+        let (block, rest) = self.free.get().split_at_checked(length)?;
+        self.free.set(rest);
+        publish_block(block, kind, body);
+        Some(block)
+    }
+
+    /// As [`Self::block`], with the length in the type.
+    pub fn fixed<const N: usize>(&self, kind: u16, body: impl IntoIterator<Item = u64>) -> Option<&'static [Word; N]> {
+        self.block(kind, N, body)?.first_chunk()
+    }
+
+    fn grow(&self, words: usize) -> Option<()> {
+        let mut all = self.all.get();
+        let list = state::with(|state| {
+            let page = state.store.as_mut()?.busy_block(page::KIND, words, [self.slot.into()])?;
+            all.push(&state.registry.arena, page.get(page::BLOCKS..)?)
+        })??;
+        self.all.set(all);
+        self.free.set(list);
+        self.next_words.set(MOST_WORDS.min(self.next_words.get() * 2));
+        Some(())
+    }
+
+    pub fn zero_figures(&self) {
+        for (kind, block) in self.all.get().iter().flat_map(|list| blocks(list)) {
+            let first_figure = match kind {
+                node::KIND => node::CALLS,
+                tally::KIND => tally::INVERTED_MIN,
+                octave::KIND => octave::COUNTS,
+                row::KIND => row::COUNT,
+                _ => continue,
+            };
+            block.iter().skip(first_figure).for_each(|word| word.set(0));
+        }
+    }
+}

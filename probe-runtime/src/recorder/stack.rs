@@ -1,0 +1,322 @@
+//! A thread's open calls, and what happens when guards do not end in order.
+//!
+//! Each call has a token that no other has. A guard whose token is not on top was outlived by the frames above it:
+//!
+//! - If those belong to guards that the program holds, they were leaked or are late. They end now, as misuses.
+//! - If one is a function or a poll, that is still running, and this guard was moved into it. The guard's own frame
+//!   is the misuse: it waits, and ends with the frames above.
+//!
+//! A guard whose frame has gone does nothing.
+
+use std::cell::Cell;
+
+use probe_format::Kind;
+use probe_format::layout::{frames, header, node};
+
+use super::tree::Node;
+use super::{Now, Recorder};
+use crate::arena::Arena;
+use crate::registry::Probe;
+use crate::site::Site;
+use crate::word::Word;
+
+/// Deeper calls are counted, but their time stays with the deepest frame.
+pub const MAX_DEPTH: u32 = 1 << 20;
+
+/// A token is a count of calls, above that the thread's number, and in a frame these bits, which keep it off the plain path.
+const COUNT_BITS: u32 = 42;
+/// The frame is not in the trace, because it began in a pause.
+const UNTRACED: u64 = 1 << 63;
+/// The frame's guard has ended, and it waits for those above.
+const WAITING: u64 = 1 << 62;
+/// The frame below is waiting.
+const AWAITED: u64 = 1 << 61;
+const MARKS: u64 = UNTRACED | WAITING | AWAITED;
+
+/// Frames are linked both ways and never freed, so the stack grows without moving.
+#[repr(align(64))]
+pub(super) struct Frame {
+    token: Cell<u64>,
+    node: Cell<&'static Node>,
+    /// The active tick of the entry.
+    start: Cell<u64>,
+    outermost: Cell<bool>,
+    depth: u32,
+    /// What readers see: the node's id, and a tick.
+    shown: &'static [Word; 2],
+    below: Cell<Option<&'static Frame>>,
+    above: Cell<Option<&'static Frame>>,
+}
+
+pub(super) struct Stack {
+    top: Cell<&'static Frame>,
+    last_token: Cell<u64>,
+    /// Under the outermost call. Its token is zero, which no guard ends.
+    floor: &'static Frame,
+    /// Published frames that no private one has yet.
+    spare: Cell<&'static [[Word; 2]]>,
+}
+
+/// A call that has just ended.
+#[derive(Clone, Copy)]
+pub(super) struct Closed {
+    pub node: &'static Node,
+    pub start: u64,
+    pub ticks: u64,
+    pub outermost: bool,
+}
+
+impl Frame {
+    fn new(node: &'static Node, below: Option<&'static Self>, shown: &'static [Word; 2]) -> Self {
+        let depth = below.map_or(0, |below| below.depth + 1);
+        let (token, start, outermost, above) = Default::default();
+        Self { token, node: Cell::new(node), start, outermost, depth, shown, below: Cell::new(below), above }
+    }
+
+    #[inline(always)]
+    pub fn node(&self) -> &'static Node {
+        self.node.get()
+    }
+
+    #[inline(always)]
+    pub fn known_above(&self) -> Option<&'static Self> {
+        self.above.get()
+    }
+
+    #[inline(always)]
+    pub fn has_plain_token(&self, token: u64) -> bool {
+        self.token.get() == token
+    }
+
+    #[inline(always)]
+    pub fn ticks_until(&self, active: u64) -> u64 {
+        active.saturating_sub(self.start.get())
+    }
+
+    pub fn is_traced(&self) -> bool {
+        !self.has(UNTRACED)
+    }
+
+    pub fn probe(&self) -> Option<&'static Probe> {
+        self.node().tally.probe
+    }
+
+    fn has(&self, mark: u64) -> bool {
+        self.token.get() & mark != 0
+    }
+
+    fn mark(&self, mark: u64) {
+        self.token.set(self.token.get() | mark);
+    }
+
+    /// Whether its guard is out of the program's reach, so that it cannot be the one at fault.
+    fn is_running_code(&self) -> bool {
+        self.probe().is_some_and(|probe| matches!(probe.kind(), Kind::Function | Kind::Future))
+    }
+}
+
+/// The thread's number in a token, as far as it fits.
+pub(super) fn thread_of(token: u64) -> u32 {
+    ((token & !MARKS) >> COUNT_BITS) as u32
+}
+
+/// The token before a thread's first.
+pub(super) fn first_token(thread: u32) -> u64 {
+    u64::from(thread) << COUNT_BITS & !MARKS
+}
+
+impl Stack {
+    pub fn new(arena: &Arena) -> Option<Self> {
+        let floor = arena.keep(Frame::new(Node::root(arena)?, None, arena.keep(Default::default())?))?;
+        Some(Self { top: Cell::new(floor), last_token: Cell::new(0), floor, spare: Cell::new(&[]) })
+    }
+
+    pub fn serve_thread(&self, number: u32) {
+        self.last_token.set(first_token(number));
+    }
+
+    #[inline(always)]
+    pub fn top(&self) -> &'static Frame {
+        self.top.get()
+    }
+
+    /// A value that nothing else in the process is given.
+    #[inline(always)]
+    pub fn next_token(&self) -> u64 {
+        self.last_token.set(self.last_token.get().wrapping_add(1));
+        self.last_token.get()
+    }
+
+    /// `frame` is the one above the top. Returns the call's token.
+    #[inline(always)]
+    pub fn push(&self, frame: &'static Frame, child: &'static Node, start: u64) -> u64 {
+        let open = child.tally.open.get();
+        let node = open.unwrap_or(child);
+        child.tally.open.set(Some(node));
+        let token = self.next_token();
+        frame.token.set(token);
+        frame.node.set(node);
+        frame.start.set(start);
+        frame.outermost.set(open.is_none());
+        frame.shown[1].set(start);
+        frame.shown[0].publish(node.id.into());
+        self.top.set(frame);
+        token
+    }
+
+    /// `frame` is the top. It goes before its time is added, so that no reader can count that time twice.
+    #[inline(always)]
+    pub fn pop(&self, frame: &Frame, end: u64, ticks: u64) {
+        let (node, below) = (frame.node(), frame.below.get().unwrap_or(self.floor));
+        frame.shown[0].set(0);
+        frame.shown[1].publish(end);
+        self.top.set(below);
+        node.words[node::SELF].add(ticks);
+        below.node().words[node::SELF].add(ticks.wrapping_neg());
+        if frame.outermost.get() {
+            node.words[node::TOTAL].add(ticks);
+            node.tally.open.set(None);
+        }
+    }
+
+    /// The open frames, outermost first.
+    pub fn frames(&self) -> impl Iterator<Item = &'static Frame> + Clone + use<> {
+        std::iter::successors(self.floor.above.get(), |frame| frame.above.get()).take(self.top().depth as usize)
+    }
+
+    /// After a reset, open calls count from then.
+    pub fn restart_at(&self, active: u64) {
+        self.frames().for_each(|frame| frame.start.set(frame.start.get().max(active)));
+    }
+}
+
+impl Recorder {
+    /// Begins a call, whatever the state of things. `trace` is given the probe's id and the tick, if it is traced.
+    #[inline]
+    pub(super) fn open(&self, site: &'static Site, instance: &str, trace: impl FnOnce(u32, u64)) -> Option<u64> {
+        let below = self.stack.top();
+        let node = self.child(below.node(), site, instance)?;
+        let frame = below.above.get().or_else(|| self.add_frame(below, node))?;
+        let (now, paused) = (self.now(), self.is_paused());
+        if self.trace.is_on() && !paused {
+            trace(node.tally.id, now.tick);
+        }
+        let token = self.stack.push(frame, node, now.active);
+        if paused {
+            frame.mark(UNTRACED);
+        }
+        Some(token)
+    }
+
+    #[cold]
+    fn add_frame(&self, below: &'static Frame, child: &Node) -> Option<&'static Frame> {
+        if below.depth >= MAX_DEPTH {
+            child.tally.open.get().unwrap_or(child).count_call();
+            self.session.header[header::TOO_DEEP].add_shared(1);
+            return None;
+        }
+        let publish_more = || {
+            let words = frames::FRAMES + 2 * (below.depth as usize).clamp(32, 2048);
+            Some(self.pages.block(frames::KIND, words, [below.depth.into()])?.get(frames::FRAMES..)?.as_chunks().0)
+        };
+        let frame =
+            Some(self.stack.spare.get()).filter(|spare| !spare.is_empty()).or_else(publish_more).and_then(|spare| {
+                let (shown, rest) = spare.split_first()?;
+                let frame = self.arena.keep(Frame::new(below.node(), Some(below), shown));
+                self.stack.spare.set(if frame.is_some() { rest } else { spare });
+                frame
+            });
+        below.above.set(frame);
+        self.unless_missed(frame)
+    }
+
+    /// Ends an ordinary call, whatever the state of things.
+    pub(super) fn close_call(&self, token: u64) {
+        self.close(token, self.now(), |tick| self.trace_exit(tick)).inspect(|closed| self.count_unless_hidden(closed));
+    }
+
+    #[inline]
+    pub(super) fn count_unless_hidden(&self, closed: &Closed) {
+        if !self.control.get().hides(closed.start) {
+            self.count_call(closed.node, closed.ticks);
+        }
+    }
+
+    /// Ends the frame of a token and adds its time; counting the call is left to the caller. `trace` is given the
+    /// tick, if the frame is traced. `None` if the frame has gone or has to wait.
+    #[inline]
+    pub(super) fn close(&self, token: u64, now: Now, trace: impl FnOnce(u64)) -> Option<Closed> {
+        if self.stack.top().token.get() & !MARKS != token {
+            self.uncover(token, now)?;
+        }
+        let awaited = self.stack.top().has(AWAITED);
+        let closed = self.close_top(now, trace);
+        if awaited {
+            self.close_while(now, |frame| frame.has(WAITING));
+        }
+        Some(closed)
+    }
+
+    #[inline]
+    fn close_top(&self, now: Now, trace: impl FnOnce(u64)) -> Closed {
+        let frame = self.stack.top();
+        if self.trace.is_on() && frame.is_traced() {
+            trace(now.tick);
+        }
+        let ticks = frame.ticks_until(now.active);
+        self.stack.pop(frame, now.active, ticks);
+        Closed { node: frame.node(), start: frame.start.get(), ticks, outermost: frame.outermost.get() }
+    }
+
+    /// Brings a token's frame to the top, if it is there and need not wait.
+    #[cold]
+    fn uncover(&self, token: u64, now: Now) -> Option<()> {
+        let downwards = std::iter::successors(Some(self.stack.top()), |frame| frame.below.get());
+        let Some(frame) = downwards.clone().find(|frame| frame.token.get() & !MARKS == token) else {
+            // A frame of this thread was counted when it was ended for its guard.
+            if thread_of(token) != thread_of(self.stack.last_token.get()) {
+                self.count_stray_guard(token);
+            }
+            return None;
+        };
+        if !frame.is_running_code()
+            && downwards.take_while(|above| above.depth > frame.depth).any(Frame::is_running_code)
+        {
+            frame.mark(WAITING);
+            frame.above.get()?.mark(AWAITED);
+            self.count_misuse();
+            return None;
+        }
+        self.close_while(now, |above| above.depth > frame.depth);
+        Some(())
+    }
+
+    /// Ends frames for guards that did not end them in time.
+    #[cold]
+    pub(super) fn close_while(&self, now: Now, is_due: impl Fn(&Frame) -> bool) {
+        while self.stack.top().depth > 0 && is_due(self.stack.top()) {
+            if !self.stack.top().has(WAITING) {
+                self.count_misuse();
+            }
+            let closed = self.close_top(now, |tick| self.trace_exit(tick));
+            // A poll is only a part of its call, which the future counts.
+            if closed.node.tally.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
+                self.count_unless_hidden(&closed);
+            }
+        }
+    }
+
+    pub(super) fn count_misuse(&self) {
+        self.session.header[header::MISUSES].add_shared(1);
+    }
+
+    /// Calls that began in a pause and outlast it enter the trace where the pause ended.
+    pub(super) fn trace_frames_from_pause(&self, resumed_at: u64) {
+        for frame in self.stack.frames().filter(|frame| !frame.is_traced()) {
+            if self.trace.is_on() {
+                self.trace_enter(resumed_at, frame.node().tally.id);
+            }
+            frame.token.set(frame.token.get() & !UNTRACED);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Gives threads their recorders, and takes them back.
+//!
+//! The first threads to end keep their figures to themselves. After those, an ended thread's recorder goes on to the
+//! next new thread, figures and all, so that memory follows the threads alive at once, not all that ever were.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use probe_format::layout::{header, live_chunk, pack, pair, thread};
+
+use super::control::{Control, NEVER_PLAIN};
+use super::pages::Pages;
+use super::stack::{Stack, first_token, thread_of};
+use super::trace::Trace;
+use super::tree::Tree;
+use super::{Recorder, local};
+use crate::arena::{Arena, List};
+use crate::lock::lock;
+use crate::session::Session;
+use crate::state::{self, State};
+use crate::sys::{self, ThreadEnd};
+use crate::word::LiveChunk;
+
+pub const KEPT_APART: u32 = 256;
+
+pub struct Threads {
+    /// Numbers go on across a fork, so that a guard from before it matches nothing.
+    first_number: u32,
+    next_number: u32,
+    slots: u32,
+    kept_apart: u32,
+    parked: Option<&'static Recorder>,
+    spare_chunks: List<&'static LiveChunk>,
+    end_hook: Option<ThreadEnd>,
+}
+
+impl Threads {
+    pub const fn new(first_number: u32) -> Self {
+        let spare_chunks = List::EMPTY;
+        Self {
+            first_number,
+            next_number: first_number,
+            slots: 0,
+            kept_apart: 0,
+            parked: None,
+            spare_chunks,
+            end_hook: None,
+        }
+    }
+
+    pub fn for_child(&self) -> Self {
+        Self { end_hook: self.end_hook, ..Self::new(self.next_number) }
+    }
+}
+
+/// What a new thread gets under the lock.
+struct Allotment {
+    session: &'static Session,
+    number: u32,
+    /// A parked recorder, or the slot and the chunk for a new one.
+    recorder: Result<&'static Recorder, (u32, Option<&'static LiveChunk>)>,
+}
+
+fn allot(state: &mut State) -> Option<Allotment> {
+    let (store, threads) = (state.store.as_mut().filter(|_| !state.control.finished)?, &mut state.threads);
+    threads.end_hook = threads.end_hook.or_else(|| ThreadEnd::new(thread_ended));
+    threads.end_hook.inspect(|hook| hook.arm_for_this_thread());
+    let (session, number) = (store.session(), threads.next_number);
+    threads.next_number = number.checked_add(1).unwrap_or(1);
+    if let Some(parked) = threads.parked {
+        threads.parked = parked.next_parked.take();
+        return Some(Allotment { session, number, recorder: Ok(parked) });
+    }
+    let mut new_chunk = || LiveChunk::over(store.busy_block(live_chunk::KIND, 1 + LiveChunk::WORDS, [])?.get(1..)?);
+    let chunk =
+        if session.sink.is_some() { Some(threads.spare_chunks.pop().copied().or_else(&mut new_chunk)?) } else { None };
+    threads.slots += 1;
+    Some(Allotment { session, number, recorder: Err((threads.slots, chunk)) })
+}
+
+extern "C" fn thread_ended(_: *mut c_void) {
+    local::detach(Recorder::release);
+}
+
+impl Recorder {
+    pub(super) fn for_this_thread() -> Option<&'static Self> {
+        let (session, allotment) =
+            state::with(|state| (state.session().filter(|_| !state.control.finished), allot(state)))?;
+        let recorder = allotment.and_then(|Allotment { session, number, recorder }| {
+            let recorder = recorder.map_or_else(|(slot, chunk)| Self::new(session, slot, chunk), Some)?;
+            recorder.serve(number);
+            Some(recorder)
+        });
+        if recorder.is_none() {
+            session?.header[header::MISSED].add_shared(1);
+        }
+        recorder
+    }
+
+    fn new(session: &'static Session, slot: u32, chunk: Option<&'static LiveChunk>) -> Option<&'static Self> {
+        let (arena, pages) = (Arena::new(), Pages::new(slot));
+        let recorder = arena.keep(Self {
+            plain_version: Cell::new(NEVER_PLAIN),
+            control: Cell::new(Control { version: NEVER_PLAIN, ..Control::START }),
+            stack: Stack::new(&arena)?,
+            tree: Tree::new(),
+            trace: Trace::new(chunk),
+            words: pages.fixed(thread::KIND, [])?,
+            pages,
+            arena: Arena::new(),
+            session,
+            next_parked: Cell::new(None),
+        })?;
+        recorder.arena.take_over(arena);
+        Some(recorder)
+    }
+
+    fn serve(&self, number: u32) {
+        let mut buffer = [0; 32];
+        let (tid, name) = sys::thread_identity(&mut buffer);
+        let name_words = pack(name).chain(std::iter::repeat(0));
+        self.words[thread::NAME..].iter().zip(name_words).for_each(|(word, value)| word.set(value));
+        self.words[thread::IDS].set(pair(number, tid));
+        self.words[thread::OCCUPANTS].add(1);
+        self.words[thread::ENDED].publish(0);
+        self.stack.serve_thread(number);
+        self.start_trace(number);
+    }
+
+    fn release(&'static self) {
+        if !self.catch_up() {
+            return;
+        }
+        self.close_while(self.now(), |_| true);
+        self.end_trace();
+        self.words[thread::ENDED].publish(1);
+        let Some(mut state) = lock() else { return };
+        let State { threads, registry, .. } = &mut *state;
+        if threads.kept_apart < KEPT_APART {
+            threads.kept_apart += 1;
+            self.trace.chunk().and_then(|chunk| threads.spare_chunks.push(&registry.arena, chunk));
+        } else {
+            self.next_parked.set(threads.parked.replace(self));
+        }
+    }
+
+    /// For a guard from another thread, as after a fiber switch. One from before a fork is merely inert.
+    pub(super) fn count_stray_guard(&self, token: u64) {
+        if lock().is_some_and(|state| thread_of(token) >= thread_of(first_token(state.threads.first_number))) {
+            self.count_misuse();
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! A thread's call tree.
+//!
+//! A node is a region under one chain of callers; a tally is the region wherever it is. A call of a region that is
+//! open already counts at the open node, so recursion does not grow the tree, and only the outermost call adds to the
+//! total. A full tree sends new chains to one spare node for each region, which keeps the regions' own figures exact.
+
+use std::cell::Cell;
+
+use probe_format::layout::{node, octave, pair, tally};
+
+use super::Recorder;
+use super::histogram::Histogram;
+use crate::arena::Arena;
+use crate::registry::Probe;
+use crate::site::Site;
+use crate::state;
+use crate::table::{Key, Table, address};
+use crate::word::Word;
+
+pub const MAX_NODES: u32 = 1 << 17;
+
+pub(super) struct Node {
+    pub id: u32,
+    pub words: &'static [Word; node::WORDS],
+    pub tally: &'static Tally,
+}
+
+#[repr(C)]
+pub(super) struct Tally {
+    /// The node of the outermost open call.
+    pub open: Cell<Option<&'static Node>>,
+    pub words: &'static [Word; tally::WORDS],
+    /// The probe's id.
+    pub id: u32,
+    /// `None` for the root.
+    pub probe: Option<&'static Probe>,
+    pub latencies: Cell<Option<&'static Histogram>>,
+    pub durations: Histogram,
+}
+
+pub(super) struct Tree {
+    /// By the caller's node, the site and the instantiation: the one lookup of the hot path.
+    edges: Table<Node>,
+    /// By the parent's id and the probe's, since several sites may share a probe. Also by their own id alone.
+    nodes: Table<Node>,
+    /// By the site and the instantiation, and by the probe's id.
+    tallies: Table<Tally>,
+    count: Cell<u32>,
+}
+
+impl Node {
+    /// The caller of outermost calls. Its words are private: they spare the hot path a test.
+    pub fn root(arena: &Arena) -> Option<&'static Self> {
+        let tally = arena.keep(Tally::new(0, None, arena.keep(Default::default())?))?;
+        arena.keep(Self { id: node::ROOT, words: arena.keep(Default::default())?, tally })
+    }
+
+    #[inline(always)]
+    pub fn count_call(&self) {
+        self.words[node::CALLS].add(1);
+    }
+}
+
+impl Tally {
+    fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS]) -> Self {
+        let durations = Histogram::new(id, octave::VALUES);
+        Self { open: Cell::new(None), words, id, probe, latencies: Cell::new(None), durations }
+    }
+
+    #[inline(always)]
+    pub fn count_duration(&self, bucket: &Word, ticks: u64) {
+        self.words[tally::INVERTED_MIN].raise(!ticks);
+        self.words[tally::MAX].raise(ticks);
+        bucket.add(1);
+    }
+}
+
+#[inline(always)]
+fn edge(caller: &Node, site: &Site, instance: &str) -> Key {
+    [address(caller), address(site), address(instance)]
+}
+
+impl Tree {
+    pub fn new() -> Self {
+        Self { edges: Table::new(), nodes: Table::new(), tallies: Table::new(), count: Cell::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn known_child(&self, caller: &Node, site: &Site, instance: &str) -> Option<&'static Node> {
+        self.edges.get(edge(caller, site, instance))
+    }
+
+    pub fn node(&self, id: u32) -> Option<&'static Node> {
+        self.nodes.get([id as usize, 0, 0])
+    }
+}
+
+impl Recorder {
+    #[inline]
+    pub(super) fn child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
+        self.tree
+            .known_child(caller, site, instance)
+            .or_else(|| self.unless_missed(self.add_child(caller, site, instance)))
+    }
+
+    #[cold]
+    fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
+        let tally = self.tally(site, instance)?;
+        let full = self.tree.count.get() >= MAX_NODES;
+        if full && self.tree.nodes.get([caller.id as usize, tally.id as usize, 0]).is_none() {
+            return self.node(node::FOLDED, tally);
+        }
+        self.tree.edges.get_or(edge(caller, site, instance), &self.arena, || self.node(caller.id, tally))
+    }
+
+    fn node(&self, parent: u32, tally: &'static Tally) -> Option<&'static Node> {
+        self.tree.nodes.get_or([parent as usize, tally.id as usize, 0], &self.arena, || {
+            let id = self.tree.count.get() + 1;
+            let words = self.pages.fixed(node::KIND, [pair(id, parent), tally.id.into()])?;
+            self.tree.count.set(id);
+            let node = self.arena.keep(Node { id, words, tally })?;
+            let is_future = tally.probe?.kind() == probe_format::Kind::Future;
+            // A cancelled future finds its node again by the id.
+            if is_future { self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node)) } else { Some(node) }
+        })
+    }
+
+    pub(super) fn tally(&self, site: &'static Site, instance: &str) -> Option<&'static Tally> {
+        self.tree.tallies.get_or([address(site), address(instance), 0], &self.arena, || {
+            let probe = state::with(|state| state.probe_of_call(site, instance))??;
+            self.tree.tallies.get_or([0, 0, probe.id as usize], &self.arena, || {
+                let words = self.pages.fixed(tally::KIND, [probe.id.into()])?;
+                self.arena.keep(Tally::new(probe.id, Some(probe), words))
+            })
+        })
+    }
+
+    /// Counts a call that has ended after `ticks`.
+    #[inline]
+    pub(super) fn count_call(&self, node: &Node, ticks: u64) {
+        node.count_call();
+        if let Some(bucket) = self.unless_missed(node.tally.durations.bucket(ticks, &self.pages)) {
+            node.tally.count_duration(bucket, ticks);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The probes of this process, and their ids.
+//!
+//! A site has one probe, and a generic function's site has one more for each instantiation. Sites that read alike share
+//! a probe. The registry outlives a fork, so that a child can publish it all again.
+
+use std::cell::Cell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use probe_format::Kind;
+use probe_format::layout::{self, encode_text, pair, text_words};
+
+use crate::arena::{Arena, List};
+use crate::names::{Name, NamedPath, Path};
+use crate::session::Store;
+use crate::site::{Detail, Site};
+use crate::table::{Table, address};
+use crate::text::Bounded;
+use crate::word::Word;
+
+/// Longer names and paths are cut, and marked.
+pub const MAX_NAME_BYTES: usize = 16 << 10;
+
+pub struct Probe {
+    pub id: u32,
+    pub name: &'static str,
+    pub path: &'static str,
+    /// The first site that had this name.
+    pub site: &'static Site,
+    /// The id of the probe that this is an instantiation of, or zero.
+    pub origin: u32,
+    /// These two are touched under the lock only.
+    reached: Cell<bool>,
+    block: Cell<&'static [Word]>,
+}
+
+impl Probe {
+    pub fn kind(&self) -> Kind {
+        self.site.kind
+    }
+
+    pub fn mark_reached(&self) {
+        self.reached.set(true);
+        self.block.get().get(layout::probe::REACHED).inspect(|word| word.set(1));
+    }
+
+    fn publish(&self, store: &mut Store) {
+        let site = self.site;
+        let texts = [self.name, self.path, site.category_name(), site.texts()[1], ""];
+        let class = pair(site.kind as u32, site.level.into());
+        let words = [pair(self.id, self.origin), class, site.line.into(), self.reached.get().into()];
+        let length = layout::probe::TEXTS + texts.into_iter().map(text_words).sum::<usize>();
+        let body = words.into_iter().chain(texts.into_iter().flat_map(encode_text));
+        self.block.set(store.block(layout::probe::KIND, length, body).unwrap_or_default());
+    }
+}
+
+pub struct Registry {
+    /// Also for whatever else lasts as long as the process.
+    pub arena: Arena,
+    probes: List<Probe>,
+    count: u32,
+    by_site: Table<Probe>,
+    by_name: Table<Probe>,
+    /// Room to spell a name and a path in.
+    scratch: Option<&'static mut [u8]>,
+}
+
+impl Registry {
+    pub const fn new() -> Self {
+        let (by_site, by_name) = (Table::new(), Table::new());
+        Self { arena: Arena::new(), probes: List::EMPTY, count: 0, by_site, by_name, scratch: None }
+    }
+
+    pub fn probes(&self) -> List<Probe> {
+        self.probes
+    }
+
+    /// The site's own probe, with generic arguments left open.
+    pub fn of_site(&mut self, site: &'static Site, store: Option<&mut Store>) -> Option<&'static Probe> {
+        let key = [address(site), 0, 0];
+        let probe = self.by_site.get(key).or_else(|| self.define(site, None, store))?;
+        self.by_site.get_or(key, &self.arena, || Some(probe))
+    }
+
+    /// The probe that a call records under.
+    pub fn of_call(
+        &mut self,
+        site: &'static Site,
+        instance: &str,
+        mut store: Option<&mut Store>,
+    ) -> Option<&'static Probe> {
+        let own = self.of_site(site, store.as_deref_mut())?;
+        let probe = if site.name.is_some() { own } else { self.define(site, Some((own, instance)), store)? };
+        probe.mark_reached();
+        Some(probe)
+    }
+
+    fn define(
+        &mut self,
+        site: &'static Site,
+        instance: Option<(&Probe, &str)>,
+        store: Option<&mut Store>,
+    ) -> Option<&'static Probe> {
+        if self.scratch.is_none() {
+            self.scratch = self.arena.slice(2 * MAX_NAME_BYTES, |_| 0);
+        }
+        let (for_name, for_path) = self.scratch.as_deref_mut()?.split_at_mut(MAX_NAME_BYTES);
+        let [module, _, qualifiers, signature] = site.texts();
+        let (name, path) = match (site.name, site.detail) {
+            (None, Detail::Function(own_type)) => {
+                let inner_type = instance.map_or(own_type(), |(_, instance)| instance);
+                let name = Bounded::format(for_name, Name { qualifiers, inner_type, signature });
+                (name, Bounded::format(for_path, Path { module, inner_type: own_type() }))
+            }
+            (name, _) => {
+                let name = name.unwrap_or_default();
+                (Bounded::format(for_name, name), Bounded::format(for_path, NamedPath { module, name }))
+            }
+        };
+        let is_same = |probe: &Probe| (probe.kind(), probe.name, probe.path) == (site.kind, name, path);
+        intern(&self.by_name, (name, path), is_same, &self.arena, || {
+            let probe = Probe {
+                id: self.count + 1,
+                name: self.arena.text(name)?,
+                path: self.arena.text(path)?,
+                site,
+                origin: instance.map_or(0, |(origin, _)| origin.id),
+                reached: Cell::new(false),
+                block: Cell::new(&[]),
+            };
+            let probe = self.probes.push(&self.arena, probe)?;
+            self.count += 1;
+            if let Some(store) = store {
+                probe.publish(store);
+            }
+            Some(probe)
+        })
+    }
+
+    /// Gives every linked site its probe, reached or not.
+    pub fn complete(&mut self, mut store: Option<&mut Store>) {
+        for site in Site::linked() {
+            self.of_site(site, store.as_deref_mut());
+        }
+    }
+
+    /// For a new session.
+    pub fn publish_all(&self, store: &mut Store) {
+        self.probes.iter().for_each(|probe| probe.publish(store));
+    }
+}
+
+/// Finds the value that `is_same`, or makes it. Values whose `identity` hashes alike are told apart by a count.
+pub fn intern<T>(
+    table: &Table<T>,
+    identity: impl Hash,
+    is_same: impl Fn(&T) -> bool,
+    arena: &Arena,
+    make: impl FnOnce() -> Option<&'static T>,
+) -> Option<&'static T> {
+    let mut hasher = DefaultHasher::new();
+    identity.hash(&mut hasher);
+    let hash = hasher.finish() as usize;
+    let key = (0..usize::MAX).map(|count| [hash, count, 0]).find(|&key| table.get(key).is_none_or(&is_same))?;
+    table.get_or(key, arena, make)
+}

@@ -1,0 +1,182 @@
+//! The run file from the writer's side: making it, growing it, and going on without it when it fails.
+
+use std::ffi::CStr;
+use std::fmt::{self, Write};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use probe_format::Image;
+use probe_format::layout::{EXTENSION, header};
+
+use super::facts::Identity;
+use super::{FIRST_SEGMENT_BYTES, Segment, Session};
+use crate::arena::Arena;
+use crate::settings::Settings;
+use crate::sys::{self, Errno};
+use crate::text::{Bounded, Quoted, warn};
+
+const MAX_PATH_BYTES: usize = 4096;
+const NETWORK_CHECKPOINT_NS: u64 = 5_000_000_000;
+
+pub struct RunFile {
+    pub handle: sys::File,
+    /// The file that `probe set` leaves.
+    pub request: &'static CStr,
+    /// If set, the segments are anonymous memory, which is copied to the file this often.
+    pub checkpoint_ns: Option<u64>,
+    draft: &'static CStr,
+    /// The first offset that no one has claimed.
+    end: AtomicU64,
+    failed: AtomicBool,
+    /// Held through a checkpoint. It is true once the file is sealed, after which there are no more.
+    sealed: Mutex<bool>,
+}
+
+impl RunFile {
+    /// The file, under a draft name until [`Self::reveal`], and its first segment.
+    pub(super) fn create(
+        directory: &[u8],
+        identity: &Identity,
+        settings: &Settings,
+        arena: &Arena,
+    ) -> Option<(Self, Segment)> {
+        let created = Self::try_create(directory, identity, settings, arena);
+        let complain = |error: &_| warn(format_args!("cannot write a run file in {}: {error}", Quoted(directory)));
+        created.inspect_err(complain).ok()
+    }
+
+    fn try_create(
+        directory: &[u8],
+        identity: &Identity,
+        settings: &Settings,
+        arena: &Arena,
+    ) -> Result<(Self, Segment), Errno> {
+        let scratch = arena.slice(MAX_PATH_BYTES, |_| 0).ok_or(Errno::NO_MEMORY)?;
+        // Absolute, because the file may have to be opened again after a `chdir`.
+        let base = if directory.starts_with(b"/") { &[] } else { sys::current_directory(scratch)? };
+        let directory = join(arena, &[base, b"/", directory.strip_prefix(b"/").unwrap_or(directory), b"/"])?;
+        sys::make_directories(directory.to_bytes(), scratch)?;
+
+        let name = FileName { program: identity.program, rank: settings.placement.map(|placement| placement.rank) };
+        let path = join(arena, &[directory.to_bytes(), Bounded::format(scratch, name).as_bytes()])?;
+        let (draft, request) = (join(arena, &[path.to_bytes(), b".new"])?, join(arena, &[path.to_bytes(), b".set"])?);
+        let on_network = || sys::is_network_file_system(directory).then_some(NETWORK_CHECKPOINT_NS);
+        let file = Self {
+            handle: sys::File::create(draft, path)?,
+            request,
+            checkpoint_ns: settings.checkpoint_ns.or_else(on_network),
+            draft,
+            end: AtomicU64::new(0),
+            failed: AtomicBool::new(false),
+            sealed: Mutex::new(false),
+        };
+        let first = file.segment(FIRST_SEGMENT_BYTES).inspect_err(|_| file.handle.discard(draft))?;
+        Ok((file, first))
+    }
+
+    /// Gives the file its name, now that a reader would find a header in it.
+    pub(super) fn reveal(&self, session: &Session) {
+        self.checkpoint(session);
+        if self.attempt(|| self.handle.reveal(self.draft)).is_none() {
+            self.handle.discard(self.draft);
+        }
+    }
+
+    /// Does something to the file. The first failure gets the one warning.
+    fn report<R>(&self, result: Result<R, Errno>) -> Option<R> {
+        if let Err(error) = &result
+            && !self.failed.swap(true, Relaxed)
+        {
+            warn(format_args!("the run file {} is incomplete: {error}", Quoted(self.handle.path().to_bytes())));
+        }
+        result.ok()
+    }
+
+    /// Makes the file longer, unless that has failed before.
+    fn attempt<R>(&self, action: impl FnOnce() -> Result<R, Errno>) -> Option<R> {
+        if self.failed.load(Relaxed) { None } else { self.report(action()) }
+    }
+
+    pub(super) fn grow(&self, bytes: usize) -> Option<Segment> {
+        self.attempt(|| self.segment(bytes))
+    }
+
+    fn segment(&self, bytes: usize) -> Result<Segment, Errno> {
+        // A mapping starts on a page, and no system's are larger than this.
+        let aligned = |end: u64| end.next_multiple_of(FIRST_SEGMENT_BYTES as u64);
+        let (Ok(end) | Err(end)) = self.end.fetch_update(SeqCst, SeqCst, |end| Some(aligned(end) + bytes as u64));
+        let offset = aligned(end);
+        self.handle.reserve(offset, bytes)?;
+        let words = match self.checkpoint_ns {
+            Some(_) => sys::map_words(bytes).ok_or(Errno::NO_MEMORY)?,
+            None => self.handle.map(offset, bytes)?,
+        };
+        Ok(Segment { words, offset: Some(offset) })
+    }
+
+    /// The offset of `bytes` fresh bytes at the end.
+    pub(super) fn claim(&self, bytes: u64) -> u64 {
+        self.end.fetch_add(bytes, SeqCst)
+    }
+
+    /// Returns whether the bytes are in the file.
+    pub(super) fn write(&self, offset: u64, bytes: &[u8]) -> bool {
+        self.attempt(|| self.handle.write(offset, bytes)).is_some()
+    }
+
+    /// Copies the segments out, if they are not mapped.
+    pub fn checkpoint(&self, session: &Session) {
+        if self.checkpoint_ns.is_some()
+            && let Ok(sealed) = self.sealed.lock()
+            && !*sealed
+        {
+            self.report(self.copy_out(session));
+        }
+    }
+
+    fn copy_out(&self, session: &Session) -> Result<(), Errno> {
+        for segment in session.segments() {
+            segment.offset.map_or(Ok(()), |offset| self.handle.write_words(offset, segment.words))?;
+        }
+        self.handle.sync()
+    }
+
+    /// Ends all change to the statistics, which threads that still run might make, and stores their checksum.
+    pub(super) fn seal(&self, session: &Session) {
+        let Ok(mut sealed) = self.sealed.lock() else { return };
+        *sealed = true;
+        let freeze =
+            |segment: Segment| segment.offset.map_or(Ok(()), |offset| self.handle.freeze(offset, segment.words));
+        let frozen = self.handle.length().and_then(|length| {
+            session.header[header::SEALED_BYTES].set(length);
+            if self.checkpoint_ns.is_some() { self.copy_out(session) } else { session.segments().try_for_each(freeze) }
+        });
+        if let Some(image) = self.report(frozen).and_then(|()| Image::read(&mut self.handle.reader()).ok()) {
+            self.report(self.handle.write(header::SEAL as u64 * 8, &image.checksum().to_le_bytes()));
+        }
+    }
+}
+
+fn join(arena: &Arena, parts: &[&[u8]]) -> Result<&'static CStr, Errno> {
+    let mut bytes = parts.iter().flat_map(|part| part.iter().copied());
+    let joined = arena.slice(bytes.clone().count() + 1, |_| bytes.next().unwrap_or(0)).ok_or(Errno::NO_MEMORY)?;
+    CStr::from_bytes_until_nul(joined).map_err(|_| Errno::NAME_TOO_LONG)
+}
+
+/// The time in it tells apart hosts, reused process ids, and copies of the runtime in one process.
+struct FileName<'a> {
+    program: &'a [u8],
+    rank: Option<u32>,
+}
+
+impl fmt::Display for FileName<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, &byte) in self.program.iter().take(64).enumerate() {
+            let plain = byte.is_ascii_alphanumeric() || (byte == b'-' && index > 0);
+            out.write_char(if plain { byte.into() } else { '_' })?;
+        }
+        self.rank.map_or(Ok(()), |rank| write!(out, "-rank{rank}"))?;
+        write!(out, "-{}-{:010x}.{EXTENSION}", sys::process_id(), sys::unix_ns() & 0xff_ffff_ffff)
+    }
+}

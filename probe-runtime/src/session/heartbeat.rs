@@ -1,0 +1,71 @@
+//! The one thread of the recorder, there only while a file is.
+//!
+//! It stores the time, without which an hour's deadlock would read as no time at all. It also takes the checkpoints,
+//! and looks for the file that `probe set` leaves.
+
+use probe_format::Filter;
+
+use super::Session;
+use crate::settings::parse_level;
+use crate::text::warn;
+use crate::{recorder, state, sys};
+
+const SHORTEST_NS: u64 = 5_000_000;
+const LONGEST_NS: u64 = 1_000_000_000;
+/// Longer requests are cut short, and so not taken.
+const MAX_REQUEST_BYTES: usize = 64 << 10;
+
+pub fn start() {
+    if !sys::spawn_quiet(run) {
+        warn(format_args!(
+            "cannot start the heartbeat thread; if the program is killed, its open calls will read too short"
+        ));
+    }
+}
+
+fn run() {
+    let Some(session) = state::with(|state| state.session()).flatten() else { return };
+    let Some(file) = &session.file else { return };
+    let started = sys::monotonic_ns();
+    let (mut checkpointed, mut request) = (started, Request::default());
+    recorder::suspended(|| {
+        loop {
+            // Often at first, so that the end of a killed run is known to a twentieth of its length.
+            let pause = ((sys::monotonic_ns() - started) / 20).clamp(SHORTEST_NS, LONGEST_NS);
+            let until_checkpoint =
+                file.checkpoint_ns.map(|every| checkpointed.saturating_add(every).saturating_sub(sys::monotonic_ns()));
+            sys::sleep(pause.min(until_checkpoint.unwrap_or(pause)).max(SHORTEST_NS));
+            if state::with(|state| (!state.control.finished).then(|| session.beat())).flatten().is_none() {
+                return;
+            }
+            request.look(session, file.request);
+            if file.checkpoint_ns.is_some_and(|every| sys::monotonic_ns() - checkpointed >= every) {
+                file.checkpoint(session);
+                checkpointed = sys::monotonic_ns();
+            }
+        }
+    });
+}
+
+/// The latest request that was carried out. The file has lines of `key=value`: `level`, `filter`, and last `request`,
+/// a number that goes into the header as the answer.
+#[derive(Default)]
+struct Request(u64);
+
+impl Request {
+    fn look(&mut self, session: &Session, path: &std::ffi::CStr) -> Option<()> {
+        let mut buffer = [0; MAX_REQUEST_BYTES];
+        let text = str::from_utf8(sys::read_own_file(path, &mut buffer)?).ok()?;
+        let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        self.0 = value("request")?.parse().ok().filter(|&number| number != self.0)?;
+        state::with(|state| {
+            let filter = value("filter").and_then(|globs| state.registry.arena.text(globs));
+            state.change_selection(|selection| {
+                selection.level = value("level").and_then(parse_level).or(selection.level);
+                selection.filter = filter.map_or(selection.filter, Filter::new);
+            });
+        });
+        session.header[probe_format::layout::header::REQUEST].set(self.0);
+        Some(())
+    }
+}

@@ -1,0 +1,169 @@
+//! A session is one process's recording: its published memory, the file behind that, and its end.
+
+mod facts;
+mod file;
+mod heartbeat;
+mod report;
+mod sink;
+mod store;
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use probe_format::layout::header::{self, flag};
+use probe_format::layout::{self, live_chunk};
+use probe_format::{Image, Reading};
+
+pub use report::finish;
+pub use store::Store;
+
+use crate::arena::Arena;
+use crate::settings::{Mode, Settings};
+use crate::sys;
+use crate::text::warn;
+use crate::ticks::Source;
+use crate::word::{Word, blocks};
+use facts::Identity;
+use file::RunFile;
+use sink::Sink;
+
+const FIRST_SEGMENT_BYTES: usize = 64 << 10;
+const MAX_SEGMENTS: usize = (header::WORDS - header::SEGMENTS) / 2;
+
+pub struct Session {
+    pub settings: &'static Settings,
+    pub source: Source,
+    pub header: &'static [Word; header::WORDS],
+    pub file: Option<RunFile>,
+    /// Where full chunks go, if events are traced.
+    pub sink: Option<Sink>,
+    /// Added to under the lock, and read without it.
+    segments: [OnceLock<Segment>; MAX_SEGMENTS],
+}
+
+#[derive(Clone, Copy)]
+struct Segment {
+    words: &'static [Word],
+    /// Its place in the file, unless there is no file or that could not grow.
+    offset: Option<u64>,
+}
+
+impl Session {
+    /// `None` only without memory. A file that cannot be made costs a warning, and the session goes on without.
+    pub fn start(settings: &'static Settings, arena: &Arena) -> Option<Store> {
+        let store = Self::try_start(settings, arena);
+        if store.is_none() {
+            warn(format_args!("nothing is recorded: {}", sys::Errno::NO_MEMORY));
+        }
+        store
+    }
+
+    fn try_start(settings: &'static Settings, arena: &Arena) -> Option<Store> {
+        let source = settings.clock.unwrap_or_else(Source::best);
+        let first_reading = source.reading();
+        let identity = Identity::find(arena)?;
+        let draft = settings.out.and_then(|directory| RunFile::create(directory, &identity, settings, arena));
+        let (file, first) = match draft {
+            Some((file, first)) => (Some(file), first),
+            None => (None, Segment { words: sys::map_words(FIRST_SEGMENT_BYTES)?, offset: None }),
+        };
+        let sink =
+            if file.is_some() && settings.mode != Mode::Stats { Some(Sink::new(settings, arena)?) } else { None };
+        let (header, free) = first.words.split_first_chunk()?;
+        let session =
+            arena.keep(Self { settings, source, header, file, sink, segments: [const { OnceLock::new() }; _] })?;
+
+        header[header::MAGIC].set(layout::MAGIC);
+        header[header::VERSION].set(layout::VERSION);
+        header[header::WINDOW_START].set(first_reading.tick);
+        let flags = [
+            (flag::TRACED, session.sink.is_some()),
+            (flag::RING, session.sink.is_some() && settings.mode == Mode::Ring),
+            (flag::CHECKPOINTS, session.file.as_ref().is_some_and(|file| file.checkpoint_ns.is_some())),
+        ];
+        flags.into_iter().filter(|&(_, set)| set).for_each(|(flag, _)| session.flag(flag));
+        header[header::CHECKPOINT_NS].set(session.file.as_ref().and_then(|file| file.checkpoint_ns).unwrap_or(0));
+        write_reading(&header[header::FIRST_READING..], first_reading);
+        session.add_segment(first)?;
+        let mut store = Store::new(session, free);
+        identity.publish(settings, &mut store);
+        // A second reading now, so that a process killed at once still has a rate for its ticks.
+        session.beat();
+        session.file.as_ref().inspect(|file| file.reveal(session));
+        Some(store)
+    }
+
+    pub fn flag(&self, flag: u64) {
+        self.header[header::FLAGS].update_shared(|flags| flags | flag);
+    }
+
+    fn segments(&self) -> impl Iterator<Item = Segment> {
+        self.segments.iter().map_while(|segment| segment.get().copied())
+    }
+
+    fn add_segment(&self, segment: Segment) -> Option<()> {
+        let index = self.segments().count();
+        self.segments.get(index)?.set(segment).ok()?;
+        if let Some(offset) = segment.offset {
+            self.header[header::SEGMENTS + 2 * index].set(offset);
+            self.header[header::SEGMENTS + 2 * index + 1].publish(size_of_val(segment.words) as u64);
+        }
+        Some(())
+    }
+
+    /// Stores a fresh reading of the clocks. Callers hold the lock.
+    pub fn beat(&self) {
+        let first = self.header[header::FIRST_READING].get();
+        // A coarse counter may not have moved yet, and a rate needs two readings that differ.
+        let reading = (0..10_000).map(|_| self.source.reading()).find(|reading| reading.tick != first);
+        let spare = (self.header[header::LATEST].get() ^ 1) & 1;
+        write_reading(&self.header[header::LATER_READINGS[spare as usize]..], reading.unwrap_or_default());
+        self.header[header::LATEST].publish(spare);
+    }
+
+    pub fn mark_exited(&self) {
+        self.beat();
+        self.header[header::EXITED].publish(1);
+    }
+
+    /// A copy of the blocks that are `wanted`. This allocates, so callers do not hold the lock.
+    pub fn image(&self, wanted: impl Fn(u16, &[Word]) -> bool) -> Image {
+        let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();
+        let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
+        for (kind, block) in self.segments().zip(starts).flat_map(|(segment, start)| blocks(&segment.words[start..])) {
+            if kind != live_chunk::KIND && wanted(kind, block) {
+                words.extend(block.iter().map(Word::acquire));
+            }
+        }
+        if words[header::EXITED] == 0 {
+            let Reading { tick, monotonic_ns, unix_ns } = self.source.reading();
+            let latest = header::LATER_READINGS[(words[header::LATEST] & 1) as usize];
+            words[latest..latest + 3].copy_from_slice(&[tick, monotonic_ns, unix_ns]);
+        }
+        Image::from_words(words)
+    }
+
+    /// In a forked child: lets go of the parent's file, so that nothing here can write to it or keep it locked.
+    pub fn abandon(&self) {
+        self.segments().for_each(|segment| sys::blank(segment.words));
+        self.file.as_ref().inspect(|file| file.handle.abandon());
+    }
+}
+
+fn write_reading(words: &[Word], reading: Reading) {
+    words.iter().zip([reading.tick, reading.monotonic_ns, reading.unix_ns]).for_each(|(word, value)| word.set(value));
+}
+
+/// Arranges for the report at exit and for the heartbeat.
+pub fn install_hooks(session: &'static Session) {
+    // A forked child inherits the first two.
+    static INSTALLED: AtomicBool = AtomicBool::new(false);
+    if !INSTALLED.swap(true, Relaxed) {
+        sys::pin_library();
+        sys::at_exit(report::at_exit);
+    }
+    if session.file.is_some() {
+        heartbeat::start();
+    }
+}

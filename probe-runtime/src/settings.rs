@@ -1,0 +1,183 @@
+//! The environment variables. A bad value gets one line on stderr, and then counts as unset.
+
+use std::ffi::CStr;
+
+use probe_format::Filter;
+use probe_format::text::View;
+
+use crate::arena::Arena;
+use crate::launcher::{self, Placement};
+use crate::sys;
+use crate::text::{Lossy, Quoted, warn};
+use crate::ticks::Source;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Stats,
+    Trace,
+    Ring,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    /// Nothing is recorded, whatever the program asks for.
+    Off,
+    UpTo(u8),
+}
+
+/// How a run is recorded. These hold for the life of the process and of its forks.
+pub struct Settings {
+    pub mode: Mode,
+    /// The directory for the run file, if there is to be one.
+    pub out: Option<&'static [u8]>,
+    pub report: Option<View>,
+    /// `None` leaves the choice to the recorder.
+    pub clock: Option<Source>,
+    pub run: Option<&'static str>,
+    pub placement: Option<Placement>,
+    pub trace_limit: u64,
+    pub checkpoint_ns: Option<u64>,
+}
+
+/// Which probes record. The program and `probe set` can change this.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    /// `None` until someone asks for regions.
+    pub level: Option<Level>,
+    pub filter: Filter<'static>,
+    pub categories: Filter<'static>,
+    pub counters: Option<Filter<'static>>,
+}
+
+impl Selection {
+    pub const NOTHING: Self =
+        Self { level: None, filter: Filter::new(""), categories: Filter::new(""), counters: None };
+}
+
+pub const LEVELS: &str = "a number, `all` or `off`";
+
+pub fn read(arena: &Arena) -> (Settings, Selection) {
+    let variables = Variables(arena);
+    let level =
+        variables.get(c"PROBE_LEVEL", LEVELS, parse_level).or_else(|| variables.get(c"SCOREPLVL", LEVELS, parse_level));
+    let modes = [("stats", Mode::Stats), ("trace", Mode::Trace), ("ring", Mode::Ring)];
+    let mode = variables.get(c"PROBE_MODE", "`stats`, `trace` or `ring`", |value| keyword(value, &modes));
+    let reports = [("table", Some(View::Table)), ("tree", Some(View::Tree)), ("off", None)];
+    let report = variables.get(c"PROBE_REPORT", "`table`, `tree` or `off`", |value| keyword(value, &reports));
+    let clocks = [("auto", None), ("monotonic", Some(Source::Monotonic))];
+    let clock = variables.get(c"PROBE_CLOCK", "`auto` or `monotonic`", |value| keyword(value, &clocks));
+    let out = variables.bytes(c"PROBE_OUT");
+    let filter = variables.get(c"PROBE_FILTER", "globs on paths, as in `heat::*,-*::len`", parse_globs);
+    let categories = variables.get(c"PROBE_CATEGORIES", "categories, as in `user,task` or `-internal`", parse_globs);
+    let counters = variables.get(c"PROBE_COUNTERS", "globs on counters' names or paths, `all` or `none`", |value| {
+        keyword(value, &[("all", "*"), ("none", "-*")]).or_else(|| parse_globs(value))
+    });
+    let trace_limit = variables.get(c"PROBE_TRACE_LIMIT", "a size, as in `64M` or `10G`", parse_size);
+    let checkpoint = "a duration above zero, as in `10s` or `500ms`";
+    let checkpoint_ns =
+        variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| parse_duration(value).filter(|&ns| ns > 0));
+
+    let asked =
+        mode.is_some() || out.is_some() || filter.is_some() || categories.is_some() || report.flatten().is_some();
+    let mode = mode.unwrap_or(Mode::Stats);
+    let settings = Settings {
+        mode,
+        out: out.or((mode != Mode::Stats).then_some(b"probe-runs")),
+        report: report.unwrap_or(Some(View::Table)),
+        clock: clock.flatten(),
+        run: variables.get(c"PROBE_RUN", "any text in UTF-8", Some),
+        placement: launcher::placement(arena),
+        trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
+        checkpoint_ns,
+    };
+    let selection = Selection {
+        level: level.or(asked.then_some(Level::UpTo(u8::MAX))),
+        filter: Filter::new(filter.unwrap_or_default()),
+        categories: Filter::any_case(categories.unwrap_or_default()),
+        counters: counters.map(Filter::new),
+    };
+    (settings, selection)
+}
+
+struct Variables<'a>(&'a Arena);
+
+impl Variables<'_> {
+    /// The trimmed value, unless it is empty.
+    fn bytes(&self, name: &CStr) -> Option<&'static [u8]> {
+        sys::with_variable(name, |value| {
+            let trimmed = str::from_utf8(value).map_or(value.trim_ascii(), |text| text.trim().as_bytes());
+            (!trimmed.is_empty()).then(|| self.0.bytes(trimmed))?
+        })?
+    }
+
+    fn get<T>(&self, name: &CStr, accepted: &str, parse: impl FnOnce(&'static str) -> Option<T>) -> Option<T> {
+        let value = self.bytes(name)?;
+        let parsed = str::from_utf8(value).ok().and_then(parse);
+        if parsed.is_none() {
+            warn(format_args!("ignoring {}={}: it takes {accepted}", Lossy(name.to_bytes()), Quoted(value)));
+        }
+        parsed
+    }
+}
+
+fn keyword<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
+    words.iter().find(|(word, _)| word.eq_ignore_ascii_case(value)).map(|&(_, meaning)| meaning)
+}
+
+pub fn parse_level(value: &str) -> Option<Level> {
+    keyword(value, &[("all", Level::UpTo(u8::MAX)), ("off", Level::Off)]).or_else(|| {
+        match value.parse::<i128>().ok()? {
+            ..0 => Some(Level::Off),
+            level => Some(Level::UpTo(level.try_into().unwrap_or(u8::MAX))),
+        }
+    })
+}
+
+fn parse_globs(value: &str) -> Option<&str> {
+    let mut globs = Filter::new(value).globs().peekable();
+    (globs.peek().is_some() && globs.all(|(glob, _)| !glob.is_empty())).then_some(value)
+}
+
+fn parse_size(value: &str) -> Option<u64> {
+    let (number, unit) = split_unit(value);
+    let unit = unit.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']);
+    scale(number, keyword(unit, &[("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30), ("t", 1 << 40)])?)
+}
+
+pub fn parse_duration(value: &str) -> Option<u64> {
+    const SECOND: u64 = 1_000_000_000;
+    let (number, unit) = split_unit(value);
+    let units = [("ns", 1), ("us", 1000), ("µs", 1000), ("μs", 1000), ("ms", 1_000_000), ("s", SECOND), ("", SECOND)];
+    scale(number, keyword(unit, &units)?)
+}
+
+fn split_unit(value: &str) -> (&str, &str) {
+    let (number, unit) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
+    (number.trim_end(), unit)
+}
+
+/// A decimal number times a unit, in integers: the host may have floating-point traps on.
+fn scale(number: &str, unit: u64) -> Option<u64> {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let mut digits = whole.chars().chain(fraction.chars()).peekable();
+    digits.peek()?;
+    let digits = digits.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.to_digit(10)?.into()))?;
+    (digits.checked_mul(unit.into())? / 10u128.checked_pow(fraction.len().try_into().ok()?)?).try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_and_durations_read_as_people_type_them() {
+        let sizes = ["64M", "64 MiB", "1.5g", "10kb", "512", "", "M", "-1M", "1,5M", "9999999999T"];
+        let m = 1 << 20;
+        let expected =
+            [Some(64 * m), Some(64 * m), Some(1536 * m), Some(10240), Some(512), None, None, None, None, None];
+        assert_eq!(sizes.map(parse_size), expected);
+        let durations = ["2", ".5S", "100 us", "100µs", "7ns", "1h", "."];
+        let expected = [Some(2_000_000_000), Some(500_000_000), Some(100_000), Some(100_000), Some(7), None, None];
+        assert_eq!(durations.map(parse_duration), expected);
+    }
+}

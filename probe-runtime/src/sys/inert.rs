@@ -1,0 +1,89 @@
+//! Systems that are not Unix. They have no variables and no memory to give, so nothing is ever recorded.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::NonNull;
+use std::{fmt, io};
+
+use crate::word::Word;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Errno;
+
+impl Errno {
+    pub const NO_MEMORY: Self = Self;
+    pub const NAME_TOO_LONG: Self = Self;
+}
+
+impl fmt::Display for Errno {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("not supported on this system")
+    }
+}
+
+pub enum File {}
+
+#[derive(Clone, Copy)]
+pub enum ThreadEnd {}
+
+macro_rules! inert {
+    ($(fn $name:ident$(<$($generic:tt),*>)?($($argument:ty),*) $(-> $result:ty = $value:expr)?;)*) => {
+        $(pub fn $name$(<$($generic),*>)?($(_: $argument),*) $(-> $result)? { $($value)? })*
+    };
+}
+
+macro_rules! impossible {
+    ($(fn $name:ident($($argument:ty),*) -> $result:ty;)*) => {
+        $(pub fn $name(&self, $(_: $argument),*) -> $result { match *self {} })*
+    };
+}
+
+inert! {
+    fn with_variable<R>(&CStr, impl FnOnce(&[u8]) -> R) -> Option<R> = None;
+    fn map_private(usize) -> Option<NonNull<u8>> = None;
+    fn map_words(usize) -> Option<&'static [Word]> = None;
+    fn blank(&'static [Word]);
+    fn monotonic_ns() -> u64 = 0;
+    fn unix_ns() -> u64 = 0;
+    fn sleep(u64);
+    fn process_id() -> u32 = 0;
+    fn image_id() -> u64 = 0;
+    fn host_name(&mut [u8]) -> &[u8] = &[];
+    fn arguments(&mut [u8]) -> &[u8] = &[];
+    fn thread_identity(&mut [u8; 32]) -> (u32, &[u8]) = (0, &[]);
+    fn stderr_width() -> Option<usize> = None;
+    fn write_stderr(&[u8]);
+    fn read_file<'a>(&CStr, &'a mut [u8]) -> &'a [u8] = &[];
+    fn read_own_file<'a>(&CStr, &'a mut [u8]) -> Option<&'a [u8]> = None;
+    fn current_directory(&mut [u8]) -> Result<&[u8], Errno> = Err(Errno);
+    fn make_directories(&[u8], &mut [u8]) -> Result<(), Errno> = Err(Errno);
+    fn is_network_file_system(&CStr) -> bool = false;
+    fn at_exit(extern "C" fn());
+    fn at_fork(extern "C" fn(), extern "C" fn(), extern "C" fn());
+    fn spawn_quiet(fn()) -> bool = false;
+    fn pin_library();
+}
+
+impl File {
+    inert! { fn create(&CStr, &'static CStr) -> Result<Self, Errno> = Err(Errno); }
+
+    impossible! {
+        fn reveal(&CStr) -> Result<(), Errno>;
+        fn discard(&CStr) -> ();
+        fn abandon() -> ();
+        fn path() -> &'static CStr;
+        fn length() -> Result<u64, Errno>;
+        fn reserve(u64, usize) -> Result<(), Errno>;
+        fn map(u64, usize) -> Result<&'static [Word], Errno>;
+        fn freeze(u64, &'static [Word]) -> Result<(), Errno>;
+        fn write(u64, &[u8]) -> Result<(), Errno>;
+        fn write_words(u64, &[Word]) -> Result<(), Errno>;
+        fn sync() -> Result<(), Errno>;
+        fn reader() -> io::Cursor<[u8; 0]>;
+    }
+}
+
+impl ThreadEnd {
+    inert! { fn new(extern "C" fn(*mut c_void)) -> Option<Self> = None; }
+
+    impossible! { fn arm_for_this_thread() -> (); }
+}

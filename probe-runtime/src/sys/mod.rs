@@ -1,0 +1,9 @@
+//! Everything that the recorder asks of the system. The platform is chosen here and nowhere else.
+//!
+//! These functions leave `errno` as it was and never use the program's allocator.
+
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(not(unix), path = "inert.rs")]
+mod platform;
+
+pub use platform::*;

@@ -1,0 +1,53 @@
+//! Mappings. None is ever unmapped, so all are `'static`.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::{self, NonNull};
+
+use super::{Errno, keeping_errno};
+use crate::word::Word;
+
+const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANON;
+
+/// # Safety
+/// With `MAP_FIXED`, the range must be one of our own mappings, used only as atomics.
+unsafe fn map(at: *const Word, bytes: usize, flags: c_int, file: (c_int, u64)) -> Result<*mut c_void, Errno> {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    // SAFETY: without `MAP_FIXED` the kernel picks free addresses; with it, the caller vouches for them.
+    keeping_errno(|| match unsafe { libc::mmap(at.cast_mut().cast(), bytes, access, flags, file.0, file.1 as _) } {
+        libc::MAP_FAILED => Err(Errno::last()),
+        start => Ok(start),
+    })
+}
+
+fn map_fresh_words(bytes: usize, flags: c_int, file: (c_int, u64)) -> Result<&'static [Word], Errno> {
+    // SAFETY: the mapping is new, aligned and never unmapped, and any bits are valid atomics.
+    unsafe { Ok(std::slice::from_raw_parts(map(ptr::null(), bytes, flags, file)?.cast(), bytes / 8)) }
+}
+
+/// Zeroed memory.
+pub fn map_private(bytes: usize) -> Option<NonNull<u8>> {
+    // SAFETY: there is no `MAP_FIXED`.
+    NonNull::new(unsafe { map(ptr::null(), bytes, ANONYMOUS, (-1, 0)) }.ok()?.cast())
+}
+
+/// Zeroed words that belong to no file.
+pub fn map_words(bytes: usize) -> Option<&'static [Word]> {
+    map_fresh_words(bytes, ANONYMOUS, (-1, 0)).ok()
+}
+
+pub(super) fn map_shared(descriptor: c_int, offset: u64, bytes: usize) -> Result<&'static [Word], Errno> {
+    map_fresh_words(bytes, libc::MAP_SHARED, (descriptor, offset))
+}
+
+/// Puts zeroed memory in the place of a whole mapping of words.
+pub fn blank(words: &'static [Word]) {
+    // SAFETY: the range is a mapping of ours, and atomics may change under their users.
+    let _ = unsafe { map(words.as_ptr(), size_of_val(words), ANONYMOUS | libc::MAP_FIXED, (-1, 0)) };
+}
+
+/// Keeps a whole shared mapping's contents, but lets no later store reach the file.
+pub(super) fn make_private(words: &'static [Word], descriptor: c_int, offset: u64) -> Result<(), Errno> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
+    // SAFETY: as in `blank`.
+    unsafe { map(words.as_ptr(), size_of_val(words), flags, (descriptor, offset)) }.map(drop)
+}

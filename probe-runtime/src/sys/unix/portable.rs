@@ -1,0 +1,47 @@
+//! What `linux` does, for other Unix systems, with POSIX and the standard library alone.
+
+use std::ffi::{CStr, c_int};
+use std::os::unix::ffi::OsStringExt;
+use std::sync::OnceLock;
+
+#[cfg(any(target_os = "solaris", target_os = "illumos"))]
+pub(super) use libc::___errno as errno;
+#[cfg(any(target_os = "android", target_os = "netbsd", target_os = "openbsd"))]
+pub(super) use libc::__errno as errno;
+#[cfg(any(target_os = "dragonfly", target_os = "emscripten", target_os = "redox", target_os = "hurd"))]
+pub(super) use libc::__errno_location as errno;
+#[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
+pub(super) use libc::__error as errno;
+
+use super::Errno;
+
+/// There is no portable id or name for a thread.
+pub fn thread_identity(_: &mut [u8; 32]) -> (u32, &[u8]) {
+    (0, b"thread")
+}
+
+/// The program's arguments, each ended by a zero byte, as far as they fit. Here alone this allocates.
+pub fn arguments(buffer: &mut [u8]) -> &[u8] {
+    let bytes = std::env::args_os().flat_map(|argument| argument.into_vec().into_iter().chain([0]));
+    let length = buffer.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
+    &buffer[..length]
+}
+
+/// A number that a process shares with the forks that it makes after its first probe.
+pub fn image_id() -> u64 {
+    static ID: OnceLock<u64> = OnceLock::new();
+    *ID.get_or_init(|| (super::unix_ns() ^ u64::from(std::process::id()) << 32) & u64::MAX >> 16)
+}
+
+pub fn is_network_file_system(_: &CStr) -> bool {
+    false
+}
+
+pub(super) fn reserve(_: c_int, _: u64, _: usize) -> Result<bool, Errno> {
+    Ok(false)
+}
+
+/// A POSIX lock would end when any descriptor of the file is closed, so readers go by the heartbeat.
+pub(super) fn hold_lock(_: c_int) {}
+
+pub(super) fn name_this_thread(_: &CStr) {}

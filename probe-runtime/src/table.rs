@@ -1,0 +1,94 @@
+//! A hash table in an arena, keyed by addresses. It is on the hot path: a hit is a multiplication and one entry.
+
+use std::cell::Cell;
+
+use crate::arena::Arena;
+
+pub type Key = [usize; 3];
+
+#[repr(align(32))]
+struct Entry<T: ?Sized + 'static> {
+    key: Cell<Key>,
+    value: Cell<Option<&'static T>>,
+}
+
+/// Open addressing with linear probing. Nothing is ever removed.
+pub struct Table<T: ?Sized + 'static> {
+    entries: Cell<&'static [Entry<T>]>,
+    /// How far to shift a hash to get an index.
+    shift: Cell<u32>,
+    used: Cell<usize>,
+}
+
+/// An address as a part of a key.
+#[inline(always)]
+pub fn address<T: ?Sized>(thing: &T) -> usize {
+    std::ptr::from_ref(thing).addr()
+}
+
+impl<T: ?Sized> Table<T> {
+    pub const fn new() -> Self {
+        Self { entries: Cell::new(&[]), shift: Cell::new(0), used: Cell::new(0) }
+    }
+
+    /// The entry that has the key, or the empty one where it belongs.
+    #[inline(always)]
+    fn find(&self, key: Key) -> Option<&'static Entry<T>> {
+        let entries = self.entries.get();
+        let mixed = (key[0] as u64).rotate_left(23) ^ (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9));
+        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift.get()) as usize;
+        loop {
+            let entry = entries.get(index)?;
+            let found = entry.key.get();
+            if (found[0] == key[0] && found[1] == key[1] && found[2] == key[2]) || entry.value.get().is_none() {
+                return Some(entry);
+            }
+            index = (index + 1) & (entries.len() - 1);
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: Key) -> Option<&'static T> {
+        self.find(key)?.value.get()
+    }
+
+    /// The key's value, which `make` gives the first time.
+    #[inline(always)]
+    pub fn get_or(&self, key: Key, arena: &Arena, make: impl FnOnce() -> Option<&'static T>) -> Option<&'static T> {
+        self.get(key).or_else(|| self.insert_made(key, arena, make))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert_made(&self, key: Key, arena: &Arena, make: impl FnOnce() -> Option<&'static T>) -> Option<&'static T> {
+        let value = make()?;
+        // A sparse table spares mispredicted branches. A huge one misses the cache anyway, so it may be fuller.
+        let room_for_each = if self.used.get() < 8192 { 4 } else { 2 };
+        if (self.used.get() + 1) * room_for_each > self.entries.get().len() {
+            self.grow(arena)?;
+        }
+        self.used.set(self.used.get() + 1);
+        self.put(key, value)
+    }
+
+    fn put(&self, key: Key, value: &'static T) -> Option<&'static T> {
+        let entry = self.find(key)?;
+        entry.key.set(key);
+        entry.value.set(Some(value));
+        Some(value)
+    }
+
+    fn grow(&self, arena: &Arena) -> Option<()> {
+        let length = (self.entries.get().len() * 2).max(32);
+        let fresh = arena.slice(length, |_| Entry { key: Cell::new([0; 3]), value: Cell::new(None) })?;
+        self.shift.set(u64::BITS - length.ilog2());
+        for entry in self.entries.replace(fresh) {
+            entry.value.get().and_then(|value| self.put(entry.key.get(), value));
+        }
+        Some(())
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &'static T> + use<T> {
+        self.entries.get().iter().filter_map(|entry| entry.value.get())
+    }
+}
