@@ -39,16 +39,17 @@ pub struct Args {
     to: Option<u64>,
     /// Keep only the paths that match, as in 'heat::*,-*::len'
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
-    filter: Option<String>,
+    filter: Vec<String>,
     /// Leave out instants, and intervals shorter than this
     #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]
     min_duration: Option<u64>,
 }
 
 pub fn execute(args: &Args) -> Result<()> {
+    let globs = args.filter.join(",");
     let selection = Selection {
         window: args.from.unwrap_or(0)..args.to.unwrap_or(u64::MAX),
-        filter: Filter::new(args.filter.as_deref().unwrap_or_default()),
+        filter: Filter::new(&globs),
         min_duration: args.min_duration.unwrap_or(0),
     };
     ensure!(!selection.window.is_empty(), "--to must be later than --from; both count from the start of the run");

@@ -1,14 +1,14 @@
-//! Where an export goes. A file is written under another name, and gets its own only once it is whole.
+//! Where an export goes. A file gets its name only once it is whole.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
 use probe_format::layout::EXTENSION;
-use tempfile::TempPath;
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// Names of open descriptors. Even where one leads to a file, replacing that would cut off the shell that opened it.
@@ -17,8 +17,8 @@ const DESCRIPTORS: [&str; 3] = ["/dev/stderr", "/dev/fd", "/proc/self/fd"];
 /// A file or a stream. Dropping it unfinished leaves no file behind.
 pub struct Output {
     writer: BufWriter<File>,
-    /// The temporary name and the final one, unless this is a stream.
-    rename: Option<(TempPath, PathBuf)>,
+    /// The same file, unless this is a stream.
+    pending: Option<AtomicWriteFile>,
     path: PathBuf,
     bytes: u64,
 }
@@ -37,8 +37,8 @@ impl Output {
         );
         let is_directory = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
         ensure!(!is_directory, "{place} names a directory; give -o the name of a file");
-        let (file, rename) = open(path).with_context(|| cannot_write(path))?;
-        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), rename, path: path.to_owned(), bytes: 0 })
+        let (file, pending) = open(path).with_context(|| cannot_write(path))?;
+        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), pending, path: path.to_owned(), bytes: 0 })
     }
 
     pub(super) fn is_terminal(&self) -> bool {
@@ -53,16 +53,10 @@ impl Output {
 
     /// Returns how many bytes were written.
     pub fn finish(mut self) -> Result<u64> {
-        self.commit().with_context(|| cannot_write(&self.path))?;
+        let flushed = self.writer.flush();
+        let committed = flushed.and_then(|()| self.pending.map_or(Ok(()), AtomicWriteFile::commit));
+        committed.with_context(|| cannot_write(&self.path))?;
         Ok(self.bytes)
-    }
-
-    fn commit(&mut self) -> io::Result<()> {
-        self.writer.flush()?;
-        let Some((temporary, target)) = self.rename.take() else { return Ok(()) };
-        // A network file system may report a full quota only now.
-        self.writer.get_ref().sync_data()?;
-        Ok(temporary.persist(target)?)
     }
 }
 
@@ -70,22 +64,17 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
+fn open(path: &Path) -> io::Result<(File, Option<AtomicWriteFile>)> {
     if path == Path::new("/dev/stdout") {
         return Ok((io::stdout().as_fd().try_clone_to_owned()?.into(), None));
     }
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|found| !found.is_file()) || DESCRIPTORS.iter().any(|at| path.starts_with(at)) {
-        return Ok((File::options().append(true).open(path)?, None));
-    }
-    // Through a symbolic link, which stays one.
-    let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-    let directory = target.parent().unwrap_or(&target);
-    // So that the error for a missing directory does not name the temporary file.
-    fs::metadata(directory)?;
-    let permissions = existing.map_or(Permissions::from_mode(0o666), |found| found.permissions());
-    let mut builder = tempfile::Builder::new();
-    let partial = builder.prefix("probe-export-").suffix(".partial").permissions(permissions).tempfile_in(directory)?;
-    let (file, temporary) = partial.into_parts();
-    Ok((file, Some((temporary, target))))
+    let pending = match fs::metadata(path) {
+        Ok(found) if !found.is_file() || DESCRIPTORS.iter().any(|prefix| path.starts_with(prefix)) => {
+            return Ok((File::options().append(true).open(path)?, None));
+        }
+        // Through a symbolic link, which stays one.
+        Ok(_) => AtomicWriteFile::open(fs::canonicalize(path)?)?,
+        Err(_) => AtomicWriteFile::open(path)?,
+    };
+    Ok((pending.as_file().try_clone()?, Some(pending)))
 }

@@ -6,9 +6,13 @@ use probe_format::trace::Track;
 use super::proto::{DebugAnnotation, Scalar};
 use crate::export::{Item, Source};
 
-/// Empty, and so not allocated, for a plain call.
+/// `None` for a plain call.
 #[inline]
-pub fn of(source: &Source, item: &Item) -> Vec<DebugAnnotation> {
+pub fn of(source: &Source, item: &Item) -> Option<Vec<DebugAnnotation>> {
+    (item.payload.is_some() || item.unfinished || item.clipped).then(|| list(source, item))
+}
+
+fn list(source: &Source, item: &Item) -> Vec<DebugAnnotation> {
     let mut list = Vec::new();
     let text = |text: &str| Value::String(text.into());
     if let Some(payload) = item.payload {

@@ -12,6 +12,7 @@
 //! Each process is a packet sequence of its own, in which a name is interned at its first use.
 
 mod annotations;
+mod edge;
 mod ids;
 mod proto;
 
@@ -22,8 +23,9 @@ use probe_format::trace::Track;
 use prost::Message;
 
 use super::{Entry, Item, Output, Sink, Source};
+use edge::Edge;
 use ids::SystemIds;
-use proto::{DebugAnnotation, Interned, InternedData, TracePacket, TrackDescriptor, TrackEvent};
+use proto::{Interned, InternedData, TracePacket, TrackDescriptor};
 
 pub struct Perfetto<'a> {
     output: &'a mut Output,
@@ -60,10 +62,9 @@ impl<'a> Perfetto<'a> {
         Ok(Self { output, encoded: Vec::new(), ids, last_uuid: 0, sequence_id: 1, sequence })
     }
 
-    #[inline]
     fn write(&mut self, packet: TracePacket) -> Result<()> {
-        self.encoded.clear();
         let packet = TracePacket { trusted_packet_sequence_id: self.sequence_id, ..packet };
+        self.encoded.clear();
         proto::Trace { packet }.encode(&mut self.encoded)?;
         self.output.write(&self.encoded)
     }
@@ -112,25 +113,19 @@ impl<'a> Perfetto<'a> {
         Ok(*self.sequence.interned[probe].insert((name, category)))
     }
 
-    /// Gives `event` the entry's name and time.
+    /// The first edge of a slice, which has its name.
     #[inline]
-    fn write_named(&mut self, source: &Source, entry: Entry, event: TrackEvent) -> Result<()> {
-        let (name, category) = match self.sequence.interned[entry.probe] {
-            Some(ids) => ids,
+    fn opening(&mut self, source: &Source, r#type: i32, track: u64, entry: Entry) -> Result<Edge> {
+        let label = match self.sequence.interned[entry.probe] {
+            Some(label) => label,
             None => self.intern(source, entry.probe)?,
         };
-        self.write_event(entry.begin, TrackEvent { name_iid: Some(name), category_iids: Some(category), ..event })
+        Ok(Edge { r#type, time: entry.begin, track, label: Some(label) })
     }
 
     #[inline]
-    fn write_event(&mut self, time: u64, event: TrackEvent) -> Result<()> {
-        let sequence_flags = proto::SEQ_NEEDS_INCREMENTAL_STATE;
-        self.write(TracePacket {
-            timestamp: Some(time),
-            track_event: Some(event),
-            sequence_flags,
-            ..Default::default()
-        })
+    fn write_plain(&mut self, edge: Edge) -> Result<()> {
+        self.output.write(edge.encode(self.sequence_id, &mut [0; edge::MAX_BYTES]))
     }
 }
 
@@ -165,7 +160,8 @@ impl Sink for Perfetto<'_> {
     #[inline]
     fn enter(&mut self, source: &Source, entry: Entry) -> Result<()> {
         let track = self.sequence.thread_tracks[entry.thread];
-        self.write_named(source, entry, event(proto::TYPE_SLICE_BEGIN, track, Vec::new()))
+        let edge = self.opening(source, proto::TYPE_SLICE_BEGIN, track, entry)?;
+        self.write_plain(edge)
     }
 
     /// The arguments go with the end, when the outcome and the decoder's text are known.
@@ -177,20 +173,21 @@ impl Sink for Perfetto<'_> {
             Track::Detached(_) => self.detached_track(source, item)?,
         };
         if item.track != Track::Stack {
-            self.write_named(source, item.entry, event(proto::TYPE_SLICE_BEGIN, track, Vec::new()))?;
+            let edge = self.opening(source, proto::TYPE_SLICE_BEGIN, track, item.entry)?;
+            self.write_plain(edge)?;
         }
-        self.write_event(item.end, event(proto::TYPE_SLICE_END, track, annotations::of(source, item)))
+        let edge = Edge { r#type: proto::TYPE_SLICE_END, time: item.end, track, label: None };
+        match annotations::of(source, item) {
+            Some(arguments) => self.write(edge.with(arguments)),
+            None => self.write_plain(edge),
+        }
     }
 
     fn instant(&mut self, source: &Source, item: &Item) -> Result<()> {
         let track = self.sequence.thread_tracks[item.entry.thread];
-        self.write_named(source, item.entry, event(proto::TYPE_INSTANT, track, annotations::of(source, item)))
+        let edge = self.opening(source, proto::TYPE_INSTANT, track, item.entry)?;
+        self.write(edge.with(annotations::of(source, item).unwrap_or_default()))
     }
-}
-
-#[inline]
-fn event(r#type: i32, track_uuid: u64, debug_annotations: Vec<DebugAnnotation>) -> TrackEvent {
-    TrackEvent { r#type, track_uuid, debug_annotations, name_iid: None, category_iids: None }
 }
 
 /// The id of `text`, with its definition if it is new.
