@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Perfetto's own trace processor reads the exports.
+# shellcheck source=.ci/setup.sh
+source "$(dirname "$0")/../../.ci/setup.sh"
+
+use_trace_processor
+use_programs --package probe-cli --bin probe --package heat --bin heat --package probe-tests --bin odd_names --bin scripted_run
+python3 tests/tools/test_perfetto.py --verbose
