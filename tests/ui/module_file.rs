@@ -1,0 +1,7 @@
+#[probe::region]
+#[path = "modules/solver.rs"]
+mod solver;
+
+fn main() {
+    solver::step();
+}
