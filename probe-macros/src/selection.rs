@@ -39,7 +39,7 @@ impl Selection {
         let mut complaints = Vec::new();
         let finest = parse_level(level).unwrap_or_else(|| {
             complaints.push(format!(
-                "PROBE_BUILD_LEVEL is `{level}`; use a number, `all`, or a negative number or `off` to remove every probe"
+                "PROBE_BUILD_LEVEL is `{level}`; use a number, `all`, or `-1` or `off` to remove every probe"
             ));
             EVERY_LEVEL
         });

@@ -1,7 +1,7 @@
 //! Methods that `#[async_trait]` has already turned into plain functions.
 //!
 //! ```text
-//! fn load<'life0, 'async_trait>(&'life0 self, __arg1: Pair) -> Pin<Box<dyn Future<Output = R> + Send + 'async_trait>> {
+//! fn load<'life0, 'async_trait>(&'life0 self, __arg1: Pair) -> Pin<Box<dyn Future<Output = R> + ..>> {
 //!     Box::pin(async move { let __self = self; let (a, b) = { let __arg1 = __arg1; __arg1 }; .. })
 //! }
 //! ```

@@ -70,8 +70,6 @@ impl Options {
 }
 
 pub fn is_inherited_copy(attribute: &[TokenTree]) -> bool {
-    matches!(
-        attribute_contents(attribute).last(),
-        Some(TokenTree::Group(list)) if list.stream().into_iter().next().is_some_and(|first| is_word(&first, "__inherited"))
-    )
+    let Some(TokenTree::Group(arguments)) = attribute_contents(attribute).pop() else { return false };
+    arguments.stream().into_iter().next().is_some_and(|first| is_word(&first, "__inherited"))
 }
