@@ -37,7 +37,7 @@ pub fn render_catalog(profile: &Profile, options: &Options) -> String {
             _ if listed.probe.kind == Kind::Gauge => "on".to_owned(),
             _ => count(listed.count),
         })
-        .figures("level", Need::Important, |listed| listed.probe.level.to_string())
+        .figures("level", Need::Essential, |listed| listed.probe.level.to_string())
         .words("kind", Need::Useful, |listed| listed.probe.kind.word().to_owned())
         .words("category", Need::Useful, |listed| listed.probe.category.clone())
         .words("place", Need::Detail, |listed| match (&listed.probe.file, listed.probe.line) {

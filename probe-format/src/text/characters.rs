@@ -59,7 +59,12 @@ pub(super) fn wrap(mut text: &str, room: usize) -> Vec<&str> {
             return lines;
         }
         let space = if text[end..].starts_with(' ') { Some(end) } else { text[..end].rfind(' ') };
-        let (line, rest) = match space.filter(|&at| at > 0) {
+        // A word that no line can hold is broken in any case, so it may as well start on this one.
+        let fits_a_line = |at: usize| {
+            let word = text[at + 1..].split(' ').next().unwrap_or_default();
+            fitting(word.chars(), room) == word.len()
+        };
+        let (line, rest) = match space.filter(|&at| at > 0 && fits_a_line(at)) {
             Some(at) => text.split_at(at),
             None if end > 0 => text.split_at(end),
             None => ("…", &text[text.chars().next().map_or(0, char::len_utf8)..]),
@@ -88,6 +93,7 @@ mod tests {
         assert_eq!(shorten("格子を計算する", 8), "格…する");
         assert_eq!(wrap("fn step(grid: &Grid, dt: f64)", 13), ["fn step(grid:", "&Grid, dt:", "f64)"]);
         assert_eq!(wrap("格子を", 5), ["格子", "を"]);
+        assert_eq!(wrap("fn heat::step()", 8), ["fn heat:", ":step()"]);
         assert_eq!(wrap("a格", 1), ["a", "…"]);
     }
 }

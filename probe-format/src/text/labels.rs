@@ -185,6 +185,8 @@ mod tests {
             ("fn <re::Error as core::convert::From<re::hir::Error>>::from()", "re::Error::from"),
             ("fn re::ast::visit()", "re::ast::visit"),
             ("visit", "re::hir::visit"),
+            ("fn re::new<core::iter::Map<re::ast::parse::{closure}>>()", "re::new"),
+            ("fn re::new<core::iter::Map<re::hir::print::{closure}>>()", "re::new"),
         ];
         let expected = [
             "Grid<f32>::at",
@@ -196,6 +198,8 @@ mod tests {
             "<Error as From<hir::Error>>::from",
             "ast::visit",
             "hir::visit",
+            "new<Map<parse::{closure}>>",
+            "new<Map<print::{closure}>>",
         ];
         assert_eq!(labels(&probes), expected);
     }

@@ -1,5 +1,7 @@
 //! The parts of a function's name, and shorter ways to write its types.
 
+use super::characters::{shorten, width};
+
 /// A name such as `async fn <heat::Grid<f32> as heat::Solve>::solve<u8>(&self) -> f64`, taken apart.
 pub struct Signature<'a> {
     /// The type of a method, `heat::Grid<f32>`.
@@ -63,8 +65,14 @@ pub fn abbreviate(text: &str, outer: usize, inner: usize) -> String {
     let ends = depths(text).filter(|&(_, character, _)| !character.is_alphanumeric() && !"_:#".contains(character));
     for (at, character, depth) in ends.chain([(text.len(), '\0', 0)]) {
         let path = &text[start..at];
-        // After `>` a path goes on from a type, and has no modules to lose.
-        short.push_str(if path.starts_with("::") { path } else { tail(path, if depth == 0 { outer } else { inner }) });
+        let segments = if depth == 0 { outer } else { inner };
+        short.push_str(match character {
+            // After `>` a path goes on from a type, and has no modules to lose.
+            _ if path.starts_with("::") => path,
+            // A closure is known only by the function that it is in.
+            '{' => tail(path, segments.saturating_add(1)),
+            _ => tail(path, segments),
+        });
         start = (at + character.len_utf8()).min(text.len());
         short.push_str(&text[at..start]);
     }
@@ -74,4 +82,48 @@ pub fn abbreviate(text: &str, outer: usize, inner: usize) -> String {
 /// The last `segments` of a path.
 pub fn tail(path: &str, segments: usize) -> &str {
     path.rmatch_indices("::").nth(segments.saturating_sub(1)).map_or(path, |(at, _)| &path[at + 2..])
+}
+
+/// Cuts a label to `room` columns. Generic arguments go first, the innermost ones before the others.
+pub fn fit(label: &str, room: usize) -> String {
+    let mut cut = label.to_owned();
+    // The brackets of `<Type as Trait>` hold no arguments.
+    let outermost = if label.starts_with('<') { 2 } else { 1 };
+    for depth in (outermost..=3).rev() {
+        if width(&cut) > room {
+            cut = without_arguments(label, depth);
+        }
+    }
+    shorten(&cut, room).into_owned()
+}
+
+/// With `…` for the contents of each `<..>` that is so deep in brackets.
+fn without_arguments(label: &str, depth: usize) -> String {
+    let mut short = String::new();
+    let mut kept_from = 0;
+    let mut opening = None;
+    for (at, character, before) in depths(label) {
+        if character == '<' && before + 1 == depth {
+            opening = Some(at);
+        } else if character == '>' && before == depth && !label[..at].ends_with('-') {
+            let Some(opening) = opening.take() else { continue };
+            short.extend([&label[kept_from..=opening], "…"]);
+            kept_from = at;
+        }
+    }
+    short + &label[kept_from..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fit;
+
+    #[test]
+    fn generic_arguments_are_cut_before_the_function_is() {
+        let label = "Set<Range>::visit<Limiter<fn() -> Parser>>";
+        let expected = [label, "Set<Range>::visit<Limiter<…>>", "Set<…>::visit<…>"];
+        assert_eq!([42, 41, 28].map(|room| fit(label, room)), expected);
+        assert_eq!(fit("<Error as From<ast::Error>>::from", 30), "<Error as From<…>>::from");
+        assert_eq!(fit("a < b, and then some", 9), "a < …some");
+    }
 }

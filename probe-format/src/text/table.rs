@@ -2,10 +2,15 @@
 
 use super::characters::{escape, shorten, width, wrap};
 use super::page::{Ink, Page};
+use super::signature::fit;
 
 const GAP: &str = "  ";
 /// Even an essential column gives way, rather than leave names less room than this.
 const LEAST_NAME_WIDTH: usize = 10;
+/// An important column does not give way to names longer than this.
+const AMPLE_NAME_WIDTH: usize = 40;
+/// The rows that people read first.
+const FIRST_SCREEN: usize = 25;
 
 /// How late a column is dropped from a narrow page. Among equals the rightmost goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,7 +118,7 @@ impl<'a, R> Table<'a, R> {
             let mark =
                 if room < width(&name.mark) + LEAST_NAME_WIDTH.min(width(&name.label)) { "" } else { &name.mark };
             let room = room - width(mark);
-            let cut = shorten(&name.label, room);
+            let cut = fit(&name.label, room);
             let lines = if whole_names { wrap(&name.label, room) } else { vec![&*cut] };
             let blank = " ".repeat(taken + width(&guides));
             for (number, line) in lines.iter().enumerate() {
@@ -130,17 +135,28 @@ impl<'a, R> Table<'a, R> {
     }
 
     fn drop_columns(&mut self, page_width: usize, names: &[Name]) {
-        // A name that cannot fit in any case asks for half the page, not for every column.
-        let most_room = page_width.saturating_sub(self.taken(Need::Essential));
-        let asked = names.iter().map(Name::width).map(|width| if width <= most_room { width } else { page_width / 2 });
-        let wanted = asked.max().unwrap_or(0);
+        let wanted = wanted_width(names, page_width.saturating_sub(self.taken(Need::Essential)), page_width / 2);
         let least = names.iter().map(Name::width).max().unwrap_or(0).min(LEAST_NAME_WIDTH);
         while let Some((index, column)) = self.columns.iter().enumerate().rev().min_by_key(|(_, column)| column.need) {
-            let name_width = if column.need == Need::Essential { least } else { wanted.max(least) };
+            let name_width = match column.need {
+                Need::Essential => least,
+                Need::Important => wanted.min(AMPLE_NAME_WIDTH).max(least),
+                _ => wanted.max(least),
+            };
             if self.taken(Need::Least) + name_width <= page_width {
                 break;
             }
             self.columns.remove(index);
         }
     }
+}
+
+/// Room for the names on the first screen, and for four in five of all: a few long ones far down should not cost every
+/// row its columns. One that is wider than `most_room` is cut in any case, and asks only for `when_cut`.
+fn wanted_width(names: &[Name], most_room: usize, when_cut: usize) -> usize {
+    let widths = names.iter().map(Name::width).map(|width| if width <= most_room { width } else { when_cut });
+    let mut widths: Vec<_> = widths.collect();
+    let on_first_screen = widths.iter().take(1 + FIRST_SCREEN).copied().max();
+    widths.sort_unstable();
+    on_first_screen.max(widths.get(widths.len() * 4 / 5).copied()).unwrap_or(0)
 }
