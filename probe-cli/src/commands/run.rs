@@ -42,7 +42,7 @@ pub struct Args {
 
 fn level(text: &str) -> Result<String, &'static str> {
     let level = text.trim().to_ascii_lowercase();
-    let accepted = level == "all" || level == "off" || level.parse::<i64>().is_ok();
+    let accepted = level == "all" || level == "off" || level.parse::<i128>().is_ok();
     if accepted { Ok(level) } else { Err("expected a whole number, `all` or `off`") }
 }
 
