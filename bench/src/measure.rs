@@ -1,0 +1,71 @@
+//! Times a case inside one process.
+
+use std::hint::black_box;
+use std::sync::Barrier;
+
+use crate::cases::{Case, mix};
+
+const ROUNDS: u64 = 15;
+const CALLS: u64 = 200_000;
+
+pub struct Sample {
+    /// The probe's cost over that of two raw readings.
+    pub ratio: f64,
+    pub readings_ns: f64,
+    /// How many probes were passed in all.
+    pub calls: u64,
+}
+
+#[inline(always)]
+fn counter() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: Linux lets programs read this counter.
+    unsafe {
+        let ticks;
+        std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack));
+        ticks
+    }
+}
+
+#[inline(never)]
+fn bare(value: u64) -> u64 {
+    mix(value)
+}
+
+/// Nanoseconds of this thread's CPU time a call. The kernel's time for writing a trace is in it.
+#[inline(never)]
+fn time(mut call: impl FnMut(u64) -> u64) -> f64 {
+    let cpu_ns = || {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the call fills in the struct.
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+    };
+    let start = cpu_ns();
+    black_box((0..CALLS).fold(0, |sum: u64, value| sum.wrapping_add(call(value))));
+    (cpu_ns() - start) / CALLS as f64
+}
+
+/// The best round of each loop, since noise only ever adds; with several threads, of the thread that paid most.
+pub fn sample(case: &Case) -> Sample {
+    let together = Barrier::new(case.threads);
+    let one_thread = || {
+        let mut best = [f64::MAX; 3];
+        for _ in 0..ROUNDS {
+            let (plain, readings) = (time(black_box(bare as fn(u64) -> u64)), time(|_| counter() ^ counter()));
+            together.wait();
+            let round = [plain, readings, time(black_box(case.call))];
+            best = std::array::from_fn(|at| best[at].min(round[at]));
+        }
+        let [plain, readings_ns, probed] = best;
+        Sample { ratio: (probed - plain) / readings_ns, readings_ns, calls: case.threads as u64 * ROUNDS * CALLS }
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..case.threads).map(|_| scope.spawn(one_thread)).collect();
+        let samples = threads.into_iter().map(|thread| thread.join().expect("a case does not panic"));
+        samples.max_by(|a, b| a.ratio.total_cmp(&b.ratio)).expect("a case has threads")
+    })
+}
