@@ -24,6 +24,13 @@ impl Image {
         Self { segments: vec![words], extents: Vec::new(), damage: None }
     }
 
+    /// Adds a list of blocks.
+    #[must_use]
+    pub fn with_blocks(mut self, words: impl IntoIterator<Item = u64>) -> Self {
+        self.segments.push(words.into_iter().collect());
+        self
+    }
+
     /// Reads the segments of a run file and nothing of its trace. They never take more memory than the file's size.
     pub fn read(file: &mut (impl Read + Seek)) -> Result<Self, Error> {
         let head = read_header(file)?;

@@ -19,14 +19,12 @@ pub mod code {
     pub const BOOL: u32 = 4;
     /// Two units.
     pub const CHAR: u32 = 5;
-    /// A unit with the length in bytes and [`CUT`], then UTF-8, padded to a whole unit.
+    /// A unit with the length in bytes, then UTF-8, padded to a whole unit.
     pub const STRING: u32 = 6;
     /// A unit of 0, or of 1 and then a value of the next word's type.
     pub const OPTION: u32 = 7;
     /// As many values of the next word's type as the high half says.
     pub const ARRAY: u32 = 8;
-    /// Set in a string's length if the string was longer.
-    pub const CUT: u16 = 1 << 15;
 }
 
 /// What ends a text that was too long.

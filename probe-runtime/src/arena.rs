@@ -87,6 +87,12 @@ impl<T> Clone for List<T> {
 
 impl<T> Copy for List<T> {}
 
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 impl<T> List<T> {
     pub const EMPTY: Self = Self(None);
 
@@ -102,7 +108,7 @@ impl<T> List<T> {
         Some(item)
     }
 
-    pub fn iter(self) -> impl Iterator<Item = &'static T> {
+    pub fn iter(self) -> impl Iterator<Item = &'static T> + Clone {
         std::iter::successors(self.0, |(_, rest)| rest.0).map(|(item, _)| item)
     }
 }

@@ -17,21 +17,30 @@
 #![deny(unsafe_code)]
 
 #[allow(unsafe_code)]
+mod allocator;
+#[allow(unsafe_code)]
 mod arena;
 mod catalog;
+mod counter;
+mod event;
 mod launcher;
 #[allow(unsafe_code)]
 mod lock;
+mod metadata;
 mod names;
 #[allow(unsafe_code)]
 mod polled;
 mod recorder;
 mod region;
 mod registry;
+mod run;
+mod selection;
 mod session;
 mod settings;
 #[allow(missing_docs, reason = "only generated code sees it")]
 mod site;
+mod snapshot;
+mod stack;
 mod state;
 #[allow(unsafe_code)]
 mod sys;
@@ -42,9 +51,15 @@ mod ticks;
 #[allow(unsafe_code)]
 mod word;
 
+pub use allocator::Allocator;
 pub use catalog::{CatalogEntry, Kind, catalog};
+pub use counter::{Counter, CounterKind, Counters, Gauge, Histogram, Sum, Timer, Timing, counters};
+pub use event::{Detached, Event, Field, Interval, Outcome};
 pub use probe_macros::region;
 pub use region::{Guard, Region, RegionBuilder};
+pub use run::{finish, flush, metadata, pause, reset, resume, set_level};
+pub use snapshot::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow, Snapshot, snapshot, thread_snapshot};
+pub use stack::{OpenRegion, Stack, stack};
 
 /// Makes a region from here to the end of the block.
 ///
@@ -86,7 +101,12 @@ pub mod __private {
     pub use inventory::submit;
     pub use probe_macros::{__future, __scope};
 
+    pub use crate::event::{
+        Addend, Decoder, FieldInfo, NoOutcome, ReadOutcome, Reader, Schema, Shape, Summable, Value, Variant,
+    };
+    pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned};
     pub use crate::polled::Polled;
+    pub use crate::recorder::Body;
     pub use crate::region::Guard;
     pub use crate::site::{Site, kept};
 }

@@ -1,7 +1,7 @@
 //! The probes of this process, and their ids.
 //!
-//! A site has one probe, and a generic function's site has one more for each instantiation. Sites that read alike share
-//! a probe. The registry outlives a fork, so that a child can publish it all again.
+//! A site has one probe, and a generic function's site has one more for each instantiation. Regions that read alike
+//! share a probe; other kinds never do, since their schemas may differ. The registry outlives a fork, so that a child can publish it all again.
 
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,6 +10,8 @@ use probe_format::Kind;
 use probe_format::layout::{self, encode_text, pair, text_words};
 
 use crate::arena::{Arena, List};
+use crate::counter::Shares;
+use crate::event::{FieldInfo, Schema};
 use crate::names::{Name, NamedPath, Path};
 use crate::session::Store;
 use crate::site::{Detail, Site};
@@ -26,9 +28,10 @@ pub struct Probe {
     pub path: &'static str,
     /// The first site that had this name.
     pub site: &'static Site,
-    /// The id of the probe that this is an instantiation of, or zero.
+    /// The id of the probe that this is an instantiation or a phase of, or zero.
     pub origin: u32,
-    /// These two are touched under the lock only.
+    /// This and the rest are touched under the lock only.
+    pub counter: Shares,
     reached: Cell<bool>,
     block: Cell<&'static [Word]>,
 }
@@ -45,12 +48,38 @@ impl Probe {
 
     fn publish(&self, store: &mut Store) {
         let site = self.site;
-        let texts = [self.name, self.path, site.category_name(), site.texts()[1], ""];
+        let texts = [self.name, self.path, site.category_name(), site.texts()[1], site.description()];
         let class = pair(site.kind as u32, site.level.into());
         let words = [pair(self.id, self.origin), class, site.line.into(), self.reached.get().into()];
         let length = layout::probe::TEXTS + texts.into_iter().map(text_words).sum::<usize>();
         let body = words.into_iter().chain(texts.into_iter().flat_map(encode_text));
         self.block.set(store.block(layout::probe::KIND, length, body).unwrap_or_default());
+        self.counter.forget();
+        if let Detail::Event(schema) = site.detail {
+            self.publish_schema(schema, store);
+        }
+    }
+
+    fn publish_schema(&self, schema: &Schema, store: &mut Store) {
+        let publish_fields = |owner: u32, fields: &[FieldInfo], store: &mut Store| {
+            for field in fields {
+                let length = 3 + text_words(field.name) + field.shape.words().count();
+                let words = [pair(self.id, owner), field.summed.into()].into_iter();
+                store.block(
+                    layout::field::KIND,
+                    length,
+                    words.chain(encode_text(field.name)).chain(field.shape.words()),
+                );
+            }
+        };
+        publish_fields(layout::field::OF_EVENT, schema.fields, store);
+        for (number, variant) in schema.outcomes() {
+            if let Some(name) = variant.name {
+                let body = std::iter::once(pair(self.id, number)).chain(encode_text(name));
+                store.block(layout::outcome::KIND, 2 + text_words(name), body);
+            }
+            publish_fields(number, variant.fields, store);
+        }
     }
 }
 
@@ -76,9 +105,16 @@ impl Registry {
     }
 
     /// The site's own probe, with generic arguments left open.
-    pub fn of_site(&mut self, site: &'static Site, store: Option<&mut Store>) -> Option<&'static Probe> {
+    pub fn of_site(&mut self, site: &'static Site, mut store: Option<&mut Store>) -> Option<&'static Probe> {
         let key = [address(site), 0, 0];
-        let probe = self.by_site.get(key).or_else(|| self.define(site, None, store))?;
+        let probe = self.by_site.get(key).or_else(|| {
+            let origin = if let Detail::Phase(of_enum) = site.detail {
+                self.of_site(of_enum, store.as_deref_mut())?.id
+            } else {
+                0
+            };
+            self.define(site, origin, None, store)
+        })?;
         self.by_site.get_or(key, &self.arena, || Some(probe))
     }
 
@@ -90,7 +126,7 @@ impl Registry {
         mut store: Option<&mut Store>,
     ) -> Option<&'static Probe> {
         let own = self.of_site(site, store.as_deref_mut())?;
-        let probe = if site.name.is_some() { own } else { self.define(site, Some((own, instance)), store)? };
+        let probe = if site.name.is_some() { own } else { self.define(site, own.id, Some(instance), store)? };
         probe.mark_reached();
         Some(probe)
     }
@@ -98,7 +134,8 @@ impl Registry {
     fn define(
         &mut self,
         site: &'static Site,
-        instance: Option<(&Probe, &str)>,
+        origin: u32,
+        instance: Option<&str>,
         store: Option<&mut Store>,
     ) -> Option<&'static Probe> {
         if self.scratch.is_none() {
@@ -108,7 +145,7 @@ impl Registry {
         let [module, _, qualifiers, signature] = site.texts();
         let (name, path) = match (site.name, site.detail) {
             (None, Detail::Function(own_type)) => {
-                let inner_type = instance.map_or(own_type(), |(_, instance)| instance);
+                let inner_type = instance.unwrap_or(own_type());
                 let name = Bounded::format(for_name, Name { qualifiers, inner_type, signature });
                 (name, Bounded::format(for_path, Path { module, inner_type: own_type() }))
             }
@@ -117,14 +154,16 @@ impl Registry {
                 (Bounded::format(for_name, name), Bounded::format(for_path, NamedPath { module, name }))
             }
         };
-        let is_same = |probe: &Probe| (probe.kind(), probe.name, probe.path) == (site.kind, name, path);
+        let is_same =
+            |probe: &Probe| site.kind.is_region() && (probe.kind(), probe.name, probe.path) == (site.kind, name, path);
         intern(&self.by_name, (name, path), is_same, &self.arena, || {
             let probe = Probe {
                 id: self.count + 1,
                 name: self.arena.text(name)?,
                 path: self.arena.text(path)?,
                 site,
-                origin: instance.map_or(0, |(origin, _)| origin.id),
+                origin,
+                counter: Shares::default(),
                 reached: Cell::new(false),
                 block: Cell::new(&[]),
             };

@@ -7,6 +7,7 @@ use probe_format::text::View;
 
 use crate::arena::Arena;
 use crate::launcher::{self, Placement};
+use crate::selection::Selection;
 use crate::sys;
 use crate::text::{Lossy, Quoted, warn};
 use crate::ticks::Source;
@@ -20,13 +21,20 @@ pub enum Mode {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
-    /// Nothing is recorded, whatever the program asks for.
     Off,
     UpTo(u8),
 }
 
+impl Level {
+    pub fn from_number(number: i128) -> Self {
+        if number < 0 { Self::Off } else { Self::UpTo(number.try_into().unwrap_or(u8::MAX)) }
+    }
+}
+
 /// How a run is recorded. These hold for the life of the process and of its forks.
 pub struct Settings {
+    /// Nothing is recorded, whatever the program asks for.
+    pub forbidden: bool,
     pub mode: Mode,
     /// The directory for the run file, if there is to be one.
     pub out: Option<&'static [u8]>,
@@ -37,21 +45,6 @@ pub struct Settings {
     pub placement: Option<Placement>,
     pub trace_limit: u64,
     pub checkpoint_ns: Option<u64>,
-}
-
-/// Which probes record. The program and `probe set` can change this.
-#[derive(Clone, Copy)]
-pub struct Selection {
-    /// `None` until someone asks for regions.
-    pub level: Option<Level>,
-    pub filter: Filter<'static>,
-    pub categories: Filter<'static>,
-    pub counters: Option<Filter<'static>>,
-}
-
-impl Selection {
-    pub const NOTHING: Self =
-        Self { level: None, filter: Filter::new(""), categories: Filter::new(""), counters: None };
 }
 
 pub const LEVELS: &str = "a number, `all` or `off`";
@@ -81,6 +74,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         mode.is_some() || out.is_some() || filter.is_some() || categories.is_some() || report.flatten().is_some();
     let mode = mode.unwrap_or(Mode::Stats);
     let settings = Settings {
+        forbidden: level == Some(Level::Off),
         mode,
         out: out.or((mode != Mode::Stats).then_some(b"probe-runs")),
         report: report.unwrap_or(Some(View::Table)),
@@ -95,6 +89,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         filter: Filter::new(filter.unwrap_or_default()),
         categories: Filter::any_case(categories.unwrap_or_default()),
         counters: counters.map(Filter::new),
+        attached: false,
     };
     (settings, selection)
 }
@@ -125,12 +120,8 @@ fn keyword<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
 }
 
 pub fn parse_level(value: &str) -> Option<Level> {
-    keyword(value, &[("all", Level::UpTo(u8::MAX)), ("off", Level::Off)]).or_else(|| {
-        match value.parse::<i128>().ok()? {
-            ..0 => Some(Level::Off),
-            level => Some(Level::UpTo(level.try_into().unwrap_or(u8::MAX))),
-        }
-    })
+    keyword(value, &[("all", Level::UpTo(u8::MAX)), ("off", Level::Off)])
+        .or_else(|| value.parse().ok().map(Level::from_number))
 }
 
 fn parse_globs(value: &str) -> Option<&str> {

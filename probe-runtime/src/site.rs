@@ -8,9 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::Kind;
 
+use crate::event::Schema;
 use crate::polled::Polled;
 use crate::region::Guard;
-use crate::{recorder, state};
+use crate::{recorder, selection};
 
 const OFF: u8 = 0;
 const ON: u8 = 1;
@@ -36,6 +37,13 @@ pub(crate) enum Detail {
     None,
     /// Gives the name of a type that is declared inside the function.
     Function(fn() -> &'static str),
+    Event(&'static Schema),
+    /// An enum, with a site for each variant.
+    Phases(&'static [Site]),
+    /// A variant, with its enum's site.
+    Phase(&'static Site),
+    /// A counter, with its doc comment.
+    Counter(&'static str),
 }
 
 inventory::collect!(&'static Site);
@@ -65,6 +73,18 @@ impl Site {
         Self::new(Kind::Future, text, line, Detail::None).name(name)
     }
 
+    pub const fn event(text: &'static str, line: u32, name: &'static str, schema: &'static Schema) -> Self {
+        Self::new(Kind::Event, text, line, Detail::Event(schema)).name(name)
+    }
+
+    pub const fn phases(text: &'static str, line: u32, name: &'static str, variants: &'static [Self]) -> Self {
+        Self::new(Kind::Phases, text, line, Detail::Phases(variants)).name(name)
+    }
+
+    pub const fn phase(text: &'static str, line: u32, name: &'static str, of_enum: &'static Self) -> Self {
+        Self::new(Kind::Phase, text, line, Detail::Phase(of_enum)).name(name)
+    }
+
     pub const fn level(self, level: u8) -> Self {
         Self { level, ..self }
     }
@@ -88,6 +108,14 @@ impl Site {
         Polled::new(self, instance, future)
     }
 
+    /// For an enum's site: switches to the variant with this index, or to none if there is no such variant.
+    #[inline(always)]
+    pub fn switch_phase(&'static self, index: usize) {
+        if !self.is_off() {
+            recorder::switch_phase(self, index);
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn is_off(&self) -> bool {
         self.switch.load(Relaxed) == OFF
@@ -97,7 +125,7 @@ impl Site {
     #[inline]
     pub(crate) fn is_on(&'static self) -> bool {
         if self.is_undecided() {
-            state::decide_first(self);
+            selection::decide_first(self);
         }
         self.switch.load(Relaxed) == ON
     }
@@ -121,9 +149,17 @@ impl Site {
         self.category.unwrap_or("user")
     }
 
+    pub(crate) fn description(&self) -> &'static str {
+        if let Detail::Counter(description) = self.detail { description.trim() } else { "" }
+    }
+
     /// The sites that are linked in, and not built out.
     pub(crate) fn linked() -> impl Iterator<Item = &'static Self> {
-        inventory::iter::<&'static Self>.into_iter().copied().filter(|site| !site.text.is_empty())
+        let submitted = inventory::iter::<&'static Self>.into_iter().copied().filter(|site| !site.text.is_empty());
+        submitted.flat_map(|site| {
+            let variants = if let Detail::Phases(variants) = site.detail { variants } else { &[] };
+            std::iter::once(site).chain(variants)
+        })
     }
 }
 

@@ -1,27 +1,34 @@
-//! What the process has one of: its settings, its probes, its session, and which sites are on.
+//! What the process has one of: its settings, its probes and its session.
 //!
 //! Nothing happens before the first probe. That one reads the variables, and starts a session if they ask for one.
 
+use probe_format::layout::header;
+
 use crate::arena::List;
 use crate::lock::lock;
+use crate::metadata::Metadata;
 use crate::recorder::{self, Control, Threads};
 use crate::region::NamedSites;
 use crate::registry::{Probe, Registry};
+use crate::selection::Selection;
 use crate::session::{self, Session, Store};
-use crate::settings::{self, Level, Selection, Settings};
+use crate::settings::{self, Settings};
 use crate::site::Site;
 
 pub struct State {
     pub registry: Registry,
     pub named: NamedSites,
+    pub metadata: Metadata,
+    pub selection: Selection,
+    /// The sites to decide again when the selection changes.
+    pub decided: List<&'static Site>,
     pub control: Control,
     pub threads: Threads,
     /// There while a session is, and after it has finished.
     pub store: Option<Store>,
     settings: Option<&'static Settings>,
-    selection: Selection,
-    /// The sites to decide again when the selection changes.
-    decided: List<&'static Site>,
+    /// Also before there is a session, which then starts paused.
+    paused: bool,
     /// A session whose hooks are yet to be installed.
     unhooked: Option<&'static Session>,
 }
@@ -38,27 +45,19 @@ pub fn with<R>(work: impl FnOnce(&mut State) -> R) -> Option<R> {
     Some(result)
 }
 
-#[cold]
-pub fn decide_first(site: &'static Site) {
-    with(|state| {
-        if site.is_undecided() {
-            let remembered = state.decided.push(&state.registry.arena, site).is_some();
-            site.switch(remembered && state.selects(site));
-        }
-    });
-}
-
 impl State {
     pub const fn new() -> Self {
         Self {
             registry: Registry::new(),
             named: NamedSites::new(),
+            metadata: Metadata::new(),
+            selection: Selection::NOTHING,
+            decided: List::EMPTY,
             control: Control::START,
             threads: Threads::new(1),
             store: None,
             settings: None,
-            selection: Selection::NOTHING,
-            decided: List::EMPTY,
+            paused: false,
             unhooked: None,
         }
     }
@@ -67,23 +66,37 @@ impl State {
         self.store.as_ref().map(Store::session)
     }
 
-    fn start_if_asked(&mut self) {
-        if self.settings.is_none() {
+    /// The session, unless it has finished.
+    pub fn running_session(&self) -> Option<&'static Session> {
+        self.session().filter(|_| !self.control.finished)
+    }
+
+    pub fn start_if_asked(&mut self) {
+        if self.store.is_some() || self.control.finished {
+            return;
+        }
+        let first_look = self.settings.is_none();
+        if first_look {
             let (settings, selection) = settings::read(&self.registry.arena);
             (self.settings, self.selection) = (self.registry.arena.keep(settings), selection);
         }
-        let asked = matches!(self.selection.level, Some(Level::UpTo(_)));
-        if let Some(settings) = self.settings.filter(|_| asked && self.store.is_none() && !self.control.finished) {
-            self.store = Session::start(settings, &self.registry.arena);
-            self.unhooked = self.session();
-            match &mut self.store {
-                Some(store) => {
-                    self.registry.publish_all(store);
-                    self.publish_catalog();
-                }
-                None => self.control.finished = true,
-            }
+        let Some(settings) = self.settings.filter(|settings| !settings.forbidden) else { return };
+        if self.selection.asks_for_anything() {
+            self.start(settings);
         }
+        if first_look {
+            self.warn_of_unknown_counters();
+        }
+    }
+
+    fn start(&mut self, settings: &'static Settings) {
+        self.store = Session::start(settings, &self.registry.arena);
+        self.unhooked = self.session();
+        let Some(store) = &mut self.store else { return self.control.finished = true };
+        self.registry.publish_all(store);
+        self.metadata.publish_all(store);
+        self.publish_catalog();
+        self.set_paused(self.paused);
     }
 
     /// Only a file is ever asked for what was not reached.
@@ -106,28 +119,36 @@ impl State {
         self.registry.of_call(site, instance, self.store.as_mut())
     }
 
-    fn selects(&mut self, site: &'static Site) -> bool {
-        let Selection { level, filter, categories, .. } = self.selection;
-        let recording = self.store.is_some() && !self.control.finished;
-        let Some(probe) = recording.then(|| self.probe_of_site(site)).flatten() else { return false };
-        probe.mark_reached();
-        matches!(level, Some(Level::UpTo(level)) if site.level <= level)
-            && categories.admits(site.category_name())
-            && filter.admits(probe.path)
+    pub fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
+        let Some(session) = self.running_session().filter(|_| paused != self.control.paused_at.is_some()) else {
+            return;
+        };
+        let now = session.source.now();
+        self.control.change(|control| match control.paused_at.take() {
+            Some(paused_at) => {
+                (control.paused_ticks, control.resumed_at) = (control.paused_ticks + now.saturating_sub(paused_at), now)
+            }
+            None => control.paused_at = Some(now),
+        });
+        // A reader then has a heartbeat from after the change, which the sum of the pauses cannot outrun.
+        session.beat();
+        session.header[header::PAUSED_AT].set(self.control.paused_at.unwrap_or(0));
+        session.header[header::PAUSED_TICKS].publish(self.control.paused_ticks);
     }
 
-    pub fn change_selection(&mut self, change: impl FnOnce(&mut Selection)) {
-        // Switched off from the start, a process stays so. A session that was switched off can be switched on again.
-        if self.selection.level != Some(Level::Off) || self.store.is_some() {
-            change(&mut self.selection);
-            self.start_if_asked();
-            self.decided.iter().for_each(|site| site.switch(self.selects(site)));
-        }
+    pub fn reset(&mut self) {
+        let Some(session) = self.running_session() else { return };
+        let now = self.control.active(session.source.now());
+        self.control.change(|control| (control.epoch, control.reset_at) = (control.epoch + 1, now));
+        self.registry.probes().iter().for_each(|probe| probe.counter.restart_peak());
+        session.header[header::WINDOW_START].set(now);
+        session.header[header::EPOCH].publish(self.control.epoch);
     }
 
     /// Stops all recording for good. Returns the session to the one caller that ended it.
     pub fn finish(&mut self) -> Option<&'static Session> {
-        let session = self.session().filter(|_| !self.control.finished)?;
+        let session = self.running_session()?;
         // Constructors that ran after the first probe may have added sites.
         self.publish_catalog();
         self.control.change(|control| control.finished = true);

@@ -58,7 +58,7 @@ enum Stop<E> {
 }
 
 fn need<T, E>(value: Option<T>) -> Result<T, Stop<E>> {
-    value.ok_or(Stop::Malformed)
+    value.map_or_else(|| Err(Stop::Malformed), Ok)
 }
 
 impl Replay {

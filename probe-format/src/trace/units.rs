@@ -1,7 +1,5 @@
 //! Reads numbers and strings from the 16-bit units of a record.
 
-use crate::schema::{CUT_MARK, code};
-
 /// Units yet to be read. Each method gives `None` if too few are left.
 pub struct Units<'a>(pub &'a [u16]);
 
@@ -30,12 +28,11 @@ impl Units<'_> {
         self.number(4).map(|number| number as u64)
     }
 
-    /// A string, marked if it was cut.
+    /// A unit of length, and that many bytes.
     pub fn string(&mut self) -> Option<String> {
-        let lead = self.u16()?;
-        let length = usize::from(lead & !code::CUT);
+        let length = usize::from(self.u16()?);
         let units = self.0.split_off(..length.div_ceil(2))?;
         let bytes: Vec<_> = units.iter().flat_map(|unit| unit.to_le_bytes()).take(length).collect();
-        Some(String::from_utf8_lossy(&bytes).into_owned() + if lead & code::CUT == 0 { "" } else { CUT_MARK })
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }

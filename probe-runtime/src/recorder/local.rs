@@ -116,3 +116,13 @@ pub fn suspended<R>(work: impl FnOnce() -> R) -> R {
     compiler_fence(SeqCst);
     work()
 }
+
+pub fn is_suspended() -> bool {
+    matches!(ROLE.get(), Role::Suspended)
+}
+
+/// Looks at this thread's recorder, if it has one, with its probes off.
+pub fn inspect<R>(look: impl FnOnce(&Recorder) -> R) -> Option<R> {
+    let Role::Attached(recorder) = ROLE.get() else { return None };
+    Some(suspended(|| look(recorder)))
+}

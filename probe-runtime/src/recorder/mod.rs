@@ -8,10 +8,14 @@
 //! path can start afresh.
 
 mod control;
+mod counters;
+mod events;
 mod futures;
 mod histogram;
 mod local;
 mod pages;
+mod phases;
+mod rows;
 mod stack;
 mod threads;
 mod trace;
@@ -19,16 +23,22 @@ mod tree;
 
 use std::cell::Cell;
 
-use probe_format::layout::{header, thread};
+use probe_format::layout::{gauge, header, page, thread};
 
 pub use control::Control;
+pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
+pub use events::{Ending, Started, begin, begin_detached, end, instant};
 pub use futures::{PollEnd, Progress, cancel, exit_poll};
-pub use local::{forget_this_thread, suspended};
+pub use local::{forget_this_thread, inspect, is_suspended, suspended};
+pub use phases::switch_phase;
 pub use threads::Threads;
+pub use trace::Body;
 
 use crate::arena::Arena;
+use crate::registry::Probe;
 use crate::session::Session;
 use crate::site::Site;
+use crate::table::Table;
 use crate::ticks;
 use crate::word::Word;
 use pages::Pages;
@@ -44,10 +54,15 @@ pub struct Recorder {
     stack: Stack,
     tree: Tree,
     trace: Trace,
+    rows: Table<rows::Row>,
+    phases: Table<phases::Phases>,
+    gauges: Table<[Word; gauge::WORDS]>,
     pages: Pages,
     arena: Arena,
     session: &'static Session,
     words: &'static [Word; thread::WORDS],
+    /// The active tick at which it passed to the present thread, if it served another before.
+    inherited_at: Cell<Option<u64>>,
     /// While it waits for another thread to serve.
     next_parked: Cell<Option<&'static Recorder>>,
 }
@@ -134,6 +149,23 @@ impl Recorder {
     fn now(&self) -> Now {
         let tick = self.session.source.now();
         Now { tick, active: self.control.get().active(tick) }
+    }
+
+    pub fn session(&self) -> &'static Session {
+        self.session
+    }
+
+    pub fn owns(&self, page: &[Word]) -> bool {
+        page.get(page::SLOT).is_some_and(|slot| slot.get() == u64::from(self.pages.slot))
+    }
+
+    /// The pages as they were when the present thread took over, and the active tick of that.
+    pub fn inheritance(&self) -> Option<(impl Iterator<Item = u64>, u64)> {
+        Some((self.pages.saved(), self.inherited_at.get()?))
+    }
+
+    pub fn open_probes(&self) -> impl Iterator<Item = &'static Probe> {
+        self.stack.frames().filter_map(|frame| frame.probe())
     }
 
     /// Passes on an allocation's result, and counts the probe as missed if there was no memory.

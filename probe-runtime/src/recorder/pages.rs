@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use probe_format::layout::{node, octave, page, row, tally};
+use probe_format::layout::{lead, node, octave, page, row, tally};
 
-use crate::arena::List;
+use crate::arena::{Arena, List};
 use crate::state;
 use crate::word::{Word, blocks, publish_block};
 
@@ -17,11 +17,19 @@ pub(super) struct Pages {
     next_words: Cell<usize>,
     /// The list of blocks in each page.
     all: Cell<List<&'static [Word]>>,
+    /// A copy of all blocks as one page, and after it room to spare.
+    saved: Cell<&'static [Cell<u64>]>,
 }
 
 impl Pages {
     pub fn new(slot: u32) -> Self {
-        Self { slot, free: Cell::new(&[]), next_words: Cell::new(FIRST_WORDS), all: Cell::new(List::EMPTY) }
+        Self {
+            slot,
+            free: Cell::new(&[]),
+            next_words: Cell::new(FIRST_WORDS),
+            all: Cell::default(),
+            saved: Cell::default(),
+        }
     }
 
     /// Publishes a block of `length` words: its lead word, `body`, and zeros.
@@ -50,6 +58,22 @@ impl Pages {
         self.free.set(list);
         self.next_words.set(MOST_WORDS.min(self.next_words.get() * 2));
         Some(())
+    }
+
+    /// Keeps a copy of the figures, so that a thread that takes over can tell its own from them.
+    pub fn save(&self, arena: &Arena) -> Option<()> {
+        let all = || self.all.get().iter().flat_map(|list| blocks(list)).flat_map(|(_, block)| block);
+        let length = page::BLOCKS + all().count();
+        if self.saved.get().len() < length {
+            self.saved.set(arena.slice(2 * length, |_| Cell::new(0))?);
+        }
+        let words = [lead(page::KIND, length), self.slot.into()].into_iter().chain(all().map(Word::get));
+        self.saved.get().iter().zip(words).for_each(|(copy, word)| copy.set(word));
+        Some(())
+    }
+
+    pub fn saved(&self) -> impl Iterator<Item = u64> + use<> {
+        self.saved.get().iter().map(Cell::get)
     }
 
     pub fn zero_figures(&self) {

@@ -93,6 +93,10 @@ impl Frame {
         active.saturating_sub(self.start.get())
     }
 
+    pub fn start(&self) -> u64 {
+        self.start.get()
+    }
+
     pub fn is_traced(&self) -> bool {
         !self.has(UNTRACED)
     }

@@ -19,6 +19,7 @@ use crate::lock::lock;
 use crate::session::Session;
 use crate::state::{self, State};
 use crate::sys::{self, ThreadEnd};
+use crate::table::Table;
 use crate::word::LiveChunk;
 
 pub const KEPT_APART: u32 = 256;
@@ -84,8 +85,7 @@ extern "C" fn thread_ended(_: *mut c_void) {
 
 impl Recorder {
     pub(super) fn for_this_thread() -> Option<&'static Self> {
-        let (session, allotment) =
-            state::with(|state| (state.session().filter(|_| !state.control.finished), allot(state)))?;
+        let (session, allotment) = state::with(|state| (state.running_session(), allot(state)))?;
         let recorder = allotment.and_then(|Allotment { session, number, recorder }| {
             let recorder = recorder.map_or_else(|(slot, chunk)| Self::new(session, slot, chunk), Some)?;
             recorder.serve(number);
@@ -106,6 +106,10 @@ impl Recorder {
             tree: Tree::new(),
             trace: Trace::new(chunk),
             words: pages.fixed(thread::KIND, [])?,
+            rows: Table::new(),
+            phases: Table::new(),
+            gauges: Table::new(),
+            inherited_at: Cell::new(None),
             pages,
             arena: Arena::new(),
             session,
@@ -116,6 +120,9 @@ impl Recorder {
     }
 
     fn serve(&self, number: u32) {
+        if self.words[thread::OCCUPANTS].get() != 0 && self.catch_up() {
+            self.inherited_at.set(self.pages.save(&self.arena).map(|()| self.now().active));
+        }
         let mut buffer = [0; 32];
         let (tid, name) = sys::thread_identity(&mut buffer);
         let name_words = pack(name).chain(std::iter::repeat(0));
@@ -131,7 +138,9 @@ impl Recorder {
         if !self.catch_up() {
             return;
         }
-        self.close_while(self.now(), |_| true);
+        let now = self.now();
+        self.close_while(now, |_| true);
+        self.stop_phases(now);
         self.end_trace();
         self.words[thread::ENDED].publish(1);
         let Some(mut state) = lock() else { return };

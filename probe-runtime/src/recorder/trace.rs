@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::record::{self, DELTA_BITS, first_unit, long};
-use probe_format::layout::{Cursor, appended, halves, header, live_chunk, thread};
-use probe_format::schema::code;
+use probe_format::layout::{Cursor, appended, halves, header, live_chunk, pair, thread};
+use probe_format::schema::CUT_MARK;
 
 use super::Recorder;
 use crate::text::{Bounded, Lossy, prefix};
@@ -31,6 +31,7 @@ pub(super) struct Trace {
 }
 
 /// Room for the body of a record. Writing past its end is noted, and spoils nothing.
+#[doc(hidden)]
 pub struct Body<'a> {
     units: &'a [AtomicU16],
     used: usize,
@@ -68,9 +69,13 @@ impl Body<'_> {
 
     pub fn string(&mut self, text: &str) {
         let kept = prefix(text, MAX_STRING_BYTES);
-        self.u16(kept.len() as u16 | if kept.len() < text.len() { code::CUT } else { 0 });
-        for pair in kept.as_bytes().chunks(2) {
-            self.u16(u16::from_le_bytes([pair[0], pair.get(1).copied().unwrap_or(0)]));
+        let mark = if kept.len() < text.len() { CUT_MARK } else { "" };
+        self.u16((kept.len() + mark.len()) as u16);
+        let (pairs, odd) = kept.as_bytes().as_chunks();
+        pairs.iter().for_each(|&pair| self.u16(u16::from_le_bytes(pair)));
+        let mut rest = odd.iter().copied().chain(mark.bytes());
+        while let Some(low) = rest.next() {
+            self.u16(u16::from_le_bytes([low, rest.next().unwrap_or(0)]));
         }
     }
 }
@@ -223,7 +228,8 @@ impl Recorder {
         self.trace.long(tick, long::OPENING, 0, &|body| {
             body.u32(halves(self.words[thread::IDS].get()).1);
             body.string(Bounded::format(&mut [0; 128], Lossy(name)));
-            body.u16(0);
+            body.u16(self.traced_phases().count() as u16);
+            self.traced_phases().for_each(|(of_enum, phase)| body.u64(pair(of_enum, phase)));
             body.u32(open.clone().count() as u32);
             open.clone().take(OPENING_DEPTH).for_each(|frame| body.u32(frame.node().tally.id));
         });

@@ -28,6 +28,8 @@ pub struct RunFile {
     draft: &'static CStr,
     /// The first offset that no one has claimed.
     end: AtomicU64,
+    /// How many claims are being written.
+    appending: AtomicU64,
     failed: AtomicBool,
     /// Held through a checkpoint. It is true once the file is sealed, after which there are no more.
     sealed: Mutex<bool>,
@@ -68,6 +70,7 @@ impl RunFile {
             checkpoint_ns: settings.checkpoint_ns.or_else(on_network),
             draft,
             end: AtomicU64::new(0),
+            appending: AtomicU64::new(0),
             failed: AtomicBool::new(false),
             sealed: Mutex::new(false),
         };
@@ -118,6 +121,19 @@ impl RunFile {
     /// The offset of `bytes` fresh bytes at the end.
     pub(super) fn claim(&self, bytes: u64) -> u64 {
         self.end.fetch_add(bytes, SeqCst)
+    }
+
+    /// Claims bytes, and lets `write` fill them.
+    pub(super) fn append(&self, bytes: u64, write: impl FnOnce(u64) -> bool) -> bool {
+        self.appending.fetch_add(1, SeqCst);
+        let written = write(self.claim(bytes));
+        self.appending.fetch_sub(1, SeqCst);
+        written
+    }
+
+    /// An offset before which no append is under way, if there is none just now.
+    pub(super) fn settled_end(&self) -> Option<u64> {
+        Some(self.end.load(SeqCst)).filter(|_| self.appending.load(SeqCst) == 0)
     }
 
     /// Returns whether the bytes are in the file.

@@ -35,7 +35,7 @@ fn run() {
             let until_checkpoint =
                 file.checkpoint_ns.map(|every| checkpointed.saturating_add(every).saturating_sub(sys::monotonic_ns()));
             sys::sleep(pause.min(until_checkpoint.unwrap_or(pause)).max(SHORTEST_NS));
-            if state::with(|state| (!state.control.finished).then(|| session.beat())).flatten().is_none() {
+            if state::with(|state| state.running_session().map(Session::beat)).flatten().is_none() {
                 return;
             }
             request.look(session, file.request);

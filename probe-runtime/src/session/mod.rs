@@ -1,21 +1,22 @@
 //! A session is one process's recording: its published memory, the file behind that, and its end.
 
+mod decoders;
+mod ending;
 mod facts;
 mod file;
 mod heartbeat;
-mod report;
 mod sink;
 mod store;
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
 
 use probe_format::layout::header::{self, flag};
 use probe_format::layout::{self, live_chunk};
-use probe_format::{Image, Reading};
+use probe_format::{Clock, Image, Reading};
 
-pub use report::finish;
+pub use ending::{finish, flush};
 pub use store::Store;
 
 use crate::arena::Arena;
@@ -38,6 +39,7 @@ pub struct Session {
     pub file: Option<RunFile>,
     /// Where full chunks go, if events are traced.
     pub sink: Option<Sink>,
+    decoding: Mutex<Option<Box<decoders::Decoding>>>,
     /// Added to under the lock, and read without it.
     segments: [OnceLock<Segment>; MAX_SEGMENTS],
 }
@@ -71,8 +73,15 @@ impl Session {
         let sink =
             if file.is_some() && settings.mode != Mode::Stats { Some(Sink::new(settings, arena)?) } else { None };
         let (header, free) = first.words.split_first_chunk()?;
-        let session =
-            arena.keep(Self { settings, source, header, file, sink, segments: [const { OnceLock::new() }; _] })?;
+        let session = arena.keep(Self {
+            settings,
+            source,
+            header,
+            file,
+            sink,
+            decoding: Mutex::new(None),
+            segments: [const { OnceLock::new() }; _],
+        })?;
 
         header[header::MAGIC].set(layout::MAGIC);
         header[header::VERSION].set(layout::VERSION);
@@ -112,8 +121,21 @@ impl Session {
         Some(())
     }
 
+    /// The rate of the ticks up to now.
+    pub fn clock(&self) -> Option<Clock> {
+        let [tick, monotonic_ns, unix_ns] = std::array::from_fn(|at| self.header[header::FIRST_READING + at].get());
+        Clock::new(Reading { tick, monotonic_ns, unix_ns }, self.source.reading())
+    }
+
+    fn note_allocator(&self) {
+        if crate::allocator::is_in_use() {
+            self.flag(flag::ALLOCATIONS);
+        }
+    }
+
     /// Stores a fresh reading of the clocks. Callers hold the lock.
     pub fn beat(&self) {
+        self.note_allocator();
         let first = self.header[header::FIRST_READING].get();
         // A coarse counter may not have moved yet, and a rate needs two readings that differ.
         let reading = (0..10_000).map(|_| self.source.reading()).find(|reading| reading.tick != first);
@@ -129,6 +151,7 @@ impl Session {
 
     /// A copy of the blocks that are `wanted`. This allocates, so callers do not hold the lock.
     pub fn image(&self, wanted: impl Fn(u16, &[Word]) -> bool) -> Image {
+        self.note_allocator();
         let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();
         let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
         for (kind, block) in self.segments().zip(starts).flat_map(|(segment, start)| blocks(&segment.words[start..])) {
@@ -161,7 +184,7 @@ pub fn install_hooks(session: &'static Session) {
     static INSTALLED: AtomicBool = AtomicBool::new(false);
     if !INSTALLED.swap(true, Relaxed) {
         sys::pin_library();
-        sys::at_exit(report::at_exit);
+        sys::at_exit(ending::at_exit);
     }
     if session.file.is_some() {
         heartbeat::start();

@@ -64,7 +64,7 @@ impl Session {
                         "the trace has reached PROBE_TRACE_LIMIT; the statistics go on, and lost events are counted"
                     ));
                 }
-                had >= bytes && write(file.claim(bytes))
+                had >= bytes && file.append(bytes, write)
             }
             Sink::Ring { slots, next } => self.write_to_ring(file, slots, next, cursor.events(), write),
         };

@@ -256,9 +256,8 @@ pub fn write_stderr(bytes: &[u8]) {
 fn read_and_close(descriptor: c_int, buffer: &mut [u8]) -> &[u8] {
     let mut length = 0;
     // SAFETY: the pointer and the length are of the same slice.
-    while let Ok(more @ 1..) =
-        checked(|| unsafe { libc::read(descriptor, buffer[length..].as_mut_ptr().cast(), buffer.len() - length) })
-    {
+    let read = |rest: &mut [u8]| checked(|| unsafe { libc::read(descriptor, rest.as_mut_ptr().cast(), rest.len()) });
+    while let Ok(more @ 1..) = read(&mut buffer[length..]) {
         length += more as usize;
     }
     close(descriptor);

@@ -1,0 +1,79 @@
+//! Rebuilds an event from its raw fields, for its decoder.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use super::NoOutcome;
+
+/// From the event's fields, the index of its outcome's variant if it has one, and that outcome's fields.
+#[doc(hidden)]
+pub type Decode = for<'b> fn(Reader<'b>, Option<u32>, Reader<'b>) -> Option<String>;
+
+/// The bytes of fields that are yet to be read.
+#[doc(hidden)]
+pub struct Reader<'b>(pub(crate) &'b [u8]);
+
+impl<'b> Reader<'b> {
+    pub(super) fn number(&mut self, units: usize) -> Option<u128> {
+        Some(self.0.split_off(..2 * units)?.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte)))
+    }
+
+    pub(super) fn string(&mut self) -> Option<&'b str> {
+        let length = self.number(1)? as usize;
+        str::from_utf8(self.0.split_off(..length.next_multiple_of(2))?.get(..length)?).ok()
+    }
+}
+
+/// Keeps a string for a field that borrows.
+#[doc(hidden)]
+pub fn borrowed(text: &str) -> &str {
+    text
+}
+
+/// Keeps a string for a `&'static str`. The program had only so many of those, so the set stays small.
+#[doc(hidden)]
+pub fn interned(text: &str) -> &'static str {
+    static KEPT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    kept.get(text).copied().unwrap_or_else(|| {
+        let text: &str = text.to_owned().leak();
+        kept.insert(text);
+        text
+    })
+}
+
+#[doc(hidden)]
+pub trait ReadOutcome<'b>: Sized {
+    fn read(variant: u32, fields: &mut Reader<'b>) -> Option<Self>;
+}
+
+impl ReadOutcome<'_> for NoOutcome {
+    fn read(_: u32, _: &mut Reader) -> Option<Self> {
+        None
+    }
+}
+
+/// A function of either signature. `Arguments` only keeps the two implementations apart.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "this is not a decoder for `{E}`",
+    label = "wrong signature",
+    note = "a decoder is `fn(&{E}) -> String`; for an event with an outcome it may take `Option<&Outcome>` too"
+)]
+pub trait Decoder<E, O, Arguments> {
+    fn decode(&self, event: &E, outcome: Option<&O>) -> String;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E, O, F: Fn(&E) -> String> Decoder<E, O, [(); 1]> for F {
+    fn decode(&self, event: &E, _: Option<&O>) -> String {
+        self(event)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E, O, F: Fn(&E, Option<&O>) -> String> Decoder<E, O, [(); 2]> for F {
+    fn decode(&self, event: &E, outcome: Option<&O>) -> String {
+        self(event, outcome)
+    }
+}

@@ -1,0 +1,76 @@
+//! Counters and allocations. Each thread adds to words of its own, so threads never contend; only gauges are shared.
+
+use probe_format::layout::{gauge, node};
+
+use super::{Recorder, local};
+use crate::site::Site;
+use crate::state;
+use crate::table::address;
+
+#[inline(never)]
+pub extern "C" fn add(site: &'static Site, amount: u64) {
+    let added = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
+        recorder.known_row(site)?.count(amount);
+        Some(())
+    });
+    if added.is_none() {
+        record(site, amount);
+    }
+}
+
+/// Adds to a counter of any kind but a gauge.
+#[inline(never)]
+pub extern "C" fn record(site: &'static Site, amount: u64) {
+    if let Some(recorder) = local::recording(site).filter(|recorder| !recorder.is_paused()) {
+        recorder.record(site, amount);
+    }
+}
+
+/// The active tick now, or zero if the timer is not recorded.
+#[inline(never)]
+pub extern "C" fn start_timer(site: &'static Site) -> u64 {
+    local::recording(site).map_or(0, |recorder| recorder.now().active)
+}
+
+#[inline(never)]
+pub extern "C" fn stop_timer(site: &'static Site, started: u64) {
+    let Some(recorder) = local::attaching() else { return };
+    let (now, control) = (recorder.now(), recorder.control.get());
+    if !control.hides(started) {
+        recorder.record(site, now.active.saturating_sub(started.max(control.reset_at)));
+    }
+}
+
+/// Gauges go on in a pause, so that they stay true.
+#[inline(never)]
+pub fn change_gauge(site: &'static Site, change: impl Fn(i64) -> i64) {
+    let Some(recorder) = local::recording(site) else { return };
+    let words =
+        recorder.gauges.get_or([address(site), 0, 0], &recorder.arena, || state::with(|state| state.gauge(site))?);
+    let Some(words) = recorder.unless_missed(words) else { return };
+    let value = change(words[gauge::VALUE].update_shared(|value| change(value as i64) as u64) as i64);
+    if value > words[gauge::PEAK].get() as i64 {
+        words[gauge::PEAK].update_shared(|peak| value.max(peak as i64) as u64);
+    }
+}
+
+/// Charges an allocation to the innermost open call.
+#[inline]
+pub fn count_allocation(bytes: usize) {
+    if let Some(recorder) = local::attached().filter(|recorder| !recorder.is_paused()) {
+        let words = recorder.stack.top().node().words;
+        words[node::ALLOCS].add(1);
+        words[node::ALLOC_BYTES].add(bytes as u64);
+    }
+}
+
+impl Recorder {
+    #[inline]
+    fn record(&self, site: &'static Site, amount: u64) {
+        let Some(row) = self.row(site, site, 0) else { return };
+        row.count_with_max(amount);
+        row.values
+            .and_then(|values| self.unless_missed(values.bucket(amount, &self.pages)))
+            .inspect(|bucket| bucket.add(1));
+    }
+}

@@ -1,0 +1,88 @@
+//! Phases. One reading of the clock ends a phase and begins the next, so that they add up to their window.
+
+use std::cell::Cell;
+
+use probe_format::layout::phase;
+use probe_format::layout::record::long;
+
+use super::rows::Row;
+use super::{Now, Recorder, local};
+use crate::site::{Detail, Site};
+use crate::state;
+use crate::table::address;
+use crate::word::Word;
+
+/// Where a thread is among the phases of one enum.
+pub(super) struct Phases {
+    /// The enum's id.
+    id: u32,
+    current: Cell<Option<&'static Row>>,
+    since: Cell<u64>,
+    /// The id of the phase that the trace shows, or zero. It lags in a pause.
+    traced: Cell<u32>,
+    words: &'static [Word; phase::WORDS],
+    rows: &'static [Cell<Option<&'static Row>>],
+}
+
+/// Switches to the phase with an index among the enum's variants, or to none if there is no such variant.
+#[inline(never)]
+pub extern "C" fn switch_phase(group: &'static Site, index: usize) {
+    let Some(recorder) = local::recording(group) else { return };
+    let Detail::Phases(sites) = group.detail else { return };
+    let made =
+        recorder.phases.get_or([address(group), 0, 0], &recorder.arena, || recorder.new_phases(group, sites.len()));
+    let Some(phases) = recorder.unless_missed(made) else { return };
+    let next = sites.get(index).filter(|site| !site.is_off()).zip(phases.rows.get(index)).and_then(|(site, known)| {
+        known.get().or_else(|| {
+            known.set(recorder.row(site, site, 0));
+            known.get()
+        })
+    });
+    recorder.switch(phases, next, recorder.now());
+}
+
+impl Recorder {
+    fn new_phases(&self, group: &'static Site, count: usize) -> Option<&'static Phases> {
+        let id = state::with(|state| state.probe_of_site(group))??.id;
+        let (words, rows) = (self.pages.fixed(phase::KIND, [])?, self.arena.slice(count, |_| Cell::new(None))?);
+        self.arena.keep(Phases { id, current: Cell::new(None), since: Cell::new(0), traced: Cell::new(0), words, rows })
+    }
+
+    #[inline(always)]
+    fn switch(&self, phases: &Phases, next: Option<&'static Row>, now: Now) {
+        let (control, since) = (self.control.get(), phases.since.replace(now.active));
+        // The start moves first, so that no reader counts the ended phase's time twice.
+        phases.words[phase::SINCE].set(now.active);
+        phases.words[phase::PROBE].publish(next.map_or(0, |row| row.id.into()));
+        if let Some(ended) = phases.current.replace(next).filter(|_| !control.hides(since)) {
+            ended.count(now.active.saturating_sub(since.max(control.reset_at)));
+        }
+        if self.trace.is_on() && control.paused_at.is_none() {
+            self.trace_phase(phases, now.tick);
+        }
+    }
+
+    #[inline(always)]
+    fn trace_phase(&self, phases: &Phases, tick: u64) {
+        let id = phases.current.get().map_or(0, |row| row.id);
+        if id != 0 || phases.traced.get() != 0 {
+            self.trace_long(tick, long::PHASE, |body| body.u64(probe_format::layout::pair(phases.id, id)));
+            phases.traced.set(id);
+        }
+    }
+
+    pub(super) fn stop_phases(&self, now: Now) {
+        self.phases.values().for_each(|phases| self.switch(phases, None, now));
+    }
+
+    /// Switches made in a pause enter the trace where it ended.
+    pub(super) fn trace_phases_from_pause(&self, resumed_at: u64) {
+        let lags = |phases: &&Phases| phases.traced.get() != phases.current.get().map_or(0, |row| row.id);
+        self.phases.values().filter(lags).for_each(|phases| self.trace_phase(phases, resumed_at));
+    }
+
+    /// The enum's id and the phase's, for each phase that the trace shows.
+    pub(super) fn traced_phases(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.phases.values().map(|phases| (phases.id, phases.traced.get())).filter(|&(_, phase)| phase != 0)
+    }
+}

@@ -1,0 +1,81 @@
+//! Flushes, and the end of a run: the report on stderr, the decoders, and the sealed file.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use probe_format::process::{Liveness, State};
+use probe_format::text::{Options, Style, render};
+use probe_format::{Process, Profile};
+
+use super::Session;
+use super::decoders::decoders;
+use crate::lock::lock;
+use crate::text::warn;
+use crate::{recorder, state, sys};
+
+/// What fits a screen. A pipe or a file gets every row.
+const ROWS_ON_A_TERMINAL: usize = 30;
+/// How long to wait for another thread's flush, whose decoder may be waiting for this thread.
+const PATIENCE_MS: usize = 5000;
+
+/// `atexit` also runs after `process::exit`, and frees nothing that other threads may still use.
+pub(super) extern "C" fn at_exit() {
+    // A decoder that reads a thread-local panics by now, which would abort a program that cannot unwind.
+    end(cfg!(panic = "unwind"));
+}
+
+pub fn finish() {
+    // A program that has met no probe yet still gets its report.
+    state::with(|_| {});
+    end(true);
+}
+
+pub fn flush() {
+    let session = lock().and_then(|state| state.running_session().inspect(|session| session.beat()));
+    if let Some(session) = session.filter(|_| !recorder::is_suspended()) {
+        guarded(|| session.save(true));
+    }
+}
+
+fn end(may_decode: bool) {
+    // Not `state::with`, which would start a session in a forked child that has met no probe.
+    let Some(session) = lock().and_then(|mut state| state.finish()) else { return };
+    let may_decode = may_decode && !recorder::is_suspended();
+    guarded(|| session.save(false));
+    guarded(|| session.print());
+    guarded(|| session.save(may_decode));
+    guarded(|| session.file.iter().for_each(|file| file.seal(session)));
+}
+
+/// The program's allocator may panic, and that must not change how the program goes on.
+fn guarded(work: impl FnOnce()) {
+    let _ = recorder::suspended(|| catch_unwind(AssertUnwindSafe(work)));
+}
+
+impl Session {
+    fn save(&self, decode: bool) {
+        let Some(file) = &self.file else { return };
+        file.checkpoint(self);
+        if !decode || self.sink.is_none() || decoders().is_empty() {
+            return;
+        }
+        let try_lock = |_| self.decoding.try_lock().inspect_err(|_| sys::sleep(1_000_000)).ok();
+        // A file that cannot be read back has had its warning, or gets it when it is sealed.
+        if let Some(mut decoding) = (0..PATIENCE_MS).find_map(try_lock) {
+            let _ = decoding.get_or_insert_default().catch_up(self, file);
+        }
+    }
+
+    fn print(&self) {
+        let first_rank = self.settings.placement.is_none_or(|placement| placement.rank == 0);
+        let Some(view) = self.settings.report.filter(|_| first_rank) else { return };
+        match Process::parse(&self.image(|_, _| true), |_, _| Liveness::certain(State::Exited)) {
+            Ok(process) => {
+                let width = sys::stderr_width();
+                let most_rows = width.map(|_| ROWS_ON_A_TERMINAL);
+                let options = Options { view, most_rows, style: Style::choose(width), ..Options::default() };
+                sys::write_stderr(render(&Profile::of(&process), &options).as_bytes());
+            }
+            Err(error) => warn(format_args!("there is no report: {error}")),
+        }
+    }
+}
