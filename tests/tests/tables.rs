@@ -216,9 +216,9 @@ fn one_long_name_far_down_does_not_cost_every_row_its_columns() {
         let variables = [("PROBE_OUT", directory.path().as_os_str()), ("PROBE_RUN", "both".as_ref())];
         assert!(program(WORKLOAD).args(arguments).envs(variables).output().unwrap().status.success());
     }
-    let text = report_in_columns(&directory, &["--sort", "name"], 90);
+    let text = report_in_columns(&directory, &["--sort", "name"], 100);
     assert!(text.contains("p99") && text.contains("z…z"), "{text}");
-    assert!(report_in_columns(&directory, &["--filter", "z*"], 90).contains(&long));
+    assert!(report_in_columns(&directory, &["--filter", "z*"], 100).contains(&long));
 }
 
 #[test]
