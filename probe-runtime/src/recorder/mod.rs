@@ -22,6 +22,7 @@ mod trace;
 mod tree;
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 
 use probe_format::layout::{gauge, header, page, thread};
 
@@ -91,8 +92,8 @@ pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
 /// Ends a call.
 #[inline(never)]
 pub extern "C" fn exit(token: u64) {
-    if local::ready().and_then(|recorder| recorder.exit_plainly(token)).is_none() {
-        exit_generally(token);
+    if let Err(tick) = local::ready().map_or(Err(None), |recorder| recorder.exit_plainly(token)) {
+        exit_generally(token, tick);
     }
 }
 
@@ -105,11 +106,13 @@ extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u6
     entered.unwrap_or(0)
 }
 
+/// A reading that the plain path has taken is used, not taken again: the call would come out longer than others, and
+/// the histogram would never get the octave whose lack brought it here.
 #[cold]
 #[inline(never)]
-extern "C" fn exit_generally(token: u64) {
+extern "C" fn exit_generally(token: u64, tick: Option<NonZeroU64>) {
     if let Some(recorder) = local::attached() {
-        recorder.close_call(token);
+        recorder.close_call(token, tick.map_or_else(|| recorder.now(), |tick| recorder.at(tick.get())));
     }
 }
 
@@ -126,17 +129,17 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn exit_plainly(&self, token: u64) -> Option<()> {
+    fn exit_plainly(&self, token: u64) -> Result<(), Option<NonZeroU64>> {
         let frame = self.stack.top();
-        (frame.has_plain_token(token) && self.is_plain()).then_some(())?;
+        (frame.has_plain_token(token) && self.is_plain()).then_some(()).ok_or(None)?;
         let now = self.counter_now();
         let (node, ticks) = (frame.node(), frame.ticks_until(now.active));
-        let bucket = node.tally.durations.known_bucket(ticks)?;
-        self.trace.exit_plainly(now.tick)?;
+        let bucket = node.tally.durations.known_bucket(ticks).ok_or(NonZeroU64::new(now.tick))?;
+        self.trace.exit_plainly(now.tick).ok_or(NonZeroU64::new(now.tick))?;
         self.stack.pop(frame, now.active, ticks);
         node.count_call();
         node.tally.count_duration(bucket, ticks);
-        Some(())
+        Ok(())
     }
 
     #[inline(always)]
@@ -147,7 +150,11 @@ impl Recorder {
 
     #[inline]
     fn now(&self) -> Now {
-        let tick = self.session.source.now();
+        self.at(self.session.source.now())
+    }
+
+    #[inline]
+    fn at(&self, tick: u64) -> Now {
         Now { tick, active: self.control.get().active(tick) }
     }
 

@@ -235,8 +235,8 @@ impl Recorder {
     }
 
     /// Ends an ordinary call, whatever the state of things.
-    pub(super) fn close_call(&self, token: u64) {
-        self.close(token, self.now(), |tick| self.trace_exit(tick)).inspect(|closed| self.count_unless_hidden(closed));
+    pub(super) fn close_call(&self, token: u64, now: Now) {
+        self.close(token, now, |tick| self.trace_exit(tick)).inspect(|closed| self.count_unless_hidden(closed));
     }
 
     #[inline]
