@@ -1,0 +1,178 @@
+//! What the recorder measures, against what the programs measure themselves.
+
+use std::collections::BTreeMap;
+
+use probe_tests::{probe, program, report_json};
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_regions");
+
+struct Run {
+    directory: TempDir,
+    stdout: String,
+    stderr: String,
+    report: Value,
+}
+
+impl Run {
+    fn of(scenario: &str, variables: &[(&str, &str)]) -> Self {
+        let directory = tempdir().unwrap();
+        let mut command = program(PROGRAM);
+        command.arg(scenario).env("PROBE_OUT", directory.path()).env("PROBE_MODE", "trace");
+        let output = command.envs(variables.iter().copied()).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(if scenario == "exit" { 3 } else { 0 }), "{stderr}");
+        Self { report: report_json(&directory), directory, stdout, stderr }
+    }
+
+    fn own(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    fn regions(&self) -> &[Value] {
+        self.report["regions"].as_array().unwrap()
+    }
+
+    fn figure(&self, region: &str, key: &str) -> u64 {
+        let is_it = |row: &&Value| row["path"].as_str().unwrap().rsplit("::").next() == Some(region);
+        let row = self.regions().iter().find(is_it).unwrap_or_else(|| panic!("no row for {region}"));
+        row[key].as_u64().unwrap_or_else(|| panic!("no {key} in {row}"))
+    }
+
+    /// Each chain of callers, with its calls.
+    fn tree(&self) -> BTreeMap<String, u64> {
+        let tree = probe_tests::profile_of(self.directory.path()).lanes.remove(0).tree;
+        let mut chains: Vec<String> = Vec::new();
+        for node in &tree {
+            let own = node.probe.as_ref().unwrap().path.rsplit("::").next().unwrap();
+            chains.push(node.parent.map_or(own.to_owned(), |parent| format!("{}/{own}", chains[parent])));
+        }
+        chains.into_iter().zip(tree.iter().map(|node| node.calls)).collect()
+    }
+
+    /// The exported intervals by name: how many, and their time.
+    fn traced(&self) -> BTreeMap<String, (u64, u64)> {
+        let csv = probe().args(["export", "--format", "csv", "-o", "-"]).arg(self.directory.path()).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&csv.stderr), "");
+        let mut sums = BTreeMap::<_, (u64, u64)>::new();
+        for row in csv::Reader::from_reader(&csv.stdout[..]).records().map(Result::unwrap) {
+            let (count, time) = sums.entry(row[6].to_owned()).or_default();
+            *count += 1;
+            *time += row[3].parse::<u64>().unwrap() - row[2].parse::<u64>().unwrap();
+        }
+        sums
+    }
+}
+
+fn chains(expected: &[(&str, u64)]) -> BTreeMap<String, u64> {
+    expected.iter().map(|&(chain, calls)| (chain.to_owned(), calls)).collect()
+}
+
+/// Whether a reported time is within `percent` of the program's own.
+fn near(reported: u64, own: &Value, percent: u64) -> bool {
+    let own = own.as_u64().unwrap();
+    reported.abs_diff(own) * 100 <= own * percent
+}
+
+/// A program's own clock stops just inside the region's, and on a busy machine it can lose its core between the two.
+/// A wrong recorder is wrong every time, so one quiet run among several is enough.
+fn in_a_quiet_run(scenario: &str, variables: &[(&str, &str)], agrees: impl Fn(&Run) -> bool) -> Run {
+    let mut last = None;
+    for _ in 0..8 {
+        match Run::of(scenario, variables) {
+            run if agrees(&run) => return run,
+            run => last = Some(run),
+        }
+    }
+    let Run { stdout, stderr, .. } = last.unwrap();
+    panic!("the program measured {stdout}but the report is\n{stderr}");
+}
+
+#[test]
+fn times_and_percentiles_agree_with_the_programs_own_on_both_clocks() {
+    for clock in ["auto", "monotonic"] {
+        let run = in_a_quiet_run("spin", &[("PROBE_CLOCK", clock)], |run| {
+            let mut varied = run.own()["varied"].as_array().unwrap().clone();
+            varied.sort_by_key(Value::as_u64);
+            let ranks = [("min_ns", 0, 2), ("p50_ns", 99, 5), ("p99_ns", 197, 5), ("max_ns", 199, 2)];
+            near(run.figure("long", "total_ns"), &run.own()["long"], 2)
+                && ranks.iter().all(|&(key, rank, percent)| near(run.figure("varied", key), &varied[rank], percent))
+        });
+        assert_eq!((run.figure("varied", "calls"), run.figure("varied", "timed_calls")), (200, 200));
+        let self_times: u64 = run.regions().iter().map(|row| row["self_ns"].as_u64().unwrap()).sum();
+        assert!(self_times.abs_diff(run.figure("all", "total_ns")) <= 3, "they differ by more than rounding");
+        let (count, time) = run.traced()["fn regions::spin::varied(micros: u64) -> u128"];
+        assert!(count == 200 && time.abs_diff(run.figure("varied", "total_ns")) <= 200);
+    }
+}
+
+#[test]
+fn recursion_counts_each_moment_once() {
+    let run = in_a_quiet_run("recursion", &[], |run| {
+        ["a", "b", "c"].iter().enumerate().all(|(at, name)| near(run.figure(name, "self_ns"), &run.own()[at], 2))
+    });
+    let [a, b, c] = ["a", "b", "c"].map(|name| run.figure(name, "total_ns"));
+    assert!(run.figure("all", "total_ns") >= a && a > b && b > c, "{}", run.stderr);
+    assert!(a.abs_diff(["a", "b", "c"].iter().map(|name| run.figure(name, "self_ns")).sum()) <= 3);
+    assert_eq!(run.tree(), chains(&[("all", 1), ("all/a", 2), ("all/a/b", 2), ("all/a/c", 1)]));
+}
+
+#[test]
+fn a_future_is_busy_only_while_it_is_polled_and_counts_once() {
+    let run = in_a_quiet_run("futures", &[], |run| near(run.figure("busy_twice", "total_ns"), &run.own()["busy"], 2));
+    let figures = |name| ["calls", "polls", "cancelled"].map(|key| run.figure(name, key));
+    assert_eq!(
+        ["busy_twice", "outer", "inner", "panicking"].map(figures),
+        [[1, 2, 0], [1, 1, 1], [1, 1, 1], [1, 2, 0]]
+    );
+    let [busy, longest, wait, latency] =
+        ["total_ns", "max_ns", "wait_ns", "latency_p50_ns"].map(|key| run.figure("busy_twice", key));
+    assert!(busy.abs_diff(longest) <= 2 && wait >= run.figure("between_polls", "total_ns"));
+    assert!(near(latency, &(busy + wait).into(), 5));
+    let expected = [("between_polls", 1), ("busy_twice", 1), ("outer", 1), ("outer/inner", 1), ("panicking", 1)];
+    assert_eq!(run.tree(), chains(&expected));
+}
+
+#[test]
+fn misused_guards_are_counted_and_leave_other_regions_right() {
+    let run = in_a_quiet_run("misuse", &[], |run| near(run.figure("consumes", "self_ns"), &run.own(), 2));
+    assert_eq!(run.report["processes"][0]["misuses"], 4);
+    assert_eq!(run.report["processes"][0]["threads"][0]["open"], Value::Array(Vec::new()));
+    let expected = [
+        ("leaks", 1),
+        ("leaks/leaked", 1),
+        ("first", 1),
+        ("first/second", 1),
+        ("moved", 1),
+        ("moved/consumes", 1),
+        ("holds", 1),
+        ("holds/held", 1),
+        ("afterwards", 2),
+    ];
+    assert_eq!(run.tree(), chains(&expected));
+    assert_eq!(run.traced().values().map(|&(count, _)| count).sum::<u64>(), 11, "ten calls, one of them in two polls");
+}
+
+#[test]
+fn run_time_names_are_regions_like_any_other() {
+    let run = Run::of("named", &[("PROBE_REPORT", "off")]);
+    let catalog =
+        "kernel 7 at level 2 in task\nkernel 8 at level 0 in user\nregions::switches::finest at level 255 in user\n";
+    assert_eq!(run.stdout, catalog);
+    let traced = run.traced();
+    assert_eq!((run.figure("kernel 7", "calls"), traced["kernel 7"].0), (4000, 4000));
+    assert_eq!((run.figure("step 69999", "calls"), traced["step 69999"].0), (1, 1));
+    assert_eq!((run.regions().len(), traced.len()), (70_001, 70_001));
+}
+
+#[test]
+fn calls_open_at_exit_are_reported_with_their_time() {
+    let run = Run::of("exit", &[]);
+    let process = &run.report["processes"][0];
+    let open: Vec<_> = process["threads"][0]["open"].as_array().unwrap().iter().map(|call| &call["name"]).collect();
+    assert_eq!(open, ["fn regions::leave()", "leaving"]);
+    assert_eq!((process["state"].as_str(), run.figure("leave", "calls")), (Some("exited"), 0));
+    assert!(run.figure("leave", "total_ns") * 100 >= run.own().as_u64().unwrap() * 98);
+    assert!(run.stderr.contains("leaving"), "{}", run.stderr);
+}
