@@ -37,7 +37,8 @@ pub fn split(input: TokenStream) -> Result<Vec<Vec<TokenTree>>> {
         if is_punct(token, '<') {
             // Anywhere else `<` compares or shifts.
             let begins_path = at == start || is_lone(&tokens, at - 1, '=') || is_punct(&tokens[at - 1], ':');
-            depth += usize::from(depth > 0 || in_cast || begins_path);
+            let holds_lifetime = tokens.get(at + 1).is_some_and(|next| is_punct(next, '\''));
+            depth += usize::from(depth > 0 || in_cast || begins_path || holds_lifetime);
         } else if closes_angle(&tokens, at) {
             depth = depth.saturating_sub(1);
         } else if is_punct(token, ',') && depth == 0 {
@@ -72,6 +73,10 @@ pub fn parse(members: &[Vec<TokenTree>], known: &[&str]) -> Result<Vec<Argument>
     Ok(arguments)
 }
 
+pub fn find<'a>(arguments: &'a [Argument], key: &str) -> Option<&'a Argument> {
+    arguments.iter().find(|argument| argument.key == key)
+}
+
 fn unwrap_fragment(token: &TokenTree) -> Vec<TokenTree> {
     tokens::as_group(token, proc_macro2::Delimiter::None).map_or_else(|| vec![token.clone()], tokens::contents)
 }
@@ -86,7 +91,7 @@ fn missing_key(member: &[TokenTree], known: &[&str]) -> Error {
     Error::new(span_of(member), message)
 }
 
-fn alternatives(keys: &[&str]) -> String {
+pub fn alternatives(keys: &[&str]) -> String {
     match keys {
         [others @ .., last] if !others.is_empty() => format!("`{}` or `{last}`", others.join("`, `")),
         _ => format!("`{}`", keys.concat()),
@@ -139,6 +144,19 @@ impl Argument {
                 Err(Error::new(span_of(value), message))
             }
         }
+    }
+
+    /// The value, if it is a `T`, which the error calls `what`.
+    pub fn parsed<T: syn::parse::Parse>(&self, what: &str, example: &str) -> Result<T> {
+        let value = self.value(example)?;
+        syn::parse2(tokens::stream(&fragments::flatten(value))).map_err(|_| {
+            let quotes = if matches!(literal(value), Some(Lit::Str(_))) { ", without quotes" } else { "" };
+            Error::new(span_of(value), format!("expected {what}{quotes}, as in `{} = {example}`", self.key))
+        })
+    }
+
+    pub fn value_span(&self) -> Span {
+        span_of(self.rest.get(1..).unwrap_or_default())
     }
 
     fn value(&self, example: &str) -> Result<&[TokenTree]> {

@@ -54,12 +54,96 @@ mod word;
 pub use allocator::Allocator;
 pub use catalog::{CatalogEntry, Kind, catalog};
 pub use counter::{Counter, CounterKind, Counters, Gauge, Histogram, Sum, Timer, Timing, counters};
-pub use event::{Detached, Event, Field, Interval, Outcome};
+pub use event::{Detached, EndsWith, Event, Field, Interval, Outcome};
 pub use probe_macros::region;
 pub use region::{Guard, Region, RegionBuilder};
 pub use run::{finish, flush, metadata, pause, reset, resume, set_level};
 pub use snapshot::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow, Snapshot, snapshot, thread_snapshot};
 pub use stack::{OpenRegion, Stack, stack};
+
+/// # Examples
+///
+/// ```
+/// #[derive(probe::Event)]
+/// #[event(name = "sched_steal", level = 2, outcome = Stolen, decode = describe)]
+/// struct Steal { victim: u32 }
+///
+/// #[derive(probe::Outcome)]
+/// enum Stolen { Success { #[event(sum)] tasks: u32 }, Fail }
+///
+/// fn describe(steal: &Steal, outcome: Option<&Stolen>) -> String {
+///     match outcome {
+///         Some(Stolen::Success { tasks }) => format!("took {tasks} from worker {}", steal.victim),
+///         _ => format!("tried worker {}", steal.victim),
+///     }
+/// }
+///
+/// probe::set_level(2);
+/// let steal = Steal { victim: 3 }.begin();
+/// steal.end(Stolen::Success { tasks: 2 });
+///
+/// let snapshot = probe::snapshot();
+/// let row = &snapshot.events()[0];
+/// assert_eq!((&*row.name, row.outcome.as_deref(), row.sums["tasks"]), ("sched_steal", Some("success"), 2.0));
+/// ```
+///
+pub use probe_macros::Event;
+
+/// # Examples
+///
+/// ```
+/// #[derive(probe::Event)]
+/// #[event(outcome = Reply<'_>)]
+/// struct Request<'a> { path: &'a str }
+///
+/// #[derive(probe::Outcome)]
+/// enum Reply<'a> { Page(#[event(sum)] usize), MovedTo(&'a str), #[event(name = "404")] NotFound }
+///
+/// let request = Request { path: "/old" }.begin_detached();
+/// std::thread::spawn(move || request.end(Reply::MovedTo("/new"))).join().unwrap();
+/// ```
+///
+pub use probe_macros::Outcome;
+
+/// # Examples
+///
+/// ```
+/// #[derive(probe::Phase)]
+/// #[phase(level = 1)]
+/// enum Worker { #[phase(name = "idle")] Waiting, Running }
+///
+/// probe::set_level(1);
+/// Worker::Waiting.switch();
+/// Worker::Running.switch();
+/// Worker::stop();
+///
+/// assert!(probe::snapshot().phases().iter().any(|phase| phase.name == "Worker::Running" && phase.count == 1));
+/// ```
+///
+pub use probe_macros::Phase;
+
+/// Declares counters, each a static [`Sum`], [`Gauge`], [`Timer`] or [`Histogram`].
+///
+/// A counter's doc comment is its description. `#[counter(..)]` takes `level` and `category`, as [`region`] does, and
+/// other attributes stay on the static. [`counters()`] finds counters by name.
+///
+/// ```
+/// probe::counters! {
+///     /// Bytes handed to the network.
+///     pub static BYTES_SENT: Sum;
+///     #[counter(level = 2, category = "internal")]
+///     static QUEUE_DEPTH: Gauge;
+/// }
+///
+/// probe::set_level(1);
+/// BYTES_SENT.add(4096);
+/// QUEUE_DEPTH.add(1);
+/// assert_eq!((BYTES_SENT.get(), QUEUE_DEPTH.get()), (4096, 0));
+/// ```
+#[macro_export]
+macro_rules! counters {
+    ($($declarations:tt)*) => { $crate::__private::__counters! { $crate, $($declarations)* } };
+}
 
 /// Makes a region from here to the end of the block.
 ///
@@ -95,14 +179,16 @@ macro_rules! future {
 pub mod __private {
     pub use core::any::{type_name, type_name_of_val};
     pub use core::future::IntoFuture;
+    pub use core::ops::FnOnce;
     pub use core::option::Option::{self, None, Some};
+    pub use core::primitive::{bool, u32};
     pub use core::{cfg, concat, file, line, module_path};
 
     pub use inventory::submit;
-    pub use probe_macros::{__future, __scope};
+    pub use probe_macros::{__counters, __future, __scope};
 
     pub use crate::event::{
-        Addend, Decoder, FieldInfo, NoOutcome, ReadOutcome, Reader, Schema, Shape, Summable, Value, Variant,
+        Addend, Begun, Decoder, FieldInfo, NoOutcome, Reader, Refused, Schema, Shape, Summable, Value, Variant,
     };
     pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned};
     pub use crate::polled::Polled;

@@ -116,6 +116,12 @@ impl Site {
         }
     }
 
+    /// For an enum's site, which itself stays on once it has been.
+    #[inline]
+    pub fn any_phase_is_on(&'static self) -> bool {
+        self.is_on() && matches!(self.detail, Detail::Phases(phases) if !phases.iter().all(Self::is_off))
+    }
+
     #[inline(always)]
     pub(crate) fn is_off(&self) -> bool {
         self.switch.load(Relaxed) == OFF

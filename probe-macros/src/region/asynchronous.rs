@@ -10,10 +10,9 @@
 //! ```
 
 use super::signature::{Parameter, Signature};
-use super::site::hidden;
 use crate::tokens::{
-    attribute_contents, closes_angle, contents, find_outside_angles, find_word, fragments, is_any_word, is_punct,
-    is_word, refill, stream,
+    attribute_contents, closes_angle, contents, find_outside_angles, find_word, fragments, hidden, is_any_word,
+    is_punct, is_word, refill, stream,
 };
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::quote;

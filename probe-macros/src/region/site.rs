@@ -3,7 +3,8 @@
 use super::options::Options;
 use crate::arguments::{self, Value};
 use crate::selection::{self, Verdict};
-use proc_macro2::{Ident, Span, TokenStream};
+use crate::tokens::hidden;
+use proc_macro2::TokenStream;
 use quote::quote;
 
 pub struct Site<'a> {
@@ -20,11 +21,6 @@ pub struct Origin {
     pub constructor: TokenStream,
     /// The text that tells a generic function's instantiations apart.
     pub instance: TokenStream,
-}
-
-/// A variable that the user's code cannot name. It could still collide with a constant, so it must be unlikely.
-pub fn hidden(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
 }
 
 impl<'a> Site<'a> {

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use super::NoOutcome;
-
 /// From the event's fields, the index of its outcome's variant if it has one, and that outcome's fields.
 #[doc(hidden)]
 pub type Decode = for<'b> fn(Reader<'b>, Option<u32>, Reader<'b>) -> Option<String>;
@@ -42,17 +40,6 @@ pub fn interned(text: &str) -> &'static str {
     })
 }
 
-#[doc(hidden)]
-pub trait ReadOutcome<'b>: Sized {
-    fn read(variant: u32, fields: &mut Reader<'b>) -> Option<Self>;
-}
-
-impl ReadOutcome<'_> for NoOutcome {
-    fn read(_: u32, _: &mut Reader) -> Option<Self> {
-        None
-    }
-}
-
 /// A function of either signature. `Arguments` only keeps the two implementations apart.
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(
@@ -61,19 +48,19 @@ impl ReadOutcome<'_> for NoOutcome {
     note = "a decoder is `fn(&{E}) -> String`; for an event with an outcome it may take `Option<&Outcome>` too"
 )]
 pub trait Decoder<E, O, Arguments> {
-    fn decode(&self, event: &E, outcome: Option<&O>) -> String;
+    fn decode(self, event: &E, outcome: Option<O>) -> String;
 }
 
 #[diagnostic::do_not_recommend]
 impl<E, O, F: Fn(&E) -> String> Decoder<E, O, [(); 1]> for F {
-    fn decode(&self, event: &E, _: Option<&O>) -> String {
+    fn decode(self, event: &E, _: Option<O>) -> String {
         self(event)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<E, O, F: Fn(&E, Option<&O>) -> String> Decoder<E, O, [(); 2]> for F {
-    fn decode(&self, event: &E, outcome: Option<&O>) -> String {
-        self(event, outcome)
+    fn decode(self, event: &E, outcome: Option<O>) -> String {
+        self(event, outcome.as_ref())
     }
 }

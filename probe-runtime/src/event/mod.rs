@@ -1,14 +1,16 @@
 //! Typed events: what their derives implement, and the guards of their intervals.
 
 mod decode;
+mod outcome;
 mod value;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use probe_format::layout::outcome;
+use probe_format::layout::outcome::{ABANDONED, FIRST_VARIANT, PLAIN};
 
-pub use decode::{Decode, Decoder, ReadOutcome, Reader, borrowed, interned};
+pub use decode::{Decode, Decoder, Reader, borrowed, interned};
+pub use outcome::{Begun, EndsWith, NoOutcome, Outcome};
 pub use value::{Addend, Field, Shape, Summable, Value};
 
 use crate::recorder::{self, Body, Ending, Started};
@@ -38,10 +40,18 @@ pub struct Schema {
 }
 
 impl Schema {
+    pub const fn new(fields: &'static [FieldInfo], variants: &'static [Variant]) -> Self {
+        Self { fields, variants, decode: None }
+    }
+
+    pub const fn decoded_by(self, decode: Decode) -> Self {
+        Self { decode: Some(decode), ..self }
+    }
+
     /// Each variant with its outcome's number.
     pub(crate) fn outcomes(&self) -> impl Iterator<Item = (u32, &'static Variant)> {
-        let numbered = (outcome::FIRST_VARIANT..).zip(self.variants);
-        numbered.map(|(number, variant)| (if variant.name.is_some() { number } else { outcome::PLAIN }, variant))
+        let numbered = (FIRST_VARIANT..).zip(self.variants);
+        numbered.map(|(number, variant)| (if variant.name.is_some() { number } else { PLAIN }, variant))
     }
 
     /// How many fields a row of this outcome totals.
@@ -59,11 +69,9 @@ pub trait Event {
     #[doc(hidden)]
     type Static: Event<Sums = Self::Sums>;
     #[doc(hidden)]
-    type Outcome: Outcome;
-    #[doc(hidden)]
     type Sums: AsRef<[Addend]> + Copy + Send + Sync;
     #[doc(hidden)]
-    const FIELDS: &'static [FieldInfo];
+    const HAS_OUTCOME: bool;
     /// `None` if the build leaves the event out.
     #[doc(hidden)]
     fn __site() -> Option<&'static Site>;
@@ -73,31 +81,30 @@ pub trait Event {
     fn __write(&self, body: &mut Body);
 }
 
-/// How an event's interval ended. Implement it with [`derive(Outcome)`](derive@crate::Outcome).
-#[diagnostic::on_unimplemented(message = "`{Self}` is not an outcome", note = "put `#[derive(probe::Outcome)]` on it")]
-pub trait Outcome {
-    #[doc(hidden)]
-    type Static;
-    #[doc(hidden)]
-    const VARIANTS: &'static [Variant];
-    /// Passes on the variant's index and its summed fields.
-    #[doc(hidden)]
-    fn __with_sums(&self, take: impl FnOnce(u32, &[Addend]));
-    #[doc(hidden)]
-    fn __write(&self, body: &mut Body);
-}
-
-/// The outcome of an event that has none.
+/// The event in the guards of one whose derive has reported an error. It takes any outcome, so that none follows.
 #[doc(hidden)]
-pub enum NoOutcome {}
+pub struct Refused;
 
-impl Outcome for NoOutcome {
+impl Event for Refused {
     type Static = Self;
-    const VARIANTS: &'static [Variant] = &[];
+    type Sums = [Addend; 0];
+    const HAS_OUTCOME: bool = false;
 
-    fn __with_sums(&self, _: impl FnOnce(u32, &[Addend])) {}
+    fn __site() -> Option<&'static Site> {
+        None
+    }
+
+    fn __sums(&self) -> Self::Sums {
+        []
+    }
 
     fn __write(&self, _: &mut Body) {}
+}
+
+#[doc(hidden)]
+#[diagnostic::do_not_recommend]
+impl<O> EndsWith<O> for Refused {
+    fn __end(_: &O, _: Begun) {}
 }
 
 /// The event's site, unless it is known to be off.
@@ -168,24 +175,10 @@ impl<E: Event> Open<E> {
     }
 
     #[inline(always)]
-    fn end<O: Outcome>(&self, outcome: &O) {
-        outcome.__with_sums(|index, exit_sums| {
-            let is_struct = matches!(O::VARIANTS, [Variant { name: None, .. }]);
-            let outcome_number = if is_struct { outcome::PLAIN } else { outcome::FIRST_VARIANT + index };
-            let ending = Ending {
-                outcome: outcome_number,
-                sums: [self.sums.as_ref(), exit_sums],
-                write: Some(&|body| outcome.__write(body)),
-            };
-            recorder::end(&self.started, &ending);
-        });
-    }
-
-    #[inline(always)]
     fn end_without_outcome(&self) {
-        let plain = Ending { outcome: outcome::PLAIN, sums: [self.sums.as_ref(), &[]], write: None };
-        let abandoned = Ending { outcome: outcome::ABANDONED, write: Some(&|_| {}), ..plain };
-        recorder::end(&self.started, if E::Outcome::VARIANTS.is_empty() { &plain } else { &abandoned });
+        let plain = Ending { outcome: PLAIN, sums: [self.sums.as_ref(), &[]], write: None };
+        let abandoned = Ending { outcome: ABANDONED, write: Some(&|_| {}), ..plain };
+        recorder::end(&self.started, if E::HAS_OUTCOME { &abandoned } else { &plain });
     }
 }
 
@@ -213,7 +206,10 @@ impl<E: Event> Interval<E> {
 
     /// Ends the interval with the event's outcome.
     #[inline(always)]
-    pub fn end(self, outcome: impl Outcome<Static = E::Outcome>) {
+    pub fn end<O>(self, outcome: O)
+    where
+        E: EndsWith<O>,
+    {
         self.inner.end(outcome);
     }
 }
@@ -221,9 +217,12 @@ impl<E: Event> Interval<E> {
 impl<E: Event> Detached<E> {
     /// Ends the interval with the event's outcome.
     #[inline(always)]
-    pub fn end(mut self, outcome: impl Outcome<Static = E::Outcome>) {
+    pub fn end<O>(mut self, outcome: O)
+    where
+        E: EndsWith<O>,
+    {
         if let Some(open) = self.0.take() {
-            open.end(&outcome);
+            E::__end(&outcome, Begun { started: &open.started, sums: open.sums.as_ref() });
         }
     }
 }
