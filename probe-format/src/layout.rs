@@ -264,8 +264,10 @@ pub mod tally {
     pub const CANCELLED: usize = 5;
     /// Ticks between the polls of ended futures.
     pub const WAIT: usize = 6;
+    /// The latest call with its bits inverted, or zero. It is not yet in the histogram, the shortest or the longest.
+    pub const INVERTED_LATEST: usize = 7;
     /// The block's length.
-    pub const WORDS: usize = 7;
+    pub const WORDS: usize = 8;
 }
 
 /// One octave of a histogram: sixteen buckets, so that a bucket's middle is within 3.2% of all its values.

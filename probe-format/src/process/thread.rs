@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::layout::{frames, node, octave, phase, row, tally, thread};
+use crate::profile::add_count;
 use crate::words::{Block, bytes};
 
 /// Counts by [`octave::bucket`], in order, without the empty ones.
@@ -47,6 +48,8 @@ pub struct Tally {
     pub values: Buckets,
     /// Times from a future's first poll to its end.
     pub latencies: Buckets,
+    /// The latest call, until it has been added to the rest.
+    latest: Option<u64>,
 }
 
 /// Which row.
@@ -153,6 +156,10 @@ impl Thread {
         for tally in this.tallies.values_mut() {
             tally.values.sort_unstable();
             tally.latencies.sort_unstable();
+            if let Some(latest) = tally.latest.take() {
+                (tally.min, tally.max) = (tally.min.min(latest), tally.max.max(latest));
+                add_count(&mut tally.values, octave::bucket(latest) as u16, 1);
+            }
         }
         this
     }
@@ -202,6 +209,7 @@ impl Thread {
         tally.polls = block.word(tally::POLLS);
         tally.cancelled = block.word(tally::CANCELLED);
         tally.wait = block.word(tally::WAIT);
+        tally.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
     }
 
     fn add_octave(&mut self, block: Block) {

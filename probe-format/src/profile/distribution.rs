@@ -37,7 +37,7 @@ impl Distribution {
     }
 }
 
-pub(super) fn add_count<K: Ord + Copy>(counts: &mut Vec<(K, u64)>, key: K, count: u64) {
+pub(crate) fn add_count<K: Ord + Copy>(counts: &mut Vec<(K, u64)>, key: K, count: u64) {
     match counts.binary_search_by_key(&key, |&(key, _)| key) {
         Ok(at) => counts[at].1 = counts[at].1.saturating_add(count),
         Err(at) => counts.insert(at, (key, count)),

@@ -11,6 +11,7 @@ mod rows;
 use std::sync::Arc;
 
 pub use distribution::Distribution;
+pub(crate) use distribution::add_count;
 pub use merge::Merger;
 pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
 

@@ -106,8 +106,7 @@ extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u6
     entered.unwrap_or(0)
 }
 
-/// A reading that the plain path has taken is used, not taken again: the call would come out longer than others, and
-/// the histogram would never get the octave whose lack brought it here.
+/// A reading that the plain path has taken is used, not taken again, or the call would come out longer than others.
 #[cold]
 #[inline(never)]
 extern "C" fn exit_generally(token: u64, tick: Option<NonZeroU64>) {
@@ -132,13 +131,16 @@ impl Recorder {
     fn exit_plainly(&self, token: u64) -> Result<(), Option<NonZeroU64>> {
         let frame = self.stack.top();
         (frame.has_plain_token(token) && self.is_plain()).then_some(()).ok_or(None)?;
+        let node = frame.node();
+        let previous = node.tally.latest();
+        let bucket = node.tally.durations.known_bucket(previous).ok_or(None)?;
         let now = self.counter_now();
-        let (node, ticks) = (frame.node(), frame.ticks_until(now.active));
-        let bucket = node.tally.durations.known_bucket(ticks).ok_or(NonZeroU64::new(now.tick))?;
+        let ticks = frame.ticks_until(now.active);
         self.trace.exit_plainly(now.tick).ok_or(NonZeroU64::new(now.tick))?;
         self.stack.pop(frame, now.active, ticks);
         node.count_call();
-        node.tally.count_duration(bucket, ticks);
+        node.tally.count_duration(bucket, previous);
+        node.tally.set_latest(ticks);
         Ok(())
     }
 

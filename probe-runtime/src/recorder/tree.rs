@@ -17,6 +17,8 @@ use crate::state;
 use crate::table::{Key, Table, address};
 use crate::word::Word;
 
+/// No call takes this long, so its octave is never there, and the plain path needs no test for it.
+const NO_CALL: u64 = u64::MAX;
 pub const MAX_NODES: u32 = 1 << 17;
 
 pub(super) struct Node {
@@ -65,6 +67,20 @@ impl Tally {
     fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS]) -> Self {
         let durations = Histogram::new(id, octave::VALUES);
         Self { open: Cell::new(None), words, id, probe, latencies: Cell::new(None), durations }
+    }
+
+    /// The latest call's ticks, which are not in the histogram yet, or [`NO_CALL`].
+    ///
+    /// A bucket's address takes long to work out from a fresh reading of the clock, and the next reading waits for the
+    /// store to it. Entering each call in the histogram at the end of the next one takes that off the critical path.
+    #[inline(always)]
+    pub fn latest(&self) -> u64 {
+        !self.words[tally::INVERTED_LATEST].get()
+    }
+
+    #[inline(always)]
+    pub fn set_latest(&self, ticks: u64) {
+        self.words[tally::INVERTED_LATEST].set(!ticks);
     }
 
     #[inline(always)]
@@ -139,8 +155,12 @@ impl Recorder {
     #[inline]
     pub(super) fn count_call(&self, node: &Node, ticks: u64) {
         node.count_call();
-        if let Some(bucket) = self.unless_missed(node.tally.durations.bucket(ticks, &self.pages)) {
-            node.tally.count_duration(bucket, ticks);
+        let previous = node.tally.latest();
+        node.tally.set_latest(ticks);
+        if previous != NO_CALL
+            && let Some(bucket) = self.unless_missed(node.tally.durations.bucket(previous, &self.pages))
+        {
+            node.tally.count_duration(bucket, previous);
         }
     }
 }
