@@ -29,7 +29,7 @@ pub fn expand(input: TokenStream) -> TokenStream {
         let library = TokenStream::from(input.parse::<TokenTree>()?);
         input.parse::<Token![,]>()?;
         while !input.is_empty() {
-            output.extend(Counter::parse(input)?.expand(&library));
+            output.extend(Counter::parse(input)?.expand(&library).unwrap_or_else(Error::into_compile_error));
         }
         Ok(())
     };
@@ -75,27 +75,18 @@ impl Counter {
         }
     }
 
-    fn expand(&self, library: &TokenStream) -> TokenStream {
-        let Counter { visibility, keyword, name, .. } = self;
-        let attributes = self.attributes.iter().filter(|attribute| !attribute.path().is_ident("counter"));
-        let definition = self.definition(library).unwrap_or_else(|error| {
-            // With the error as its type, the compiler says nothing about uses of the static.
-            let error = error.into_compile_error();
-            quote!(#error = ())
-        });
-        let semicolon = Token![;](name.span());
-        quote!(#(#attributes)* #visibility #keyword #name: #definition #semicolon)
-    }
-
-    /// `Type = value`.
-    fn definition(&self, library: &TokenStream) -> Result<TokenStream> {
-        let site = Site::new(library, &derive::arguments(&self.attributes, "counter", &["level", "category"])?)?;
-        let (ident, kind, private) = (&self.name, self.kind()?, &site.private);
-        let (name, place, description) = (ident.unraw().to_string(), site.place(ident.span()), self.description());
-        let value =
-            site.value(quote!(#library::#kind::__site_for(#place, #name, #private::concat!(#(#description),*))));
+    fn expand(&self, library: &TokenStream) -> Result<TokenStream> {
+        let Counter { attributes, visibility, keyword, name: ident, .. } = self;
+        let site = Site::new(library, &derive::arguments(attributes, "counter", &["level", "category"])?)?;
+        let attributes = attributes.iter().filter(|attribute| !attribute.path().is_ident("counter"));
+        let (kind, private, semicolon) = (self.kind()?, &site.private, Token![;](ident.span()));
+        let (name, place, pieces) = (ident.unraw().to_string(), site.place(ident.span()), self.description());
+        let value = site.value(quote!(#library::#kind::__site_for(#place, #name, #private::concat!(#(#pieces),*))));
         let submit = site.submit(quote!(#ident.__site()));
-        Ok(quote!(#library::#kind = { #submit #library::#kind::__new(#value) }))
+        Ok(quote! {
+            #(#attributes)*
+            #visibility #keyword #ident: #library::#kind = { #submit #library::#kind::__new(#value) } #semicolon
+        })
     }
 
     /// The pieces of the doc comment, each with a space after it. One that is a macro's call stays as it is.

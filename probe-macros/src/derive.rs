@@ -1,7 +1,7 @@
 //! What the derives share: their helper attributes, and the checks on the item that they are given.
 
 use crate::arguments::{self, Argument};
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use syn::{Attribute, Data, DeriveInput, Error, GenericParam, Meta, Result};
 
 /// The arguments of all the attributes called `helper`, as one list.
@@ -36,12 +36,11 @@ pub fn run(
         Ok(item) => item,
         Err(error) => return error.into_compile_error(),
     };
-    let library = match library(&item, helper) {
-        Ok(library) => library,
-        Err(error) => return error.into_compile_error(),
+    let (library, expanded) = match library(&item, helper) {
+        Ok(library) => (library.clone(), expand(&item, &library)),
+        Err(error) => (arguments::library(None), Err(error)),
     };
-    expand(&item, &library)
-        .unwrap_or_else(|error| TokenStream::from_iter([error.into_compile_error(), stand_in(&item, &library)]))
+    expanded.unwrap_or_else(|error| [error.into_compile_error(), stand_in(&item, &library)].into_iter().collect())
 }
 
 /// Looks at `crate = path` alone, so that the path is known whatever else is wrong.
@@ -62,6 +61,13 @@ pub fn refuse_parameters(item: &DeriveInput, what: &str) -> Result<()> {
         let message = format!("{what} is described once, so it cannot have a {sort} parameter; {fix} for `{name}`");
         Err(Error::new(name.span(), message))
     })
+}
+
+/// The user's name for use in generated code, where it raises no warning if it is deprecated.
+pub fn quiet(name: &Ident) -> Ident {
+    let mut quiet = name.clone();
+    quiet.set_span(Span::call_site().located_at(name.span()));
+    quiet
 }
 
 /// An error on the word `struct`, `enum` or `union`.

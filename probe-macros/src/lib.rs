@@ -59,7 +59,8 @@ pub fn derive_event(item: TokenStream) -> TokenStream {
 /// `io_error`. `#[event(name = "late")]` on a variant replaces that. The name `abandoned` is kept for a guard that is
 /// dropped without an outcome. A struct only adds fields to the interval's end.
 ///
-/// Fields, `#[event(sum)]` and `#[event(crate = path)]` are as for an event.
+/// Fields, `#[event(sum)]` and `#[event(crate = path)]` are as for an event. A summed field with the name of one of
+/// the event's own adds to the same total.
 #[proc_macro_derive(Outcome, attributes(event))]
 pub fn derive_outcome(item: TokenStream) -> TokenStream {
     event::outcome::derive(item.into()).into()

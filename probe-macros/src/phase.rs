@@ -47,9 +47,9 @@ fn parse(item: &DeriveInput) -> Result<Vec<Phase<'_>>> {
 fn expand(item: &DeriveInput, library: &TokenStream) -> Result<TokenStream> {
     let phases = parse(item)?;
     let site = Site::new(library, &derive::arguments(&item.attrs, "phase", &["level", "category", "crate"])?)?;
-    let (ident, private, count) = (&item.ident, &site.private, phases.len());
+    let (ident, private, count) = (derive::quiet(&item.ident), &site.private, phases.len());
 
-    let (name, place) = (ident.unraw().to_string(), site.place(ident.span()));
+    let (name, place) = (ident.unraw().to_string(), site.place(item.ident.span()));
     let group = site.value(quote!(#private::Site::phases(#place, #name, &__PROBE_PHASES)));
     let members = phases.iter().map(|Phase { variant, name }| {
         let place = site.place(variant.span());
@@ -57,9 +57,10 @@ fn expand(item: &DeriveInput, library: &TokenStream) -> Result<TokenStream> {
     });
     let submit = site.submit(quote!(&__PROBE_SITE));
 
-    let (variants, indices) = (Vec::from_iter(phases.iter().map(|phase| phase.variant)), 0..count);
+    let (variants, indices) = (Vec::from_iter(phases.iter().map(|phase| derive::quiet(phase.variant))), 0..count);
     let switch_to = |index| site.choose(quote!(__PROBE_SITE.switch_phase(#index)), quote!());
-    let switch = switch_to(quote!(match *self { #(Self::#variants {} => #indices,)* }));
+    let index = quote!(match *self { #(Self::#variants {} => #indices,)* });
+    let switch = if phases.is_empty() { index } else { switch_to(index) };
     let enabled = site.choose(quote!(__PROBE_SITE.any_phase_is_on()), quote!(false));
     let methods = methods(item, library, switch, switch_to(quote!(#count)), enabled);
     Ok(quote! {
@@ -68,7 +69,7 @@ fn expand(item: &DeriveInput, library: &TokenStream) -> Result<TokenStream> {
             static __PROBE_PHASES: [#private::Site; #count] = [#(#members),*];
             #submit
             // The catalog lists a phase that nothing switches to, so it is not dead code.
-            let _ = || { #(let _ = #ident::#variants {};)* };
+            let _ = || -> [#ident; #count] { [#(#ident::#variants {}),*] };
             #methods
         };
     })
@@ -81,8 +82,8 @@ fn methods(
     stop: TokenStream,
     enabled: TokenStream,
 ) -> TokenStream {
-    let DeriveInput { vis, ident, generics, .. } = item;
-    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let (vis, ident) = (&item.vis, derive::quiet(&item.ident));
+    let (parameters, arguments, bounds) = item.generics.split_for_impl();
     quote! {
         impl #parameters #ident #arguments #bounds {
             /// Ends this thread's current phase of this enum, if it has one, and begins this one.

@@ -190,7 +190,7 @@ pub mod __private {
     pub use crate::event::{
         Addend, Begun, Decoder, FieldInfo, NoOutcome, Reader, Refused, Schema, Shape, Summable, Value, Variant,
     };
-    pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned};
+    pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned, read_outcome};
     pub use crate::polled::Polled;
     pub use crate::recorder::Body;
     pub use crate::region::Guard;

@@ -40,7 +40,7 @@ impl<'a> Event<'a> {
             Data::Union(_) => return Err(derive::wrong_item(item, "an event cannot be a union; use a struct")),
         };
         derive::refuse_parameters(item, "an event")?;
-        let (ident, arguments) = (&item.ident, derive::arguments(&item.attrs, "event", KEYS)?);
+        let (ident, arguments) = (&derive::quiet(&item.ident), derive::arguments(&item.attrs, "event", KEYS)?);
         let argument = |key| arguments::find(&arguments, key);
         let site = Site::new(library, &arguments)?;
         let name = argument("name").map(Argument::name).transpose()?;
@@ -58,10 +58,10 @@ impl<'a> Event<'a> {
 
     fn expand(&self) -> TokenStream {
         let Event { item, site, name, fields, .. } = self;
-        let (ident, Site { library, private, .. }) = (&item.ident, site);
+        let (ident, Site { library, private, .. }) = (derive::quiet(&item.ident), site);
         let (parameters, arguments, bounds) = item.generics.split_for_impl();
 
-        let (schema, place) = (self.schema(), site.place(ident.span()));
+        let (schema, place) = (self.schema(), site.place(item.ident.span()));
         let value = site.value(quote!(#private::Site::event(#place, #name, &__PROBE_SCHEMA)));
         let submit = site.submit(quote!(&__PROBE_SITE));
         let site_if_kept = site.choose(quote!(#private::Some(&__PROBE_SITE)), quote!(#private::None));
@@ -75,6 +75,8 @@ impl<'a> Event<'a> {
                 const __PROBE_SCHEMA: #private::Schema = #schema;
                 static __PROBE_SITE: #private::Site = #value;
                 #submit
+                // The catalog lists an event that nothing emits, so it is not dead code.
+                let _: #private::Option<&#forever> = #private::None;
 
                 #[automatically_derived]
                 impl #parameters #library::Event for #ident #arguments #bounds {
@@ -107,22 +109,20 @@ impl<'a> Event<'a> {
     fn schema(&self) -> TokenStream {
         let Site { library, private, .. } = &self.site;
         let (fields, outcome) = (self.fields.schema(), self.outcome.clone().unwrap_or(quote!(#private::NoOutcome)));
-        let outcome = quote!(<#outcome as #library::Outcome>);
         let decode = self.decoder.iter().map(|decoder| {
             let [reader, variant, exit_reader] = ["__probe_reader", "__probe_variant", "__probe_exit"].map(hidden);
             let event = self.fields.read(&reader);
+            let read_outcome = types::member(&outcome, quote!(#library::Outcome), "__read");
+            // The decoder comes last, so that an error about it can name the event's type.
             quote! {
                 |mut #reader, #variant, #exit_reader| #private::Some(#private::Decoder::decode(
-                    #decoder,
                     &#event,
-                    match #variant {
-                        #private::Some(#variant) => #private::Some(#outcome::__read(#variant, #exit_reader)?),
-                        #private::None => #private::None,
-                    },
+                    #private::read_outcome(#variant, #exit_reader, #read_outcome)?,
+                    #decoder,
                 ))
             }
         });
-        quote!(#private::Schema::new(#fields, #outcome::VARIANTS) #(.decoded_by(#decode))*)
+        quote!(#private::Schema::new(#fields, <#outcome as #library::Outcome>::VARIANTS) #(.decoded_by(#decode))*)
     }
 
     fn ends_with(&self, event: &TokenStream) -> Option<TokenStream> {
@@ -142,8 +142,8 @@ impl<'a> Event<'a> {
 
 /// `forever` is the event's type in its guards.
 fn methods(item: &DeriveInput, library: &TokenStream, forever: &TokenStream) -> TokenStream {
-    let DeriveInput { vis, ident, generics, .. } = item;
-    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let (vis, ident) = (&item.vis, derive::quiet(&item.ident));
+    let (parameters, arguments, bounds) = item.generics.split_for_impl();
     quote! {
         impl #parameters #ident #arguments #bounds {
             /// Records this event as an instant.

@@ -20,7 +20,7 @@ pub fn derive(input: TokenStream) -> TokenStream {
 }
 
 fn parse(item: &DeriveInput, library: &TokenStream) -> Result<Vec<Variant>> {
-    let (ident, private) = (&item.ident, quote!(#library::__private));
+    let (ident, private) = (&derive::quiet(&item.ident), quote!(#library::__private));
     derive::refuse_parameters(item, "an outcome")?;
     derive::arguments(&item.attrs, "event", &["crate"])?;
     match &item.data {
@@ -35,7 +35,7 @@ fn parse(item: &DeriveInput, library: &TokenStream) -> Result<Vec<Variant>> {
 fn parse_variants(data: &DataEnum, item: &Ident, private: &TokenStream) -> Result<Vec<Variant>> {
     let mut variants: Vec<Variant> = Vec::new();
     for variant in &data.variants {
-        let (ident, (name, span)) = (&variant.ident, name_of(variant)?);
+        let (ident, (name, span)) = (derive::quiet(&variant.ident), name_of(variant)?);
         let owner = if name == "abandoned" {
             Some("an interval that is dropped without an outcome")
         } else {
@@ -79,7 +79,7 @@ fn snake_case(name: &str) -> String {
 }
 
 fn expand(item: &DeriveInput, library: &TokenStream, variants: &[Variant]) -> TokenStream {
-    let (ident, private) = (&item.ident, quote!(#library::__private));
+    let (ident, private) = (derive::quiet(&item.ident), quote!(#library::__private));
     let (parameters, arguments, bounds) = item.generics.split_for_impl();
     let [take, body, variant, reader] =
         ["__probe_take", "__probe_body", "__probe_variant", "__probe_reader"].map(hidden);
@@ -111,7 +111,10 @@ fn expand(item: &DeriveInput, library: &TokenStream, variants: &[Variant]) -> To
             }
 
             #[inline]
-            fn __read(#variant: #private::u32, mut #reader: #private::Reader<'_>) -> #private::Option<Self::Borrowing<'_>> {
+            fn __read(
+                #variant: #private::u32,
+                mut #reader: #private::Reader<'_>,
+            ) -> #private::Option<<Self as #library::Outcome>::Borrowing<'_>> {
                 match #variant {
                     #(#indices => #private::Some(#reads),)*
                     _ => #private::None,

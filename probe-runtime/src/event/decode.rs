@@ -40,27 +40,37 @@ pub fn interned(text: &str) -> &'static str {
     })
 }
 
+/// The outcome, if the interval ended with one. The outer `None` is for bytes that cannot be read.
+#[doc(hidden)]
+pub fn read_outcome<'b, O>(
+    variant: Option<u32>,
+    fields: Reader<'b>,
+    read: fn(u32, Reader<'b>) -> Option<O>,
+) -> Option<Option<O>> {
+    variant.map_or(Some(None), |variant| read(variant, fields).map(Some))
+}
+
 /// A function of either signature. `Arguments` only keeps the two implementations apart.
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(
     message = "this is not a decoder for `{E}`",
     label = "wrong signature",
-    note = "a decoder is `fn(&{E}) -> String`; for an event with an outcome it may take `Option<&Outcome>` too"
+    note = "a decoder is `fn(&{E}) -> String`; with `#[event(outcome = O)]` it may be `fn(&{E}, Option<&O>) -> String`"
 )]
 pub trait Decoder<E, O, Arguments> {
-    fn decode(self, event: &E, outcome: Option<O>) -> String;
+    fn decode(event: &E, outcome: Option<O>, decoder: Self) -> String;
 }
 
 #[diagnostic::do_not_recommend]
 impl<E, O, F: Fn(&E) -> String> Decoder<E, O, [(); 1]> for F {
-    fn decode(self, event: &E, _: Option<O>) -> String {
-        self(event)
+    fn decode(event: &E, _: Option<O>, decoder: Self) -> String {
+        decoder(event)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<E, O, F: Fn(&E, Option<&O>) -> String> Decoder<E, O, [(); 2]> for F {
-    fn decode(self, event: &E, outcome: Option<O>) -> String {
-        self(event, outcome.as_ref())
+    fn decode(event: &E, outcome: Option<O>, decoder: Self) -> String {
+        decoder(event, outcome.as_ref())
     }
 }

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 
 use probe_format::layout::outcome::{ABANDONED, FIRST_VARIANT, PLAIN};
 
-pub use decode::{Decode, Decoder, Reader, borrowed, interned};
+pub use decode::{Decode, Decoder, Reader, borrowed, interned, read_outcome};
 pub use outcome::{Begun, EndsWith, NoOutcome, Outcome};
 pub use value::{Addend, Field, Shape, Summable, Value};
 
