@@ -122,6 +122,8 @@ pub mod header {
         pub const CHECKPOINTS: u64 = 8;
         /// Allocations were counted.
         pub const ALLOCATIONS: u64 = 16;
+        /// Some of the lost events are in the trace, but without their fields, which no chunk could hold.
+        pub const OVERSIZED: u64 = 32;
     }
 }
 
@@ -441,6 +443,9 @@ pub mod record {
         pub const END: u16 = 6;
         /// A phase changes: the enum's id, and the phase's or zero.
         pub const PHASE: u16 = 7;
+        /// A detached interval ends that began in a pause, and so has no `BEGIN`: its length in ticks, the event's
+        /// id, and then what `END` has.
+        pub const END_ALONE: u16 = 8;
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) fn is_in_use() -> bool {
 
 /// Wraps an allocator, and adds the number of allocations and their bytes to each region.
 ///
-/// An allocation counts for the innermost open region or interval alone. A reallocation counts as one of its new size.
+/// An allocation counts for the innermost open region alone. A reallocation counts as one of its new size.
 ///
 /// ```
 /// use std::alloc::System;

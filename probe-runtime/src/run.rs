@@ -36,6 +36,7 @@ pub fn pause() {
 /// Ends a [`pause`], if there is one.
 pub fn resume() {
     state::with(|state| state.set_paused(false));
+    recorder::catch_up();
 }
 
 /// Zeroes the statistics and the elapsed time on all threads, to leave out a warm-up.

@@ -148,13 +148,14 @@ impl State {
 
     /// Stops all recording for good. Returns the session to the one caller that ended it.
     pub fn finish(&mut self) -> Option<&'static Session> {
-        let session = self.running_session()?;
+        if self.control.finished {
+            return None;
+        }
         // Constructors that ran after the first probe may have added sites.
         self.publish_catalog();
         self.control.change(|control| control.finished = true);
         self.change_selection(|_| {});
-        session.mark_exited();
-        Some(session)
+        self.session().inspect(|session| session.mark_exited())
     }
 
     /// In a forked child. Its sites stay as they are, so its next probe starts a session of its own.

@@ -1,11 +1,13 @@
 //! The difference between two moments of one process.
 
+use std::collections::BTreeSet;
+
 use super::{Buckets, Process, Row, Tally, Thread, Total};
 use crate::layout::octave;
 use crate::schema::Field;
 
 impl Process {
-    /// What happened after `earlier`. Gauges, open calls and facts stay as they are now.
+    /// What happened after `earlier`. Gauges and facts stay as they are now, and open calls count from then.
     ///
     /// Extremes cannot be subtracted. Where they may date from before, a region's come from its histogram, and a
     /// row's maximum is only an upper bound.
@@ -20,6 +22,7 @@ impl Process {
         for thread in &mut later.threads {
             if let Some(before) = earlier.threads.iter().find(|before| before.slot == thread.slot) {
                 self.subtract(thread, before);
+                self.subtract_open(thread, before, self.window.end.saturating_sub(earlier.window.end));
             }
         }
         later
@@ -41,6 +44,22 @@ impl Process {
         for (key, row) in &mut thread.rows {
             if let (Some(before), Some(event)) = (before.rows.get(key), self.probes.get(&key.event)) {
                 subtract_row(row, before, event.schema.summed(key.outcome));
+            }
+        }
+    }
+
+    /// An interval adds all its time to its row when it ends, so the part from before has to come off again. Its
+    /// outcome is not known here; of the rows that could hold it, that with the longest interval is taken.
+    fn subtract_open(&self, thread: &mut Thread, before: &Thread, elapsed: u64) {
+        let still_open = thread.open.iter().take_while(|open| open.ticks > elapsed).count();
+        thread.open.iter_mut().for_each(|open| open.ticks = open.ticks.min(elapsed));
+        let mut seen = BTreeSet::new();
+        let outermost = before.open.iter().enumerate().filter(|(_, open)| seen.insert(open.probe));
+        for (_, open) in outermost.filter(|&(depth, _)| depth >= still_open) {
+            let rows = thread.rows.iter_mut().filter(|(key, row)| key.probe == open.probe && row.total >= open.ticks);
+            if let Some((_, row)) = rows.max_by_key(|(_, row)| row.max) {
+                row.total -= open.ticks;
+                row.max = row.max.min(row.total);
             }
         }
     }

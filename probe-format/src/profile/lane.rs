@@ -31,6 +31,8 @@ pub(super) struct LaneSums {
     /// The index of each tree node, by its parent's and its probe's.
     branches: HashMap<(Option<usize>, Option<usize>), usize>,
     events: BTreeMap<(usize, Option<String>), Event>,
+    /// How often each event was a region's payload.
+    payloads: BTreeMap<usize, u64>,
     phases: BTreeMap<usize, Phase>,
     counters: BTreeMap<usize, Counter>,
 }
@@ -115,6 +117,9 @@ impl LaneSums {
             add_to_counter(self.counter((index, probe)), row, thread.tallies.get(&key.probe), clock);
         } else if let Some(payload) = probes.get(&key.event) {
             let outcome = payload.schema.outcome(key.outcome);
+            if let Some((carried, _)) = source.probe(key.event).filter(|_| key.event != key.probe) {
+                add(self.payloads.entry(carried).or_default(), row.count);
+            }
             // A region's plain payloads would only repeat the region's own row.
             if probe.kind.is_region() && outcome.is_none() && row.sums.is_empty() {
                 return;
@@ -166,7 +171,8 @@ impl LaneSums {
         let events = self.events.iter().filter(|(_, row)| row.probe.kind == Kind::Event);
         let phases = self.phases.iter().map(|(&index, row)| (index, row.count));
         let counters = self.counters.iter().map(|(&index, row)| (index, row.count));
-        regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(phases).chain(counters)
+        let payloads = self.payloads.iter().map(|(&index, &count)| (index, count));
+        regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(payloads).chain(phases).chain(counters)
     }
 
     pub fn finish(self, owner: Owner) -> Lane {

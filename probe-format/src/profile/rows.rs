@@ -35,7 +35,7 @@ pub struct Region {
     pub wait_ns: u64,
     /// The times from a future's first poll to its end.
     pub latencies: Distribution,
-    /// Allocations outside any region or interval below.
+    /// Allocations outside any region below.
     pub allocs: u64,
     /// The bytes that they asked for.
     pub alloc_bytes: u64,

@@ -1,5 +1,8 @@
 //! The tables of events and of phases.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::page::{Ink, Page};
 use super::signature::tail;
 use super::table::{Name, Need, Table};
@@ -33,8 +36,13 @@ pub fn print_events(page: &mut Page, section: &Section) {
         Row::Event(event) if event.total_ns > 0 => cell(event),
         _ => String::new(),
     };
+    // Detached intervals overlap each other and the calls, so they are no share of the time in those.
+    let nested: HashSet<_> = lane.tree.iter().filter_map(|node| node.probe.as_ref().map(Arc::as_ptr)).collect();
+    let share = |event: &Event| {
+        if nested.contains(&Arc::as_ptr(&event.probe)) { percent(event.total_ns, lane.busy_ns) } else { String::new() }
+    };
     let mut table = Table::new(&rows);
-    table.figures("total %", Need::Important, |row| of_interval(row, &|event| percent(event.total_ns, lane.busy_ns)));
+    table.figures("total %", Need::Important, |row| of_interval(row, &share));
     table.figures("total", Need::Essential, |row| of_interval(row, &|event| time_cell(event.total_ns)));
     table.figures("count", Need::Essential, |row| match row {
         Row::Event(event) => count(event.count),

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::page::{Ink, Page};
 use super::units::{count, counted, time};
-use crate::Profile;
 use crate::process::State;
 use crate::profile::{Lane, Owner, Summary, ThreadSummary};
+use crate::{Kind, Profile};
 
 const MOST_LISTED: usize = 3;
 
@@ -76,8 +76,8 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
         page.paragraph(Ink::Strong, &title);
     }
     if lane.busy_ns > 0 {
-        let spent_in =
-            if lane.events.iter().any(|event| event.total_ns > 0) { "regions and events" } else { "regions" };
+        let mut nested = lane.tree.iter().filter_map(|node| node.probe.as_ref());
+        let spent_in = if nested.any(|probe| probe.kind == Kind::Event) { "regions and events" } else { "regions" };
         let whose = match lane.owner {
             Owner::Thread { .. } => " on this thread",
             _ if profile.processes.iter().map(|process| process.threads.len()).sum::<usize>() > 1 => {

@@ -21,7 +21,9 @@ fn notes(profile: &Profile) -> Vec<String> {
         let sum = profile.processes.iter().fold(0u64, |sum, process| sum.saturating_add(figure(&process.shortfalls)));
         (sum > 0).then(|| format!("{} {rest}", counted(sum, one, several)))
     };
-    let lost = if profile.has(flag::RING) {
+    let lost = if profile.has(flag::OVERSIZED) {
+        "not whole in the trace, which has no room for fields of over 64 KiB. The statistics are not affected."
+    } else if profile.has(flag::RING) {
         "not in the trace, which keeps only the latest. The statistics are not affected."
     } else {
         "not in the trace; check PROBE_TRACE_LIMIT and the disk. The statistics are not affected."
@@ -74,7 +76,7 @@ pub fn print_why_empty(page: &mut Page, profile: &Profile) {
             count(known as u64)
         ),
         reached => format!(
-            "{} reached, but off. Try PROBE_LEVEL=all, and check PROBE_FILTER and PROBE_CATEGORIES.",
+            "{} reached, but off. Try PROBE_LEVEL=all, and check PROBE_FILTER, PROBE_CATEGORIES and PROBE_COUNTERS.",
             counted(reached, "probe was", "probes were")
         ),
     };

@@ -1,7 +1,8 @@
 //! The events of a traced run, streamed in memory that does not grow with the run.
 //!
 //! A [`Timeline`] finds a file's chunks and feeds them to a [`Replay`], which turns records into [`Step`]s. On each
-//! thread the steps come in order of time and nest, whatever is missing from the file. Threads are interleaved by chunk.
+//! thread's stack and phase tracks the steps come in order of time and nest, whatever is missing from the file. Threads
+//! are interleaved by chunk.
 
 mod blocks;
 mod replay;

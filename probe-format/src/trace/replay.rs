@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::blocks::Chunk;
 use super::{Payload, Place, Span, Step, ThreadInfo, Track, Units};
-use crate::layout::Cursor;
 use crate::layout::record::{self, DELTA_BITS, long};
+use crate::layout::{Cursor, outcome};
 
 /// The state of a replay. It can be fed the same file again as that grows.
 #[derive(Default)]
@@ -133,7 +133,7 @@ impl Feeder<'_> {
             need(self.state.announced.then_some(()))?;
             self.advance();
             match tag {
-                record::EXIT => self.exit(None, visit)?,
+                record::EXIT => self.exit(None, position, visit)?,
                 record::ENTER => {
                     self.state.last_entered = need(units.u16())?.into();
                     self.enter(self.state.last_entered, None, visit)?;
@@ -155,7 +155,7 @@ impl Feeder<'_> {
         match kind {
             long::JUMP => self.state.clock = self.state.clock.saturating_add(need(body.u64())?),
             long::ENTER => self.enter(need(body.u32())?, payload(body), visit)?,
-            long::EXIT => self.exit(Some(need(self.ending(body, position))?), visit)?,
+            long::EXIT => self.exit(Some(need(self.ending(body, position))?), position, visit)?,
             long::INSTANT => {
                 let mut payload = need(payload(body))?;
                 (payload.text, payload.place) = (self.chunk.texts.get(&position).cloned(), Some(self.place(position)));
@@ -177,6 +177,13 @@ impl Feeder<'_> {
                     Some(span) => visit(Step::End(&ending.apply(span)))?,
                     None => drop(self.detached.ended.insert(key, ending)),
                 }
+            }
+            long::END_ALONE => {
+                let (length, event, key) = (need(body.u64())?, need(body.u32())?, need(body.u64())?);
+                let (ending, begin) = (need(self.ending(body, position))?, self.state.now.saturating_sub(length));
+                let span = Span { begin, end: begin, ..self.span(Track::Detached(key), event, None) };
+                visit(Step::Begin(&span))?;
+                visit(Step::End(&ending.apply(span)))?;
             }
             long::PHASE => self.switch(need(body.u32())?, need(body.u32())?, visit)?,
             _ => {}
@@ -247,7 +254,7 @@ impl Feeder<'_> {
     }
 
     #[inline]
-    fn exit<E>(&mut self, ending: Option<Ending>, visit: &mut impl Visit<E>) -> Result<(), Stop<E>> {
+    fn exit<E>(&mut self, ending: Option<Ending>, position: u16, visit: &mut impl Visit<E>) -> Result<(), Stop<E>> {
         if let (depth, left @ 1..) = &mut self.state.nameless
             && *depth == self.state.stack.len()
         {
@@ -255,7 +262,9 @@ impl Feeder<'_> {
             return Ok(());
         }
         let span = Span { end: self.state.now, ..need(self.state.stack.pop())? };
-        match ending {
+        // An event without an outcome ends with a short record, which a decoder's text may belong to all the same.
+        let plain = || span.payload.as_ref().and_then(|_| self.ending(Units(&[outcome::PLAIN as u16]), position));
+        match ending.or_else(plain) {
             Some(ending) => visit(Step::End(&ending.apply(span))),
             None => visit(Step::End(&span)),
         }
@@ -283,10 +292,10 @@ impl Feeder<'_> {
 impl Ending {
     fn apply(self, mut span: Span) -> Span {
         (span.end_thread, span.end) = (self.thread, self.tick.max(span.begin));
-        if let Some(payload) = &mut span.payload {
-            (payload.outcome, payload.exit_fields) = (self.outcome.into(), self.fields);
-            (payload.text, payload.place) = (self.text, Some(self.place));
-        }
+        // An interval that began in a pause or in a gap lacks its own fields, but still has its outcome.
+        let payload = span.payload.get_or_insert_with(|| Box::new(Payload { event: span.probe, ..Payload::default() }));
+        (payload.outcome, payload.exit_fields) = (self.outcome.into(), self.fields);
+        (payload.text, payload.place) = (self.text, Some(self.place));
         span
     }
 }

@@ -95,9 +95,7 @@ impl Recorder {
         }
         if control.resumed_at != before.resumed_at {
             self.trace_frames_from_pause(control.resumed_at);
-            if self.trace.is_on() {
-                self.trace_phases_from_pause(control.resumed_at);
-            }
+            self.trace_phases_from_pause(control.resumed_at);
         }
     }
 }

@@ -54,11 +54,11 @@ pub fn change_gauge(site: &'static Site, change: impl Fn(i64) -> i64) {
     }
 }
 
-/// Charges an allocation to the innermost open call.
+/// Charges an allocation to the innermost open region.
 #[inline]
 pub fn count_allocation(bytes: usize) {
     if let Some(recorder) = local::attached().filter(|recorder| !recorder.is_paused()) {
-        let words = recorder.stack.top().node().words;
+        let words = recorder.stack.top_region().node().words;
         words[node::ALLOCS].add(1);
         words[node::ALLOC_BYTES].add(bytes as u64);
     }

@@ -118,7 +118,8 @@ impl Recorder {
     #[inline(always)]
     fn end(&self, started: &Started, ending: &Ending, now: Now) {
         let (token, outcome) = (started.token.get(), ending.outcome as u16);
-        let mut outermost = true;
+        let control = self.control.get();
+        let (mut outermost, mut hidden) = (true, control.hides(started.active));
         match started.place {
             Place::Nested => {
                 let closed = self.close(token, now, |tick| match started.event.and(ending.write) {
@@ -126,17 +127,20 @@ impl Recorder {
                     None => self.trace_exit(tick),
                 });
                 closed.inspect(|closed| self.count_unless_hidden(closed));
-                outermost = closed.is_none_or(|closed| closed.outermost);
+                (outermost, hidden) = closed.map_or((true, hidden), |closed| (closed.outermost, closed.hidden));
             }
             Place::Detached { traced: true } => {
                 let head = |body: &mut Body| body.number(5, u128::from(outcome) << 64 | u128::from(token));
                 self.trace_fields(now.tick, long::END, head, ending.write.unwrap_or(&|_| {}));
+                hidden = false;
+            }
+            Place::Detached { traced: false } if self.trace.is_on() && !hidden => {
+                self.trace_end_alone(started, ending, now)
             }
             Place::Detached { traced: false } => {}
         }
 
-        let control = self.control.get();
-        if let Some(event) = started.event.filter(|_| !control.hides(started.active))
+        if let Some(event) = started.event.filter(|_| !hidden)
             && let Some(row) = self.row(started.name, event, ending.outcome)
         {
             let ticks = now.active.saturating_sub(started.active.max(control.reset_at));
@@ -144,6 +148,19 @@ impl Recorder {
             row.words[row::MAX].raise(ticks);
             row.add_sums(ending.sums);
         }
+    }
+
+    /// For a detached interval that began in a pause and outlasts it.
+    #[cold]
+    fn trace_end_alone(&self, started: &Started, ending: &Ending, now: Now) {
+        let Some(id) = self.event_id(started.name) else { return };
+        let head = |body: &mut Body| {
+            body.u64(now.active.saturating_sub(started.active));
+            body.u32(id);
+            body.u64(started.token.get());
+            body.u16(ending.outcome as u16);
+        };
+        self.trace_fields(now.tick, long::END_ALONE, head, ending.write.unwrap_or(&|_| {}));
     }
 
     /// Fields that no chunk can hold are left out and counted as lost, but the record stays, so that all still nests.

@@ -69,7 +69,7 @@ impl Recorder {
         let first = if progress.is_under_way() { progress.first } else { poll.start.max(1) };
         let busy = earlier.saturating_add(poll.ticks);
         *progress = Progress { first, latest: now.active, busy, slot: self.pages.slot, node: poll.node.id };
-        if !control.hides(poll.start) {
+        if !poll.hidden {
             poll.node.tally.words[tally::POLLS].add(1);
         }
         if end == PollEnd::Ready {

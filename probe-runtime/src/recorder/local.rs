@@ -58,6 +58,11 @@ pub(super) fn attached() -> Option<Busy> {
     ready().filter(|recorder| recorder.catch_up())
 }
 
+/// Applies what has changed now, instead of at this thread's next probe.
+pub fn catch_up() {
+    drop(attached());
+}
+
 /// As [`attached`], if the site is on. A thread gets its recorder here.
 #[inline]
 pub(super) fn recording(site: &'static Site) -> Option<Busy> {

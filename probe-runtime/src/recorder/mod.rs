@@ -30,7 +30,7 @@ pub use control::Control;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_detached, end, instant};
 pub use futures::{PollEnd, Progress, cancel, exit_poll};
-pub use local::{forget_this_thread, inspect, is_suspended, suspended};
+pub use local::{catch_up, forget_this_thread, inspect, is_suspended, suspended};
 pub use phases::switch_phase;
 pub use threads::Threads;
 pub use trace::Body;

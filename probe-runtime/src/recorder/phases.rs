@@ -18,7 +18,9 @@ pub(super) struct Phases {
     id: u32,
     current: Cell<Option<&'static Row>>,
     since: Cell<u64>,
-    /// The id of the phase that the trace shows, or zero. It lags in a pause.
+    /// The latest switch was in a pause that still lasts.
+    hidden: Cell<bool>,
+    /// The id of the phase that the trace shows, or zero.
     traced: Cell<u32>,
     words: &'static [Word; phase::WORDS],
     rows: &'static [Cell<Option<&'static Row>>],
@@ -45,7 +47,8 @@ impl Recorder {
     fn new_phases(&self, group: &'static Site, count: usize) -> Option<&'static Phases> {
         let id = state::with(|state| state.probe_of_site(group))??.id;
         let (words, rows) = (self.pages.fixed(phase::KIND, [])?, self.arena.slice(count, |_| Cell::new(None))?);
-        self.arena.keep(Phases { id, current: Cell::new(None), since: Cell::new(0), traced: Cell::new(0), words, rows })
+        let (current, since, hidden, traced) = Default::default();
+        self.arena.keep(Phases { id, current, since, hidden, traced, words, rows })
     }
 
     #[inline(always)]
@@ -54,17 +57,18 @@ impl Recorder {
         // The start moves first, so that no reader counts the ended phase's time twice.
         phases.words[phase::SINCE].set(now.active);
         phases.words[phase::PROBE].publish(next.map_or(0, |row| row.id.into()));
-        if let Some(ended) = phases.current.replace(next).filter(|_| !control.hides(since)) {
+        let was_hidden = phases.hidden.replace(control.paused_at.is_some());
+        if let Some(ended) = phases.current.replace(next).filter(|_| !was_hidden) {
             ended.count(now.active.saturating_sub(since.max(control.reset_at)));
         }
-        if self.trace.is_on() && control.paused_at.is_none() {
+        if self.trace.is_on() {
             self.trace_phase(phases, now.tick);
         }
     }
 
     #[inline(always)]
     fn trace_phase(&self, phases: &Phases, tick: u64) {
-        let id = phases.current.get().map_or(0, |row| row.id);
+        let id = phases.current.get().filter(|_| !phases.hidden.get()).map_or(0, |row| row.id);
         if id != 0 || phases.traced.get() != 0 {
             self.trace_long(tick, long::PHASE, |body| body.u64(probe_format::layout::pair(phases.id, id)));
             phases.traced.set(id);
@@ -75,10 +79,13 @@ impl Recorder {
         self.phases.values().for_each(|phases| self.switch(phases, None, now));
     }
 
-    /// Switches made in a pause enter the trace where it ended.
+    /// Phases that began in a pause and outlast it count, and enter the trace where it ended.
     pub(super) fn trace_phases_from_pause(&self, resumed_at: u64) {
-        let lags = |phases: &&Phases| phases.traced.get() != phases.current.get().map_or(0, |row| row.id);
-        self.phases.values().filter(lags).for_each(|phases| self.trace_phase(phases, resumed_at));
+        for phases in self.phases.values() {
+            if phases.hidden.take() && self.trace.is_on() {
+                self.trace_phase(phases, resumed_at);
+            }
+        }
     }
 
     /// The enum's id and the phase's, for each phase that the trace shows.

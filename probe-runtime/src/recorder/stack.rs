@@ -64,6 +64,8 @@ pub(super) struct Closed {
     pub start: u64,
     pub ticks: u64,
     pub outermost: bool,
+    /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
+    pub hidden: bool,
 }
 
 impl Frame {
@@ -188,6 +190,13 @@ impl Stack {
         std::iter::successors(self.floor.above.get(), |frame| frame.above.get()).take(self.top().depth as usize)
     }
 
+    /// The innermost open call that is not an event's interval, or the floor.
+    #[inline]
+    pub fn top_region(&self) -> &'static Frame {
+        let mut downwards = std::iter::successors(Some(self.top()), |frame| frame.below.get());
+        downwards.find(|frame| frame.probe().is_none_or(|probe| probe.kind() != Kind::Event)).unwrap_or(self.floor)
+    }
+
     /// After a reset, open calls count from then.
     pub fn restart_at(&self, active: u64) {
         self.frames().for_each(|frame| frame.start.set(frame.start.get().max(active)));
@@ -241,7 +250,7 @@ impl Recorder {
 
     #[inline]
     pub(super) fn count_unless_hidden(&self, closed: &Closed) {
-        if !self.control.get().hides(closed.start) {
+        if !closed.hidden {
             self.count_call(closed.node, closed.ticks);
         }
     }
@@ -269,7 +278,8 @@ impl Recorder {
         }
         let ticks = frame.ticks_until(now.active);
         self.stack.pop(frame, now.active, ticks);
-        Closed { node: frame.node(), start: frame.start.get(), ticks, outermost: frame.outermost.get() }
+        let (outermost, hidden) = (frame.outermost.get(), !frame.is_traced());
+        Closed { node: frame.node(), start: frame.start.get(), ticks, outermost, hidden }
     }
 
     /// Brings a token's frame to the top, if it is there and need not wait.

@@ -192,6 +192,7 @@ impl Recorder {
         });
         if written.is_none() {
             self.session.header[header::LOST_EVENTS].add_shared(1);
+            self.session.flag(header::flag::OVERSIZED);
         }
         written.is_some()
     }
