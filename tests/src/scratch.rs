@@ -65,6 +65,12 @@ impl Package {
         self
     }
 
+    /// Leaves the symbols out of its binaries, so that any name in them is text of the program.
+    pub fn stripped(mut self, name: &str) -> Self {
+        self.manifest += &format!("\n[profile.dev.package.{name}]\nstrip = true\n");
+        self
+    }
+
     /// Adds a binary whose source stays where it is.
     pub fn binary(mut self, name: &str, source: &Path) -> Self {
         self.manifest += &format!("\n[[bin]]\nname = {name:?}\npath = {source:?}\n");

@@ -69,6 +69,7 @@ impl Shape {
             };
             let (found, expected) = match key {
                 "expect" => calls(profile, claim),
+                "counted" => counts(profile, claim),
                 "named" => names(profile, claim),
                 "switched" => switches(profile, claim),
                 "line" => (places(profile, claim), format!("{}:{number}", self.source.display())),
@@ -96,6 +97,16 @@ fn distinct(texts: impl Iterator<Item = String>) -> String {
 fn calls(profile: &Profile, claim: &str) -> (String, String) {
     let (end, expected) = claim.rsplit_once(' ').unwrap();
     (ending_in(profile, end).map(|region| region.calls).sum::<u64>().to_string(), expected.to_owned())
+}
+
+fn counts(profile: &Profile, claim: &str) -> (String, String) {
+    let (end, expected) = claim.rsplit_once(' ').unwrap();
+    let (lane, end) = (&profile.lanes[0], format!("::{end}"));
+    let events = lane.events.iter().map(|event| (&event.probe.path, i128::from(event.count)));
+    let phases = lane.phases.iter().map(|phase| (&phase.probe.path, i128::from(phase.count)));
+    let counters = lane.counters.iter().map(|counter| (&counter.probe.path, counter.value));
+    let rows = events.chain(phases).chain(counters).filter(|(path, _)| path.ends_with(&end));
+    (rows.map(|(_, count)| count).sum::<i128>().to_string(), expected.to_owned())
 }
 
 fn names(profile: &Profile, claim: &str) -> (String, String) {

@@ -67,7 +67,8 @@ impl Shape {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of an event",
     label = "not a field type",
-    note = "use an integer, a float, `bool`, `char`, `&str`, `String`, an array or `Option` of these, or implement `probe::Field`"
+    note = "use an integer, a float, `bool`, `char`, `&str`, `String`, an array or `Option` of these, \
+            or implement `probe::Field`"
 )]
 pub trait Value<'r>: Sized {
     const SHAPE: Shape;
