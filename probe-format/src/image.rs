@@ -1,18 +1,28 @@
 //! A private copy of a recorder's segments. Everything else parses this, never the memory that is being written.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use crate::layout::{self, Checksum, header};
+use crate::layout::{self, Checksum, header, live_chunk};
 use crate::words::{Block, Words, read_at};
-use crate::{Error, Reading};
+use crate::{Clock, Error, Reading};
+
+/// Segments are read in pieces, so that a length which a sparse file only claims is never allocated.
+const PIECE_WORDS: u64 = 8192;
+/// Segments double in size, so a recorder leaves about one piece of zeros for each that it has used.
+const EMPTY_PIECES_FOR_EACH_USED: usize = 4;
+const SPARE_EMPTY_PIECES: usize = 64;
+/// A heartbeat is too slow to spoil more than one attempt to read the clock, unless the reader keeps being suspended.
+const CLOCK_ATTEMPTS: usize = 8;
 
 /// The segments of one process at one moment.
 pub struct Image {
     /// The first holds at least the whole header.
     segments: Vec<Vec<u64>>,
     /// Where they are in the file, in order.
-    pub(crate) extents: Vec<Range<u64>>,
+    extents: Vec<Range<u64>>,
+    /// Whether its recorder has stopped writing for good.
+    pub(crate) sealed: bool,
     /// What is wrong with the file as a whole.
     pub(crate) damage: Option<&'static str>,
 }
@@ -21,7 +31,7 @@ impl Image {
     /// From a copy of the recorder's memory: the header, and blocks after it.
     pub fn from_words(mut words: Vec<u64>) -> Self {
         words.resize(words.len().max(header::WORDS), 0);
-        Self { segments: vec![words], extents: Vec::new(), damage: None }
+        Self { segments: vec![words], extents: Vec::new(), sealed: false, damage: None }
     }
 
     /// Adds a list of blocks.
@@ -33,34 +43,37 @@ impl Image {
 
     /// Reads the segments of a run file and nothing of its trace. They never take more memory than the file's size.
     pub fn read(file: &mut (impl Read + Seek)) -> Result<Self, Error> {
-        let head = read_header(file)?;
+        let (listed, damage) = listed_segments(&read_header(file)?);
         // After the header, because a live file grows before its header lists the new segment.
         let length = file.seek(SeekFrom::End(0))?;
-        let mut image = Self { segments: Vec::new(), extents: Vec::new(), damage: None };
-        for &[offset, bytes] in head[header::SEGMENTS..].as_chunks().0.iter().take_while(|entry| entry[1] != 0) {
-            let in_order = image.extents.last().map_or(offset == 0, |before| offset >= before.end);
-            if !in_order || offset % 8 != 0 {
-                image.damage = Some("its list of segments is out of order");
-                break;
-            }
-            let extent = offset..offset.saturating_add(bytes);
+        let mut image = Self { segments: Vec::new(), extents: Vec::new(), sealed: false, damage };
+        let mut spare_pieces = SPARE_EMPTY_PIECES;
+        for extent in listed {
             if extent.end > length {
                 image.damage = Some("it is cut short");
             }
-            let present = extent.end.min(length).saturating_sub(offset);
-            image.segments.push(read_at(file, offset.min(length), (present / 8) as usize)?);
+            let words = read_segment(file, extent.start..extent.end.min(length), &mut spare_pieces)?;
+            image.segments.push(words);
             image.extents.push(extent);
+            if spare_pieces == 0 {
+                image.damage = Some("its segments are far longer than what they hold");
+                break;
+            }
         }
         if image.segments.first().is_none_or(|first| first.len() < header::WORDS) {
             return Err(Error::Damaged("its header lists no statistics"));
         }
         image.check_seal(length);
+        if !image.sealed {
+            steady_clock(file, &mut image.segments[0])?;
+        }
         Ok(image)
     }
 
     fn check_seal(&mut self, length: u64) {
         let seal = std::mem::take(&mut self.segments[0][header::SEAL]);
-        if seal == 0 || self.damage.is_some() {
+        self.sealed = seal != 0;
+        if !self.sealed || self.damage.is_some() {
             return;
         }
         if seal != self.checksum() {
@@ -79,8 +92,11 @@ impl Image {
         self.segments[0][index]
     }
 
-    pub(crate) fn reading(&self, at: usize) -> Reading {
-        Reading { tick: self.header(at), monotonic_ns: self.header(at + 1), unix_ns: self.header(at + 2) }
+    pub(crate) fn clock(&self) -> Result<Clock, Error> {
+        let reading =
+            |at| Reading { tick: self.header(at), monotonic_ns: self.header(at + 1), unix_ns: self.header(at + 2) };
+        Clock::new(reading(header::FIRST_READING), reading(latest_reading(self.header(header::LATEST))))
+            .ok_or(Error::Damaged("its clock readings do not move forward"))
     }
 
     /// The blocks of all segments, with `None` where a list breaks off.
@@ -88,9 +104,71 @@ impl Image {
         let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
         self.segments.iter().zip(starts).flat_map(|(words, start)| Words(&words[start..]).blocks())
     }
+
+    /// For each live chunk, the byte offset of the word after its lead word, and the number of words from there.
+    pub(crate) fn live_chunks(&self) -> impl Iterator<Item = (u64, usize)> {
+        let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
+        self.segments.iter().zip(&self.extents).zip(starts).flat_map(|((words, extent), mut next)| {
+            Words(&words[next..]).blocks().flatten().filter_map(move |block| {
+                let after_lead = extent.start + 8 * (next as u64 + 1);
+                next += block.words.len();
+                (block.kind == live_chunk::KIND).then_some((after_lead, block.words.len() - 1))
+            })
+        })
+    }
 }
 
-fn read_header(file: &mut (impl Read + Seek)) -> Result<Vec<u64>, Error> {
+/// The bytes of each segment that a header lists, as far as the list makes sense, and what is wrong with the rest.
+pub(crate) fn listed_segments(head: &[u64]) -> (Vec<Range<u64>>, Option<&'static str>) {
+    let mut listed: Vec<Range<u64>> = Vec::new();
+    let entries = head.get(header::SEGMENTS..).unwrap_or_default().as_chunks().0;
+    for &[offset, bytes] in entries.iter().take_while(|entry| entry[1] != 0) {
+        let in_order = listed.last().map_or(offset == 0, |before| offset >= before.end);
+        match offset.checked_add(bytes & !7).filter(|_| in_order && offset % 8 == 0) {
+            Some(end) => listed.push(offset..end),
+            None => return (listed, Some("its list of segments is out of order")),
+        }
+    }
+    (listed, None)
+}
+
+/// Stops early where it has used up the `spare` pieces of nothing but zeros.
+fn read_segment(file: &mut (impl Read + Seek), bytes: Range<u64>, spare: &mut usize) -> io::Result<Vec<u64>> {
+    let mut words = Vec::new();
+    for offset in bytes.clone().step_by(PIECE_WORDS as usize * 8) {
+        let piece = read_at(file, offset, PIECE_WORDS.min((bytes.end - offset) / 8) as usize)?;
+        *spare = if piece.iter().all(|&word| word == 0) { *spare - 1 } else { *spare + EMPTY_PIECES_FOR_EACH_USED };
+        words.extend(piece);
+        if *spare == 0 {
+            break;
+        }
+    }
+    words.shrink_to_fit();
+    Ok(words)
+}
+
+fn latest_reading(latest: u64) -> usize {
+    header::LATER_READINGS[(latest & 1) as usize]
+}
+
+/// Gives `head` a latest reading that reads the same twice. One copy may be torn, if two heartbeats overtake it.
+pub(crate) fn steady_clock(file: &mut (impl Read + Seek), head: &mut [u64]) -> io::Result<()> {
+    let mut look = || -> io::Result<_> {
+        let latest = read_at(file, 8 * header::LATEST as u64, 1)?.pop().unwrap_or(0);
+        Ok((latest, read_at(file, 8 * latest_reading(latest) as u64, 3)?))
+    };
+    for _ in 0..CLOCK_ATTEMPTS {
+        let (first, (latest, reading)) = (look()?, look()?);
+        if first.0 == latest && first.1 == reading {
+            head[header::LATEST] = latest;
+            head[latest_reading(latest)..][..reading.len()].copy_from_slice(&reading);
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn read_header(file: &mut (impl Read + Seek)) -> Result<Vec<u64>, Error> {
     let head = read_at(file, 0, header::WORDS)?;
     match head[..] {
         [] if file.seek(SeekFrom::End(0))? == 0 => Err(Error::Empty),

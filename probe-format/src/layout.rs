@@ -15,9 +15,10 @@ pub const EXTENSION: &str = "probe";
 /// The kind of a block that only fills a gap.
 pub const PADDING_KIND: u16 = 0;
 
-/// The word that leads a block of `words` words, itself included.
+/// The word that leads a block of `words` words, itself included. Its second quarter checks the other three.
 pub const fn lead(kind: u16, words: usize) -> u64 {
-    kind as u64 | (words as u64) << 32
+    let check = kind ^ words as u16 ^ (words >> 16) as u16;
+    kind as u64 | (check as u64) << 16 | (words as u64) << 32
 }
 
 /// Two 32-bit values in one word.
@@ -357,7 +358,7 @@ pub mod appended {
     /// The kind of decoders' output for a chunk: each entry is the position of a record, and a text.
     pub const TEXTS_KIND: u16 = 33;
     /// The longest block that a reader accepts.
-    pub const MAX_WORDS: usize = 1 << 20;
+    pub const MAX_WORDS: usize = 1 << 16;
 }
 
 /// The chunk that a thread is filling. After the lead word it is laid out as the block that it will be appended as.

@@ -2,7 +2,10 @@
 
 use crate::layout::probe as at;
 use crate::schema::Schema;
-use crate::words::Block;
+use crate::words::{Block, cut};
+
+/// Twice what the recorder keeps of a name.
+const MAX_TEXT_BYTES: usize = 32 << 10;
 
 /// The sorts of probes. The numbers are those of the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,20 +92,26 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// The probe and its id. A sort from a later release gives `None`, as damage does.
+    /// Whether a probe's block is of a sort from a later release.
+    pub(crate) fn is_of_later_kind(block: Block) -> bool {
+        Kind::from_number(block.halves(at::CLASS).0).is_none()
+    }
+
+    /// The probe and its id.
     pub(crate) fn parse(block: Block) -> Option<(u32, Self)> {
         let (id, origin) = block.halves(at::IDS);
         let (kind, level) = block.halves(at::CLASS);
         let mut texts = block.from(at::TEXTS);
+        let mut text = || Some(cut(texts.text()?, MAX_TEXT_BYTES));
         let probe = Self {
             kind: Kind::from_number(kind)?,
-            name: texts.text()?,
-            path: texts.text()?,
+            name: text()?,
+            path: text()?,
             level: level as u8,
-            category: texts.text()?,
-            file: texts.text()?,
+            category: text()?,
+            file: text()?,
             line: block.word(at::LINE) as u32,
-            description: texts.text()?,
+            description: text()?,
             origin: (origin != 0).then_some(origin),
             reached: block.word(at::REACHED) != 0,
             schema: Schema::default(),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::layout::{field, halves, outcome};
 use crate::trace::Units;
-use crate::words::Block;
+use crate::words::{Block, cut};
 
 /// How a field's type is written: one word for each level, outermost first, with a code in its low half.
 pub mod code {
@@ -29,9 +29,13 @@ pub mod code {
 
 /// What ends a text that was too long.
 pub const CUT_MARK: &str = "…[cut]";
-/// Arrays of empty arrays take no room in a file, so their number needs a bound of its own.
-const MAX_VALUES: usize = 1 << 16;
+/// Empty arrays take no room in a file, so their number needs a bound of its own.
+const MAX_EMPTY_VALUES: usize = 256;
 const MAX_TYPE_DEPTH: usize = 32;
+/// Of one event, or of one of its outcomes.
+const MAX_FIELDS: usize = 1024;
+/// Of a field or an outcome.
+const MAX_NAME_BYTES: usize = 256;
 
 /// A named, typed field.
 #[derive(Clone, Debug)]
@@ -62,11 +66,12 @@ impl Schema {
         let owner = block.halves(1).1;
         let mut words = block.from(2);
         if block.kind == outcome::KIND {
-            self.outcomes.insert(owner, words.text()?);
+            self.outcomes.insert(owner, cut(words.text()?, MAX_NAME_BYTES));
         } else {
-            let (summed, name) = (words.word()? != 0, words.text()?);
+            let (summed, name) = (words.word()? != 0, cut(words.text()?, MAX_NAME_BYTES));
             let levels = (words.0.len() <= MAX_TYPE_DEPTH).then(|| words.0.to_vec())?;
-            self.fields.entry(owner).or_default().push(Field { name, summed, levels });
+            let fields = self.fields.entry(owner).or_default();
+            (fields.len() < MAX_FIELDS).then(|| fields.push(Field { name, summed, levels }))?;
         }
         Some(())
     }
@@ -117,7 +122,7 @@ pub enum Value {
 
 /// The fields with their values in `units`, as far as those are whole.
 pub fn values<'a>(fields: &'a [Field], units: &'a [u16]) -> impl Iterator<Item = (&'a str, Value)> {
-    let (mut units, mut allowance) = (Units(units), MAX_VALUES);
+    let (mut units, mut allowance) = (Units(units), MAX_EMPTY_VALUES + MAX_TYPE_DEPTH * units.len());
     fields.iter().map_while(move |field| Some((field.name.as_str(), read(&field.levels, &mut units, &mut allowance)?)))
 }
 

@@ -1,6 +1,26 @@
 //! Walks over words that may be cut or damaged.
 
-use crate::layout::halves;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::sync::atomic::{Ordering, fence};
+
+use crate::layout::{halves, lead};
+use crate::schema::CUT_MARK;
+
+/// The kind and the length in a lead word, unless that fails its check.
+pub(crate) fn split_lead(word: u64) -> Option<(u16, usize)> {
+    let (kind, words) = (word as u16, halves(word).1 as usize);
+    (words != 0 && word == lead(kind, words)).then_some((kind, words))
+}
+
+/// Bounds a text that output repeats, so that a small file cannot make a vast report.
+pub(crate) fn cut(mut text: String, most_bytes: usize) -> String {
+    if text.len() > most_bytes {
+        let end = (0..=most_bytes).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+        text.replace_range(end.., CUT_MARK);
+        text.shrink_to_fit();
+    }
+    text
+}
 
 /// A block, its lead word included, so that the indices of [`crate::layout`] apply.
 #[derive(Clone, Copy)]
@@ -39,15 +59,15 @@ impl<'a> Words<'a> {
         Some(String::from_utf8_lossy(&text).into_owned())
     }
 
-    /// The blocks up to the first zero word. One that overruns the words is given as `None`, and is the last.
+    /// The blocks up to the first zero word. One that is not whole is given as `None`, and is the last.
     pub fn blocks(mut self) -> impl Iterator<Item = Option<Block<'a>>> {
         std::iter::from_fn(move || {
-            let (kind, length) = halves(*self.0.first().filter(|&&lead| lead != 0)?);
-            let words = self.0.split_off(..length as usize).filter(|words| !words.is_empty());
-            if words.is_none() {
+            let lead = split_lead(*self.0.first().filter(|&&lead| lead != 0)?);
+            let block = lead.and_then(|(kind, length)| Some(Block { kind, words: self.0.split_off(..length)? }));
+            if block.is_none() {
                 self.0 = &[];
             }
-            Some(words.map(|words| Block { kind: kind as u16, words }))
+            Some(block)
         })
     }
 }
@@ -56,15 +76,20 @@ pub(crate) fn bytes(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-/// Reads up to `count` words at a byte offset; fewer where the source ends.
-pub(crate) fn read_at(
-    source: &mut (impl std::io::Read + std::io::Seek),
-    offset: u64,
-    count: usize,
-) -> std::io::Result<Vec<u64>> {
-    use std::io::Read;
-    source.seek(std::io::SeekFrom::Start(offset))?;
-    let mut bytes = Vec::with_capacity(count * 8);
-    source.take(count as u64 * 8).read_to_end(&mut bytes)?;
-    Ok(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect())
+/// Reads up to `count` words at a byte offset; fewer where the source ends. Callers bound `count`.
+///
+/// The words of one call are copied in no certain order, but all of them before those of the next call.
+pub(crate) fn read_at(source: &mut (impl Read + Seek), offset: u64, count: usize) -> io::Result<Vec<u64>> {
+    source.seek(SeekFrom::Start(offset))?;
+    let (mut bytes, mut filled) = (vec![0; count * 8], 0);
+    while filled < bytes.len() {
+        match source.read(&mut bytes[filled..]) {
+            Ok(0) => break,
+            Ok(more) => filled += more,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    fence(Ordering::Acquire);
+    Ok(bytes[..filled].as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect())
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::layout::fact;
-use crate::words::Block;
+use crate::words::{Block, cut};
+
+/// A file's name is no longer, and reports repeat it for each thread.
+const MAX_PROGRAM_BYTES: usize = 256;
 
 /// What the recorder found out about its process, and what the program added.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +25,8 @@ pub struct Facts {
     pub pid: u32,
     /// When the system started the process, in its own terms. It tells this process from a later one with the same id.
     pub birth: String,
+    /// Tells the program from one that the same process ran before or after an `exec`.
+    pub image: String,
     /// Its rank, under a launcher.
     pub rank: Option<u32>,
     /// How many ranks the launcher started.
@@ -37,12 +42,13 @@ impl Facts {
         match key.as_str() {
             _ if block.kind == fact::METADATA_KIND => drop(self.metadata.insert(key, value)),
             "run" => self.run = value,
-            "program" => self.program = value,
+            "program" => self.program = cut(value, MAX_PROGRAM_BYTES),
             "argument" => self.command.push(value),
             "host" => self.host = value,
             "boot" => self.boot = value,
             "pid" => self.pid = value.parse().ok()?,
             "birth" => self.birth = value,
+            "image" => self.image = value,
             "rank" => self.rank = Some(value.parse().ok()?),
             "size" => self.size = Some(value.parse().ok()?),
             _ => {}

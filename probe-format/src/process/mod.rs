@@ -1,13 +1,15 @@
 //! What one process recorded, in its own ticks and ids.
 
 mod facts;
+mod identity;
 mod since;
 mod thread;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use facts::Facts;
+pub use identity::Identity;
 pub use thread::{Buckets, Node, Open, Row, RowKey, Tally, Thread, Total};
 
 use crate::layout::{fact, field, gauge, header, outcome, page, probe};
@@ -109,9 +111,7 @@ pub struct Process {
 impl Process {
     /// Parses an image. Unless the process has exited, `find_out` is asked what has become of it.
     pub fn parse(image: &Image, find_out: impl FnOnce(&Facts, &Clock) -> Liveness) -> Result<Self, Error> {
-        let latest = header::LATER_READINGS[(image.header(header::LATEST) & 1) as usize];
-        let clock = Clock::new(image.reading(header::FIRST_READING), image.reading(latest))
-            .ok_or(Error::Damaged("its clock readings do not move forward"))?;
+        let clock = image.clock()?;
         let parts = Parts::gather(image);
         let liveness = match image.header(header::EXITED) {
             0 => find_out(&parts.facts, &clock),
@@ -170,6 +170,8 @@ impl Process {
 struct Parts<'a> {
     facts: Facts,
     probes: BTreeMap<u32, Probe>,
+    /// The ids of probes whose sort is from a later release.
+    passed_over: BTreeSet<u32>,
     gauges: BTreeMap<u32, Gauge>,
     slots: BTreeMap<u32, Vec<Block<'a>>>,
     torn: bool,
@@ -187,7 +189,9 @@ impl<'a> Parts<'a> {
     fn add(&mut self, block: Block<'a>) -> Option<()> {
         match block.kind {
             fact::KIND | fact::METADATA_KIND => self.facts.add(block)?,
-            probe::KIND => self.probes.extend(Probe::parse(block)),
+            probe::KIND if Probe::is_of_later_kind(block) => drop(self.passed_over.insert(block.halves(probe::IDS).0)),
+            probe::KIND => self.probes.extend([Probe::parse(block)?]),
+            field::KIND | outcome::KIND if self.passed_over.contains(&block.halves(1).0) => {}
             field::KIND | outcome::KIND => self.probes.get_mut(&block.halves(1).0)?.schema.add(block)?,
             gauge::KIND => {
                 let (value, peak) = (block.word(gauge::VALUE) as i64, block.word(gauge::PEAK) as i64);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Buckets, Process, Row, Tally, Thread, Total};
+use super::{Buckets, Process, Row, RowKey, Tally, Thread, Total};
 use crate::layout::octave;
 use crate::schema::Field;
 
@@ -20,7 +20,8 @@ impl Process {
         }
         later.window.start = earlier.window.end;
         for thread in &mut later.threads {
-            if let Some(before) = earlier.threads.iter().find(|before| before.slot == thread.slot) {
+            if let Ok(at) = earlier.threads.binary_search_by_key(&thread.slot, |before| before.slot) {
+                let before = &earlier.threads[at];
                 self.subtract(thread, before);
                 self.subtract_open(thread, before, self.window.end.saturating_sub(earlier.window.end));
             }
@@ -56,7 +57,8 @@ impl Process {
         let mut seen = BTreeSet::new();
         let outermost = before.open.iter().enumerate().filter(|(_, open)| seen.insert(open.probe));
         for (_, open) in outermost.filter(|&(depth, _)| depth >= still_open) {
-            let rows = thread.rows.iter_mut().filter(|(key, row)| key.probe == open.probe && row.total >= open.ticks);
+            let key = |rest| RowKey { probe: open.probe, event: rest, outcome: rest };
+            let rows = thread.rows.range_mut(key(0)..=key(u32::MAX)).filter(|(_, row)| row.total >= open.ticks);
             if let Some((_, row)) = rows.max_by_key(|(_, row)| row.max) {
                 row.total -= open.ticks;
                 row.max = row.max.min(row.total);

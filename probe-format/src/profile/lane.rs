@@ -1,13 +1,17 @@
 //! Sums threads into a lane. Every sum saturates, because a damaged file may hold any number.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::distribution::add_count;
 use super::{Counter, Event, Lane, Listed, Number, Owner, Phase, Region, TreeNode};
 use crate::layout::node;
 use crate::process::{Node, Row, RowKey, Tally, Thread};
+use crate::words::cut;
 use crate::{Clock, Kind, Probe, Process};
+
+/// Each phase of each lane has a copy of its enum's path.
+const MAX_GROUP_BYTES: usize = 1024;
 
 /// A process, with the place of each of its probes in the merged catalog.
 pub(super) struct Source<'a> {
@@ -33,6 +37,8 @@ pub(super) struct LaneSums {
     events: BTreeMap<(usize, Option<String>), Event>,
     /// How often each event was a region's payload.
     payloads: BTreeMap<usize, u64>,
+    /// The index of each of an event's sums, by the event's key and the field's name.
+    sums: HashMap<(usize, Option<String>, String), usize>,
     phases: BTreeMap<usize, Phase>,
     counters: BTreeMap<usize, Counter>,
 }
@@ -46,14 +52,18 @@ impl LaneSums {
         let clock = &source.process.clock;
         let mut places = HashMap::with_capacity(thread.nodes.len());
         for (&id, node) in &thread.nodes {
-            let Some((index, probe)) = source.probe(node.probe) else { continue };
             let parent = match places.get(&node.parent) {
                 None if node.parent == node::ROOT => None,
                 None => Some(self.branch(None, None)),
-                Some(&place) => Some(place),
+                Some(&place) => place,
+            };
+            // What a probe of an unknown sort calls goes to its caller.
+            let Some((index, probe)) = source.probe(node.probe) else {
+                places.insert(id, parent);
+                continue;
             };
             let place = self.branch(parent, Some((index, probe)));
-            places.insert(id, place);
+            places.insert(id, Some(place));
             self.add_node(place, (index, probe), node, clock);
         }
         for (&id, tally) in &thread.tallies {
@@ -65,12 +75,11 @@ impl LaneSums {
             self.add_row(source, thread, key, row);
         }
         // An open interval has no outcome yet, and only its outermost entry counts.
-        let mut seen = Vec::new();
+        let mut seen = HashSet::new();
         for open in &thread.open {
             let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
-            if let Some(event) = event.filter(|(index, _)| !seen.contains(index)) {
-                seen.push(event.0);
-                add(&mut self.event(event, None).total_ns, clock.nanos(open.ticks));
+            if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
+                add(&mut event_row(&mut self.events, event, None).total_ns, clock.nanos(open.ticks));
             }
         }
     }
@@ -108,13 +117,15 @@ impl LaneSums {
         if probe.kind == Kind::Phase {
             let phase = self.phases.entry(index).or_insert_with(|| {
                 let group = probes[&key.probe].origin.and_then(|origin| probes.get(&origin));
-                let group = group.map(|group| group.path.clone()).unwrap_or_default();
+                let group = group.map(|group| cut(group.path.clone(), MAX_GROUP_BYTES)).unwrap_or_default();
                 Phase { probe: probe.clone(), group, count: 0, total_ns: 0 }
             });
             add(&mut phase.count, row.count);
             add(&mut phase.total_ns, clock.nanos(row.total));
         } else if probe.kind.is_counter() {
-            add_to_counter(self.counter((index, probe)), row, thread.tallies.get(&key.probe), clock);
+            // A counter has one row. Any others in a damaged file must not each add its histogram again.
+            let tally = thread.tallies.get(&key.probe).filter(|_| (key.event, key.outcome) == (key.probe, 0));
+            add_to_counter(self.counter((index, probe)), row, tally, clock);
         } else if let Some(payload) = probes.get(&key.event) {
             let outcome = payload.schema.outcome(key.outcome);
             if let Some((carried, _)) = source.probe(key.event).filter(|_| key.event != key.probe) {
@@ -124,30 +135,21 @@ impl LaneSums {
             if probe.kind.is_region() && outcome.is_none() && row.sums.is_empty() {
                 return;
             }
-            let event = self.event((index, probe), outcome);
+            let event = event_row(&mut self.events, (index, probe), outcome);
             add(&mut event.count, row.count);
             add(&mut event.total_ns, clock.nanos(row.total));
             event.max_ns = event.max_ns.max(clock.nanos(row.max));
             for (field, total) in payload.schema.summed(key.outcome).zip(&row.sums) {
                 let more =
                     if field.is_float() { Number::Float(total.float()) } else { Number::Integer(total.integer()) };
-                match event.sums.iter_mut().find(|(name, _)| *name == field.name) {
+                let key = (index, event.outcome.clone(), field.name.clone());
+                let at = *self.sums.entry(key).or_insert(event.sums.len());
+                match event.sums.get_mut(at) {
                     Some((_, sum)) => *sum = sum.plus(more),
                     None => event.sums.push((field.name.clone(), more)),
                 }
             }
         }
-    }
-
-    fn event(&mut self, (index, probe): (usize, &Arc<Probe>), outcome: Option<&str>) -> &mut Event {
-        self.events.entry((index, outcome.map(str::to_owned))).or_insert_with_key(|(_, outcome)| Event {
-            probe: probe.clone(),
-            outcome: outcome.clone(),
-            count: 0,
-            total_ns: 0,
-            max_ns: 0,
-            sums: Vec::new(),
-        })
     }
 
     fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
@@ -192,6 +194,21 @@ impl LaneSums {
         lane.counters.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
         lane
     }
+}
+
+fn event_row<'a>(
+    events: &'a mut BTreeMap<(usize, Option<String>), Event>,
+    (index, probe): (usize, &Arc<Probe>),
+    outcome: Option<&str>,
+) -> &'a mut Event {
+    events.entry((index, outcome.map(str::to_owned))).or_insert_with_key(|(_, outcome)| Event {
+        probe: probe.clone(),
+        outcome: outcome.clone(),
+        count: 0,
+        total_ns: 0,
+        max_ns: 0,
+        sums: Vec::new(),
+    })
 }
 
 fn add_tally(region: &mut Region, tally: &Tally, clock: &Clock) {

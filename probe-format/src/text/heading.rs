@@ -80,7 +80,7 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
         let spent_in = if nested.any(|probe| probe.kind == Kind::Event) { "regions and events" } else { "regions" };
         let whose = match lane.owner {
             Owner::Thread { .. } => " on this thread",
-            _ if profile.processes.iter().map(|process| process.threads.len()).sum::<usize>() > 1 => {
+            _ if profile.processes.iter().flat_map(|process| &process.threads).nth(1).is_some() => {
                 ", summed over threads"
             }
             _ => "",

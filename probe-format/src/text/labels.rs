@@ -5,10 +5,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ptr;
 
+use super::characters::shorten;
 use super::signature::{Signature, abbreviate, tail};
 use crate::Probe;
 
 const ALL: usize = usize::MAX;
+/// A label may stand in any number of rows. Only whole names are longer.
+const MOST_COLUMNS: usize = 1000;
 
 /// Where labels start from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,6 +110,7 @@ impl Labels {
         let mut labels = HashMap::new();
         for group in alike.values() {
             for (&probe, label) in group.iter().zip(tell_apart(group, &forms, start)) {
+                let label = if start == Start::Name { label } else { shorten(&label, MOST_COLUMNS).into_owned() };
                 // One macro can make probes that differ in nothing that is shown.
                 let uses = uses.entry(label.clone()).and_modify(|uses| *uses += 1).or_insert(1);
                 labels.insert(ptr::from_ref(probe), if *uses == 1 { label } else { format!("{label} #{uses}") });

@@ -9,6 +9,8 @@ const GAP: &str = "  ";
 const LEAST_NAME_WIDTH: usize = 10;
 /// An important column does not give way to names longer than this.
 const AMPLE_NAME_WIDTH: usize = 40;
+/// Every row is padded to its column's widest cell.
+const MOST_CELL_WIDTH: usize = 200;
 /// The rows that people read first.
 const FIRST_SCREEN: usize = 25;
 
@@ -95,7 +97,7 @@ impl<'a, R> Table<'a, R> {
         pad: fn(&str, &str) -> String,
     ) -> &mut Self {
         let mut cells = vec![heading.to_owned()];
-        cells.extend(self.rows.iter().map(|row| escape(&cell(row)).into_owned()));
+        cells.extend(self.rows.iter().map(|row| shorten(&escape(&cell(row)), MOST_CELL_WIDTH).into_owned()));
         if cells[1..].iter().any(|cell| !cell.is_empty()) {
             let widest = cells.iter().map(|cell| width(cell)).max().unwrap_or(0);
             let cells = cells.iter().map(|cell| pad(cell, &" ".repeat(widest - width(cell)))).collect();

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::labels::Labels;
 use super::page::Page;
 use super::table::{Name, Need, Table};
 use super::units::{count, percent, time_cell};
@@ -28,7 +29,6 @@ pub fn print(page: &mut Page, section: &Section) {
     if lane.tree.is_empty() {
         return;
     }
-    let label = |node: &TreeNode| node.probe.as_deref().map_or(FOLDED_LABEL, |probe| labels.of(probe)).to_owned();
     let mut children: Children = vec![Vec::new(); lane.tree.len() + 1];
     for (index, node) in lane.tree.iter().enumerate() {
         children[node.parent.filter(|&parent| parent < index).unwrap_or(lane.tree.len())].push(index);
@@ -36,7 +36,7 @@ pub fn print(page: &mut Page, section: &Section) {
     keep_heaviest(&mut children, &lane.tree, section.split(&lane.tree).0.len());
     for siblings in &mut children {
         siblings.sort_by_cached_key(|&index| {
-            (Reverse(options.sort.figure_in_tree(&lane.tree[index])), label(&lane.tree[index]))
+            (Reverse(options.sort.figure_in_tree(&lane.tree[index])), label(labels, &lane.tree[index]))
         });
     }
     let rows = lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES));
@@ -52,10 +52,14 @@ pub fn print(page: &mut Page, section: &Section) {
     });
     page.gap();
     table.print(page, "region", options.full, |Row { node, guides }| {
-        let name = Name::new(&label(node)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);
+        let name = Name::new(label(labels, node)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);
         Name { guides: guides.clone(), ..name }
     });
     print_folded(page, lane.tree.len() - rows.len(), "rows");
+}
+
+fn label<'a>(labels: &'a Labels, node: &'a TreeNode) -> &'a str {
+    node.probe.as_deref().map_or(FOLDED_LABEL, |probe| labels.of(probe))
 }
 
 /// Leaves the `most` nodes with the largest totals that can be reached from the roots.

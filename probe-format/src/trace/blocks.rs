@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
 
+use super::scan::{Extent, Found, Scan};
 use crate::Image;
-use crate::layout::{Checksum, Cursor, appended, halves, live_chunk};
+use crate::image::listed_segments;
+use crate::layout::header::{self, flag};
+use crate::layout::{Cursor, appended};
 use crate::words::{Words, read_at};
-
-/// How many words to search at a time for the block after a hole.
-const SEARCH_WORDS: usize = 8192;
 
 /// The records of one chunk, with the decoders' texts by position.
 pub(super) struct Chunk {
@@ -18,12 +17,6 @@ pub(super) struct Chunk {
     pub tick: u64,
     pub units: Vec<u16>,
     pub texts: HashMap<u16, String>,
-}
-
-#[derive(Clone, Copy)]
-struct Extent {
-    offset: u64,
-    words: usize,
 }
 
 /// A chunk may be in both places, if its thread was between appending it and starting the next.
@@ -35,37 +28,37 @@ pub(super) struct Entry {
     live: Option<Vec<u64>>,
 }
 
+/// A thread's number, and a chunk's in that thread.
+type Key = (u32, u32);
+
 pub(super) struct Index {
     /// By their first tick, which keeps each thread's in order, and both ends of detached intervals close together.
     pub chunks: Vec<Entry>,
-    texts: HashMap<(u32, u32), Vec<Extent>>,
+    texts: HashMap<Key, Vec<Extent>>,
+    /// How many blocks were left out as damaged.
+    pub damaged: u64,
 }
 
 impl Index {
     pub fn build(file: &mut (impl Read + Seek), image: &Image, from: u64) -> io::Result<Self> {
+        let mut index = Self { chunks: Vec::new(), texts: HashMap::new(), damaged: 0 };
+        // Live chunks first: one that is reused after this has been appended by then.
         let mut chunks = BTreeMap::new();
-        let mut texts: HashMap<_, Vec<_>> = HashMap::new();
-        for block in image.blocks().flatten().filter(|block| block.kind == live_chunk::KIND) {
-            let words = block.from(1).0;
-            if let Some(mut entry) = Entry::describe(words).filter(|entry| entry.cursor.units() != 0) {
-                entry.live = Some(words.to_vec());
-                chunks.insert(entry.key(), entry);
-            }
+        for (offset, words) in image.live_chunks() {
+            chunks.extend(copy_live(file, offset, words)?.map(|entry| (entry.key(), entry)));
         }
         let length = file.seek(SeekFrom::End(0))?;
-        let starts = image.extents.iter().map(|segment| segment.end.next_multiple_of(8).max(from));
-        let ends = image.extents.iter().skip(1).map(|segment| segment.start).chain([length]);
-        for (start, end) in starts.zip(ends) {
-            scan(file, start..end.min(length), |kind, extent, mut entry| match kind {
-                appended::CHUNK_KIND => {
-                    entry.appended = Some(extent);
-                    entry.live = chunks.remove(&entry.key()).and_then(|same: Entry| same.live);
-                    chunks.insert(entry.key(), entry);
-                }
-                appended::TEXTS_KIND => texts.entry(entry.key()).or_default().push(extent),
-                _ => {}
-            })?;
+        // Not the image's list: the live chunks in a newer segment would pass for damaged blocks.
+        let (segments, _) = listed_segments(&read_at(file, 0, header::WORDS)?);
+        let ends = segments.iter().skip(1).map(|segment| segment.start).chain([length]);
+        let mut scan = Scan::new(image.sealed && image.header(header::FLAGS) & flag::RING == 0);
+        for (segment, end) in segments.iter().zip(ends) {
+            let mut bytes = segment.end.max(from)..end.min(length);
+            while let Some(found) = scan.next(file, &mut bytes)? {
+                index.add(file, &mut chunks, found)?;
+            }
         }
+        index.damaged += scan.damaged;
 
         // A chunk never comes before an earlier one of its thread, whatever a damaged tick says.
         let mut chunks: Vec<_> = chunks.into_values().collect();
@@ -75,29 +68,61 @@ impl Index {
             }
         }
         chunks.sort_by_key(|entry| entry.tick);
-        Ok(Self { chunks, texts })
+        Ok(Self { chunks, ..index })
     }
 
-    /// `None` if the chunk is not whole.
-    pub fn load(&self, file: &mut (impl Read + Seek), entry: &Entry) -> io::Result<Option<Chunk>> {
-        let appended = entry.appended.map(|extent| read_checked(file, extent)).transpose()?.flatten();
+    /// A block's key is not known to be right until its checksum is checked, which for most chunks waits for `load`.
+    fn add(
+        &mut self,
+        file: &mut (impl Read + Seek),
+        chunks: &mut BTreeMap<Key, Entry>,
+        found: Found,
+    ) -> io::Result<()> {
+        let Found { kind, extent, head } = found;
+        let Some(mut entry) = Entry::describe(&head) else { return Ok(()) };
+        match kind {
+            appended::CHUNK_KIND => {
+                if chunks.get(&entry.key()).is_some_and(|rival| rival.appended.is_some()) {
+                    self.damaged += 1;
+                    if extent.read(file)?.is_none() {
+                        return Ok(());
+                    }
+                }
+                entry.appended = Some(extent);
+                entry.live = chunks.remove(&entry.key()).and_then(|same| same.live);
+                chunks.insert(entry.key(), entry);
+            }
+            appended::TEXTS_KIND if extent.read(file)?.is_none() => self.damaged += 1,
+            appended::TEXTS_KIND => self.texts.entry(entry.key()).or_default().push(extent),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The chunk if there is a whole copy of it, and whether nothing about it was damaged.
+    pub fn load(&self, file: &mut (impl Read + Seek), entry: &Entry) -> io::Result<(Option<Chunk>, bool)> {
+        let appended = entry.appended.map(|extent| extent.read(file)).transpose()?.flatten();
         // A ring may have reused the block since it was found.
-        let same = |words: &&Vec<u64>| Entry::describe(words).is_some_and(|found| found.key() == entry.key());
-        let Some(words) = appended.iter().chain(&entry.live).find(same) else { return Ok(None) };
+        let appended = appended.filter(|words| Entry::describe(words).is_some_and(|found| found.key() == entry.key()));
+        let Some(words) = appended.as_ref().or(entry.live.as_ref()) else { return Ok((None, false)) };
+        // A broken block that starts as the live chunk does is an append that was under way. Any other was another chunk.
+        let mut whole = appended.is_some() || entry.appended.is_none_or(|extent| extent.tick == words[appended::TICK]);
         let mut units = Vec::with_capacity(words.len() * 4);
         for word in &words[appended::BODY..] {
             units.extend([0, 16, 32, 48].map(|shift| (word >> shift) as u16));
         }
-        units.truncate(Cursor(words[appended::CURSOR]).units());
+        let claimed = Cursor(words[appended::CURSOR]).units();
+        whole &= claimed <= units.len();
+        units.truncate(claimed);
 
         let mut texts = HashMap::new();
         for &extent in self.texts.get(&entry.key()).into_iter().flatten() {
-            let block = read_checked(file, extent)?.unwrap_or_default();
+            let block = extent.read(file)?.unwrap_or_default();
             let mut entries = Words(block.get(appended::BODY..).unwrap_or_default());
             texts.extend(std::iter::from_fn(|| Some((entries.word()? as u16, entries.text()?))));
         }
         let (thread, sequence) = entry.key();
-        Ok(Some(Chunk { thread, sequence, tick: words[appended::TICK], units, texts }))
+        Ok((Some(Chunk { thread, sequence, tick: words[appended::TICK], units, texts }), whole))
     }
 }
 
@@ -108,42 +133,20 @@ impl Entry {
         Some(Self { thread, cursor, tick: head[appended::TICK], appended: None, live: None })
     }
 
-    fn key(&self) -> (u32, u32) {
+    fn key(&self) -> Key {
         (self.thread, self.cursor.sequence())
     }
 }
 
-/// Hops from block to block. After a hole, which a kill between two threads' appends leaves, it searches for the mark.
-fn scan(
-    file: &mut (impl Read + Seek),
-    Range { start: mut offset, end }: Range<u64>,
-    mut found: impl FnMut(u16, Extent, Entry),
-) -> io::Result<()> {
-    let mut search = 1;
-    while offset < end {
-        let head = read_at(file, offset, appended::BODY)?;
-        let Some(entry) = Entry::describe(&head) else { break };
-        let (kind, words) = halves(head[appended::LEAD]);
-        let words = words as usize;
-        let fits = (appended::BODY..=appended::MAX_WORDS).contains(&words) && words as u64 * 8 <= end - offset;
-        if head[0] == appended::MARK && fits {
-            found(kind as u16, Extent { offset, words }, entry);
-            offset += words as u64 * 8;
-            search = 1;
-        } else {
-            let ahead = read_at(file, offset + 8, search)?;
-            let passed = ahead.iter().position(|&word| word == appended::MARK);
-            offset += 8 + 8 * passed.unwrap_or(ahead.len()) as u64;
-            // Growing by steps keeps a file full of false marks from being read over and over.
-            search = if passed.is_some() { 1 } else { SEARCH_WORDS.min(search * 8) };
-        }
-    }
-    Ok(())
-}
-
-fn read_checked(file: &mut (impl Read + Seek), extent: Extent) -> io::Result<Option<Vec<u64>>> {
-    let words = read_at(file, extent.offset, extent.words)?;
-    let whole = words.len() == extent.words
-        && words[appended::CHECKSUM] == Checksum::default().with(words[appended::THREAD..].iter().copied()).value();
-    Ok(whole.then_some(words))
+/// Copies a chunk that a thread may be writing: its head, its records, and its head again.
+///
+/// `None` if it is empty, or was reused meanwhile. Then it has been appended, or its events are counted as lost.
+fn copy_live(file: &mut (impl Read + Seek), offset: u64, room: usize) -> io::Result<Option<Entry>> {
+    let mut words = read_at(file, offset, appended::BODY.min(room))?;
+    let Some(entry) = Entry::describe(&words).filter(|entry| entry.cursor.units() != 0) else { return Ok(None) };
+    let used = entry.cursor.units().div_ceil(4).min(room - appended::BODY);
+    words.extend(read_at(file, offset + 8 * appended::BODY as u64, used)?);
+    let after = Entry::describe(&read_at(file, offset, appended::BODY)?);
+    let same = |after: Entry| (after.key(), after.tick) == (entry.key(), entry.tick) && after.cursor >= entry.cursor;
+    Ok(after.is_some_and(same).then_some(Entry { live: Some(words), ..entry }))
 }

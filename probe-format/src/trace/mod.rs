@@ -6,6 +6,7 @@
 
 mod blocks;
 mod replay;
+mod scan;
 mod span;
 mod units;
 
@@ -25,7 +26,7 @@ pub struct Timeline<R> {
 }
 
 impl<R: Read + Seek> Timeline<R> {
-    /// Finds the chunks. The image must have been read first, so that nothing falls between the two in a live file.
+    /// Finds the chunks. Those of a live file may hold events that are newer than its image.
     pub fn open(file: R, image: &Image) -> io::Result<Self> {
         Self::open_from(file, image, 0)
     }
@@ -41,7 +42,7 @@ impl<R: Read + Seek> Timeline<R> {
     }
 
     /// Replays everything, and ends what is still open at `end_tick`, or at its thread's last event if that is later.
-    /// Returns how many chunks were not whole, or were missing between others.
+    /// Returns how many blocks were not whole, or were missing between others.
     pub fn replay<E: From<io::Error>>(
         mut self,
         end_tick: u64,
@@ -60,16 +61,14 @@ impl<R: Read + Seek> Timeline<R> {
         replay: &mut Replay,
         visit: &mut impl FnMut(Step) -> Result<(), E>,
     ) -> Result<u64, E> {
-        let mut damaged = 0;
+        let mut damaged = self.index.damaged;
         for entry in &self.index.chunks {
             if !replay.wants(entry.thread, entry.cursor) {
                 continue;
             }
-            let whole = match self.index.load(&mut self.file, entry)? {
-                Some(chunk) => replay.feed(chunk, visit)?,
-                None => false,
-            };
-            damaged += u64::from(!whole);
+            let (chunk, whole) = self.index.load(&mut self.file, entry)?;
+            let well_formed = chunk.map_or(Ok(false), |chunk| replay.feed(chunk, visit))?;
+            damaged += u64::from(!(whole && well_formed));
         }
         Ok(damaged)
     }

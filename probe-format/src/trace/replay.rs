@@ -10,6 +10,9 @@ use super::{Payload, Place, Span, Step, ThreadInfo, Track, Units};
 use crate::layout::record::{self, DELTA_BITS, long};
 use crate::layout::{Cursor, outcome};
 
+/// Twice the recorder's limit. Each two bytes of a damaged file could otherwise keep a span in memory.
+const MAX_DEPTH: usize = 1 << 21;
+
 /// The state of a replay. It can be fed the same file again as that grows.
 #[derive(Default)]
 pub struct Replay {
@@ -40,6 +43,8 @@ struct ThreadState {
     announced: bool,
     /// The chunk last fed, and how many of its units.
     fed: Option<(u32, usize)>,
+    /// Whether that chunk was malformed, which leaves a gap before the next.
+    broke_off: bool,
     /// The recorder's time, as the deltas give it.
     clock: u64,
     /// The time of the latest step, which never goes back even if `clock` does.
@@ -85,10 +90,14 @@ impl Replay {
             }
         };
         let mut visit = |step: Step| visit(step).map_err(Stop::Visitor);
-        let mut feeder = Feeder { state, detached: &mut self.detached, after_gap: skipped != Some(0), chunk: &chunk };
+        let after_gap = skipped != Some(0) || state.broke_off;
+        let mut feeder = Feeder { state, detached: &mut self.detached, after_gap, chunk: &chunk };
         match feeder.records(start, &mut visit) {
             Ok(()) => Ok(true),
-            Err(Stop::Malformed) => Ok(false),
+            Err(Stop::Malformed) => {
+                feeder.state.broke_off = true;
+                Ok(false)
+            }
             Err(Stop::Visitor(error)) => Err(error),
         }
     }
@@ -180,6 +189,7 @@ impl Feeder<'_> {
             }
             long::END_ALONE => {
                 let (length, event, key) = (need(body.u64())?, need(body.u32())?, need(body.u64())?);
+                need((!self.detached.begun.contains_key(&key)).then_some(()))?;
                 let (ending, begin) = (need(self.ending(body, position))?, self.state.now.saturating_sub(length));
                 let span = Span { begin, end: begin, ..self.span(Track::Detached(key), event, None) };
                 visit(Step::Begin(&span))?;
@@ -205,6 +215,7 @@ impl Feeder<'_> {
         }
 
         let state = &mut *self.state;
+        state.broke_off = false;
         let kept = state.stack.iter().zip(&open).take_while(|(span, probe)| span.probe == **probe).count();
         let left = state.phases.iter().filter(|(group, span)| phases.get(group) != Some(&span.probe));
         let left: Vec<_> = left.map(|(&group, _)| group).collect();
@@ -247,6 +258,7 @@ impl Feeder<'_> {
         payload: Option<Box<Payload>>,
         visit: &mut impl Visit<E>,
     ) -> Result<(), Stop<E>> {
+        need((self.state.stack.len() < MAX_DEPTH).then_some(()))?;
         let span = self.span(Track::Stack, probe, payload);
         visit(Step::Begin(&span))?;
         self.state.stack.push(span);
