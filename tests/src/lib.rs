@@ -1,12 +1,14 @@
 //! What the tests share: starting the real command and real programs, and reading the files that they leave.
 
 mod command;
+pub mod ordeal;
+pub mod scenario;
 pub mod scratch;
 
 use std::fs::{self, File};
 use std::path::Path;
 
-pub use command::{example, probe, program, report_json};
+pub use command::{example, plugin, probe, program, report_json};
 use probe_format::process::{Liveness, State};
 use probe_format::profile::{Merger, Split};
 use probe_format::{Image, Process, Profile};
