@@ -110,7 +110,7 @@ fn a_troubled_run_shows_its_open_calls_and_a_note_for_each_shortfall() {
     let text = report(known_run(&["troubled"]), &["--tree"]);
     assert!(text.starts_with("app (killed): "), "{text}");
     assert_eq!(names(&text), ["main (open)", "└ step", "fetch", "(callers not kept)", "└ steal"]);
-    assert!(text.contains("Thread main (tid 70), killed\n2.00 s     main\n"), "{text}");
+    assert!(text.contains("1 thread, killed: main (tid 70)\n  2.00 s   main\n"), "{text}");
     let notes: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("Note: ")).collect();
     let starts = [
         "1 guard was misused",

@@ -9,6 +9,7 @@ mod counters;
 mod events;
 mod heading;
 mod labels;
+pub mod live;
 mod notes;
 mod options;
 mod page;
@@ -22,6 +23,7 @@ mod units;
 pub use catalog::render_catalog;
 pub use characters::{drives_terminal, escape};
 pub use options::{Options, Sort, Style, View};
+pub use stacks::{Group, Member, Place, Stacks, name_processes, rank_ranges, render_stacks};
 
 use crate::Profile;
 use crate::profile::Lane;
@@ -33,9 +35,10 @@ pub fn render(profile: &Profile, options: &Options) -> String {
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
     heading::print(&mut page, profile);
+    let wall_ns = profile.wall_ns();
     for lane in profile.lanes.iter().filter(|lane| has_rows(lane)) {
         heading::print_lane(&mut page, profile, lane);
-        let section = Section { lane, labels: &labels, options, wall_ns: profile.wall_ns() };
+        let section = Section { lane, labels: &labels, options, wall_ns };
         match options.view {
             View::Table => regions::print(&mut page, &section),
             View::Tree => tree::print(&mut page, &section),

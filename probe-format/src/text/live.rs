@@ -1,0 +1,144 @@
+//! The pages of `probe top`. Each table is a block of lines that starts with its heading.
+
+use std::cmp::Reverse;
+
+use super::labels::{Labels, Start};
+use super::page::Page;
+use super::table::{Name, Need, Table};
+use super::units::{count, percent, rate, time, time_cell};
+use super::{
+    Options, Section, Sort, Style, View, counters, events, heading, notes, regions, shown_probes, stacks, tree,
+};
+use crate::Profile;
+use crate::profile::{Number, Region, TreeNode};
+
+/// Indentation takes at most a third of the page, at two columns a level.
+const PAGE_COLUMNS_PER_LEVEL: usize = 6;
+
+/// The line that says what the run is, and in what state.
+pub fn heading(profile: &Profile, style: Style) -> String {
+    let mut page = Page::new(style);
+    heading::print(&mut page, profile);
+    page.finish()
+}
+
+/// The time that a profile covers, and what its percentages are of.
+pub fn scope(profile: &Profile) -> (String, String) {
+    (time(profile.wall_ns()), time(profile.lanes.first().map_or(0, |lane| lane.busy_ns)))
+}
+
+/// The tables of a report.
+pub fn totals(profile: &Profile, options: &Options) -> String {
+    tables(profile, options, if options.view == View::Tree { tree::print } else { regions::print })
+}
+
+/// The same, with the figures of regions for each second of the profile's time.
+pub fn rates(profile: &Profile, options: &Options) -> String {
+    tables(profile, options, if options.view == View::Tree { print_tree } else { print_regions })
+}
+
+/// Where the threads are.
+pub fn open_stacks(profile: &Profile, options: &Options) -> String {
+    let mut page = Page::new(options.style);
+    stacks::print_all(&mut page, profile, &Labels::new(shown_probes(profile), Start::Short), options);
+    page.finish()
+}
+
+fn tables(profile: &Profile, options: &Options, print_calls: fn(&mut Page, &Section)) -> String {
+    let mut page = Page::new(options.style);
+    let labels = Labels::new(shown_probes(profile), Start::Short);
+    for lane in &profile.lanes {
+        let section = Section { lane, labels: &labels, options, wall_ns: profile.wall_ns() };
+        print_calls(&mut page, &section);
+        events::print_events(&mut page, &section);
+        events::print_phases(&mut page, &section);
+        counters::print(&mut page, &section);
+    }
+    notes::print(&mut page, profile);
+    page.finish()
+}
+
+fn time_a_second(nanos: u64, section: &Section) -> String {
+    let scaled = (u128::from(nanos) * 1_000_000_000).checked_div(section.wall_ns.into());
+    scaled.map_or_else(String::new, |nanos| time_cell(nanos.try_into().unwrap_or(u64::MAX)))
+}
+
+fn calls_a_second(calls: u64, section: &Section) -> String {
+    rate(Number::Integer(calls.into()), section.wall_ns)
+}
+
+/// A call that has been open all the while has no mean worth showing.
+fn mean(total_ns: u64, calls: u64) -> String {
+    total_ns.checked_div(calls).map_or_else(String::new, time_cell)
+}
+
+fn print_regions(page: &mut Page, section: &Section) {
+    let &Section { lane, labels, options, .. } = section;
+    if lane.regions.is_empty() {
+        return;
+    }
+    let mut rows: Vec<_> = lane.regions.iter().collect();
+    rows.sort_by_key(|row| (Reverse(options.sort.figure(row)), labels.of(&row.probe)));
+    let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
+    let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
+    let mut table = Table::new(&rows);
+    table.figures("self %", Need::Important, |row| percent(row.self_ns, lane.busy_ns));
+    table.figures("self/s", Need::Essential, |row| time_a_second(row.self_ns, section));
+    table.figures("total/s", need(Sort::Total, Need::Important), |row| time_a_second(row.total_ns, section));
+    table.figures("calls/s", Need::Essential, |row| calls_a_second(row.calls, section));
+    table.figures("mean", Need::Useful, |row| mean(row.total_ns, row.calls));
+    table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
+    table.figures("max", need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    table.print(page, "region", false, |row| {
+        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, lane.busy_ns)
+    });
+}
+
+fn print_tree(page: &mut Page, section: &Section) {
+    let lane = section.lane;
+    let rows = tree_rows(section, page.width() / PAGE_COLUMNS_PER_LEVEL);
+    if rows.is_empty() {
+        return;
+    }
+    let mut table = Table::new(&rows);
+    table.figures("total %", Need::Important, |(node, _)| percent(node.total_ns, lane.busy_ns));
+    table.figures("total/s", Need::Essential, |(node, _)| time_a_second(node.total_ns, section));
+    table.figures("self/s", Need::Important, |(node, _)| time_a_second(node.self_ns, section));
+    table.figures("calls/s", Need::Essential, |(node, _)| calls_a_second(node.calls, section));
+    table.figures("mean", Need::Useful, |(node, _)| mean(node.total_ns, node.calls));
+    table.print(page, "region", false, |(node, guides)| {
+        let name = Name::new(label(node, section)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);
+        Name { guides: guides.clone(), ..name }
+    });
+}
+
+fn label<'a>(node: &'a TreeNode, section: &Section<'a>) -> &'a str {
+    node.probe.as_deref().map_or("(callers not kept)", |probe| section.labels.of(probe))
+}
+
+/// The nodes from top to bottom, each with its guides.
+fn tree_rows<'a>(section: &Section<'a>, most_levels: usize) -> Vec<(&'a TreeNode, String)> {
+    let tree = &section.lane.tree;
+    let mut order: Vec<_> = (0..tree.len()).collect();
+    order.sort_by_key(|&index| {
+        (Reverse(section.options.sort.figure_in_tree(&tree[index])), label(&tree[index], section))
+    });
+    // The roots are the children of an index past the end.
+    let mut children = vec![Vec::new(); tree.len() + 1];
+    order.into_iter().for_each(|index| children[tree[index].parent.unwrap_or(tree.len())].push(index));
+
+    let mut rows = Vec::new();
+    let mut to_come: Vec<_> = children[tree.len()].iter().rev().map(|&root| (root, 0, String::new(), true)).collect();
+    while let Some((index, depth, above, last)) = to_come.pop() {
+        let (own, below) = match depth {
+            0 => (String::new(), ""),
+            _ if depth > most_levels => (format!("[{}] ", count(depth as u64)), ""),
+            _ if last => ("└ ".to_owned(), "  "),
+            _ => ("├ ".to_owned(), "│ "),
+        };
+        let from_last = children[index].iter().rev().enumerate();
+        to_come.extend(from_last.map(|(place, &child)| (child, depth + 1, format!("{above}{below}"), place == 0)));
+        rows.push((&tree[index], above + &own));
+    }
+    rows
+}

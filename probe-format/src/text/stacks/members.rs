@@ -1,0 +1,94 @@
+//! Many ranks, processes or threads in a few words.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use super::Member;
+use crate::process::Facts;
+use crate::text::units::count;
+
+const MOST_NAMES: usize = 4;
+const MOST_RANGES: usize = 12;
+
+/// The first few, or with `whole` all.
+pub(super) fn some_of(names: impl ExactSizeIterator<Item = String>, whole: bool) -> String {
+    let total = names.len();
+    let shown = if whole || total <= MOST_NAMES + 1 { total } else { MOST_NAMES };
+    names.take(shown).collect::<Vec<_>>().join(", ") + &more((total - shown) as u64)
+}
+
+fn more(number: u64) -> String {
+    if number == 0 { String::new() } else { format!(" and {} more", count(number)) }
+}
+
+/// Ranges in the form `0-2,4`.
+pub fn rank_ranges(ranges: &[RangeInclusive<u32>]) -> String {
+    let spell = |range: &RangeInclusive<u32>| match (range.start(), range.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first}-{last}"),
+    };
+    ranges.iter().map(spell).collect::<Vec<_>>().join(",")
+}
+
+pub(super) fn ranges(ranks: BTreeSet<u32>) -> Vec<RangeInclusive<u32>> {
+    let ranks = Vec::from_iter(ranks);
+    ranks.chunk_by(|a, b| b - a == 1).map(|run| run[0]..=run[run.len() - 1]).collect()
+}
+
+pub(super) fn name_ranks(ranges: &[RangeInclusive<u32>], whole: bool) -> String {
+    let ranks =
+        |ranges: &[RangeInclusive<u32>]| ranges.iter().map(|it| u64::from(it.end() - it.start()) + 1).sum::<u64>();
+    let (shown, rest) = ranges.split_at(if whole { ranges.len() } else { ranges.len().min(MOST_RANGES) });
+    format!("{} {}{}", if ranks(ranges) == 1 { "rank" } else { "ranks" }, rank_ranges(shown), more(ranks(rest)))
+}
+
+/// As `ranks 0-2,4` or `heat (pid 7)`. Long lists are cut, unless they are wanted `whole`. The text is not escaped.
+pub fn name_processes<'a>(processes: impl Iterator<Item = &'a Facts>, whole: bool) -> String {
+    let mut ranks = BTreeSet::new();
+    let mut programs: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+    for facts in processes {
+        match facts.rank {
+            Some(rank) => ranks.insert(rank),
+            None => programs.entry(&facts.program).or_default().insert(facts.pid),
+        };
+    }
+    let program = |(program, pids): (&str, BTreeSet<u32>)| {
+        let noun = if pids.len() == 1 { "pid" } else { "pids" };
+        format!("{program} ({noun} {})", some_of(pids.iter().map(u32::to_string), whole))
+    };
+    let ranked = (!ranks.is_empty()).then(|| name_ranks(&ranges(ranks), whole));
+    some_of(ranked.into_iter().chain(programs.into_iter().map(program)).collect::<Vec<_>>().into_iter(), whole)
+}
+
+/// A thread that is alone has its id too, for a debugger.
+pub(super) fn name_threads(members: &[Member], whole: bool) -> String {
+    let mut names: BTreeMap<&str, u64> = BTreeMap::new();
+    for Member { thread, .. } in members {
+        *names.entry(if thread.name.is_empty() { "unnamed" } else { &thread.name }).or_default() += 1;
+    }
+    let alike = names.len() == 1;
+    let spell = |(name, threads): (&str, u64)| match members {
+        [only] => format!("{name} (tid {})", only.thread.tid),
+        _ if alike || threads == 1 => name.to_owned(),
+        _ => format!("{name} x{}", count(threads)),
+    };
+    some_of(names.into_iter().map(spell), whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(ranks: impl IntoIterator<Item = u32>, whole: bool) -> String {
+        let facts: Vec<_> = ranks.into_iter().map(|rank| Facts { rank: Some(rank), ..Facts::default() }).collect();
+        name_processes(facts.iter(), whole)
+    }
+
+    #[test]
+    fn ranks_are_ranges_and_a_long_list_says_how_many_it_leaves_out() {
+        assert_eq!(named([3, 3], false), "rank 3");
+        assert_eq!(named([4, 0, 2, 1, u32::MAX], false), "ranks 0-2,4,4294967295");
+        assert_eq!(named((0..4096).step_by(2), false), "ranks 0,2,4,6,8,10,12,14,16,18,20,22 and 2,036 more");
+        assert!(named((0..4096).step_by(2), true).ends_with(",4092,4094"));
+    }
+}
