@@ -4,10 +4,11 @@
 //! closes its descriptors. So a held lock is proof of life, and a free one leaves the process table and the heartbeat.
 
 use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use probe_format::layout::header::flag;
+use probe_format::layout::header::{self, flag};
 use probe_format::process::{Facts, Liveness, State};
 use probe_format::{Error, Image, Process};
 
@@ -15,8 +16,8 @@ use probe_format::{Error, Image, Process};
 const FRESH_HERE: Duration = Duration::from_secs(3);
 /// Another host's clock differs from ours, and its writes take time to show.
 const FRESH_ELSEWHERE: Duration = Duration::from_secs(30);
-/// With checkpoints the file shows a beat only at each of them.
-const FRESH_CHECKPOINT: Duration = Duration::from_secs(120);
+/// With checkpoints the file shows a beat only at each of them, and writing one takes time too.
+const CHECKPOINTS_OF_GRACE: u32 = 2;
 
 static HOST: LazyLock<String> =
     LazyLock::new(|| nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned());
@@ -31,18 +32,27 @@ pub fn parse(image: &Image, file: &File) -> Result<Process, Error> {
     }
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let silence = now.saturating_sub(Duration::from_nanos(process.clock.latest.unix_ns));
-    let (state, inferred) = judge(sighting(&process.facts, file), silence, process.has(flag::CHECKPOINTS));
+    let between_checkpoints = Duration::from_nanos(header_word(file, header::CHECKPOINT_NS));
+    let (state, inferred) = judge(sighting(&process.facts, file), silence, between_checkpoints);
     // A checkpoint or another host's file may be behind, and its open calls may have ended since.
     let current = state == State::Running && !inferred && !process.has(flag::CHECKPOINTS);
     let alive_at = if current { now.as_nanos() as u64 } else { 0 };
     Process::parse(image, |_, _| Liveness { state, inferred, alive_at })
 }
 
+/// One word of a run file's header as it is now; zero if it cannot be read.
+pub fn header_word(file: &File, index: usize) -> u64 {
+    let mut bytes = [0; 8];
+    file.read_exact_at(&mut bytes, index as u64 * 8).map_or(0, |()| u64::from_le_bytes(bytes))
+}
+
 /// What this machine can see of a process.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Sighting {
     HoldsLock,
     PresentWithoutLock,
+    /// By a signal or a debugger, which stops its heartbeat too.
+    StoppedWithoutLock,
     Gone,
     OutOfSight,
 }
@@ -52,20 +62,17 @@ fn sighting(facts: &Facts, file: &File) -> Sighting {
         Sighting::HoldsLock
     } else if facts.host != *HOST || facts.boot.trim() != *BOOT || BOOT.is_empty() {
         Sighting::OutOfSight
-    } else if fs::read(format!("/proc/{}/stat", facts.pid))
-        .is_ok_and(|stat| birth_if_alive(&String::from_utf8_lossy(&stat)) == Some(&facts.birth))
-    {
-        Sighting::PresentWithoutLock
     } else {
-        Sighting::Gone
+        let stat = fs::read(format!("/proc/{}/stat", facts.pid)).unwrap_or_default();
+        sighting_in(&String::from_utf8_lossy(&stat), &facts.birth)
     }
 }
 
 /// The state, and whether it is only inferred.
-fn judge(sighting: Sighting, silence: Duration, checkpoints: bool) -> (State, bool) {
-    let fresh = |limit| silence <= if checkpoints { FRESH_CHECKPOINT } else { limit };
+fn judge(sighting: Sighting, silence: Duration, between_checkpoints: Duration) -> (State, bool) {
+    let fresh = |limit| silence <= limit + between_checkpoints * CHECKPOINTS_OF_GRACE;
     match sighting {
-        Sighting::HoldsLock => (State::Running, false),
+        Sighting::HoldsLock | Sighting::StoppedWithoutLock => (State::Running, false),
         Sighting::PresentWithoutLock if fresh(FRESH_HERE) => (State::Running, false),
         Sighting::PresentWithoutLock => (State::Unknown, false),
         Sighting::Gone => (State::Killed, false),
@@ -74,12 +81,15 @@ fn judge(sighting: Sighting, silence: Duration, checkpoints: bool) -> (State, bo
     }
 }
 
-/// The start time in the text of `/proc/PID/stat`, unless that is a zombie's.
-fn birth_if_alive(stat: &str) -> Option<&str> {
+/// What the text of `/proc/PID/stat` says of the process that started at `birth`.
+fn sighting_in(stat: &str, birth: &str) -> Sighting {
     // The program's name, field 2, may hold spaces and parentheses. The state is field 3, the start time field 22.
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    fields.next().filter(|state| !["Z", "X"].contains(state))?;
-    fields.nth(18)
+    let mut fields = stat.rsplit_once(')').unwrap_or_default().1.split_whitespace();
+    match (fields.next(), fields.nth(18) == Some(birth)) {
+        (Some("Z" | "X"), _) | (_, false) => Sighting::Gone,
+        (Some("T" | "t"), _) => Sighting::StoppedWithoutLock,
+        _ => Sighting::PresentWithoutLock,
+    }
 }
 
 /// Whether a recorder holds this file's lock. Asking takes no lock, so it cannot disturb one that is starting.
@@ -103,21 +113,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_start_time_is_found_after_any_name_and_a_zombie_has_none() {
+    fn a_process_is_known_by_its_start_time_after_any_name() {
         let stat = |state| format!("7 (a) b (c) {state} 1 7 7 0 -1 4194304 90 0 0 0 1 2 0 0 20 0 1 0 5150 8192 300");
-        assert_eq!(birth_if_alive(&stat("S")), Some("5150"));
-        assert_eq!(birth_if_alive(&stat("Z")), None);
+        assert_eq!(sighting_in(&stat("S"), "5150"), Sighting::PresentWithoutLock);
+        assert_eq!(sighting_in(&stat("T"), "5150"), Sighting::StoppedWithoutLock);
+        assert_eq!(sighting_in(&stat("Z"), "5150"), Sighting::Gone);
+        assert_eq!(sighting_in(&stat("S"), "5149"), Sighting::Gone);
+        assert_eq!(sighting_in("", ""), Sighting::Gone);
     }
 
     #[test]
     fn without_a_lock_the_heartbeat_decides() {
-        let after = |sighting, seconds, checkpoints| judge(sighting, Duration::from_secs(seconds), checkpoints);
-        assert_eq!(after(Sighting::HoldsLock, 3600, false), (State::Running, false));
-        assert_eq!(after(Sighting::Gone, 0, false), (State::Killed, false));
-        assert_eq!(after(Sighting::PresentWithoutLock, 1, false), (State::Running, false));
-        assert_eq!(after(Sighting::PresentWithoutLock, 10, false), (State::Unknown, false));
-        assert_eq!(after(Sighting::OutOfSight, 10, false), (State::Running, true));
-        assert_eq!(after(Sighting::OutOfSight, 60, false), (State::Killed, true));
-        assert_eq!(after(Sighting::OutOfSight, 60, true), (State::Running, true));
+        let after =
+            |sighting, seconds, every| judge(sighting, Duration::from_secs(seconds), Duration::from_secs(every));
+        assert_eq!(after(Sighting::HoldsLock, 3600, 0), (State::Running, false));
+        assert_eq!(after(Sighting::Gone, 0, 0), (State::Killed, false));
+        assert_eq!(after(Sighting::PresentWithoutLock, 1, 0), (State::Running, false));
+        assert_eq!(after(Sighting::PresentWithoutLock, 10, 0), (State::Unknown, false));
+        assert_eq!(after(Sighting::OutOfSight, 10, 0), (State::Running, true));
+        assert_eq!(after(Sighting::OutOfSight, 60, 0), (State::Killed, true));
+        assert_eq!(after(Sighting::StoppedWithoutLock, 3600, 0), (State::Running, false));
+        assert_eq!(after(Sighting::OutOfSight, 39, 5), (State::Running, true));
+        assert_eq!(after(Sighting::OutOfSight, 41, 5), (State::Killed, true));
+        assert_eq!(after(Sighting::OutOfSight, 900, 600), (State::Running, true));
     }
 }

@@ -3,16 +3,15 @@
 //! Signals are blocked here, not ignored or caught, so the child starts with the dispositions that this process was
 //! given: Ctrl-C stops it, and under `nohup` a hangup does not.
 
-use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::{fs, io, thread};
 
 use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgid, getpgrp};
 
-/// A terminal sends these to the child as well, and many programs take a second one as an order to stop at once.
+/// A terminal sends these to its whole foreground group, and many programs take a second as an order to stop at once.
 const FROM_TERMINAL: [Signal; 2] = [Signal::SIGINT, Signal::SIGQUIT];
 const FORWARDED: [Signal; 2] = [Signal::SIGTERM, Signal::SIGHUP];
 
@@ -27,20 +26,68 @@ pub fn run_to_end(command: &mut Command) -> io::Result<ExitStatus> {
     unsafe { signal::signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
     // SAFETY: setting the signal mask is async-signal-safe, and the closure neither allocates nor locks.
     unsafe { command.pre_exec(move || Ok(inherited.thread_set_mask()?)) };
+    let mut next_signal = listen(signals)?;
     let mut child = command.spawn()?;
 
     let pid = Pid::from_raw(child.id().cast_signed());
     thread::spawn(move || {
-        while let Ok(signal) = signals.wait() {
-            if FORWARDED.contains(&signal) && !ENDED.load(Ordering::Relaxed) {
-                // It fails only if the child has just ended.
-                let _ = signal::kill(pid, signal);
+        while let Some((signal, from_terminal)) = next_signal().filter(|_| !ENDED.load(Ordering::Relaxed)) {
+            for recipient in recipients(pid, signal, from_terminal) {
+                // It fails only if that process has just ended.
+                let _ = signal::kill(recipient, signal);
             }
         }
     });
     let status = child.wait();
     ENDED.store(true, Ordering::Relaxed);
     status
+}
+
+/// Each call of the result waits for a signal, and tells whether a terminal sent it.
+#[cfg(target_os = "linux")]
+fn listen(signals: SigSet) -> io::Result<impl FnMut() -> Option<(Signal, bool)>> {
+    use nix::sys::signalfd::{SfdFlags, SignalFd};
+
+    let queue = SignalFd::with_flags(&signals, SfdFlags::SFD_CLOEXEC)?;
+    Ok(move || {
+        let sent = queue.read_signal().ok()??;
+        Some((Signal::try_from(sent.ssi_signo.cast_signed()).ok()?, sent.ssi_code == nix::libc::SI_KERNEL))
+    })
+}
+
+/// Without the sender's identity, a signal counts as the terminal's if there is one.
+#[cfg(not(target_os = "linux"))]
+fn listen(signals: SigSet) -> io::Result<impl FnMut() -> Option<(Signal, bool)>> {
+    Ok(move || Some((signals.wait().ok()?, fs::File::open("/dev/tty").is_ok())))
+}
+
+fn recipients(child: Pid, signal: Signal, from_terminal: bool) -> Vec<Pid> {
+    let group = getpgid(Some(child));
+    if FORWARDED.contains(&signal) {
+        vec![child]
+    } else if from_terminal && group == Ok(getpgrp()) {
+        Vec::new()
+    } else {
+        // All that Ctrl-C would reach: a shell that gets it alone goes on waiting for its command.
+        family(child).into_iter().filter(|&member| getpgid(Some(member)) == group).collect()
+    }
+}
+
+/// A process, and those of its descendants that `/proc` shows.
+fn family(first: Pid) -> Vec<Pid> {
+    let with_parent = |entry: fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        // The program's name may hold spaces and parentheses. The state follows it, and then the parent.
+        let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
+        Some((pid, Pid::from_raw(parent)))
+    };
+    let mut others: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+    let mut family = vec![first];
+    while let Some(index) = others.iter().position(|(_, parent)| family.contains(parent)) {
+        family.push(others.swap_remove(index).0);
+    }
+    family
 }
 
 /// The status as a shell gives it.
@@ -52,4 +99,16 @@ pub fn exit_code(status: ExitStatus) -> u8 {
 pub fn fatal_signal(status: ExitStatus) -> Option<String> {
     let number = status.signal()?;
     Some(Signal::try_from(number).map_or_else(|_| format!("signal {number}"), |signal| signal.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_terminal_has_sent_to_the_group_is_not_sent_again() {
+        assert_eq!(recipients(Pid::this(), Signal::SIGINT, true), []);
+        assert_eq!(recipients(Pid::this(), Signal::SIGINT, false)[0], Pid::this());
+        assert_eq!(recipients(Pid::this(), Signal::SIGHUP, true), [Pid::this()]);
+    }
 }
