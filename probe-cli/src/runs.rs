@@ -31,6 +31,11 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
+    /// The directory that was named, unless it was a file.
+    pub fn directory(&self) -> Option<&Path> {
+        self.path.is_dir().then_some(&self.path)
+    }
+
     /// The files of the chosen run, by rank and then by start. There is at least one.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let place = self.path.display();
@@ -149,7 +154,8 @@ pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
     Ok(merger.finish())
 }
 
-fn load(path: &Path) -> Result<Loaded> {
+/// Reads one file, with no word on stderr.
+pub fn load(path: &Path) -> Result<Loaded> {
     let (mut file, mut image) = open(path)?;
     let mut process = liveness::parse(&image, &file)?;
     // It may have exited in good order between the copy and the look at its lock.

@@ -4,6 +4,9 @@ mod export;
 mod list;
 mod report;
 mod run;
+mod set;
+mod stacks;
+mod top;
 
 use std::process::ExitCode;
 
@@ -15,6 +18,12 @@ pub enum Command {
     Report(report::Args),
     /// List every probe in the program, also those that were never reached
     List(list::Args),
+    /// Show where every thread is or was, and for how long
+    Stacks(stacks::Args),
+    /// Watch a running program in the terminal
+    Top(top::Args),
+    /// Change the level or the filter of a running program
+    Set(set::Args),
     /// Write the timeline of a traced run for Perfetto, or as CSV
     Export(export::Args),
 }
@@ -25,6 +34,9 @@ impl Command {
             Self::Run(args) => return run::execute(&args),
             Self::Report(args) => report::execute(&args)?,
             Self::List(args) => list::execute(&args)?,
+            Self::Stacks(args) => stacks::execute(&args)?,
+            Self::Top(args) => top::execute(&args)?,
+            Self::Set(args) => set::execute(&args)?,
             Self::Export(args) => export::execute(&args)?,
         }
         Ok(ExitCode::SUCCESS)

@@ -40,7 +40,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-fn level(text: &str) -> Result<String, &'static str> {
+pub(super) fn level(text: &str) -> Result<String, &'static str> {
     let level = text.trim().to_ascii_lowercase();
     let accepted = level == "all" || level == "off" || level.parse::<i128>().is_ok();
     if accepted { Ok(level) } else { Err("expected a whole number, `all` or `off`") }
@@ -55,7 +55,7 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
     let view = wanted_view();
     let earlier = runs::files_in(&directory)?;
 
-    let status = supervise::run_to_end(&mut command(args, &path::absolute(&directory)?, &name))
+    let status = supervise::run_to_end(&mut command(args, &path::absolute(&directory)?, &name, view))
         .with_context(|| format!("cannot run `{}`", args.command[0].display()))?;
 
     let signal = supervise::fatal_signal(status);
@@ -100,9 +100,16 @@ fn wanted_view() -> Option<View> {
     }
 }
 
-fn command(args: &Args, directory: &Path, name: &str) -> Command {
+fn command(args: &Args, directory: &Path, name: &str, view: Option<View>) -> Command {
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]).env("PROBE_OUT", directory).env("PROBE_RUN", name).env("PROBE_REPORT", "off");
+    // A program that cannot save its statistics has the only copy of them, and prints what was asked of us.
+    let rescue = match view {
+        Some(View::Tree) => "tree",
+        Some(_) => "table",
+        None => "off",
+    };
+    command.env("PROBE_RESCUE", rescue);
     if args.level.is_some() || inherited("PROBE_LEVEL").or_else(|| inherited("SCOREPLVL")).is_none() {
         command.env("PROBE_LEVEL", args.level.as_deref().unwrap_or("all"));
     }

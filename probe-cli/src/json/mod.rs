@@ -2,11 +2,13 @@
 
 mod process;
 mod rows;
+mod stacks;
 
 use probe_format::profile::{Lane, Listed, Owner};
 use probe_format::text::drives_terminal;
 use probe_format::{Probe, Profile};
 use serde::Serialize;
+pub use stacks::stacks;
 
 const SCHEMA: u32 = 1;
 

@@ -1,0 +1,99 @@
+//! Reads the files of a run again and again, and works out what happened in between.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use probe_format::process::State;
+use probe_format::profile::{Merger, Split};
+use probe_format::{Process, Profile};
+
+use crate::runs;
+
+/// A run at one moment.
+pub struct Sample {
+    pub totals: Profile,
+    /// What happened since the sample before, once there has been time to see that.
+    pub recent: Option<Profile>,
+    /// Files of the run that are damaged or gone.
+    pub unreadable: usize,
+}
+
+pub struct Sampler {
+    run: String,
+    /// Where further processes of the run may appear.
+    directory: Option<PathBuf>,
+    /// The files whose run is known, be it this one or another.
+    sorted: HashSet<PathBuf>,
+    members: Vec<Member>,
+}
+
+struct Member {
+    path: PathBuf,
+    history: History,
+}
+
+impl Sampler {
+    pub fn new(files: Vec<PathBuf>, directory: Option<&Path>) -> Result<Self> {
+        let run = runs::identify(&files[0]).with_context(|| files[0].display().to_string())?.facts.run;
+        let sorted = files.iter().cloned().collect();
+        let members = files.into_iter().map(|path| Member { path, history: History::default() }).collect();
+        Ok(Self { run, directory: directory.map(Path::to_owned), sorted, members })
+    }
+
+    pub fn sample(&mut self) -> Sample {
+        self.find_newcomers();
+        let (mut totals, mut recent) = (Merger::new(Split::Whole), None);
+        let mut unreadable = 0;
+        for Member { path, history } in &mut self.members {
+            let Ok(runs::Loaded { process, .. }) = runs::load(path) else {
+                unreadable += 1;
+                continue;
+            };
+            unreadable += usize::from(process.damage.is_some());
+            totals.add(&process);
+            if let Some(change) = history.advance(process) {
+                recent.get_or_insert_with(|| Merger::new(Split::Whole)).add(&change);
+            }
+        }
+        Sample { totals: totals.finish(), recent: recent.map(Merger::finish), unreadable }
+    }
+
+    /// A directory or a file that cannot be read now is tried again the next time.
+    fn find_newcomers(&mut self) {
+        for path in self.directory.iter().flat_map(|directory| runs::files_in(directory).unwrap_or_default()) {
+            if !self.sorted.contains(&path)
+                && let Ok(process) = runs::identify(&path)
+            {
+                self.sorted.insert(path.clone());
+                if process.facts.run == self.run {
+                    self.members.push(Member { path, history: History::default() });
+                }
+            }
+        }
+    }
+}
+
+/// The last two different moments of a process. A file of checkpoints stays the same for several samples.
+#[derive(Default)]
+pub struct History {
+    latest: Option<Process>,
+    before: Option<Process>,
+}
+
+impl History {
+    /// What the process did in its latest interval; nothing at first sight, and nothing once it has been seen to end.
+    pub fn advance(&mut self, mut process: Process) -> Option<Process> {
+        let running = process.liveness.state == State::Running;
+        if self.latest.as_ref().is_some_and(|latest| latest.end_tick < process.end_tick) {
+            self.before = self.latest.take();
+        } else if !running {
+            self.before = None;
+        }
+        let change = self.before.as_ref().map(|before| process.since(before));
+        // Thousands of processes are kept, and a difference needs only the later one's names.
+        process.probes.clear();
+        self.latest = Some(process);
+        change
+    }
+}

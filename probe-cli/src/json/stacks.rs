@@ -1,0 +1,86 @@
+//! The output of `probe stacks --json`.
+
+use probe_format::Profile;
+use probe_format::profile::OpenCall;
+use probe_format::text::{self, Member, Place, rank_ranges};
+use serde::Serialize;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    stacks: Vec<Group<'a>>,
+    earlier_threads: u64,
+    missing_ranks: String,
+}
+
+#[derive(Serialize)]
+struct Group<'a> {
+    place: &'static str,
+    count: usize,
+    ranks: String,
+    departs_at: Option<usize>,
+    open: Vec<Call<'a>>,
+    threads: Vec<Thread<'a>>,
+}
+
+#[derive(Serialize)]
+struct Call<'a> {
+    name: &'a str,
+    path: &'a str,
+    min_open_ns: u64,
+    max_open_ns: u64,
+}
+
+#[derive(Serialize)]
+struct Thread<'a> {
+    name: &'a str,
+    tid: u32,
+    program: &'a str,
+    host: &'a str,
+    pid: u32,
+    rank: Option<u32>,
+    state: &'static str,
+    innermost_ns: Option<u64>,
+}
+
+pub fn stacks(profile: &Profile) -> anyhow::Result<String> {
+    let stacks = text::Stacks::of(profile);
+    super::text(&Document {
+        schema: super::SCHEMA,
+        stacks: stacks.groups.iter().map(group).collect(),
+        earlier_threads: stacks.earlier_threads,
+        missing_ranks: rank_ranges(&stacks.missing_ranks),
+    })
+}
+
+fn group<'a>(group: &text::Group<'a>) -> Group<'a> {
+    let call = |(depth, OpenCall { probe, .. }): (usize, &'a OpenCall)| {
+        let (min_open_ns, max_open_ns) = group.open_ns(depth);
+        Call { name: &probe.name, path: &probe.path, min_open_ns, max_open_ns }
+    };
+    Group {
+        place: match group.place {
+            Place::Inside => "inside",
+            Place::Outside => "outside",
+            Place::Ended => "ended",
+        },
+        count: group.members.len(),
+        ranks: rank_ranges(&group.ranks()),
+        departs_at: group.departs_at,
+        open: group.calls().iter().enumerate().map(call).collect(),
+        threads: group.members.iter().map(thread).collect(),
+    }
+}
+
+fn thread<'a>(&Member { process, thread }: &Member<'a>) -> Thread<'a> {
+    Thread {
+        name: &thread.name,
+        tid: thread.tid,
+        program: &process.facts.program,
+        host: &process.facts.host,
+        pid: process.facts.pid,
+        rank: process.facts.rank,
+        state: process.liveness.state.word(),
+        innermost_ns: thread.open.last().map(|call| call.open_ns),
+    }
+}
