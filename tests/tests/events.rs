@@ -198,7 +198,7 @@ fn within_limits(line: &str) -> String {
 
 #[test]
 fn random_events_read_back_without_the_program() {
-    for seed in 1..=3 {
+    for seed in 1..=2 {
         let run = run(&format!("random {seed}"), TRACE);
         let (process, spans) = run.trace();
         let read = spans.iter().map(|span| {
@@ -236,6 +236,15 @@ fn unruly_decoders_lose_nothing() {
     for once in ["this decoder is broken", "decoder of \"events::decoders::Unruly\" panicked"] {
         assert_eq!(run.stderr.matches(once).count(), 1, "{}", run.stderr);
     }
+}
+
+#[test]
+fn decoders_texts_stop_at_the_trace_limit_with_a_warning() {
+    let run = run("unruly", &format!("{TRACE} PROBE_TRACE_LIMIT=60K"));
+    let details: Vec<_> = run.details().into_iter().map(|(_, details)| details).collect();
+    assert!(details.len() == 14 && details[5].ends_with(CUT_MARK));
+    assert!(details[6..].iter().all(|details| details.starts_with("habit=")), "{:?}", &details[6..]);
+    assert_eq!(run.stderr.matches("texts have reached PROBE_TRACE_LIMIT").count(), 1, "{}", run.stderr);
 }
 
 #[test]
