@@ -138,15 +138,21 @@ impl Entry {
     }
 }
 
-/// Copies a chunk that a thread may be writing: its head, its records, and its head again.
+/// Copies a chunk that a thread may be writing, between two looks at whose chunk it is. Each word of those is a read of
+/// its own, because the order matters: a thread number that is newer than the cursor would claim another's records.
 ///
 /// `None` if it is empty, or was reused meanwhile. Then it has been appended, or its events are counted as lost.
 fn copy_live(file: &mut (impl Read + Seek), offset: u64, room: usize) -> io::Result<Option<Entry>> {
-    let mut words = read_at(file, offset, appended::BODY.min(room))?;
-    let Some(entry) = Entry::describe(&words).filter(|entry| entry.cursor.units() != 0) else { return Ok(None) };
-    let used = entry.cursor.units().div_ceil(4).min(room - appended::BODY);
-    words.extend(read_at(file, offset + 8 * appended::BODY as u64, used)?);
-    let after = Entry::describe(&read_at(file, offset, appended::BODY)?);
-    let same = |after: Entry| (after.key(), after.tick) == (entry.key(), entry.tick) && after.cursor >= entry.cursor;
-    Ok(after.is_some_and(same).then_some(Entry { live: Some(words), ..entry }))
+    let word = |file: &mut _, at: usize| read_at(file, offset + 8 * at as u64, 1).map(|mut one| one.pop().unwrap_or(0));
+    let (thread, cursor) = (word(file, appended::THREAD)?, Cursor(word(file, appended::CURSOR)?));
+    if cursor.units() == 0 || room < appended::BODY {
+        return Ok(None);
+    }
+    let mut words = vec![0; appended::TICK];
+    (words[appended::THREAD], words[appended::CURSOR]) = (thread, cursor.0);
+    let used = room.min(appended::BODY + cursor.units().div_ceil(4));
+    words.extend(read_at(file, offset + 8 * appended::TICK as u64, used - appended::TICK)?);
+    let same = Cursor(word(file, appended::CURSOR)?).sequence() == cursor.sequence()
+        && word(file, appended::THREAD)? == thread;
+    Ok(Entry::describe(&words).filter(|_| same).map(|entry| Entry { live: Some(words), ..entry }))
 }
