@@ -7,6 +7,7 @@ use std::alloc::Layout;
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
+use crate::session::unless_out_of_memory;
 use crate::sys;
 
 const FIRST_BYTES: usize = 64 << 10;
@@ -37,7 +38,7 @@ impl Arena {
         if self.left.get() <= needed {
             // A mapping is aligned to a page, which is more than any of our types asks for.
             let bytes = layout.size().max(self.growth.get());
-            self.next.set(sys::map_private(bytes)?.as_ptr());
+            self.next.set(unless_out_of_memory(sys::map_private(bytes))?.as_ptr());
             self.left.set(bytes);
             self.growth.set(MOST_BYTES.min(self.growth.get() * 2));
             needed = layout.size();

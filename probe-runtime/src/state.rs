@@ -41,7 +41,11 @@ pub fn with<R>(work: impl FnOnce(&mut State) -> R) -> Option<R> {
     let unhooked = state.unhooked.take();
     drop(state);
     // Outside the lock: the C library takes locks of its own for these, under which another thread may meet a probe.
-    unhooked.inspect(|session| session::install_hooks(session));
+    if let Some(session) = unhooked
+        && !session::install_hooks(session)
+    {
+        lock().into_iter().for_each(|mut state| state.unhooked = unhooked);
+    }
     Some(result)
 }
 
@@ -97,6 +101,7 @@ impl State {
         self.metadata.publish_all(store);
         self.publish_catalog();
         self.set_paused(self.paused);
+        self.session().inspect(|session| session.reveal());
     }
 
     /// Only a file is ever asked for what was not reached.
@@ -167,5 +172,10 @@ impl State {
         if let Some(store) = self.store.take() {
             store.session().abandon();
         }
+    }
+
+    /// In a forked child whose parent was changing the state just then. Only plain numbers are kept.
+    pub fn start_afresh(&mut self) {
+        *self = Self { threads: self.threads.for_child(), control: self.control, ..Self::new() };
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::lane::{LaneSums, Source};
+use super::members::Members;
 use super::{Listed, OpenCall, Owner, Profile, Split, Summary, ThreadSummary};
 use crate::process::Thread;
 use crate::{Kind, Probe, Process};
@@ -11,7 +12,7 @@ use crate::{Kind, Probe, Process};
 /// Builds a [`Profile`].
 pub struct Merger {
     split: Split,
-    processes: Vec<Summary>,
+    processes: Members,
     catalog: Vec<Listed>,
     /// Indices into the catalog, by path.
     by_path: HashMap<String, Vec<usize>>,
@@ -28,7 +29,7 @@ impl Merger {
         Self { split, processes, catalog, by_path, instantiated, lanes }
     }
 
-    /// Adds a process.
+    /// Adds a file's process. Those of several copies of the runtime in one process become one.
     pub fn add(&mut self, process: &Process) {
         let indices: BTreeMap<_, _> = process.probes.iter().map(|(&id, probe)| (id, self.list(probe))).collect();
         for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
@@ -37,19 +38,7 @@ impl Merger {
         }
         let source = Source { process, indices: &indices, catalog: &self.catalog };
 
-        let index = self.processes.len();
-        let owner = |thread: Option<usize>| match self.split {
-            Split::Whole => Owner::All,
-            Split::Rank => Owner::Rank(process.facts.rank),
-            Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
-        };
-        for (number, thread) in process.threads.iter().enumerate() {
-            self.lanes.entry(owner(Some(number))).or_default().add_thread(&source, thread);
-        }
-        if !process.gauges.is_empty() {
-            self.lanes.entry(owner(None)).or_default().add_gauges(&source);
-        }
-        self.processes.push(Summary {
+        let (index, threads) = self.processes.add(Summary {
             facts: process.facts.clone(),
             liveness: process.liveness,
             started_unix_ns: process.clock.first.unix_ns,
@@ -58,6 +47,17 @@ impl Merger {
             shortfalls: process.shortfalls,
             threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
         });
+        let owner = |thread: Option<usize>| match self.split {
+            Split::Whole => Owner::All,
+            Split::Rank => Owner::Rank(process.facts.rank),
+            Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
+        };
+        for (number, thread) in threads.into_iter().zip(&process.threads) {
+            self.lanes.entry(owner(Some(number))).or_default().add_thread(&source, thread);
+        }
+        if !process.gauges.is_empty() {
+            self.lanes.entry(owner(None)).or_default().add_gauges(&source);
+        }
     }
 
     fn list(&mut self, probe: &Arc<Probe>) -> usize {
@@ -88,13 +88,14 @@ impl Merger {
         let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
         catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
         let lanes = self.lanes.into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
-        Profile { processes: self.processes, catalog, lanes }
+        Profile { processes: self.processes.finish(), catalog, lanes }
     }
 }
 
 fn summarise(source: &Source, thread: &Thread) -> ThreadSummary {
     let open = thread.open.iter().filter_map(|open| {
-        Some(OpenCall { probe: source.probe(open.probe)?.1.clone(), open_ns: source.process.clock.nanos(open.ticks) })
+        let (probe, open_ns) = (source.probe(open.probe)?.1.clone(), source.process.clock.nanos(open.ticks));
+        Some(OpenCall { probe, open_ns, began_tick: source.process.end_tick.saturating_sub(open.ticks) })
     });
     let Thread { tid, occupants, ended, .. } = *thread;
     ThreadSummary { name: thread.name.clone(), tid, occupants, ended, open: open.collect() }

@@ -6,8 +6,8 @@ use probe_format::process::{Liveness, State};
 use probe_format::text::{Options, Style, render};
 use probe_format::{Process, Profile};
 
-use super::Session;
 use super::decoders::decoders;
+use super::{Session, faults};
 use crate::lock::lock;
 use crate::text::warn;
 use crate::{recorder, state, sys};
@@ -40,10 +40,12 @@ fn end(may_decode: bool) {
     // Not `state::with`, which would start a session in a forked child that has met no probe.
     let Some(session) = lock().and_then(|mut state| state.finish()) else { return };
     let may_decode = may_decode && !recorder::is_suspended();
+    session.release_reserve();
     guarded(|| session.save(false));
     guarded(|| session.print());
     guarded(|| session.save(may_decode));
     guarded(|| session.file.iter().for_each(|file| file.seal(session)));
+    super::heartbeat::drop_request(session);
 }
 
 /// The program's allocator may panic, and that must not change how the program goes on.
@@ -55,8 +57,11 @@ impl Session {
     fn save(&self, decode: bool) {
         let Some(file) = &self.file else { return };
         file.checkpoint(self);
-        if !decode || self.sink.is_none() || decoders().is_empty() {
+        if !decode || self.sink.is_none() || !faults::can_afford_report(0) || decoders().is_empty() {
             return;
+        }
+        if !faults::can_afford_report(self.segments().map(|segment| size_of_val(segment.words)).sum::<usize>() / 4) {
+            return faults::tell(format_args!("there is no memory to run the decoders; events show their fields"));
         }
         let try_lock = |_| self.decoding.try_lock().inspect_err(|_| sys::sleep(1_000_000)).ok();
         // A file that cannot be read back has had its warning, or gets it when it is sealed.
@@ -67,7 +72,12 @@ impl Session {
 
     fn print(&self) {
         let first_rank = self.settings.placement.is_none_or(|placement| placement.rank == 0);
-        let Some(view) = self.settings.report.filter(|_| first_rank) else { return };
+        let unsaved = || self.file.as_ref().is_none_or(|file| file.lacks_statistics(self));
+        let view = self.settings.report.or_else(|| self.settings.rescue.filter(|_| unsaved()));
+        let Some(view) = view.filter(|_| first_rank) else { return };
+        if !faults::can_afford_report(self.statistics().map(|(_, block)| size_of_val(block)).sum()) {
+            return warn(format_args!("there is no memory left to print the report; check `ulimit -v`"));
+        }
         match Process::parse(&self.image(|_, _| true), |_, _| Liveness::certain(State::Exited)) {
             Ok(process) => {
                 let width = sys::stderr_width();

@@ -39,6 +39,7 @@ impl Identity {
         publish("host", &Lossy(sys::host_name(&mut buffer)));
         publish("boot", &Lossy(sys::read_file(c"/proc/sys/kernel/random/boot_id", &mut buffer).trim_ascii()));
         publish("birth", &Lossy(start_time(sys::read_file(c"/proc/self/stat", &mut buffer)).unwrap_or_default()));
+        publish("image", &format_args!("{:012x}", sys::image_id()));
         if let Some(placement) = settings.placement {
             publish("rank", &placement.rank);
             placement.size.inspect(|size| publish("size", size));

@@ -6,15 +6,16 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use probe_format::Image;
-use probe_format::layout::{EXTENSION, header};
+use probe_format::layout::{Checksum, EXTENSION, header};
 
+use super::checkpoint::copy_segment;
 use super::facts::Identity;
+use super::faults::tell;
 use super::{FIRST_SEGMENT_BYTES, Segment, Session};
 use crate::arena::Arena;
 use crate::settings::Settings;
 use crate::sys::{self, Errno};
-use crate::text::{Bounded, Quoted, warn};
+use crate::text::{Bounded, Quoted};
 
 const MAX_PATH_BYTES: usize = 4096;
 const NETWORK_CHECKPOINT_NS: u64 = 5_000_000_000;
@@ -44,7 +45,7 @@ impl RunFile {
         arena: &Arena,
     ) -> Option<(Self, Segment)> {
         let created = Self::try_create(directory, identity, settings, arena);
-        let complain = |error: &_| warn(format_args!("cannot write a run file in {}: {error}", Quoted(directory)));
+        let complain = |error: &_| tell(format_args!("cannot write a run file in {}: {error}", Quoted(directory)));
         created.inspect_err(complain).ok()
     }
 
@@ -80,20 +81,29 @@ impl RunFile {
 
     /// Gives the file its name, now that a reader would find a header in it.
     pub(super) fn reveal(&self, session: &Session) {
-        self.checkpoint(session);
-        if self.attempt(|| self.handle.reveal(self.draft)).is_none() {
+        let written = if self.checkpoint_ns.is_some() { self.copy_out(session) } else { Ok(()) };
+        if self.report(written.and_then(|()| self.handle.reveal(self.draft))).is_none() {
             self.handle.discard(self.draft);
         }
     }
 
     /// Does something to the file. The first failure gets the one warning.
     fn report<R>(&self, result: Result<R, Errno>) -> Option<R> {
-        if let Err(error) = &result
-            && !self.failed.swap(true, Relaxed)
-        {
-            warn(format_args!("the run file {} is incomplete: {error}", Quoted(self.handle.path().to_bytes())));
+        if let Err(error) = &result {
+            self.failed.store(true, Relaxed);
+            let path = Quoted(self.handle.path().to_bytes());
+            if *error == Errno::NOT_FOUND {
+                tell(format_args!("the run file {path} was deleted or moved while it was being written"));
+            } else {
+                tell(format_args!("the run file {path} is incomplete: {error}"));
+            }
         }
         result.ok()
+    }
+
+    /// Whether a reader would find no file, or one that lacks some statistics.
+    pub(super) fn lacks_statistics(&self, session: &Session) -> bool {
+        self.handle.length().is_err() || session.segments().any(|segment| segment.offset.is_none())
     }
 
     /// Makes the file longer, unless that has failed before.
@@ -152,9 +162,7 @@ impl RunFile {
     }
 
     fn copy_out(&self, session: &Session) -> Result<(), Errno> {
-        for segment in session.segments() {
-            segment.offset.map_or(Ok(()), |offset| self.handle.write_words(offset, segment.words))?;
-        }
+        session.segments().try_for_each(|segment| copy_segment(&self.handle, segment))?;
         self.handle.sync()
     }
 
@@ -168,9 +176,23 @@ impl RunFile {
             session.header[header::SEALED_BYTES].set(length);
             if self.checkpoint_ns.is_some() { self.copy_out(session) } else { session.segments().try_for_each(freeze) }
         });
-        if let Some(image) = self.report(frozen).and_then(|()| Image::read(&mut self.handle.reader()).ok()) {
-            self.report(self.handle.write(header::SEAL as u64 * 8, &image.checksum().to_le_bytes()));
+        let checksum = frozen.and_then(|()| self.checksum(session));
+        self.report(checksum.and_then(|checksum| self.handle.write(header::SEAL as u64 * 8, &checksum.to_le_bytes())));
+    }
+
+    /// Of the segments that the file lists, as they are there. It takes no memory, which may have run out.
+    fn checksum(&self, session: &Session) -> Result<u64, Errno> {
+        let (mut checksum, mut page) = (Checksum::default(), [[0; 8]; header::WORDS]);
+        self.handle.read(0, page.as_flattened_mut())?;
+        let listed = page[header::SEGMENTS + 1..].iter().step_by(2).take_while(|&&bytes| bytes != [0; 8]).count();
+        for Segment { words, offset } in session.segments().take(listed) {
+            let Some(offset) = offset else { break };
+            for at in (0..size_of_val(words)).step_by(size_of_val(&page)) {
+                self.handle.read(offset + at as u64, page.as_flattened_mut())?;
+                checksum = checksum.with(page.iter().copied().map(u64::from_le_bytes));
+            }
         }
+        Ok(checksum.value())
     }
 }
 

@@ -7,7 +7,6 @@ use probe_format::Filter;
 
 use super::Session;
 use crate::settings::parse_level;
-use crate::text::warn;
 use crate::{recorder, state, sys};
 
 const SHORTEST_NS: u64 = 5_000_000;
@@ -17,7 +16,7 @@ const MAX_REQUEST_BYTES: usize = 64 << 10;
 
 pub fn start() {
     if !sys::spawn_quiet(run) {
-        warn(format_args!(
+        super::faults::tell(format_args!(
             "cannot start the heartbeat thread; if the program is killed, its open calls will read too short"
         ));
     }
@@ -38,8 +37,13 @@ fn run() {
             if state::with(|state| state.running_session().map(Session::beat)).flatten().is_none() {
                 return;
             }
-            request.look(session, file.request);
-            if file.checkpoint_ns.is_some_and(|every| sys::monotonic_ns() - checkpointed >= every) {
+            // A process ends with its last thread, and this one must not keep it alive.
+            if sys::only_heartbeats_remain() {
+                return;
+            }
+            // `probe set` is waiting for the answer, which only a checkpoint shows.
+            let answered = request.look(session, file.request).is_some();
+            if file.checkpoint_ns.is_some_and(|every| answered || sys::monotonic_ns() - checkpointed >= every) {
                 file.checkpoint(session);
                 checkpointed = sys::monotonic_ns();
             }
@@ -47,8 +51,13 @@ fn run() {
     });
 }
 
+/// At the end of a run, when a request can no longer be answered.
+pub fn drop_request(session: &Session) {
+    session.file.iter().for_each(|file| sys::remove(file.request));
+}
+
 /// The latest request that was carried out. The file has lines of `key=value`: `level`, `filter`, and last `request`,
-/// a number that goes into the header as the answer.
+/// a number above all earlier ones, which goes into the header as the answer.
 #[derive(Default)]
 struct Request(u64);
 
@@ -57,7 +66,10 @@ impl Request {
         let mut buffer = [0; MAX_REQUEST_BYTES];
         let text = str::from_utf8(sys::read_own_file(path, &mut buffer)?).ok()?;
         let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
-        self.0 = value("request")?.parse().ok().filter(|&number| number != self.0)?;
+        let number = value("request")?.parse().ok()?;
+        // Should this hit a newer request, `probe set` finds that gone without an answer, and repeats it.
+        sys::remove(path);
+        self.0 = Some(number).filter(|&number| number > self.0)?;
         state::with(|state| {
             let filter = value("filter").and_then(|globs| state.registry.arena.text(globs));
             state.change_selection(|selection| {

@@ -3,7 +3,7 @@
 use probe_format::layout::header::flag;
 use probe_format::layout::{PADDING_KIND, encode_text, text_words};
 
-use super::{FIRST_SEGMENT_BYTES, Segment, Session};
+use super::{FIRST_SEGMENT_BYTES, MAX_SEGMENTS, Segment, Session, unless_out_of_memory};
 use crate::sys;
 use crate::word::{Word, publish_block};
 
@@ -56,6 +56,7 @@ impl Store {
         if self.free.len() >= words {
             return Some(());
         }
+        unless_out_of_memory((self.session.segments().count() < MAX_SEGMENTS).then_some(()))?;
         let bytes = self.next_bytes.max((words * 8).next_multiple_of(FIRST_SEGMENT_BYTES));
         let segment = match self.session.file.as_ref().map(|file| file.grow(bytes)) {
             Some(Some(segment)) => segment,
@@ -63,7 +64,7 @@ impl Store {
                 if in_file.is_some() {
                     self.session.flag(flag::INCOMPLETE);
                 }
-                Segment { words: sys::map_words(bytes)?, offset: None }
+                Segment { words: unless_out_of_memory(sys::map_words(bytes))?, offset: None }
             }
         };
         self.session.add_segment(segment)?;

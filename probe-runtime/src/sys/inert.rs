@@ -6,11 +6,12 @@ use std::{fmt, io};
 
 use crate::word::Word;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Errno;
 
 impl Errno {
     pub const NO_MEMORY: Self = Self;
+    pub const NOT_FOUND: Self = Self;
     pub const NAME_TOO_LONG: Self = Self;
 }
 
@@ -21,6 +22,10 @@ impl fmt::Display for Errno {
 }
 
 pub enum File {}
+
+pub enum Reserve {}
+
+pub struct Delayed;
 
 #[derive(Clone, Copy)]
 pub enum ThreadEnd {}
@@ -54,6 +59,7 @@ inert! {
     fn write_stderr(&[u8]);
     fn read_file<'a>(&CStr, &'a mut [u8]) -> &'a [u8] = &[];
     fn read_own_file<'a>(&CStr, &'a mut [u8]) -> Option<&'a [u8]> = None;
+    fn remove(&CStr);
     fn current_directory(&mut [u8]) -> Result<&[u8], Errno> = Err(Errno);
     fn make_directories(&[u8], &mut [u8]) -> Result<(), Errno> = Err(Errno);
     fn is_network_file_system(&CStr) -> bool = false;
@@ -61,6 +67,13 @@ inert! {
     fn at_fork(extern "C" fn(), extern "C" fn(), extern "C" fn());
     fn spawn_quiet(fn()) -> bool = false;
     fn pin_library();
+    fn only_heartbeats_remain() -> bool = false;
+    fn delay_signals() -> Delayed = Delayed;
+    fn is_in_signal_handler() -> bool = false;
+}
+
+impl Reserve {
+    inert! { fn new(usize) -> Option<Self> = None; }
 }
 
 impl File {
@@ -77,6 +90,7 @@ impl File {
         fn freeze(u64, &'static [Word]) -> Result<(), Errno>;
         fn write(u64, &[u8]) -> Result<(), Errno>;
         fn write_words(u64, &[Word]) -> Result<(), Errno>;
+        fn read(u64, &mut [u8]) -> Result<(), Errno>;
         fn sync() -> Result<(), Errno>;
         fn reader() -> io::Cursor<[u8; 0]>;
     }
@@ -85,5 +99,5 @@ impl File {
 impl ThreadEnd {
     inert! { fn new(extern "C" fn(*mut c_void)) -> Option<Self> = None; }
 
-    impossible! { fn arm_for_this_thread() -> (); }
+    impossible! { fn arm_for_this_thread(std::num::NonZeroUsize) -> (); }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{io, mem};
 
+use super::signals::without_signal;
 use super::{Errno, checked, flavour, keeping_errno, memory, until_nul};
 use crate::word::Word;
 
@@ -40,7 +41,7 @@ fn close(descriptor: c_int) {
     keeping_errno(|| unsafe { libc::close(descriptor) });
 }
 
-fn remove(path: &CStr) {
+pub fn remove(path: &CStr) {
     // SAFETY: the path ends in a zero byte.
     let _ = checked(|| unsafe { libc::unlink(path.as_ptr()) });
 }
@@ -137,8 +138,8 @@ impl File {
         if without_signal(libc::SIGXFSZ, libc::EFBIG, || flavour::reserve(descriptor, offset, bytes))? {
             return Ok(());
         }
-        let zeros = memory::map_words(bytes).ok_or(Errno::NO_MEMORY)?;
-        self.write_words(offset, zeros)
+        static ZEROS: [u8; 4096] = [0; _];
+        (0..bytes).step_by(ZEROS.len()).try_for_each(|at| self.write(offset + at as u64, &ZEROS))
     }
 
     pub fn map(&self, offset: u64, bytes: usize) -> Result<&'static [Word], Errno> {
@@ -169,6 +170,12 @@ impl File {
             unsafe { libc::pwrite(descriptor, start.cast(), length - done, offset as _) }
         };
         without_signal(libc::SIGXFSZ, libc::EFBIG, || write_all(length, write_from))
+    }
+
+    /// Fills the whole buffer.
+    pub fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<(), Errno> {
+        io::Read::read_exact(&mut Reader { file: self, position: offset }, buffer)
+            .map_err(|error| Errno(error.raw_os_error().unwrap_or(libc::EIO)))
     }
 
     /// Sends what was written to the file's server, where other hosts can see it.
@@ -227,26 +234,13 @@ fn write_all(length: usize, mut write_from: impl FnMut(usize) -> isize) -> Resul
     Ok(())
 }
 
-/// Makes a call whose `error` comes with a deadly `signal`, and swallows that signal.
-fn without_signal<R>(signal: c_int, error: c_int, call: impl FnOnce() -> Result<R, Errno>) -> Result<R, Errno> {
-    // SAFETY: the sets are initialised before they are read, and the thread's mask is put back.
-    keeping_errno(|| unsafe {
-        let [mut only, mut before, mut pending]: [libc::sigset_t; 3] = mem::zeroed();
-        libc::sigemptyset(&mut only);
-        libc::sigaddset(&mut only, signal);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &only, &mut before);
-        let result = call();
-        let failed = result.as_ref().is_err_and(|found| found.0 == error);
-        if failed && libc::sigpending(&mut pending) == 0 && libc::sigismember(&pending, signal) == 1 {
-            libc::sigwait(&only, &mut 0);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
-    })
-}
-
 /// Not through `std`, whose lock on stderr a dead or forked-away thread may hold.
 pub fn write_stderr(bytes: &[u8]) {
+    // A stream that is meant as stderr is left open for children. This is a file that took its number after a close.
+    // SAFETY: the call touches no memory.
+    if checked(|| unsafe { libc::fcntl(2, libc::F_GETFD) }).is_ok_and(|flags| flags & libc::FD_CLOEXEC != 0) {
+        return;
+    }
     // SAFETY: the pointer and the length are of the same slice.
     let write_from = |done: usize| unsafe { libc::write(2, bytes[done..].as_ptr().cast(), bytes.len() - done) };
     let write = || without_signal(libc::SIGXFSZ, libc::EFBIG, || write_all(bytes.len(), write_from));

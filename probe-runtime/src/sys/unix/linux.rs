@@ -1,8 +1,9 @@
 //! What Linux does its own way.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
 
+use super::process::HEARTBEAT_NAME;
 use super::{Errno, checked, keeping_errno, read_file, until_nul};
 
 pub(super) use libc::__errno_location as errno;
@@ -79,4 +80,53 @@ pub(super) fn hold_lock(descriptor: c_int) {
 pub(super) fn name_this_thread(name: &CStr) {
     // SAFETY: the name ends in a zero byte.
     let _ = checked(|| unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) });
+}
+
+/// Whether the object loaded at `base` is the program itself.
+pub(super) fn is_main_program(base: *mut c_void) -> bool {
+    // SAFETY: zeros are a valid `Dl_info`, which the call fills in. The address is only compared.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        let headers = std::ptr::without_provenance(libc::getauxval(libc::AT_PHDR) as usize);
+        libc::dladdr(headers, &mut found) != 0 && found.dli_fbase == base
+    }
+}
+
+/// Whether `main` has left by `pthread_exit`, and no thread of the program is left. Only a heartbeat may ask.
+pub fn only_heartbeats_remain() -> bool {
+    // The link goes with the main thread. Looking at it takes no descriptor and no memory, unlike the rest.
+    // SAFETY: the path ends in a zero byte, and the length is the buffer's.
+    let link = checked(|| unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), [0].as_mut_ptr(), 1) });
+    let is_ours = |task: std::fs::DirEntry| {
+        task.file_name() == *std::process::id().to_string()
+            || std::fs::read(task.path().join("comm")).is_ok_and(|name| name.trim_ascii() == HEARTBEAT_NAME.to_bytes())
+    };
+    // A thread may start another and end between two entries, which the second look would show.
+    let look = |_| std::fs::read_dir("/proc/self/task").is_ok_and(|mut tasks| tasks.all(|task| task.is_ok_and(is_ours)));
+    link == Err(Errno::NOT_FOUND) && (0..2).all(look)
+}
+
+/// Walks this thread's stack with the unwinder that `std` links, which allocates nothing.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) fn stack_has_signal_frame() -> bool {
+    const GO_ON: c_int = 0;
+    const STOP: c_int = 4;
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut c_int) -> c_int, found: &mut c_int) -> c_int;
+        fn _Unwind_GetIPInfo(frame: *mut c_void, interrupted: &mut c_int) -> usize;
+    }
+    extern "C" fn visit(frame: *mut c_void, interrupted: &mut c_int) -> c_int {
+        // SAFETY: the frame is the one that the unwinder has just passed.
+        unsafe { _Unwind_GetIPInfo(frame, interrupted) };
+        if *interrupted == 0 { GO_ON } else { STOP }
+    }
+    let mut interrupted = 0;
+    // SAFETY: the walk only reads the stack, and `visit` does not unwind.
+    unsafe { _Unwind_Backtrace(visit, &mut interrupted) };
+    interrupted != 0
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(super) fn stack_has_signal_frame() -> bool {
+    false
 }

@@ -1,4 +1,4 @@
-//! Mappings. None is ever unmapped, so all are `'static`.
+//! Mappings. None that is used is ever unmapped, so all are `'static`.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull};
@@ -33,6 +33,25 @@ pub fn map_private(bytes: usize) -> Option<NonNull<u8>> {
 /// Zeroed words that belong to no file.
 pub fn map_words(bytes: usize) -> Option<&'static [Word]> {
     map_fresh_words(bytes, ANONYMOUS, (-1, 0)).ok()
+}
+
+/// Address space that nothing refers to, held until this is dropped.
+pub struct Reserve {
+    start: usize,
+    bytes: usize,
+}
+
+impl Reserve {
+    pub fn new(bytes: usize) -> Option<Self> {
+        map_private(bytes).map(|start| Self { start: start.addr().get(), bytes })
+    }
+}
+
+impl Drop for Reserve {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and no pointer into it was ever given out.
+        keeping_errno(|| unsafe { libc::munmap(ptr::without_provenance_mut(self.start), self.bytes) });
+    }
 }
 
 pub(super) fn map_shared(descriptor: c_int, offset: u64, bytes: usize) -> Result<&'static [Word], Errno> {

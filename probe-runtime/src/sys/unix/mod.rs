@@ -6,13 +6,15 @@ mod file;
 mod flavour;
 mod memory;
 mod process;
+mod signals;
 
 use std::fmt;
 
-pub use file::{File, current_directory, make_directories, read_file, read_own_file, write_stderr};
-pub use flavour::{arguments, image_id, is_network_file_system, thread_identity};
-pub use memory::{blank, map_private, map_words};
+pub use file::{File, current_directory, make_directories, read_file, read_own_file, remove, write_stderr};
+pub use flavour::{arguments, image_id, is_network_file_system, only_heartbeats_remain, thread_identity};
+pub use memory::{Reserve, blank, map_private, map_words};
 pub use process::*;
+pub use signals::{Delayed, delay_signals, is_in_signal_handler};
 
 /// An error number of the system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +22,7 @@ pub struct Errno(i32);
 
 impl Errno {
     pub const NO_MEMORY: Self = Self(libc::ENOMEM);
+    pub const NOT_FOUND: Self = Self(libc::ENOENT);
     pub const NAME_TOO_LONG: Self = Self(libc::ENAMETOOLONG);
 
     fn last() -> Self {

@@ -1,6 +1,6 @@
 //! What `linux` does, for other Unix systems, with POSIX and the standard library alone.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
 
@@ -45,3 +45,15 @@ pub(super) fn reserve(_: c_int, _: u64, _: usize) -> Result<bool, Errno> {
 pub(super) fn hold_lock(_: c_int) {}
 
 pub(super) fn name_this_thread(_: &CStr) {}
+
+pub(super) fn is_main_program(_: *mut c_void) -> bool {
+    false
+}
+
+pub fn only_heartbeats_remain() -> bool {
+    false
+}
+
+pub(super) fn stack_has_signal_frame() -> bool {
+    false
+}

@@ -1,9 +1,12 @@
 //! The process: its variables, its clocks, and hooks into its life.
 
 use std::ffi::{CStr, c_void};
+use std::num::NonZeroUsize;
 use std::{mem, ptr};
 
 use super::{checked, flavour, keeping_errno, until_nul};
+
+pub(super) const HEARTBEAT_NAME: &CStr = c"probe-heartbeat";
 
 /// Looks at an environment variable.
 pub fn with_variable<R>(name: &CStr, look: impl FnOnce(&[u8]) -> R) -> Option<R> {
@@ -74,7 +77,8 @@ pub fn at_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: ex
     keeping_errno(|| unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) });
 }
 
-/// A hook for the end of threads. It runs after Rust's thread-local destructors, and again if it is armed again.
+/// A hook for the end of threads. It runs after Rust's thread-local destructors, and again if it is armed again. Its
+/// argument's address is the `note` that it was armed with.
 #[derive(Clone, Copy)]
 pub struct ThreadEnd(libc::pthread_key_t);
 
@@ -85,16 +89,16 @@ impl ThreadEnd {
         (unsafe { libc::pthread_key_create(&mut key, Some(hook)) } == 0).then_some(Self(key))
     }
 
-    pub fn arm_for_this_thread(self) {
+    pub fn arm_for_this_thread(self, note: NonZeroUsize) {
         // SAFETY: the key is live, and its value is never followed.
-        keeping_errno(|| unsafe { libc::pthread_setspecific(self.0, ptr::dangling()) });
+        keeping_errno(|| unsafe { libc::pthread_setspecific(self.0, ptr::without_provenance(note.get())) });
     }
 }
 
 /// Starts a detached thread that takes no signal meant for the program. Returns whether it could.
 pub fn spawn_quiet(work: fn()) -> bool {
     extern "C" fn run(work: *mut c_void) -> *mut c_void {
-        flavour::name_this_thread(c"probe-heartbeat");
+        flavour::name_this_thread(HEARTBEAT_NAME);
         // SAFETY: this is the function that `spawn_quiet` passed.
         let work: fn() = unsafe { mem::transmute(work) };
         work();
@@ -119,6 +123,7 @@ pub fn pin_library() {
         let mut found: libc::Dl_info = mem::zeroed();
         if libc::dladdr(pin_library as *const c_void, &mut found) != 0
             && !found.dli_fname.is_null()
+            && !flavour::is_main_program(found.dli_fbase)
             && libc::dlopen(found.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE).is_null()
         {
             // The main program is no library; the program must not find our error as its own.

@@ -1,0 +1,91 @@
+//! Which files are one process.
+//!
+//! Each library that links the runtime writes a file of its own, and those become one [`Summary`]. The programs that a
+//! process runs before and after an `exec` stay apart.
+
+use std::collections::HashMap;
+
+use super::{Summary, ThreadSummary};
+use crate::process::{Facts, Liveness, State};
+
+/// The host, the boot, the process id, the birth and the rank.
+type Identity = (String, String, u32, String, Option<u32>);
+
+#[derive(Default)]
+pub(super) struct Members {
+    summaries: Vec<Summary>,
+    /// The programs that each process has run, as indices into the summaries.
+    programs: HashMap<Identity, Vec<usize>>,
+}
+
+impl Members {
+    /// Returns the index of the file's process, and those of its threads there.
+    pub fn add(&mut self, summary: Summary) -> (usize, Vec<usize>) {
+        let Facts { host, boot, pid, birth, rank, image, .. } = &summary.facts;
+        let programs = self.programs.entry((host.clone(), boot.clone(), *pid, birth.clone(), *rank)).or_default();
+        // Only the latest few, so that files which all claim one process cannot make this slow.
+        let mut recent = programs.iter().copied().rev().take(64);
+        if let Some(index) = recent.find(|&index| !image.is_empty() && self.summaries[index].facts.image == *image) {
+            return (index, self.summaries[index].absorb(summary));
+        }
+        programs.extend((!image.is_empty()).then_some(self.summaries.len()));
+        let threads = (0..summary.threads.len()).collect();
+        self.summaries.push(summary);
+        (self.summaries.len() - 1, threads)
+    }
+
+    /// A program that another has followed in its process was not killed, and does not run.
+    pub fn finish(mut self) -> Vec<Summary> {
+        for mut programs in self.programs.into_values() {
+            programs.sort_by_key(|&index| self.summaries[index].started_unix_ns);
+            for &replaced in programs.iter().rev().skip(1) {
+                let liveness = &mut self.summaries[replaced].liveness;
+                if liveness.state != State::Exited {
+                    *liveness = Liveness::certain(State::Unknown);
+                }
+            }
+        }
+        self.summaries
+    }
+}
+
+impl Summary {
+    /// Takes in another copy of the runtime. Returns the indices that its threads have here.
+    fn absorb(&mut self, other: Self) -> Vec<usize> {
+        // One copy may have finished its run while the other went on.
+        if self.liveness.state == State::Exited || other.liveness.state == State::Running {
+            self.liveness = other.liveness;
+        }
+        self.started_unix_ns = self.started_unix_ns.min(other.started_unix_ns);
+        self.wall_ns = self.wall_ns.max(other.wall_ns);
+        self.flags |= other.flags;
+        self.facts.metadata.extend(other.facts.metadata);
+        let (own, more) = (&mut self.shortfalls, other.shortfalls);
+        own.lost_events = own.lost_events.saturating_add(more.lost_events);
+        own.misuses = own.misuses.saturating_add(more.misuses);
+        own.missed = own.missed.saturating_add(more.missed);
+        own.too_deep = own.too_deep.saturating_add(more.too_deep);
+
+        let single = self.threads.iter().enumerate().filter(|(_, thread)| thread.occupants <= 1);
+        let mut by_tid: HashMap<_, _> = single.map(|(index, thread)| (thread.tid, index)).collect();
+        let place = |thread: ThreadSummary| match (thread.occupants <= 1).then(|| by_tid.remove(&thread.tid)).flatten() {
+            Some(index) => {
+                let same = &mut self.threads[index];
+                same.ended |= thread.ended;
+                same.open.extend(thread.open);
+                same.open.sort_by_key(|call| call.began_tick);
+                // The copies' last heartbeats differ, but no call is younger than one inside it.
+                same.open.iter_mut().rfold(0, |inner, call| {
+                    call.open_ns = call.open_ns.max(inner);
+                    call.open_ns
+                });
+                index
+            }
+            None => {
+                self.threads.push(thread);
+                self.threads.len() - 1
+            }
+        };
+        other.threads.into_iter().map(place).collect()
+    }
+}
