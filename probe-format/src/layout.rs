@@ -106,6 +106,18 @@ pub mod header {
     pub const LATER_READINGS: [usize; 2] = [20, 24];
     /// The number of the latest request of `probe set` that was carried out.
     pub const REQUEST: usize = 28;
+    /// The overhead budget in millionths, or zero for none.
+    pub const BUDGET: usize = 32;
+    /// What a timed call costs, in [`COST_UNIT`]s of a tick.
+    pub const COST_TIMED: usize = 33;
+    /// Under a budget, what an untimed call of a region without callees costs.
+    pub const COST_COUNTED: usize = 34;
+    /// Under a budget, what an untimed call of any other region costs.
+    pub const COST_FRAMED: usize = 35;
+    /// Under a budget, what a timed call of nothing reads as.
+    pub const COST_INSIDE: usize = 36;
+    /// Costs are in this many parts of a tick.
+    pub const COST_UNIT: u64 = 256;
     /// The offset and the length of each segment in bytes, up to the first zero length.
     pub const SEGMENTS: usize = 64;
     /// The header's length. Blocks follow it.
@@ -223,6 +235,8 @@ pub mod frames {
     pub const DEPTH: usize = 1;
     /// Where the frames start.
     pub const FRAMES: usize = 2;
+    /// Added to a node's id for a call that is not timed. Its tick is then that of the last timed exit at its depth.
+    pub const UNTIMED: u64 = 1 << 32;
 }
 
 /// A node of a thread's call tree.
@@ -418,6 +432,10 @@ pub mod record {
     pub const SKIP: u16 = 3;
     /// A long record: a unit for its kind, one for the length of its body, and the body.
     pub const LONG: u16 = 4;
+    /// An event's interval begins: a unit for its id, one for the length of its fields, and the fields.
+    pub const ENTER_EVENT: u16 = 5;
+    /// A phase changes: a unit for the enum's id, and one for the phase's or zero.
+    pub const PHASE: u16 = 6;
 
     /// The first unit of a record.
     #[inline(always)]

@@ -39,10 +39,14 @@ pub struct Settings {
     /// The directory for the run file, if there is to be one.
     pub out: Option<&'static [u8]>,
     pub report: Option<View>,
+    /// What is printed in spite of `report`, if the statistics could not be saved.
+    pub rescue: Option<View>,
     /// `None` leaves the choice to the recorder.
     pub clock: Option<Source>,
     pub run: Option<&'static str>,
     pub placement: Option<Placement>,
+    /// The share of the run's time that timing may take.
+    pub budget_millionths: Option<u64>,
     pub trace_limit: u64,
     pub checkpoint_ns: Option<u64>,
 }
@@ -57,6 +61,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let mode = variables.get(c"PROBE_MODE", "`stats`, `trace` or `ring`", |value| keyword(value, &modes));
     let reports = [("table", Some(View::Table)), ("tree", Some(View::Tree)), ("off", None)];
     let report = variables.get(c"PROBE_REPORT", "`table`, `tree` or `off`", |value| keyword(value, &reports));
+    let rescue = variables.get(c"PROBE_RESCUE", "`table`, `tree` or `off`", |value| keyword(value, &reports));
     let clocks = [("auto", None), ("monotonic", Some(Source::Monotonic))];
     let clock = variables.get(c"PROBE_CLOCK", "`auto` or `monotonic`", |value| keyword(value, &clocks));
     let out = variables.bytes(c"PROBE_OUT");
@@ -70,19 +75,28 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let checkpoint_ns =
         variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| parse_duration(value).filter(|&ns| ns > 0));
 
-    let asked =
-        mode.is_some() || out.is_some() || filter.is_some() || categories.is_some() || report.flatten().is_some();
+    let budget_millionths =
+        variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", parse_budget);
+
+    let asked = budget_millionths.is_some()
+        || mode.is_some()
+        || out.is_some()
+        || filter.is_some()
+        || categories.is_some()
+        || report.flatten().is_some();
     let mode = mode.unwrap_or(Mode::Stats);
     let settings = Settings {
         forbidden: level == Some(Level::Off),
         mode,
         out: out.or((mode != Mode::Stats).then_some(b"probe-runs")),
         report: report.unwrap_or(Some(View::Table)),
+        rescue: rescue.flatten(),
         clock: clock.flatten(),
         run: variables.get(c"PROBE_RUN", "any text in UTF-8", Some),
         placement: launcher::placement(arena),
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
         checkpoint_ns,
+        budget_millionths,
     };
     let selection = Selection {
         level: level.or(asked.then_some(Level::UpTo(u8::MAX))),
@@ -127,6 +141,11 @@ pub fn parse_level(value: &str) -> Option<Level> {
 fn parse_globs(value: &str) -> Option<&str> {
     let mut globs = Filter::new(value).globs().peekable();
     (globs.peek().is_some() && globs.all(|(glob, _)| !glob.is_empty())).then_some(value)
+}
+
+fn parse_budget(value: &str) -> Option<u64> {
+    scale(value.strip_suffix('%').unwrap_or(value).trim_end(), 10_000)
+        .filter(|millionths| (1..=1_000_000).contains(millionths))
 }
 
 fn parse_size(value: &str) -> Option<u64> {

@@ -85,6 +85,10 @@ impl Site {
         Self::new(Kind::Phase, text, line, Detail::Phase(of_enum)).name(name)
     }
 
+    pub(crate) const fn always_on(self) -> Self {
+        Self { switch: AtomicU8::new(ON), ..self }
+    }
+
     pub const fn level(self, level: u8) -> Self {
         Self { level, ..self }
     }

@@ -32,6 +32,9 @@ pub struct Args {
     /// Record only the paths that these globs let in, as in 'heat::*,-*::len'
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
     filter: Vec<String>,
+    /// Time only a sample of the calls of regions too short for this overhead, as in 2%
+    #[arg(long, value_name = "P", value_parser = budget)]
+    budget: Option<String>,
     /// The directory for run files [default: PROBE_OUT, else probe-runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -44,6 +47,12 @@ pub(super) fn level(text: &str) -> Result<String, &'static str> {
     let level = text.trim().to_ascii_lowercase();
     let accepted = level == "all" || level == "off" || level.parse::<i128>().is_ok();
     if accepted { Ok(level) } else { Err("expected a whole number, `all` or `off`") }
+}
+
+fn budget(text: &str) -> Result<String, &'static str> {
+    let percent = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok();
+    let percent = percent.filter(|percent| (0.0001..=100.0).contains(percent));
+    percent.map(|percent| format!("{percent:.4}%")).ok_or("expected a percentage above 0 and up to 100, as in 2%")
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
@@ -116,6 +125,7 @@ fn command(args: &Args, directory: &Path, name: &str, view: Option<View>) -> Com
     if args.trace {
         command.env("PROBE_MODE", "trace");
     }
+    command.envs(args.budget.iter().map(|budget| ("PROBE_BUDGET", budget)));
     if !args.filter.is_empty() {
         command.env("PROBE_FILTER", args.filter.join(","));
     }

@@ -15,6 +15,7 @@ const SCHEMA: u32 = 1;
 #[derive(Serialize)]
 struct Report<'a> {
     schema: u32,
+    overhead_ns: u64,
     processes: Vec<process::Process<'a>>,
     regions: Vec<Row<'a, rows::Region>>,
     events: Vec<Row<'a, rows::Event<'a>>>,
@@ -81,6 +82,7 @@ pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
     let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
     let mut report = Report {
         schema: SCHEMA,
+        overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         regions: Vec::new(),
         events: Vec::new(),

@@ -1,5 +1,6 @@
 //! What one process recorded, in its own ticks and ids.
 
+mod estimates;
 mod facts;
 mod identity;
 mod since;
@@ -8,6 +9,7 @@ mod thread;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use estimates::{Costs, Effort};
 pub use facts::Facts;
 pub use identity::Identity;
 pub use thread::{Buckets, Node, Open, Row, RowKey, Tally, Thread, Total};
@@ -94,6 +96,8 @@ pub struct Process {
     pub end_tick: u64,
     /// The active ticks that the statistics cover: since the last reset, without pauses.
     pub window: std::ops::Range<u64>,
+    /// What its probes cost.
+    pub costs: Costs,
     /// Its [`header::flag`]s.
     pub flags: u64,
     /// What was not recorded as asked.
@@ -130,7 +134,8 @@ impl Process {
             paused_at => paused_at,
         };
         let window = image.header(header::WINDOW_START)..active_end.saturating_sub(paused);
-        threads.iter_mut().for_each(|thread| thread.settle(&window));
+        let costs = Costs::parse(image);
+        threads.iter_mut().for_each(|thread| thread.settle(&window, costs.budget_millionths != 0));
 
         // A copy of a running process can catch a block half written; that is no damage.
         let torn = parts.torn && liveness.state != State::Running;
@@ -140,6 +145,7 @@ impl Process {
             clock,
             end_tick,
             window,
+            costs,
             flags: image.header(header::FLAGS),
             shortfalls: Shortfalls {
                 lost_events: image.header(header::LOST_EVENTS),

@@ -176,8 +176,11 @@ impl Thread {
         let mut continues = block.word(frames::DEPTH) == self.frames.len() as u64;
         for &[node, tick] in block.from(frames::FRAMES).0.as_chunks().0 {
             self.last_active = self.last_active.max(tick);
+            let below = self.frames.last().map_or(0, |&(_, below)| below);
+            // An untimed call began no earlier than the last thing that was timed at its depth or around it.
+            let tick = if node & frames::UNTIMED == 0 { tick } else { tick.max(below) };
             // A frame older than the one below it was copied at another moment of a running thread.
-            continues &= node != 0 && self.frames.last().is_none_or(|&(_, below)| below <= tick);
+            continues &= node != 0 && below <= tick;
             if continues {
                 self.frames.push((node as u32, tick));
             }
@@ -234,7 +237,7 @@ impl Thread {
     }
 
     /// Adds the time of open calls and phases up to the window's end, as the recorder would if they ended there.
-    pub(super) fn settle(&mut self, window: &Range<u64>) {
+    pub(super) fn settle(&mut self, window: &Range<u64>, has_estimates: bool) {
         let so_far = |start: u64| window.end.saturating_sub(start.max(window.start));
         let mut seen = BTreeSet::new();
         let mut below = node::ROOT;
@@ -244,7 +247,7 @@ impl Thread {
             node.open += 1;
             node.own = node.own.wrapping_add(ticks);
             if seen.insert(node.probe) {
-                node.total = node.total.saturating_add(ticks);
+                node.total = node.total.wrapping_add(ticks);
             }
             self.open.push(Open { probe: node.probe, ticks });
             if let Some(caller) = self.nodes.get_mut(&below) {
@@ -252,9 +255,12 @@ impl Thread {
             }
             below = id;
         }
+        if has_estimates {
+            self.fit_estimates();
+        }
         for node in self.nodes.values_mut() {
             // Negative if a kill, or the copy, came between two of the stores that end a call.
-            node.own = (node.own as i64).max(0) as u64;
+            [node.total, node.own] = [node.total, node.own].map(|ticks| (ticks as i64).max(0) as u64);
         }
         for (probe, since) in std::mem::take(&mut self.phases) {
             let row = self.rows.entry(RowKey { probe, event: probe, outcome: 0 }).or_default();

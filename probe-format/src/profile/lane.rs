@@ -30,6 +30,8 @@ impl Source<'_> {
 #[derive(Default)]
 pub(super) struct LaneSums {
     busy_ns: u64,
+    overhead_ns: u64,
+    budget_millionths: u64,
     regions: BTreeMap<usize, Region>,
     tree: Vec<TreeNode>,
     /// The index of each tree node, by its parent's and its probe's.
@@ -71,6 +73,7 @@ impl LaneSums {
                 add_tally(region, tally, clock);
             }
         }
+        self.add_overhead(source, thread);
         for (key, row) in thread.rows.iter().filter(|(_, row)| row.count != 0 || row.total != 0) {
             self.add_row(source, thread, key, row);
         }
@@ -80,6 +83,25 @@ impl LaneSums {
             let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
             if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
                 add(&mut event_row(&mut self.events, event, None).total_ns, clock.nanos(open.ticks));
+            }
+        }
+    }
+
+    /// Regions and nested intervals are most of it; instants, phases and counters are left out.
+    fn add_overhead(&mut self, source: &Source, thread: &Thread) {
+        let Process { clock, costs, .. } = source.process;
+        self.budget_millionths = self.budget_millionths.max(costs.budget_millionths);
+        for (id, effort) in thread.efforts() {
+            match source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
+                Some(region) => {
+                    let counting_ns = clock.nanos(costs.of_untimed(effort.untimed, effort.with_callees));
+                    add(&mut region.counting_ns, counting_ns);
+                    add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed)).saturating_add(counting_ns));
+                }
+                // An interval keeps no histogram, but each one is timed.
+                None => {
+                    add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed.saturating_add(effort.untimed))))
+                }
             }
         }
     }
@@ -181,6 +203,8 @@ impl LaneSums {
         let mut lane = Lane {
             owner,
             busy_ns: self.busy_ns,
+            overhead_ns: self.overhead_ns,
+            budget_millionths: self.budget_millionths,
             regions: self.regions.into_values().collect(),
             tree: self.tree,
             events: self.events.into_values().collect(),

@@ -5,6 +5,7 @@
 
 mod distribution;
 mod lane;
+mod members;
 mod merge;
 mod rows;
 
@@ -55,6 +56,10 @@ pub struct Lane {
     pub owner: Owner,
     /// The time inside outermost calls, summed over threads. Self times add up to it, before any filter.
     pub busy_ns: u64,
+    /// An estimate of what the probes took.
+    pub overhead_ns: u64,
+    /// The overhead budget in millionths, or zero for none.
+    pub budget_millionths: u64,
     /// Regions, the largest self time first.
     pub regions: Vec<Region>,
     /// The call tree. A parent comes before its children.
@@ -67,6 +72,13 @@ pub struct Lane {
     pub counters: Vec<Counter>,
 }
 
+impl Lane {
+    /// Whether a region's times rest on a sample of its calls.
+    pub fn is_estimated(&self, region: &Region) -> bool {
+        self.budget_millionths != 0 && region.timed_calls() < region.calls
+    }
+}
+
 /// A call that has not ended.
 #[derive(Clone, Debug)]
 pub struct OpenCall {
@@ -74,6 +86,8 @@ pub struct OpenCall {
     pub probe: Arc<Probe>,
     /// Its time so far.
     pub open_ns: u64,
+    /// When it began, which orders the calls that several copies of the runtime have seen on one thread.
+    pub began_tick: u64,
 }
 
 /// A thread, and where it is or was.

@@ -39,6 +39,8 @@ pub struct Region {
     pub allocs: u64,
     /// The bytes that they asked for.
     pub alloc_bytes: u64,
+    /// What its untimed calls cost, under a budget.
+    pub counting_ns: u64,
 }
 
 impl Region {
@@ -58,6 +60,7 @@ impl Region {
             latencies: Distribution::default(),
             allocs: 0,
             alloc_bytes: 0,
+            counting_ns: 0,
         }
     }
 

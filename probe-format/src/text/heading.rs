@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::overhead;
 use super::page::{Ink, Page};
 use super::units::{count, counted, time};
 use crate::process::State;
@@ -87,7 +88,11 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
         };
         page.paragraph(
             Ink::Faint,
-            &format!("Percentages are of the {} spent in {spent_in}{whose}.", time(lane.busy_ns)),
+            &format!(
+                "Percentages are of the {} spent in {spent_in}{whose}.{}",
+                time(lane.busy_ns),
+                overhead::sentence(lane)
+            ),
         );
     }
 }

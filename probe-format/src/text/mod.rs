@@ -12,6 +12,7 @@ mod labels;
 pub mod live;
 mod notes;
 mod options;
+mod overhead;
 mod page;
 mod regions;
 mod signature;
@@ -89,6 +90,11 @@ struct Section<'a> {
 }
 
 impl Section<'_> {
+    /// A time, marked if it is an estimate.
+    fn time_cell(nanos: u64, estimated: bool) -> String {
+        format!("{}{}", if estimated { overhead::ESTIMATE_MARK } else { "" }, units::time_cell(nanos))
+    }
+
     /// The rows to show, and those to fold. One row more is shorter than a line about it.
     fn split<'r, R>(&self, rows: &'r [R]) -> (&'r [R], &'r [R]) {
         rows.split_at(self.options.most_rows.filter(|&most| most < rows.len().saturating_sub(1)).unwrap_or(rows.len()))

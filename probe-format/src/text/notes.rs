@@ -1,5 +1,6 @@
 //! What a reader must know before trusting the figures.
 
+use super::overhead;
 use super::page::{Ink, Page};
 use super::units::{count, counted};
 use crate::Profile;
@@ -50,6 +51,8 @@ fn notes(profile: &Profile) -> Vec<String> {
             "calls were",
             "nested too deeply to be timed, and only counted.",
         ),
+        overhead::estimates_note(profile),
+        overhead::over_budget_note(profile),
         folded.then(|| "a call tree was full, so some calls are kept without their callers.".to_owned()),
         profile.has(flag::INCOMPLETE).then(|| {
             "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.".to_owned()

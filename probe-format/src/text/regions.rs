@@ -17,12 +17,13 @@ pub fn print(page: &mut Page, section: &Section) {
     let (shown, folded) = section.split(&rows);
 
     let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
+    let summed = |row: &Region, nanos| Section::time_cell(nanos, lane.is_estimated(row));
     let mut table = Table::new(shown);
     table.figures("self %", Need::Important, |row| percent(row.self_ns, lane.busy_ns));
-    table.figures("self", Need::Essential, |row| time_cell(row.self_ns));
-    table.figures("total", need(Sort::Total, Need::Important), |row| time_cell(row.total_ns));
+    table.figures("self", Need::Essential, |row| summed(row, row.self_ns));
+    table.figures("total", need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
-    table.figures("mean", Need::Useful, |row| time_cell(row.mean_ns()));
+    table.figures("mean", Need::Useful, |row| summed(row, row.mean_ns()));
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     table.figures("p50", Need::Least, |row| timed(row, row.percentile_ns(50)));
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));

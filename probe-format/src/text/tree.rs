@@ -1,12 +1,13 @@
 //! The call tree.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
+use std::sync::Arc;
 
 use super::labels::Labels;
 use super::page::Page;
 use super::table::{Name, Need, Table};
-use super::units::{count, percent, time_cell};
+use super::units::{count, percent};
 use super::{Section, print_folded};
 use crate::profile::TreeNode;
 
@@ -42,13 +43,17 @@ pub fn print(page: &mut Page, section: &Section) {
     let rows = lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES));
 
     let cell = |row: &Row, text| if row.node.probe.is_some() { text } else { String::new() };
+    let estimated = lane.regions.iter().filter(|row| lane.is_estimated(row));
+    let estimated: HashSet<_> = estimated.map(|row| Arc::as_ptr(&row.probe)).collect();
+    let is_estimated = |row: &Row| row.node.probe.as_ref().is_some_and(|probe| estimated.contains(&Arc::as_ptr(probe)));
+    let time = |row: &Row, nanos| cell(row, Section::time_cell(nanos, is_estimated(row)));
     let mut table = Table::new(&rows);
     table.figures("total %", Need::Important, |row| cell(row, percent(row.node.total_ns, lane.busy_ns)));
-    table.figures("total", Need::Essential, |row| cell(row, time_cell(row.node.total_ns)));
-    table.figures("self", Need::Important, |row| cell(row, time_cell(row.node.self_ns)));
+    table.figures("total", Need::Essential, |row| time(row, row.node.total_ns));
+    table.figures("self", Need::Important, |row| time(row, row.node.self_ns));
     table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
     table.figures("mean", Need::Useful, |row| {
-        cell(row, time_cell(row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1)))
+        time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
     page.gap();
     table.print(page, "region", options.full, |Row { node, guides }| {

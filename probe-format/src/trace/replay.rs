@@ -148,6 +148,12 @@ impl Feeder<'_> {
                     self.enter(self.state.last_entered, None, visit)?;
                 }
                 record::ENTER_AGAIN => self.enter(self.state.last_entered, None, visit)?,
+                record::ENTER_EVENT => {
+                    let (event, length) = (need(units.u16())?.into(), need(units.u16())?);
+                    let fields = need(units.0.split_off(..length.into()))?.to_vec();
+                    self.enter(event, Some(Box::new(Payload { event, fields, ..Payload::default() })), visit)?;
+                }
+                record::PHASE => self.switch(need(units.u16())?.into(), need(units.u16())?.into(), visit)?,
                 record::SKIP => {}
                 _ => return Err(Stop::Malformed),
             }

@@ -130,9 +130,7 @@ pub fn emit<E: Event>(event: &E) {
 #[doc(hidden)]
 #[inline(always)]
 pub fn begin<E: Event>(event: &E) -> Interval<E::Static> {
-    Interval::new(
-        live_site::<E>().and_then(|site| Open::new(event, recorder::begin(site, site, &|body| event.__write(body)))),
-    )
+    Interval::new(live_site::<E>().and_then(|site| Open::new(event, recorder::begin(site, |body| event.__write(body)))))
 }
 
 #[doc(hidden)]
@@ -157,7 +155,7 @@ impl Region {
     /// ```
     #[inline(always)]
     pub fn enter_with<E: Event>(self, event: E) -> Interval<E::Static> {
-        let begin = || recorder::begin(self.site, E::__site().unwrap_or(self.site), &|body| event.__write(body));
+        let begin = || recorder::begin_call(self.site, E::__site(), &|body| event.__write(body));
         Interval::new((!self.site.is_off()).then(begin).and_then(|started| Open::new(&event, started)))
     }
 }
@@ -174,7 +172,7 @@ impl<E: Event> Open<E> {
         started.map(|started| Self { started, sums: event.__sums() })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn end_without_outcome(&self) {
         let plain = Ending { outcome: PLAIN, sums: [self.sums.as_ref(), &[]], write: None };
         let abandoned = Ending { outcome: ABANDONED, write: Some(&|_| {}), ..plain };

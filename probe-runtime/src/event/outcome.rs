@@ -26,7 +26,7 @@ pub trait Outcome {
     fn __read(variant: u32, fields: Reader<'_>) -> Option<Self::Borrowing<'_>>;
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[inline(never)]
     fn __end(&self, begun: Begun) {
         self.__with_sums(|index, exit_sums| {
             // Decided while compiling, or a debug build would keep the names of an event that is built out.

@@ -79,17 +79,23 @@ impl Recorder {
         !self.control.get().finished
     }
 
+    /// Returns the control before.
+    pub(super) fn adopt(&self, control: Control) -> Control {
+        let plain = self.session.source == Source::Counter && control.paused_at.is_none() && !control.finished;
+        self.plain_version.set(if plain { control.version } else { NEVER_PLAIN });
+        self.control.replace(control)
+    }
+
     #[cold]
     pub(super) fn follow_changes(&self) {
         let Some(control) = lock().map(|state| state.control) else { return };
-        let before = self.control.replace(control);
-        let plain = self.session.source == Source::Counter && control.paused_at.is_none() && !control.finished;
-        self.plain_version.set(if plain { control.version } else { NEVER_PLAIN });
+        let before = self.adopt(control);
         if control.finished {
             return;
         }
         if control.epoch != before.epoch {
             self.pages.zero_figures();
+            self.tree.restart_samplers();
             self.stack.restart_at(control.reset_at);
             self.words[thread::EPOCH].publish(control.epoch);
         }

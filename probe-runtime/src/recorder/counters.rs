@@ -10,7 +10,7 @@ use crate::table::address;
 #[inline(never)]
 pub extern "C" fn add(site: &'static Site, amount: u64) {
     let added = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
-        recorder.known_row(site)?.count(amount);
+        recorder.known_row(site, 0)?.count(amount);
         Some(())
     });
     if added.is_none() {

@@ -3,16 +3,21 @@
 use std::num::NonZeroU64;
 
 use probe_format::layout::record::long;
-use probe_format::layout::{outcome, row};
+use probe_format::layout::{outcome, pair, row};
 
 use super::trace::Body;
 use super::{Now, Recorder, local};
 use crate::event::Addend;
 use crate::site::Site;
-use crate::table::address;
 
 /// Writes an event's or an outcome's fields. It may be called again, if they did not fit the chunk.
 type Fields<'a> = &'a dyn Fn(&mut Body);
+
+/// A static, because the tree knows an instantiation by its address.
+static NO_INSTANCE: &str = "";
+
+/// In a detached interval's key: its beginning is not in the trace.
+const UNTRACED: u64 = 1 << 63;
 
 /// What an interval's guard keeps.
 #[derive(Clone, Copy)]
@@ -23,15 +28,7 @@ pub struct Started {
     /// The site that names it, and the site of its fields if those are recorded.
     name: &'static Site,
     event: Option<&'static Site>,
-    /// Tells a guard that was inherited through a fork.
-    session: usize,
-    place: Place,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    Nested,
-    Detached { traced: bool },
+    nested: bool,
 }
 
 pub struct Ending<'a> {
@@ -53,101 +50,163 @@ pub fn instant(site: &'static Site, sums: &[Addend], fields: Fields) {
     row.add_sums([sums, &[]]);
 }
 
-/// `event` is `name` itself, unless that is a region. A region whose payload is built out is passed as its own.
+/// Begins an event's own interval. The halves of this that are not inlined return two words, which fit in registers.
+#[inline(always)]
+pub fn begin(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<Started> {
+    let (token, active) = open_interval(site, fields)?;
+    Some(Started { token, active, name: site, event: Some(site), nested: true })
+}
+
+/// Begins a call of a region, with an event's fields if that is on.
+#[inline(always)]
+pub fn begin_call(region: &'static Site, event: Option<&'static Site>, fields: Fields) -> Option<Started> {
+    let event = event.filter(|event| event.is_on());
+    let (token, active) = open_call(region, event, fields)?;
+    Some(Started { token, active, name: region, event, nested: true })
+}
+
+#[inline(always)]
+pub fn begin_detached(site: &'static Site, fields: Fields) -> Option<Started> {
+    let (token, active) = open_detached(site, fields)?;
+    Some(Started { token, active, name: site, event: Some(site), nested: false })
+}
+
+/// There is a copy of this plain path for each type of event, with the writing of its fields inlined.
 #[inline(never)]
-pub fn begin(name: &'static Site, event: &'static Site, fields: Fields) -> Option<Started> {
-    let is_own = std::ptr::eq(name, event);
-    let event = Some(event).filter(|event| if is_own { !name.kind.is_region() } else { event.is_on() });
-    let recorder = local::recording(name)?;
-    let token = recorder.open(name, "", |probe, tick| {
-        let event = if is_own { event.map(|_| probe) } else { event.and_then(|event| recorder.event_id(event)) };
-        match event {
-            Some(event) => recorder.trace_fields(
-                tick,
-                long::ENTER,
-                |body| body.number(4, u128::from(event) << 32 | u128::from(probe)),
-                fields,
-            ),
-            None => recorder.trace_enter(tick, probe),
+fn open_interval(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<(NonZeroU64, u64)> {
+    let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
+        let below = recorder.stack.top();
+        let (node, frame) = (recorder.tree.known_child(below.node(), site, NO_INSTANCE)?, below.known_above()?);
+        let now = recorder.counter_now();
+        if recorder.trace.is_on() {
+            recorder.trace.enter_with_fields(now.tick, node.tally.id, &fields)?;
         }
+        Some((NonZeroU64::new(recorder.stack.push(frame, node, now.active))?, now.active))
+    });
+    plainly.or_else(|| open_interval_generally(site, &fields))
+}
+
+#[cold]
+#[inline(never)]
+fn open_interval_generally(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
+    let recorder = local::recording(site)?;
+    let token = recorder.open(site, NO_INSTANCE, |probe, tick| {
+        let tick = recorder.make_way(tick);
+        let short = recorder.trace.enter_with_fields(tick, probe, &fields);
+        short.unwrap_or_else(|| recorder.trace_payload(tick, probe, probe, fields));
     })?;
-    recorder.started(token, recorder.stack.top().start(), name, event, Place::Nested)
+    Some((NonZeroU64::new(token)?, recorder.stack.top().start()))
 }
 
 #[inline(never)]
-pub fn begin_detached(site: &'static Site, fields: Fields) -> Option<Started> {
+fn open_call(region: &'static Site, event: Option<&'static Site>, fields: Fields) -> Option<(NonZeroU64, u64)> {
+    let recorder = local::recording(region)?;
+    let token =
+        recorder.open(region, NO_INSTANCE, |probe, tick| match event.and_then(|event| recorder.event_id(event)) {
+            Some(event) => recorder.trace_payload(tick, probe, event, fields),
+            None => recorder.trace_enter(tick, probe),
+        })?;
+    Some((NonZeroU64::new(token)?, recorder.stack.top().start()))
+}
+
+#[inline(never)]
+fn open_detached(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
     let recorder = local::recording(site)?;
     let (id, key, now) = (recorder.event_id(site)?, recorder.stack.next_token(), recorder.now());
     let traced = recorder.trace.is_on() && !recorder.is_paused();
     if traced {
-        recorder.trace_fields(
-            now.tick,
-            long::BEGIN,
-            |body| body.number(6, u128::from(id) << 64 | u128::from(key)),
-            fields,
-        );
+        let head = |body: &mut Body| body.number(6, u128::from(id) << 64 | u128::from(key));
+        recorder.trace_fields(now.tick, long::BEGIN, head, fields);
     }
-    recorder.started(key, now.active, site, Some(site), Place::Detached { traced })
+    Some((NonZeroU64::new(if traced { key } else { key | UNTRACED })?, now.active))
+}
+
+/// Inline this once for each type of event, so that its sums need no loop.
+#[inline(always)]
+pub fn end(started: &Started, ending: &Ending) {
+    if local::ready().and_then(|recorder| recorder.end_plainly(started, ending)).is_none() {
+        end_generally(started, ending);
+    }
 }
 
 #[inline(never)]
-pub fn end(started: &Started, ending: &Ending) {
-    let recorder = if started.place == Place::Nested { local::attached() } else { local::attaching() };
-    if let Some(recorder) = recorder.filter(|recorder| address(recorder.session) == started.session) {
-        recorder.end(started, ending, recorder.now());
+fn end_generally(started: &Started, ending: &Ending) {
+    let recorder = if started.nested { local::attached() } else { local::attaching() };
+    // A guard from before the session began was inherited through a fork.
+    if let Some(recorder) = recorder.filter(|recorder| started.active >= recorder.session.first_tick) {
+        recorder.end(started, ending);
     }
 }
 
 impl Recorder {
-    #[inline(always)]
-    fn started(
-        &self,
-        token: u64,
-        active: u64,
-        name: &'static Site,
-        event: Option<&'static Site>,
-        place: Place,
-    ) -> Option<Started> {
-        Some(Started { token: NonZeroU64::new(token)?, active, name, event, session: address(self.session), place })
-    }
-
     fn event_id(&self, site: &'static Site) -> Option<u32> {
         self.row(site, site, outcome::PLAIN).map(|row| row.id)
     }
 
-    #[inline(always)]
-    fn end(&self, started: &Started, ending: &Ending, now: Now) {
-        let (token, outcome) = (started.token.get(), ending.outcome as u16);
-        let control = self.control.get();
-        let (mut outermost, mut hidden) = (true, control.hides(started.active));
-        match started.place {
-            Place::Nested => {
-                let closed = self.close(token, now, |tick| match started.event.and(ending.write) {
-                    Some(fields) => self.trace_fields(tick, long::EXIT, |body| body.u16(outcome), fields),
-                    None => self.trace_exit(tick),
-                });
-                closed.inspect(|closed| self.count_unless_hidden(closed));
-                (outermost, hidden) = closed.map_or((true, hidden), |closed| (closed.outermost, closed.hidden));
-            }
-            Place::Detached { traced: true } => {
-                let head = |body: &mut Body| body.number(5, u128::from(outcome) << 64 | u128::from(token));
-                self.trace_fields(now.tick, long::END, head, ending.write.unwrap_or(&|_| {}));
-                hidden = false;
-            }
-            Place::Detached { traced: false } if self.trace.is_on() && !hidden => {
-                self.trace_end_alone(started, ending, now)
-            }
-            Place::Detached { traced: false } => {}
-        }
+    fn trace_payload(&self, tick: u64, probe: u32, event: u32, fields: Fields) {
+        self.trace_fields(tick, long::ENTER, |body| body.u64(pair(probe, event)), fields);
+    }
 
-        if let Some(event) = started.event.filter(|_| !hidden)
-            && let Some(row) = self.row(started.name, event, ending.outcome)
-        {
-            let ticks = now.active.saturating_sub(started.active.max(control.reset_at));
-            row.count(if outermost { ticks } else { 0 });
-            row.words[row::MAX].raise(ticks);
-            row.add_sums(ending.sums);
+    /// For an event's own nested interval. `None`, with nothing changed, if anything is unusual.
+    #[inline(always)]
+    fn end_plainly(&self, started: &Started, ending: &Ending) -> Option<()> {
+        let (frame, site) = (self.stack.top(), started.name);
+        (frame.has_plain_token(started.token.get()) && self.is_plain() && !site.kind.is_region()).then_some(())?;
+        let row = self.known_row(site, ending.outcome)?;
+        let now = self.counter_now();
+        match ending.write.filter(|_| self.trace.is_on()) {
+            Some(fields) => self.trace.long(now.tick, long::EXIT, 1, &|body| {
+                body.u16(ending.outcome as u16);
+                fields(body);
+            })?,
+            None => self.trace.exit_plainly(now.tick)?,
         }
+        let ticks = frame.ticks_until(now.active);
+        self.stack.pop(frame, now.active, ticks);
+        frame.node().count_call();
+        row.count_interval(ticks, frame.is_outermost(), ending.sums);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn end(&self, started: &Started, ending: &Ending) {
+        // Before the clock is read, so that the lookup is done by the time that the reading is.
+        let row = started.event.and_then(|event| self.row(started.name, event, ending.outcome));
+        let (token, outcome, now) = (started.token.get(), ending.outcome as u16, self.now());
+        let closed = started.nested.then(|| {
+            self.close(token, now, |tick| match started.event.and(ending.write) {
+                Some(fields) => self.trace_fields(tick, long::EXIT, |body| body.u16(outcome), fields),
+                None => self.trace_exit(tick),
+            })
+        });
+        let (outermost, hidden) = match closed {
+            Some(Some(closed)) => {
+                self.count_unless_hidden(&closed);
+                (closed.outermost, closed.hidden)
+            }
+            Some(None) => (true, self.control.get().hides(started.active)),
+            None => (true, self.end_detached(started, ending, now)),
+        };
+        if let Some(row) = row.filter(|_| !hidden) {
+            let ticks = now.active.saturating_sub(started.active.max(self.control.get().reset_at));
+            row.count_interval(ticks, outermost, ending.sums);
+        }
+    }
+
+    /// Returns whether a pause hides it.
+    #[inline(never)]
+    fn end_detached(&self, started: &Started, ending: &Ending, now: Now) -> bool {
+        let key = started.token.get();
+        if key & UNTRACED == 0 {
+            let head = |body: &mut Body| body.number(5, u128::from(ending.outcome as u16) << 64 | u128::from(key));
+            self.trace_fields(now.tick, long::END, head, ending.write.unwrap_or(&|_| {}));
+            return false;
+        }
+        let hidden = self.control.get().hides(started.active);
+        if self.trace.is_on() && !hidden {
+            self.trace_end_alone(started, ending, now);
+        }
+        hidden
     }
 
     /// For a detached interval that began in a pause and outlasts it.

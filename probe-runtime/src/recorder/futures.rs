@@ -67,7 +67,7 @@ impl Recorder {
         let Some(poll) = self.close(token, now, |tick| self.trace_exit(tick)) else { return };
         let earlier = if progress.latest > control.reset_at { progress.busy } else { 0 };
         let first = if progress.is_under_way() { progress.first } else { poll.start.max(1) };
-        let busy = earlier.saturating_add(poll.ticks);
+        let busy = earlier.saturating_add(poll.ticks.unwrap_or(0));
         *progress = Progress { first, latest: now.active, busy, slot: self.pages.slot, node: poll.node.id };
         if !poll.hidden {
             poll.node.tally.words[tally::POLLS].add(1);

@@ -10,6 +10,7 @@ use std::sync::atomic::compiler_fence;
 
 use super::Recorder;
 use crate::site::Site;
+use crate::sys;
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -25,6 +26,7 @@ thread_local! {
 }
 
 /// This thread's recorder, taken out.
+#[repr(transparent)]
 pub(super) struct Busy(&'static Recorder);
 
 impl Deref for Busy {
@@ -79,20 +81,42 @@ pub(super) fn attaching() -> Option<Busy> {
 fn attach() -> Option<Busy> {
     match ROLE.get() {
         Role::Unattached => {
+            let _signals = sys::delay_signals();
+            // A handler may have attached one just now.
+            if let Some(recorder) = ready() {
+                return Some(recorder);
+            }
             let recorder = suspended(Recorder::for_this_thread)?;
             ROLE.set(Role::Attached(recorder));
             Some(Busy(recorder))
         }
-        Role::Attached(interrupted) => interrupted.unless_missed(None),
+        Role::Attached(interrupted) => ready().or_else(|| interrupted.unless_missed(None)),
         Role::Suspended => None,
     }
 }
 
 /// Takes the recorder from its thread for good. A later probe on the thread attaches another.
 pub(super) fn detach(release: impl FnOnce(&'static Recorder)) {
+    let _signals = sys::delay_signals();
     if let Role::Attached(recorder) = ROLE.get() {
         forget_this_thread();
         suspended(|| release(recorder));
+    }
+}
+
+/// While this lives, the thread's probes are counted as missed.
+pub struct SetAside(Option<&'static Recorder>);
+
+pub fn set_aside() -> SetAside {
+    SetAside(READY.take())
+}
+
+impl Drop for SetAside {
+    fn drop(&mut self) {
+        // A forked child has forgotten its parent's recorder.
+        if matches!(ROLE.get(), Role::Attached(_)) {
+            READY.set(self.0);
+        }
     }
 }
 
@@ -130,4 +154,12 @@ pub fn is_suspended() -> bool {
 pub fn inspect<R>(look: impl FnOnce(&Recorder) -> R) -> Option<R> {
     let Role::Attached(recorder) = ROLE.get() else { return None };
     Some(suspended(|| look(recorder)))
+}
+
+/// Runs `work` with another recorder in the place of this thread's.
+pub(super) fn lend(recorder: &'static Recorder, work: impl FnOnce()) {
+    suspended(|| {
+        READY.set(Some(recorder));
+        work();
+    });
 }

@@ -7,7 +7,9 @@
 //! everything already allocated. They check all of that before they store anything, so that otherwise the general
 //! path can start afresh.
 
+mod budget;
 mod control;
+mod costs;
 mod counters;
 mod events;
 mod futures;
@@ -27,10 +29,11 @@ use std::num::NonZeroU64;
 use probe_format::layout::{gauge, header, page, thread};
 
 pub use control::Control;
+pub use costs::measure_costs;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
-pub use events::{Ending, Started, begin, begin_detached, end, instant};
+pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
 pub use futures::{PollEnd, Progress, cancel, exit_poll};
-pub use local::{catch_up, forget_this_thread, inspect, is_suspended, suspended};
+pub use local::{SetAside, set_aside, catch_up, forget_this_thread, inspect, is_suspended, suspended};
 pub use phases::switch_phase;
 pub use threads::Threads;
 pub use trace::Body;
@@ -42,10 +45,12 @@ use crate::site::Site;
 use crate::table::Table;
 use crate::ticks;
 use crate::word::Word;
+use budget::Turn;
+use local::Busy;
 use pages::Pages;
-use stack::Stack;
+use stack::{Frame, Stack};
 use trace::Trace;
-use tree::Tree;
+use tree::{Node, Tree};
 
 pub struct Recorder {
     /// The control's version for which the plain case holds, or [`control::NEVER_PLAIN`].
@@ -64,6 +69,8 @@ pub struct Recorder {
     words: &'static [Word; thread::WORDS],
     /// The active tick at which it passed to the present thread, if it served another before.
     inherited_at: Cell<Option<u64>>,
+    /// The state of the random gaps under a budget.
+    jitter: Cell<u64>,
     /// While it waits for another thread to serve.
     next_parked: Cell<Option<&'static Recorder>>,
 }
@@ -83,10 +90,33 @@ struct Now {
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
 pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
-    match local::ready().and_then(|recorder| recorder.enter_plainly(site, instance)) {
-        Some(token) => token,
-        None => enter_generally(site, instance),
+    let Some(recorder) = local::ready() else { return enter_generally(site, instance) };
+    match recorder.tree.known_child(recorder.stack.top().node(), site, instance).filter(|_| recorder.is_plain()) {
+        Some(node) if node.count_frameless() => 0,
+        Some(node) => enter_with_frame(site, instance, recorder, node),
+        None => {
+            drop(recorder);
+            enter_generally(site, instance)
+        }
     }
+}
+
+/// Apart from [`enter`], so that a call that is only counted does not pay for the registers that this needs.
+#[inline(never)]
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+extern "C" fn enter_with_frame(
+    site: &'static Site,
+    instance: &'static str,
+    recorder: Busy,
+    node: &'static Node,
+) -> u64 {
+    let entered = recorder.stack.top().known_above().and_then(|frame| match node.sampler.turn() {
+        Turn::Timed => recorder.enter_plainly(frame, node),
+        Turn::Untimed => Some(recorder.enter_untimed(frame, node)),
+        Turn::Sampled => None,
+    });
+    drop(recorder);
+    entered.unwrap_or_else(|| enter_generally(site, instance))
 }
 
 /// Ends a call.
@@ -101,9 +131,7 @@ pub extern "C" fn exit(token: u64) {
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
 extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u64 {
-    let entered = local::recording(site)
-        .and_then(|recorder| recorder.open(site, instance, |probe, tick| recorder.trace_enter(tick, probe)));
-    entered.unwrap_or(0)
+    local::recording(site).and_then(|recorder| recorder.enter_generally(site, instance)).unwrap_or(0)
 }
 
 /// A reading that the plain path has taken is used, not taken again, or the call would come out longer than others.
@@ -117,20 +145,37 @@ extern "C" fn exit_generally(token: u64, tick: Option<NonZeroU64>) {
 
 impl Recorder {
     #[inline(always)]
-    fn enter_plainly(&self, site: &'static Site, instance: &str) -> Option<u64> {
-        self.is_plain().then_some(())?;
-        let below = self.stack.top();
-        let node = self.tree.known_child(below.node(), site, instance)?;
-        let frame = below.known_above()?;
+    fn enter_plainly(&self, frame: &'static Frame, node: &'static Node) -> Option<u64> {
         let now = self.counter_now();
         self.trace.enter_plainly(now.tick, node.tally.id)?;
         Some(self.stack.push(frame, node, now.active))
     }
 
     #[inline(always)]
+    fn enter_generally(&self, site: &'static Site, instance: &str) -> Option<u64> {
+        let node = self.child(self.stack.top().node(), site, instance)?;
+        let gap = match node.sampler.turn() {
+            _ if self.is_paused() => None,
+            _ if node.count_frameless() => return None,
+            Turn::Timed => None,
+            Turn::Sampled => Some(self.draw_gap(node)),
+            Turn::Untimed => return Some(self.enter_untimed(self.next_frame(node)?, node)),
+        };
+        self.open_at(node, gap, |probe, tick| self.trace_enter(tick, probe))
+    }
+
+    #[inline(always)]
     fn exit_plainly(&self, token: u64) -> Result<(), Option<NonZeroU64>> {
         let frame = self.stack.top();
-        (frame.has_plain_token(token) && self.is_plain()).then_some(()).ok_or(None)?;
+        self.is_plain().then_some(()).ok_or(None)?;
+        if !frame.has_plain_token(token) {
+            // The sooner a sampled call reads the clock, the less of its time is the recorder's.
+            return Err(NonZeroU64::new(ticks::counter()));
+        }
+        if stack::is_untimed(token) {
+            self.stack.pop_untimed(frame).count_call();
+            return Ok(());
+        }
         let node = frame.node();
         let previous = node.tally.latest();
         let bucket = node.tally.durations.known_bucket(previous).ok_or(None)?;

@@ -32,6 +32,11 @@ impl Pages {
         }
     }
 
+    /// Pages that no reader sees, as long as `words` last.
+    pub fn private(words: &'static [Word]) -> Self {
+        Self { free: Cell::new(words), ..Self::new(0) }
+    }
+
     /// Publishes a block of `length` words: its lead word, `body`, and zeros.
     pub fn block(&self, kind: u16, length: usize, body: impl IntoIterator<Item = u64>) -> Option<&'static [Word]> {
         if self.free.get().len() < length {

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use probe_format::layout::phase;
 use probe_format::layout::record::long;
+use probe_format::layout::{pair, phase};
 
 use super::rows::Row;
 use super::{Now, Recorder, local};
@@ -70,7 +70,9 @@ impl Recorder {
     fn trace_phase(&self, phases: &Phases, tick: u64) {
         let id = phases.current.get().filter(|_| !phases.hidden.get()).map_or(0, |row| row.id);
         if id != 0 || phases.traced.get() != 0 {
-            self.trace_long(tick, long::PHASE, |body| body.u64(probe_format::layout::pair(phases.id, id)));
+            if self.trace.switch_phase(tick, phases.id, id).is_none() {
+                self.trace_long(tick, long::PHASE, |body| body.u64(pair(phases.id, id)));
+            }
             phases.traced.set(id);
         }
     }

@@ -34,6 +34,13 @@ impl Row {
     }
 
     #[inline(always)]
+    pub fn count_interval(&self, ticks: u64, outermost: bool, sums: [&[Addend]; 2]) {
+        self.count(if outermost { ticks } else { 0 });
+        self.words[row::MAX].raise(ticks);
+        self.add_sums(sums);
+    }
+
+    #[inline(always)]
     pub fn add_sums(&self, [own, exit]: [&[Addend]; 2]) {
         let mut sums = self.sums.iter();
         own.iter().zip(&mut sums).for_each(|(addend, sum)| add(sum, *addend));
@@ -64,8 +71,8 @@ fn key(name: &Site, event: &Site, outcome: u32) -> Key {
 
 impl Recorder {
     #[inline(always)]
-    pub(super) fn known_row(&self, site: &Site) -> Option<&'static Row> {
-        self.rows.get(key(site, site, 0))
+    pub(super) fn known_row(&self, site: &Site, outcome: u32) -> Option<&'static Row> {
+        self.rows.get(key(site, site, outcome))
     }
 
     /// `name` differs from `event` for a payload under a run-time name.

@@ -23,15 +23,20 @@ use crate::word::Word;
 /// Deeper calls are counted, but their time stays with the deepest frame.
 pub const MAX_DEPTH: u32 = 1 << 20;
 
-/// A token is a count of calls, above that the thread's number, and in a frame these bits, which keep it off the plain path.
-const COUNT_BITS: u32 = 42;
+/// A token is a count of calls, and above that the thread's number.
+const COUNT_BITS: u32 = 40;
+/// In a token: the call is counted, but not timed.
+const UNTIMED: u64 = 1 << 59;
+/// The call is timed for a budget's sample.
+const SAMPLED: u64 = 1 << 60;
 /// The frame is not in the trace, because it began in a pause.
 const UNTRACED: u64 = 1 << 63;
 /// The frame's guard has ended, and it waits for those above.
 const WAITING: u64 = 1 << 62;
 /// The frame below is waiting.
 const AWAITED: u64 = 1 << 61;
-const MARKS: u64 = UNTRACED | WAITING | AWAITED;
+/// A frame's token may have these too, which keep it off the plain path.
+const MARKS: u64 = SAMPLED | UNTRACED | WAITING | AWAITED;
 
 /// Frames are linked both ways and never freed, so the stack grows without moving.
 #[repr(align(64))]
@@ -41,6 +46,8 @@ pub(super) struct Frame {
     /// The active tick of the entry.
     start: Cell<u64>,
     outermost: Cell<bool>,
+    /// The untimed calls that a sampled one stands for.
+    gap: Cell<u16>,
     depth: u32,
     /// What readers see: the node's id, and a tick.
     shown: &'static [Word; 2],
@@ -62,7 +69,8 @@ pub(super) struct Stack {
 pub(super) struct Closed {
     pub node: &'static Node,
     pub start: u64,
-    pub ticks: u64,
+    /// `None` if it was not timed.
+    pub ticks: Option<u64>,
     pub outermost: bool,
     /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
     pub hidden: bool,
@@ -71,8 +79,8 @@ pub(super) struct Closed {
 impl Frame {
     fn new(node: &'static Node, below: Option<&'static Self>, shown: &'static [Word; 2]) -> Self {
         let depth = below.map_or(0, |below| below.depth + 1);
-        let (token, start, outermost, above) = Default::default();
-        Self { token, node: Cell::new(node), start, outermost, depth, shown, below: Cell::new(below), above }
+        let (token, start, outermost, gap, above) = Default::default();
+        Self { token, node: Cell::new(node), start, outermost, gap, depth, shown, below: Cell::new(below), above }
     }
 
     #[inline(always)]
@@ -99,8 +107,13 @@ impl Frame {
         self.start.get()
     }
 
+    #[inline(always)]
+    pub fn is_outermost(&self) -> bool {
+        self.outermost.get()
+    }
+
     pub fn is_traced(&self) -> bool {
-        !self.has(UNTRACED)
+        !self.has(UNTRACED | UNTIMED)
     }
 
     pub fn probe(&self) -> Option<&'static Probe> {
@@ -123,17 +136,22 @@ impl Frame {
 
 /// The thread's number in a token, as far as it fits.
 pub(super) fn thread_of(token: u64) -> u32 {
-    ((token & !MARKS) >> COUNT_BITS) as u32
+    ((token & !(MARKS | UNTIMED)) >> COUNT_BITS) as u32
 }
 
 /// The token before a thread's first.
 pub(super) fn first_token(thread: u32) -> u64 {
-    u64::from(thread) << COUNT_BITS & !MARKS
+    u64::from(thread) << COUNT_BITS & !(MARKS | UNTIMED)
+}
+
+#[inline(always)]
+pub(super) fn is_untimed(token: u64) -> bool {
+    token & UNTIMED != 0
 }
 
 impl Stack {
     pub fn new(arena: &Arena) -> Option<Self> {
-        let floor = arena.keep(Frame::new(Node::root(arena)?, None, arena.keep(Default::default())?))?;
+        let floor = arena.keep(Frame::new(Node::private(arena, false)?, None, arena.keep(Default::default())?))?;
         Some(Self { top: Cell::new(floor), last_token: Cell::new(0), floor, spare: Cell::new(&[]) })
     }
 
@@ -156,33 +174,56 @@ impl Stack {
     /// `frame` is the one above the top. Returns the call's token.
     #[inline(always)]
     pub fn push(&self, frame: &'static Frame, child: &'static Node, start: u64) -> u64 {
+        let (node, token) = (self.link(frame, child), self.next_token());
+        frame.token.set(token);
+        frame.start.set(start);
+        frame.shown[1].set(start);
+        frame.shown[0].publish(node.id.into());
+        token
+    }
+
+    #[inline(always)]
+    pub fn push_untimed(&self, frame: &'static Frame, child: &'static Node) -> u64 {
+        let (node, token) = (self.link(frame, child), self.next_token() | UNTIMED);
+        frame.token.set(token);
+        frame.shown[0].publish(u64::from(node.id) | frames::UNTIMED);
+        token
+    }
+
+    /// Returns the node that the call counts at.
+    #[inline(always)]
+    fn link(&self, frame: &'static Frame, child: &'static Node) -> &'static Node {
         let open = child.tally.open.get();
         let node = open.unwrap_or(child);
         child.tally.open.set(Some(node));
-        let token = self.next_token();
-        frame.token.set(token);
         frame.node.set(node);
-        frame.start.set(start);
         frame.outermost.set(open.is_none());
-        frame.shown[1].set(start);
-        frame.shown[0].publish(node.id.into());
         self.top.set(frame);
-        token
+        node
     }
 
     /// `frame` is the top. It goes before its time is added, so that no reader can count that time twice.
     #[inline(always)]
     pub fn pop(&self, frame: &Frame, end: u64, ticks: u64) {
-        let (node, below) = (frame.node(), frame.below.get().unwrap_or(self.floor));
-        frame.shown[0].set(0);
+        let (outermost, below) = (frame.outermost.get(), frame.below.get().unwrap_or(self.floor));
+        let words = self.pop_untimed(frame).words;
         frame.shown[1].publish(end);
-        self.top.set(below);
-        node.words[node::SELF].add(ticks);
+        words[node::SELF].add(ticks);
         below.node().words[node::SELF].add(ticks.wrapping_neg());
-        if frame.outermost.get() {
-            node.words[node::TOTAL].add(ticks);
+        if outermost {
+            words[node::TOTAL].add(ticks);
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop_untimed(&self, frame: &Frame) -> &'static Node {
+        let (node, outermost, below) = (frame.node(), frame.outermost.get(), frame.below.get().unwrap_or(self.floor));
+        frame.shown[0].set(0);
+        self.top.set(below);
+        if outermost {
             node.tally.open.set(None);
         }
+        node
     }
 
     /// The open frames, outermost first.
@@ -207,9 +248,13 @@ impl Recorder {
     /// Begins a call, whatever the state of things. `trace` is given the probe's id and the tick, if it is traced.
     #[inline]
     pub(super) fn open(&self, site: &'static Site, instance: &str, trace: impl FnOnce(u32, u64)) -> Option<u64> {
-        let below = self.stack.top();
-        let node = self.child(below.node(), site, instance)?;
-        let frame = below.above.get().or_else(|| self.add_frame(below, node))?;
+        self.open_at(self.child(self.stack.top().node(), site, instance)?, None, trace)
+    }
+
+    /// With a `gap`, the call is a sample that stands for so many others.
+    #[inline]
+    pub(super) fn open_at(&self, node: &'static Node, gap: Option<u16>, trace: impl FnOnce(u32, u64)) -> Option<u64> {
+        let frame = self.next_frame(node)?;
         let (now, paused) = (self.now(), self.is_paused());
         if self.trace.is_on() && !paused {
             trace(node.tally.id, now.tick);
@@ -218,7 +263,21 @@ impl Recorder {
         if paused {
             frame.mark(UNTRACED);
         }
+        if let Some(gap) = gap {
+            frame.gap.set(gap);
+            frame.mark(SAMPLED);
+            if gap > 0 {
+                // Again, so that as little as can be of the recorder's time is multiplied.
+                frame.start.set(self.now().active);
+            }
+        }
         Some(token)
+    }
+
+    #[inline]
+    pub(super) fn next_frame(&self, child: &Node) -> Option<&'static Frame> {
+        let below = self.stack.top();
+        below.above.get().or_else(|| self.add_frame(below, child))
     }
 
     #[cold]
@@ -250,8 +309,10 @@ impl Recorder {
 
     #[inline]
     pub(super) fn count_unless_hidden(&self, closed: &Closed) {
-        if !closed.hidden {
-            self.count_call(closed.node, closed.ticks);
+        match closed.ticks {
+            _ if closed.hidden => {}
+            Some(ticks) => self.count_call(closed.node, ticks),
+            None => closed.node.count_call(),
         }
     }
 
@@ -276,10 +337,17 @@ impl Recorder {
         if self.trace.is_on() && frame.is_traced() {
             trace(now.tick);
         }
+        let (node, start, outermost, hidden) =
+            (frame.node(), frame.start.get(), frame.outermost.get(), frame.has(UNTRACED));
+        if frame.has(UNTIMED) {
+            self.stack.pop_untimed(frame);
+            return Closed { node, start, ticks: None, outermost, hidden };
+        }
         let ticks = frame.ticks_until(now.active);
-        self.stack.pop(frame, now.active, ticks);
-        let (outermost, hidden) = (frame.outermost.get(), !frame.is_traced());
-        Closed { node: frame.node(), start: frame.start.get(), ticks, outermost, hidden }
+        let (ticks, weighed) =
+            if frame.has(SAMPLED) { self.weigh(node, start, ticks, frame.gap.get()) } else { (ticks, ticks) };
+        self.stack.pop(frame, now.active, weighed);
+        Closed { node, start, ticks: Some(ticks), outermost, hidden }
     }
 
     /// Brings a token's frame to the top, if it is there and need not wait.
@@ -326,7 +394,7 @@ impl Recorder {
 
     /// Calls that began in a pause and outlast it enter the trace where the pause ended.
     pub(super) fn trace_frames_from_pause(&self, resumed_at: u64) {
-        for frame in self.stack.frames().filter(|frame| !frame.is_traced()) {
+        for frame in self.stack.frames().filter(|frame| frame.has(UNTRACED)) {
             if self.trace.is_on() {
                 self.trace_enter(resumed_at, frame.node().tally.id);
             }

@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::num::NonZeroUsize;
 
 use probe_format::layout::{header, live_chunk, pack, pair, thread};
 
@@ -23,6 +24,8 @@ use crate::table::Table;
 use crate::word::LiveChunk;
 
 pub const KEPT_APART: u32 = 256;
+const FIRST_ROUND: NonZeroUsize = NonZeroUsize::MIN;
+const SECOND_ROUND: NonZeroUsize = NonZeroUsize::MAX;
 
 pub struct Threads {
     /// Numbers go on across a fork, so that a guard from before it matches nothing.
@@ -65,7 +68,7 @@ struct Allotment {
 fn allot(state: &mut State) -> Option<Allotment> {
     let (store, threads) = (state.store.as_mut().filter(|_| !state.control.finished)?, &mut state.threads);
     threads.end_hook = threads.end_hook.or_else(|| ThreadEnd::new(thread_ended));
-    threads.end_hook.inspect(|hook| hook.arm_for_this_thread());
+    threads.end_hook.inspect(|hook| hook.arm_for_this_thread(FIRST_ROUND));
     let (session, number) = (store.session(), threads.next_number);
     threads.next_number = number.checked_add(1).unwrap_or(1);
     if let Some(parked) = threads.parked {
@@ -79,15 +82,19 @@ fn allot(state: &mut State) -> Option<Allotment> {
     Some(Allotment { session, number, recorder: Err((threads.slots, chunk)) })
 }
 
-extern "C" fn thread_ended(_: *mut c_void) {
-    local::detach(Recorder::release);
+/// Waits for the second round of destructors, so that regions in those of the program's keys are still this thread's.
+extern "C" fn thread_ended(round: *mut c_void) {
+    match (round.addr() == FIRST_ROUND.get()).then(|| lock()?.threads.end_hook).flatten() {
+        Some(hook) => hook.arm_for_this_thread(SECOND_ROUND),
+        None => local::detach(Recorder::release),
+    }
 }
 
 impl Recorder {
     pub(super) fn for_this_thread() -> Option<&'static Self> {
         let (session, allotment) = state::with(|state| (state.running_session(), allot(state)))?;
         let recorder = allotment.and_then(|Allotment { session, number, recorder }| {
-            let recorder = recorder.map_or_else(|(slot, chunk)| Self::new(session, slot, chunk), Some)?;
+            let recorder = recorder.map_or_else(|(slot, chunk)| Self::new(session, Pages::new(slot), chunk), Some)?;
             recorder.serve(number);
             Some(recorder)
         });
@@ -97,8 +104,12 @@ impl Recorder {
         recorder
     }
 
-    fn new(session: &'static Session, slot: u32, chunk: Option<&'static LiveChunk>) -> Option<&'static Self> {
-        let (arena, pages) = (Arena::new(), Pages::new(slot));
+    pub(super) fn new(
+        session: &'static Session,
+        pages: Pages,
+        chunk: Option<&'static LiveChunk>,
+    ) -> Option<&'static Self> {
+        let arena = Arena::new();
         let recorder = arena.keep(Self {
             plain_version: Cell::new(NEVER_PLAIN),
             control: Cell::new(Control { version: NEVER_PLAIN, ..Control::START }),
@@ -110,6 +121,7 @@ impl Recorder {
             phases: Table::new(),
             gauges: Table::new(),
             inherited_at: Cell::new(None),
+            jitter: Cell::new(session.source.now().wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1),
             pages,
             arena: Arena::new(),
             session,

@@ -119,6 +119,33 @@ impl Trace {
         Some(())
     }
 
+    /// An event's interval, in a short record. `None`, with nothing published, if that cannot hold it.
+    #[inline(always)]
+    pub fn enter_with_fields(&self, tick: u64, probe: u32, fields: &impl Fn(&mut Body)) -> Option<()> {
+        let (chunk, cursor, delta) = (self.chunk?, self.cursor.get(), tick.wrapping_sub(self.tick.get()));
+        let id = u16::try_from(probe).ok().filter(|_| delta <= MAX_DELTA)?;
+        let ([first, second, length], units) = chunk.units.get(cursor.units()..)?.split_first_chunk()?;
+        let mut body = Body { units, used: 0 };
+        fields(&mut body);
+        (body.used <= units.len()).then_some(())?;
+        first.store(first_unit(record::ENTER_EVENT, delta).to_le(), Relaxed);
+        second.store(id.to_le(), Relaxed);
+        length.store((body.used as u16).to_le(), Relaxed);
+        self.commit(chunk, cursor.after(3 + body.used, 1), tick);
+        Some(())
+    }
+
+    /// A change of phase, in a short record. `None`, with nothing written, if that cannot hold it.
+    #[inline(always)]
+    pub fn switch_phase(&self, tick: u64, of_enum: u32, phase: u32) -> Option<()> {
+        let (chunk, cursor, delta) = (self.chunk?, self.cursor.get(), tick.wrapping_sub(self.tick.get()));
+        let places = chunk.units.get(cursor.units()..)?.first_chunk::<3>().filter(|_| delta <= MAX_DELTA)?;
+        let units = [first_unit(record::PHASE, delta), of_enum.try_into().ok()?, phase.try_into().ok()?];
+        places.iter().zip(units).for_each(|(place, unit)| place.store(unit.to_le(), Relaxed));
+        self.commit(chunk, cursor.after(units.len(), 1), tick);
+        Some(())
+    }
+
     #[inline(always)]
     fn commit(&self, chunk: &LiveChunk, cursor: Cursor, tick: u64) {
         self.tick.set(tick);
@@ -128,7 +155,7 @@ impl Trace {
 
     /// Writes a long record with a short delta. `None`, with nothing published, if it does not fit.
     #[inline(always)]
-    fn long(&self, tick: u64, kind: u16, events: u16, write: &impl Fn(&mut Body)) -> Option<()> {
+    pub fn long(&self, tick: u64, kind: u16, events: u16, write: &impl Fn(&mut Body)) -> Option<()> {
         let (chunk, cursor, delta) = (self.chunk?, self.cursor.get(), tick.wrapping_sub(self.tick.get()));
         let (head, units) =
             chunk.units.get(cursor.units()..)?.split_first_chunk::<3>().filter(|_| delta <= MAX_DELTA)?;
@@ -198,7 +225,7 @@ impl Recorder {
     }
 
     /// Sees to it that a short record fits and reaches `tick`. Returns the tick to write, which never goes back.
-    fn make_way(&self, tick: u64) -> u64 {
+    pub(super) fn make_way(&self, tick: u64) -> u64 {
         const JUMP_AND_ENTER_UNITS: usize = 9;
         let tick = tick.max(self.trace.tick.get());
         if self.trace.cursor.get().units() + JUMP_AND_ENTER_UNITS > live_chunk::UNITS {

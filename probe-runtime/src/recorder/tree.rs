@@ -6,9 +6,11 @@
 
 use std::cell::Cell;
 
+use probe_format::Kind;
 use probe_format::layout::{node, octave, pair, tally};
 
 use super::Recorder;
+use super::budget::Sampler;
 use super::histogram::Histogram;
 use crate::arena::Arena;
 use crate::registry::Probe;
@@ -21,10 +23,12 @@ use crate::word::Word;
 const NO_CALL: u64 = u64::MAX;
 pub const MAX_NODES: u32 = 1 << 17;
 
+#[repr(align(64))]
 pub(super) struct Node {
     pub id: u32,
     pub words: &'static [Word; node::WORDS],
     pub tally: &'static Tally,
+    pub sampler: Sampler,
 }
 
 #[repr(C)]
@@ -34,7 +38,8 @@ pub(super) struct Tally {
     pub words: &'static [Word; tally::WORDS],
     /// The probe's id.
     pub id: u32,
-    /// `None` for the root.
+    pub has_callees: Cell<bool>,
+    /// `None` for a private node.
     pub probe: Option<&'static Probe>,
     pub latencies: Cell<Option<&'static Histogram>>,
     pub durations: Histogram,
@@ -51,10 +56,19 @@ pub(super) struct Tree {
 }
 
 impl Node {
-    /// The caller of outermost calls. Its words are private: they spare the hot path a test.
-    pub fn root(arena: &Arena) -> Option<&'static Self> {
+    /// A node that no reader sees. One is the caller of outermost calls, which spares the hot path a test.
+    pub fn private(arena: &Arena, sampled: bool) -> Option<&'static Self> {
         let tally = arena.keep(Tally::new(0, None, arena.keep(Default::default())?))?;
-        arena.keep(Self { id: node::ROOT, words: arena.keep(Default::default())?, tally })
+        arena.keep(Self {
+            id: node::ROOT,
+            words: arena.keep(Default::default())?,
+            tally,
+            sampler: Sampler::new(sampled),
+        })
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.words[node::CALLS].get()
     }
 
     #[inline(always)]
@@ -66,7 +80,15 @@ impl Node {
 impl Tally {
     fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS]) -> Self {
         let durations = Histogram::new(id, octave::VALUES);
-        Self { open: Cell::new(None), words, id, probe, latencies: Cell::new(None), durations }
+        Self {
+            open: Cell::new(None),
+            words,
+            id,
+            has_callees: Cell::new(false),
+            probe,
+            latencies: Cell::new(None),
+            durations,
+        }
     }
 
     /// The latest call's ticks, which are not in the histogram yet, or [`NO_CALL`].
@@ -106,6 +128,10 @@ impl Tree {
         self.edges.get(edge(caller, site, instance))
     }
 
+    pub fn restart_samplers(&self) {
+        self.nodes.values().for_each(|node| node.sampler.restart());
+    }
+
     pub fn node(&self, id: u32) -> Option<&'static Node> {
         self.nodes.get([id as usize, 0, 0])
     }
@@ -122,6 +148,7 @@ impl Recorder {
     #[cold]
     fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
         let tally = self.tally(site, instance)?;
+        caller.tally.has_callees.set(true);
         let full = self.tree.count.get() >= MAX_NODES;
         if full && self.tree.nodes.get([caller.id as usize, tally.id as usize, 0]).is_none() {
             return self.node(node::FOLDED, tally);
@@ -129,15 +156,26 @@ impl Recorder {
         self.tree.edges.get_or(edge(caller, site, instance), &self.arena, || self.node(caller.id, tally))
     }
 
+    /// Makes a private node the one for a site's outermost calls.
+    pub(super) fn graft(&self, node: &'static Node, site: &Site, instance: &str) -> Option<&'static Node> {
+        self.tree.edges.get_or(edge(self.stack.top().node(), site, instance), &self.arena, || Some(node))
+    }
+
     fn node(&self, parent: u32, tally: &'static Tally) -> Option<&'static Node> {
         self.tree.nodes.get_or([parent as usize, tally.id as usize, 0], &self.arena, || {
             let id = self.tree.count.get() + 1;
             let words = self.pages.fixed(node::KIND, [pair(id, parent), tally.id.into()])?;
             self.tree.count.set(id);
-            let node = self.arena.keep(Node { id, words, tally })?;
-            let is_future = tally.probe?.kind() == probe_format::Kind::Future;
+            let kind = tally.probe?.kind();
+            let sampled =
+                self.session.settings.budget_millionths.is_some() && matches!(kind, Kind::Function | Kind::Scope);
+            let node = self.arena.keep(Node { id, words, tally, sampler: Sampler::new(sampled) })?;
             // A cancelled future finds its node again by the id.
-            if is_future { self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node)) } else { Some(node) }
+            if kind == Kind::Future {
+                self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node))
+            } else {
+                Some(node)
+            }
         })
     }
 

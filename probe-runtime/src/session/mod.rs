@@ -1,8 +1,10 @@
 //! A session is one process's recording: its published memory, the file behind that, and its end.
 
+mod checkpoint;
 mod decoders;
 mod ending;
 mod facts;
+mod faults;
 mod file;
 mod heartbeat;
 mod sink;
@@ -17,12 +19,12 @@ use probe_format::layout::{self, live_chunk};
 use probe_format::{Clock, Image, Reading};
 
 pub use ending::{finish, flush};
+pub use faults::unless_out_of_memory;
 pub use store::Store;
 
 use crate::arena::Arena;
 use crate::settings::{Mode, Settings};
 use crate::sys;
-use crate::text::warn;
 use crate::ticks::Source;
 use crate::word::{Word, blocks};
 use facts::Identity;
@@ -35,11 +37,13 @@ const MAX_SEGMENTS: usize = (header::WORDS - header::SEGMENTS) / 2;
 pub struct Session {
     pub settings: &'static Settings,
     pub source: Source,
+    pub first_tick: u64,
     pub header: &'static [Word; header::WORDS],
     pub file: Option<RunFile>,
     /// Where full chunks go, if events are traced.
     pub sink: Option<Sink>,
     decoding: Mutex<Option<Box<decoders::Decoding>>>,
+    for_report: Mutex<Option<sys::Reserve>>,
     /// Added to under the lock, and read without it.
     segments: [OnceLock<Segment>; MAX_SEGMENTS],
 }
@@ -56,7 +60,7 @@ impl Session {
     pub fn start(settings: &'static Settings, arena: &Arena) -> Option<Store> {
         let store = Self::try_start(settings, arena);
         if store.is_none() {
-            warn(format_args!("nothing is recorded: {}", sys::Errno::NO_MEMORY));
+            faults::tell(format_args!("nothing is recorded: {}", sys::Errno::NO_MEMORY));
         }
         store
     }
@@ -76,10 +80,12 @@ impl Session {
         let session = arena.keep(Self {
             settings,
             source,
+            first_tick: first_reading.tick,
             header,
             file,
             sink,
             decoding: Mutex::new(None),
+            for_report: Mutex::new(faults::reserve_for_report()),
             segments: [const { OnceLock::new() }; _],
         })?;
 
@@ -93,14 +99,19 @@ impl Session {
         ];
         flags.into_iter().filter(|&(_, set)| set).for_each(|(flag, _)| session.flag(flag));
         header[header::CHECKPOINT_NS].set(session.file.as_ref().and_then(|file| file.checkpoint_ns).unwrap_or(0));
+        header[header::BUDGET].set(settings.budget_millionths.unwrap_or(0));
         write_reading(&header[header::FIRST_READING..], first_reading);
         session.add_segment(first)?;
         let mut store = Store::new(session, free);
         identity.publish(settings, &mut store);
         // A second reading now, so that a process killed at once still has a rate for its ticks.
         session.beat();
-        session.file.as_ref().inspect(|file| file.reveal(session));
         Some(store)
+    }
+
+    /// Lets readers find the file. The catalog is in it by now, so a trace has its names without a later checkpoint.
+    pub fn reveal(&self) {
+        self.file.as_ref().inspect(|file| file.reveal(self));
     }
 
     pub fn flag(&self, flag: u64) {
@@ -149,15 +160,23 @@ impl Session {
         self.header[header::EXITED].publish(1);
     }
 
+    /// All published blocks but those of the trace.
+    fn statistics(&self) -> impl Iterator<Item = (u16, &'static [Word])> {
+        let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
+        let all = self.segments().zip(starts).flat_map(|(segment, start)| blocks(&segment.words[start..]));
+        all.filter(|&(kind, _)| kind != live_chunk::KIND)
+    }
+
+    fn release_reserve(&self) {
+        drop(self.for_report.try_lock().map(|mut reserve| reserve.take()));
+    }
+
     /// A copy of the blocks that are `wanted`. This allocates, so callers do not hold the lock.
     pub fn image(&self, wanted: impl Fn(u16, &[Word]) -> bool) -> Image {
         self.note_allocator();
         let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();
-        let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
-        for (kind, block) in self.segments().zip(starts).flat_map(|(segment, start)| blocks(&segment.words[start..])) {
-            if kind != live_chunk::KIND && wanted(kind, block) {
-                words.extend(block.iter().map(Word::acquire));
-            }
+        for (_, block) in self.statistics().filter(|&(kind, block)| wanted(kind, block)) {
+            words.extend(block.iter().map(Word::acquire));
         }
         if words[header::EXITED] == 0 {
             let Reading { tick, monotonic_ns, unix_ns } = self.source.reading();
@@ -171,6 +190,8 @@ impl Session {
     pub fn abandon(&self) {
         self.segments().for_each(|segment| sys::blank(segment.words));
         self.file.as_ref().inspect(|file| file.handle.abandon());
+        self.release_reserve();
+        faults::forget();
     }
 }
 
@@ -178,15 +199,25 @@ fn write_reading(words: &[Word], reading: Reading) {
     words.iter().zip([reading.tick, reading.monotonic_ns, reading.unix_ns]).for_each(|(word, value)| word.set(value));
 }
 
-/// Arranges for the report at exit and for the heartbeat.
-pub fn install_hooks(session: &'static Session) {
+/// Arranges for the report at exit, the costs of probes and the heartbeat.
+/// Returns `false` if it is to be called again later.
+pub fn install_hooks(session: &'static Session) -> bool {
     // A forked child inherits the first two.
     static INSTALLED: AtomicBool = AtomicBool::new(false);
     if !INSTALLED.swap(true, Relaxed) {
         sys::pin_library();
         sys::at_exit(ending::at_exit);
     }
-    if session.file.is_some() {
-        heartbeat::start();
+    if session.header[header::COST_TIMED].get() == 0 {
+        crate::recorder::measure_costs(session);
     }
+    if session.file.is_none() {
+        return true;
+    }
+    // Starting a thread calls `malloc`, which the signal may have interrupted.
+    if sys::is_in_signal_handler() {
+        return false;
+    }
+    heartbeat::start();
+    true
 }

@@ -1,0 +1,148 @@
+//! Under a budget, only a sample of a short region's calls is timed. The rest are counted.
+//!
+//! Each node counts down to its next timed call, which stands for the untimed ones before it too. The gaps are random,
+//! so that periodic work cannot fall in step with them, and are drawn before the call, so that its time cannot bias them.
+//! An untimed call of a region with callees still takes a frame, to be their caller. One without costs a count alone.
+
+use std::cell::Cell;
+
+use probe_format::layout::header::{self, COST_UNIT};
+
+use super::Recorder;
+use super::stack::Frame;
+use super::tree::Node;
+use crate::allocator;
+
+/// Regions nest, and each level spends the budget again, so each gets this fraction of it.
+const SHARE: u64 = 4;
+/// The longest mean gap.
+const MAX_PERIOD: u64 = 1024;
+/// A gap is at most this fraction of the calls so far. So a rare region is timed in full, every estimate rests on at
+/// least as many calls, and the calls after the last timed one, which nothing stands for, are few.
+const RAMP: u64 = 64;
+/// A sample that took this many times its cost may have lost its core, which the calls that it stands for did not.
+const SUSPECT: u64 = 128;
+
+/// The countdown of a node that is always timed.
+const ALWAYS: u16 = 0;
+/// The countdown of a node whose next call is timed.
+const DUE: u16 = 1;
+
+#[derive(Default)]
+pub(super) struct Sampler {
+    countdown: Cell<u16>,
+    /// The untimed calls that the next timed one stands for.
+    gap: Cell<u16>,
+    /// Untimed calls to come that need no frame. They go before the countdown.
+    frameless: Cell<u32>,
+    /// How many calls `mean` is over, up to [`RAMP`]; after that older ones fade.
+    samples: Cell<u8>,
+    /// In [`COST_UNIT`]s of a tick.
+    mean: Cell<u64>,
+    /// The active tick at which the latest timed call ended.
+    sampled_at: Cell<u64>,
+}
+
+/// What becomes of a node's next call.
+pub(super) enum Turn {
+    Timed,
+    Sampled,
+    Untimed,
+}
+
+impl Sampler {
+    pub fn new(sampled: bool) -> Self {
+        Self { countdown: Cell::new(if sampled { DUE } else { ALWAYS }), ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn turn(&self) -> Turn {
+        match self.countdown.get() {
+            ALWAYS => Turn::Timed,
+            DUE => Turn::Sampled,
+            _ => Turn::Untimed,
+        }
+    }
+
+    pub fn skip(&self, gap: u16, frameless: bool) {
+        self.countdown.set(if frameless { DUE } else { DUE + gap });
+        self.frameless.set(if frameless { gap.into() } else { 0 });
+        self.gap.set(gap);
+    }
+
+    /// After a reset, no call may stand for those before it.
+    pub fn restart(&self) {
+        if self.countdown.get() != ALWAYS {
+            self.skip(0, false);
+        }
+    }
+}
+
+impl Node {
+    /// Counts a call, if that is all that it needs.
+    #[inline(always)]
+    pub fn count_frameless(&self) -> bool {
+        let Some(left) = self.sampler.frameless.get().checked_sub(1) else { return false };
+        self.sampler.frameless.set(left);
+        self.count_call();
+        true
+    }
+}
+
+impl Recorder {
+    #[inline(always)]
+    pub(super) fn enter_untimed(&self, frame: &'static Frame, child: &'static Node) -> u64 {
+        child.sampler.countdown.set(child.sampler.countdown.get() - 1);
+        self.stack.push_untimed(frame, child)
+    }
+
+    /// Draws the gap after the call that is about to be timed, and returns the one before it.
+    pub(super) fn draw_gap(&self, child: &Node) -> u16 {
+        // A recursive call counts at the open node, so that is the one that knows how long they take.
+        let node = child.tally.open.get().unwrap_or(child);
+        let [timed, counted] =
+            [header::COST_TIMED, header::COST_COUNTED].map(|at| u128::from(self.session.header[at].get()));
+        let millionths = self.session.settings.budget_millionths.unwrap_or(0);
+        let allowance = (u128::from(node.sampler.mean.get()) + counted) * u128::from(millionths);
+        let needed = (timed * u128::from(1_000_000 * SHARE)).checked_div(allowance).unwrap_or(0);
+        let period = (needed.min(MAX_PERIOD.into()) as u64).min(node.calls() / RAMP);
+        let gap = if period > 1 { self.random() % (2 * period - 1) } else { 0 };
+        let before = child.sampler.gap.get();
+        // An allocation is charged to the top frame, so every call needs one then.
+        child.sampler.skip(gap as u16, !child.tally.has_callees.get() && !allocator::is_in_use());
+        before
+    }
+
+    /// A sampled call's own time, and the time of it and the `gap` calls before it.
+    ///
+    /// The clock's own cost is taken off, since it would otherwise count once for each of them. For a call that is
+    /// shorter than the clock can tell, the second may be negative, wrapping; over many calls that evens out.
+    pub(super) fn weigh(&self, node: &Node, start: u64, ticks: u64, gap: u16) -> (u64, u64) {
+        let [timed, inside] = [header::COST_TIMED, header::COST_INSIDE].map(|at| self.session.header[at].get());
+        let own = i128::from(ticks) * i128::from(COST_UNIT) - i128::from(inside);
+        let sampler = &node.sampler;
+        sampler.samples.set((sampler.samples.get() + 1).min(RAMP as u8));
+        let mean = i128::from(sampler.mean.get());
+        sampler.mean.set((mean + (own - mean) / i128::from(sampler.samples.get())).clamp(0, u64::MAX.into()) as u64);
+        let since_last = start.saturating_sub(sampler.sampled_at.replace(start.wrapping_add(ticks)));
+        if gap == 0 {
+            return (ticks, ticks);
+        }
+        let mut others = own * i128::from(gap);
+        if own > i128::from(timed) * i128::from(SUSPECT) {
+            others = others.min(i128::from(since_last) * i128::from(COST_UNIT));
+        }
+        let in_ticks = |units: i128| (units / i128::from(COST_UNIT)) as u64;
+        (in_ticks(own.max(0)), in_ticks(own + others))
+    }
+
+    /// Marsaglia's xorshift.
+    pub(super) fn random(&self) -> u64 {
+        let mut state = self.jitter.get();
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+        self.jitter.set(state);
+        state >> 32
+    }
+}

@@ -1,0 +1,86 @@
+//! Measures what a probe costs on this machine, in this build and mode. It takes some tens of microseconds.
+//!
+//! The calls are real ones, on a recorder whose words and chunk are private, so that they leave no mark on the run.
+
+use probe_format::layout::header::{self, COST_UNIT};
+
+use super::control::Control;
+use super::pages::Pages;
+use super::tree::Node;
+use super::{Recorder, local};
+use crate::arena::Arena;
+use crate::session::Session;
+use crate::site::Site;
+use crate::word::{LiveChunk, Word};
+
+const ROUNDS: usize = 5;
+const CALLS: u16 = 64;
+/// Room for the frames and for every octave.
+const PAGE_WORDS: usize = 2048;
+
+static SITE: Site = Site::scope("", 0, "").always_on();
+/// A static, because the tree knows an instantiation by its address.
+static INSTANCE: &str = "cost";
+
+#[inline(never)]
+fn probed() {
+    let _guard = SITE.enter(INSTANCE);
+}
+
+#[inline(never)]
+fn bare() {
+    std::hint::black_box(());
+}
+
+pub fn measure_costs(session: &'static Session) {
+    let Some((recorder, node)) = stand_in(session) else { return };
+    let cost = |prepare: &dyn Fn()| {
+        let best = |call: fn()| {
+            let round = |_| {
+                prepare();
+                let start = session.source.now();
+                (0..CALLS).for_each(|_| call());
+                session.source.now().saturating_sub(start)
+            };
+            (0..ROUNDS).map(round).min().unwrap_or(0)
+        };
+        best(probed).saturating_sub(best(bare)) * COST_UNIT / u64::from(CALLS)
+    };
+    local::lend(recorder, || {
+        let timed = cost(&|| {});
+        if session.settings.budget_millionths.is_some() {
+            session.header[header::COST_COUNTED].set(cost(&|| node.sampler.skip(CALLS, true)));
+            session.header[header::COST_FRAMED].set(cost(&|| node.sampler.skip(CALLS, false)));
+            session.header[header::COST_INSIDE].set(empty_sample(recorder, node));
+        }
+        // Last, since nothing is sampled while this is zero.
+        session.header[header::COST_TIMED].publish(timed);
+    });
+}
+
+/// What a timed call of nothing reads as. It comes after a random gap, because its mispredicted branches are in that.
+fn empty_sample(recorder: &Recorder, node: &Node) -> u64 {
+    let mut samples = [0; 4 * CALLS as usize].map(|_| {
+        let gap = (recorder.random() % 16) as u16;
+        node.sampler.skip(gap, true);
+        (0..=gap).for_each(|_| probed());
+        node.tally.latest()
+    });
+    samples.sort_unstable();
+    // A mean, since a counter may move in steps as long as the call; without the tail, which is interrupts.
+    let kept = &samples[..samples.len() * 7 / 8];
+    kept.iter().fold(0u64, |sum, &ticks| sum.saturating_add(ticks)).saturating_mul(COST_UNIT) / kept.len() as u64
+}
+
+fn stand_in(session: &'static Session) -> Option<(&'static Recorder, &'static Node)> {
+    let arena = Arena::new();
+    let words = |count| arena.slice(count, |_| Word::default()).map(|words| &*words);
+    let chunk = if session.sink.is_some() { Some(LiveChunk::over(words(LiveChunk::WORDS)?)?) } else { None };
+    let recorder = Recorder::new(session, Pages::private(words(PAGE_WORDS)?), chunk)?;
+    recorder.follow_changes();
+    recorder.adopt(Control { version: recorder.control.get().version, ..Control::START });
+    recorder.start_trace(0);
+    let node = Node::private(&arena, session.settings.budget_millionths.is_some())?;
+    recorder.graft(node, &SITE, INSTANCE)?;
+    Some((recorder, node))
+}
