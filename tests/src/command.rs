@@ -36,6 +36,11 @@ pub fn example(name: &str) -> Command {
     program(built(name))
 }
 
+/// The shared library of `tests/plugin`.
+pub fn plugin() -> PathBuf {
+    built("probe-test-plugin")
+}
+
 /// What `probe report --json` says of a run file or a directory.
 pub fn report_json(run: impl AsRef<Path>) -> Value {
     let output = probe().args(["report", "--json"]).arg(run.as_ref()).output().expect("probe starts");
@@ -58,5 +63,9 @@ fn build(package: &str) -> PathBuf {
         .expect("cargo starts");
     assert!(output.status.success(), "{package} does not build:\n{}", String::from_utf8_lossy(&output.stderr));
     let mut messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
-    messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).expect("the package has a program")
+    let product = |message: Value| {
+        let is_library = message["target"]["kind"][0] == "cdylib";
+        if is_library { &message["filenames"][0] } else { &message["executable"] }.as_str().map(PathBuf::from)
+    };
+    messages.find_map(product).expect("the package has a program or a shared library")
 }

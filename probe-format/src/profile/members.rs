@@ -68,7 +68,8 @@ impl Summary {
 
         let single = self.threads.iter().enumerate().filter(|(_, thread)| thread.occupants <= 1);
         let mut by_tid: HashMap<_, _> = single.map(|(index, thread)| (thread.tid, index)).collect();
-        let place = |thread: ThreadSummary| match (thread.occupants <= 1).then(|| by_tid.remove(&thread.tid)).flatten() {
+        let place = |thread: ThreadSummary| match (thread.occupants <= 1).then(|| by_tid.remove(&thread.tid)).flatten()
+        {
             Some(index) => {
                 let same = &mut self.threads[index];
                 same.ended |= thread.ended;

@@ -57,10 +57,11 @@ impl Session {
     fn save(&self, decode: bool) {
         let Some(file) = &self.file else { return };
         file.checkpoint(self);
-        if !decode || self.sink.is_none() || !faults::can_afford_report(0) || decoders().is_empty() {
+        if !decode || self.sink.is_none() || !faults::can_afford(0) || decoders().is_empty() {
             return;
         }
-        if !faults::can_afford_report(self.segments().map(|segment| size_of_val(segment.words)).sum::<usize>() / 4) {
+        // They read the segments back, which takes a few copies.
+        if !faults::can_afford(self.segments().map(|segment| 4 * size_of_val(segment.words)).sum()) {
             return faults::tell(format_args!("there is no memory to run the decoders; events show their fields"));
         }
         let try_lock = |_| self.decoding.try_lock().inspect_err(|_| sys::sleep(1_000_000)).ok();

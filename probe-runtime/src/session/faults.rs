@@ -9,8 +9,9 @@ use crate::text::warn;
 
 /// What a report allocates whatever its size, with the steps in which allocators grow.
 const BASE_BYTES: usize = 2 << 20;
-/// What it allocates at most for each published byte.
-const BYTES_PER_BYTE: usize = 12;
+/// What it may allocate for each published byte: twice what printing a large tree was seen to take.
+const BYTES_PER_BYTE: usize = 32;
+const RESERVE_BYTES: usize = 8 << 20;
 
 static TOLD: AtomicBool = AtomicBool::new(false);
 
@@ -36,13 +37,17 @@ pub fn unless_out_of_memory<T>(memory: Option<T>) -> Option<T> {
 
 /// Address space that is never touched, and goes back to the system just before the report.
 pub(super) fn reserve_for_report() -> Option<sys::Reserve> {
-    sys::Reserve::new(2 * BASE_BYTES)
+    sys::Reserve::new(RESERVE_BYTES)
 }
 
-/// Whether the program's allocator can serve a report. Its failure in the middle of one would abort the program.
 pub(super) fn can_afford_report(published_bytes: usize) -> bool {
+    can_afford(published_bytes.saturating_mul(BYTES_PER_BYTE))
+}
+
+/// Whether the program's allocator has this much and a little more. Its failure later on would abort the program.
+pub(super) fn can_afford(bytes: usize) -> bool {
     let mut trial = Vec::<u8>::new();
-    let granted = trial.try_reserve_exact(published_bytes.saturating_mul(BYTES_PER_BYTE).saturating_add(BASE_BYTES));
+    let granted = trial.try_reserve_exact(bytes.saturating_add(BASE_BYTES));
     std::hint::black_box(trial);
     granted.is_ok()
 }

@@ -102,7 +102,8 @@ pub fn only_heartbeats_remain() -> bool {
             || std::fs::read(task.path().join("comm")).is_ok_and(|name| name.trim_ascii() == HEARTBEAT_NAME.to_bytes())
     };
     // A thread may start another and end between two entries, which the second look would show.
-    let look = |_| std::fs::read_dir("/proc/self/task").is_ok_and(|mut tasks| tasks.all(|task| task.is_ok_and(is_ours)));
+    let look =
+        |_| std::fs::read_dir("/proc/self/task").is_ok_and(|mut tasks| tasks.all(|task| task.is_ok_and(is_ours)));
     link == Err(Errno::NOT_FOUND) && (0..2).all(look)
 }
 

@@ -1,0 +1,230 @@
+//! Forks, `exec`, daemons, libraries, and regions in places where little is allowed.
+
+use std::fs;
+
+use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, wait_until};
+use probe_tests::scenario::{STATS, TRACE, counts, expected, label, row, rows};
+use probe_tests::{plugin, program, report_json};
+use serde_json::Value;
+
+const CHECKPOINTS: &str = "PROBE_MODE=trace PROBE_CHECKPOINT=5ms";
+
+fn start(arguments: &str, variables: &str) -> Started {
+    Started::new(program(env!("CARGO_BIN_EXE_ordeals")), arguments, variables)
+}
+
+fn run(arguments: &str, variables: &str) -> Ordeal {
+    start(arguments, variables).wait().went_well()
+}
+
+fn with_plugin(scenario: &str, variables: &str) -> Ordeal {
+    let mut host = program(env!("CARGO_BIN_EXE_ordeals"));
+    host.arg(scenario).arg(plugin());
+    Started::new(host, "", variables).wait()
+}
+
+fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
+    list.as_array().unwrap().iter().map(|item| &item[key]).collect()
+}
+
+#[test]
+fn a_child_has_a_clean_file_and_inherited_guards_do_nothing() {
+    for variables in [TRACE, CHECKPOINTS] {
+        let forked = run("fork", variables);
+        let mut files: Vec<_> = forked.files().iter().map(|file| (report_json(file), Traced::read(file))).collect();
+        files.sort_by_key(|(_, traced)| traced.process.clock.first.monotonic_ns);
+        let [(parent, parents_trace), (child, childs_trace)] = &files[..] else { panic!("{:?}", forked.files()) };
+        assert_eq!(counts(parent), expected([("early", 1), ("late", 1), ("step", 20_007)]));
+        assert_eq!(counts(child), expected([("own", 1), ("childs_work", 30_000), ("step", 5)]));
+        assert_eq!((parents_trace.events, childs_trace.events), (2 * 20_009, 2 * 30_006));
+        assert_eq!(each(&forked.report()["processes"], "misuses"), [0, 0]);
+        assert_eq!(forked.printed_calls("step"), [5, 20_007]);
+    }
+}
+
+#[test]
+fn forks_before_the_first_probe_are_one_run() {
+    let report = run("fork-first", STATS).report();
+    assert_eq!(each(&report["processes"], "state"), ["exited"; 3]);
+    assert_eq!(counts(&report), expected([("childs_work", 2), ("step", 1)]));
+}
+
+#[test]
+fn a_child_without_a_probe_prints_and_writes_nothing() {
+    let forked = run("fork-idle", STATS);
+    assert_eq!((forked.files().len(), forked.stderr.matches("elapsed").count()), (1, 1));
+}
+
+#[test]
+fn forks_go_well_while_other_threads_record_and_hold_the_lock() {
+    let storm = run("fork-storm 40", "PROBE_MODE=ring PROBE_TRACE_LIMIT=1M");
+    assert_eq!(counts(&storm.report()), expected([("childs_work", 40), ("step", storm.number())]));
+    assert_eq!(storm.files().len(), 41);
+}
+
+#[test]
+fn a_fork_may_wait_for_an_allocator_that_meets_a_probe() {
+    let report = run("fork-under-allocator", STATS).report();
+    assert_eq!(counts(&report), expected([("step", 1), ("under_lock", 1), ("childs_work", 1)]));
+}
+
+#[test]
+fn a_living_child_does_not_make_its_dead_parent_look_alive() {
+    let mut started = start("orphan", STATS);
+    started.child.wait().unwrap();
+    wait_until(|| started.path("forked").exists());
+    let report = report_json(started.path("probe-runs"));
+    fs::write(started.path("leave"), "").unwrap();
+    started.wait();
+    assert_eq!(each(&report["processes"], "state"), ["killed"]);
+}
+
+#[test]
+fn the_heartbeat_does_not_keep_a_process_alive() {
+    let ended = run("last-thread", STATS);
+    assert_eq!(each(&ended.report()["processes"], "state"), ["exited"]);
+    assert_eq!(ended.printed_calls("childs_work"), [1]);
+}
+
+#[test]
+fn the_programs_before_and_after_an_exec_stay_apart() {
+    let report = run("exec", &format!("{STATS} PROBE_RUN=both")).report();
+    let processes = &report["processes"];
+    assert_eq!(each(processes, "state"), ["unknown", "exited"]);
+    assert_eq!(processes[0]["pid"], processes[1]["pid"]);
+    assert_eq!(open_calls(&processes[0]["threads"][0]), ["exec"]);
+    assert_eq!(row(&report, "step")["calls"], 3 + 4);
+}
+
+#[test]
+fn a_daemon_keeps_its_own_files_and_its_trace() {
+    // Checkpoints far apart: nothing can keep another thread's write from a descriptor that changes hands just then.
+    for variables in [TRACE, "PROBE_MODE=trace PROBE_CHECKPOINT=3600"] {
+        let daemon = run("daemon", variables);
+        assert_eq!(fs::read(daemon.directory.path().join("own")).unwrap(), b"");
+        assert_eq!(daemon.report()["processes"][0]["state"], "exited");
+        assert_eq!(Traced::read(&daemon.file()).calls("", "step"), 220_000);
+    }
+}
+
+#[test]
+fn a_closed_or_broken_stderr_harms_neither_the_program_nor_its_file() {
+    for scenario in ["no-stderr", "broken-stderr"] {
+        assert_eq!(row(&run(scenario, TRACE).report(), "step")["calls"], 20_000);
+    }
+}
+
+#[test]
+fn an_unloaded_library_goes_on_with_one_file_and_reports_at_exit() {
+    let host = with_plugin("idle-host", TRACE).went_well();
+    assert_eq!(Traced::read(&host.file()).calls("", "in_plugin"), 6);
+    assert_eq!(host.printed_calls("in_plugin"), [6]);
+}
+
+#[test]
+fn two_copies_of_the_runtime_are_one_process() {
+    let host = with_plugin("plugin", TRACE).went_well();
+    assert!(host.stderr.starts_with("the host goes on"), "{}", host.stderr);
+    assert_eq!(host.files().len(), 2);
+    let report = host.report();
+    assert_eq!(each(&report["processes"], "state"), ["exited"]);
+    assert_eq!(counts(&report), expected([("step", 2), ("in_plugin", 6)]));
+    assert!(host.text("report").starts_with("ordeals: 4 threads"), "{}", host.text("report"));
+    let by_thread: Value = serde_json::from_str(&host.text("report --json --by thread")).unwrap();
+    let mut on_main: Vec<_> = rows(&by_thread).filter(|row| row["thread"] == "main").map(label).collect();
+    on_main.sort();
+    assert_eq!(on_main, ["in_plugin", "step"]);
+}
+
+#[test]
+fn a_stack_that_runs_through_two_copies_is_one_stack() {
+    let report = with_plugin("killed-in-plugin", STATS).report();
+    assert_eq!(each(&report["processes"], "state"), ["killed"]);
+    let threads = report["processes"][0]["threads"].as_array().unwrap();
+    assert_eq!(threads.iter().map(open_calls).collect::<Vec<_>>(), [["around_plugin", "in_plugin", "killed_in_host"]]);
+}
+
+#[test]
+fn each_region_in_a_signal_handler_is_recorded_or_counted_as_missed() {
+    let storm = run("signal-storm", TRACE);
+    let [handled, steps]: [u64; 2] = serde_json::from_str(&storm.stdout).unwrap();
+    let (report, traced) = (storm.report(), Traced::read(&storm.file()));
+    let (recorded, process) = (row(&report, "handler")["calls"].as_u64().unwrap(), &report["processes"][0]);
+    assert_eq!(recorded + process["missed"].as_u64().unwrap(), handled);
+    assert_eq!((&row(&report, "step")["calls"], &process["misuses"]), (&steps.into(), &0.into()));
+    assert_eq!((traced.calls("", "handler"), traced.calls("", "step"), traced.gaps), (recorded, steps, 0));
+}
+
+#[test]
+fn the_first_probe_may_be_in_a_handler_that_interrupted_malloc() {
+    for _ in 0..10 {
+        assert!(row(&run("signal-in-malloc", TRACE).report(), "handler")["calls"].as_u64() > Some(0));
+    }
+}
+
+#[test]
+fn a_thread_with_blocked_signals_still_starts_the_heartbeat() {
+    assert_eq!(run("signals-blocked", STATS).printed_calls("step"), [1]);
+}
+
+#[test]
+fn an_allocator_may_record_under_its_own_lock() {
+    let marked = run("allocator", TRACE);
+    let calls = row(&marked.report(), "under_lock")["calls"].as_u64().unwrap();
+    // Starting and ending the threads allocates a little too.
+    assert!((80_000..80_100).contains(&calls), "{calls}");
+    assert_eq!(marked.printed_calls("under_lock"), [calls]);
+}
+
+#[test]
+fn regions_in_destructors_belong_to_their_thread() {
+    let ended = run("destructors", TRACE);
+    let report = ended.report();
+    assert_eq!(counts(&report), expected([("step", 6), ("in_local", 11), ("in_key", 20)]));
+    assert_eq!(each(&report["processes"][0]["threads"], "occupants"), [1; 11]);
+    assert_eq!(Traced::read(&ended.file()).events, 2 * 37);
+}
+
+#[test]
+fn threads_that_run_on_at_exit_leave_a_whole_file() {
+    for variables in [TRACE, CHECKPOINTS].repeat(5) {
+        let left = run("still-running", variables);
+        let report = left.report();
+        assert_eq!(report["processes"][0]["state"], "exited");
+        assert_eq!(row(&report, "endless")["open_calls"], 3);
+        assert!(Traced::read(&left.file()).calls("", "step") >= 30_030);
+    }
+}
+
+#[test]
+fn errno_is_kept_even_when_the_recorders_calls_fail() {
+    for (file_limit, warnings) in [(1 << 30, 0), (300_000, 1), (0, 1)] {
+        let checked = start(&format!("errno {file_limit}"), TRACE).wait();
+        assert!(checked.status.success() && checked.warnings().len() == warnings, "{}", checked.stderr);
+    }
+}
+
+#[test]
+fn floating_point_traps_do_not_spring() {
+    for view in ["table", "tree"] {
+        let trapped = run("float-traps", &format!("{TRACE} PROBE_REPORT={view}"));
+        assert_eq!(trapped.number(), 2);
+        assert!(["never finished", "kilograms", "SIZES"].iter().all(|row| trapped.stderr.contains(row)));
+    }
+}
+
+#[test]
+fn a_c_thread_has_the_name_that_the_system_knows() {
+    let named = run("c-thread", TRACE);
+    assert_eq!(each(&named.report()["processes"][0]["threads"], "name"), ["from-c"]);
+    assert_eq!(Traced::read(&named.file()).calls("from-c", "step"), 1);
+}
+
+#[test]
+fn overwriting_the_live_file_does_not_harm_the_program() {
+    for (seed, one_in) in [1, 3, 10, 30, 100, 300, 1000, 3000].into_iter().enumerate() {
+        let harmed = start(&format!("overwrite {one_in} {seed}"), TRACE).wait();
+        assert!(harmed.status.success() && !harmed.stderr.contains("panicked"), "{one_in}: {}", harmed.stderr);
+        assert_eq!(harmed.stdout, "survived\n");
+    }
+}
