@@ -105,7 +105,7 @@ impl Index {
         // A ring may have reused the block since it was found.
         let appended = appended.filter(|words| Entry::describe(words).is_some_and(|found| found.key() == entry.key()));
         let Some(words) = appended.as_ref().or(entry.live.as_ref()) else { return Ok((None, false)) };
-        // A broken block that starts as the live chunk does is an append that was under way. Any other was another chunk.
+        // A broken block that starts as the live chunk does is an append under way. Any other was another chunk.
         let mut whole = appended.is_some() || entry.appended.is_none_or(|extent| extent.tick == words[appended::TICK]);
         let mut units = Vec::with_capacity(words.len() * 4);
         for word in &words[appended::BODY..] {
