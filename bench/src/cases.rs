@@ -1,31 +1,75 @@
-//! What is measured: the same tiny function, with one probe of each kind in it.
+//! What is measured: tiny functions with probes in them, each beside its twin without.
 
 pub struct Case {
     pub name: &'static str,
     pub threads: usize,
-    pub call: fn(u64) -> u64,
+    pub probed: fn(u64) -> u64,
+    pub bare: fn(u64) -> u64,
+    /// The probes that one call passes.
+    pub probes: u64,
+}
+
+const fn case(name: &'static str, probed: fn(u64) -> u64, bare: fn(u64) -> u64, probes: u64) -> Case {
+    Case { name, threads: 1, probed, bare, probes }
 }
 
 pub const CASES: &[Case] = &[
-    Case { name: "region", threads: 1, call: region },
-    Case { name: "region", threads: 2, call: region },
-    Case { name: "interval with two integer fields", threads: 1, call: interval },
-    Case { name: "instant with two integer fields", threads: 1, call: instant },
-    Case { name: "phase switch", threads: 1, call: phase },
-    Case { name: "`Sum::add`", threads: 1, call: sum },
-    Case { name: "`Sum::add`", threads: 2, call: sum },
+    case("one function", marked::tiny, bare::tiny, 1),
+    Case { threads: 2, ..case("one function", marked::tiny, bare::tiny, 1) },
+    case("1,000 functions, 20 deep", marked::tree, bare::tree, 1000),
+    case("a parent with 200 children", marked::parent, bare::parent, 201),
+    case("recursion, 20 deep", |_| marked::recurse(19), |_| bare::recurse(19), 20),
+    case("async function, one poll", marked::poll_once, bare::poll_once, 1),
+    case("interval with two integer fields", interval, bare::tiny, 1),
+    case("instant with two integer fields", instant, bare::tiny, 1),
+    case("phase switch", phase, bare::tiny, 1),
+    case("`Sum::add`", sum, bare::tiny, 1),
+    Case { threads: 2, ..case("`Sum::add`", sum, bare::tiny, 1) },
 ];
 
 #[inline(always)]
-pub fn mix(value: u64) -> u64 {
+fn mix(value: u64) -> u64 {
     value.wrapping_mul(31) ^ value >> 3
 }
 
-#[inline(never)]
-#[probe::region]
-fn region(value: u64) -> u64 {
-    mix(value)
+macro_rules! functions {
+    ($module:ident $(, $attribute:meta)?) => {
+        mod $module {
+            use std::hint::black_box;
+            use std::task::{Context, Poll, Waker};
+
+            use super::mix;
+
+            macro_rules! site {
+                (fn $name:ident($value:ident) $body:block) => {
+                    $(#[$attribute])?
+                    #[inline(never)]
+                    pub fn $name($value: u64) -> u64 $body
+                };
+            }
+
+            site!(fn tiny(value) { mix(value) });
+            site!(fn recurse(depth) { if depth == 0 { 1 } else { mix(recurse(black_box(depth - 1))) } });
+            include!(concat!(env!("OUT_DIR"), "/wide.rs"));
+
+            $(#[$attribute])?
+            async fn later(value: u64) -> u64 {
+                mix(value)
+            }
+
+            #[inline(never)]
+            pub fn poll_once(value: u64) -> u64 {
+                match std::pin::pin!(later(value)).poll(&mut Context::from_waker(Waker::noop())) {
+                    Poll::Ready(result) => result,
+                    Poll::Pending => 0,
+                }
+            }
+        }
+    };
 }
+
+functions!(bare);
+functions!(marked, probe::region);
 
 #[derive(probe::Event)]
 struct Sent {

@@ -14,8 +14,9 @@ use cases::{CASES, Case};
 use probe_format::process::{Liveness, State};
 use probe_format::{Image, Process, Profile};
 
-/// The columns, each with its `PROBE_MODE`.
-const MODES: [(&str, Option<&str>); 3] = [("off", None), ("statistics", Some("stats")), ("trace", Some("trace"))];
+/// The variable of each column: off, statistics, a trace, and a budget.
+const MODES: [Option<(&str, &str)>; 4] =
+    [None, Some(("PROBE_MODE", "stats")), Some(("PROBE_MODE", "trace")), Some(("PROBE_BUDGET", "2%"))];
 const RUNS: usize = 5;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -28,20 +29,24 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     }
 
-    println!("| case | threads | off | statistics | trace | trace bytes a call |\n|---|--:|--:|--:|--:|--:|");
+    println!("| case | threads | off | statistics | trace | 2% budget | trace bytes |\n|---|--:|--:|--:|--:|--:|--:|");
     let mut readings = Vec::new();
     let wanted = |case: &Case| arguments.is_empty() || arguments.iter().any(|word| case.name.contains(word));
     for (index, case) in CASES.iter().enumerate().filter(|(_, case)| wanted(case)) {
         let mut runs = MODES.map(|_| Vec::new());
         for _ in 0..RUNS {
-            for (runs, (_, mode)) in runs.iter_mut().zip(MODES) {
+            for (runs, mode) in runs.iter_mut().zip(MODES) {
                 runs.push(run_child(index, mode)?);
             }
         }
         readings.extend(runs.iter().flatten().map(|run| run.readings_ns));
-        let [off, statistics, trace] = runs.each_ref().map(|runs| median(runs.iter().map(|run| run.ratio).collect()));
+        let [off, statistics, trace, budget] =
+            runs.each_ref().map(|runs| median(runs.iter().map(|run| run.ratio).collect()));
         let bytes = median(runs[2].iter().map(|run| run.bytes_a_call).collect());
-        println!("| {} | {} | {off:.2} | {statistics:.2} | {trace:.2} | {bytes:.1} |", case.name, case.threads);
+        println!(
+            "| {} | {} | {off:.2} | {statistics:.2} | {trace:.2} | {budget:.2} | {bytes:.1} |",
+            case.name, case.threads
+        );
     }
     println!("\nTwo raw readings took {:.1} ns. Each figure is the median of {RUNS} runs.", median(readings));
     Ok(())
@@ -53,12 +58,12 @@ struct Run {
     bytes_a_call: f64,
 }
 
-fn run_child(case: usize, mode: Option<&str>) -> Result<Run, Box<dyn Error>> {
+fn run_child(case: usize, mode: Option<(&str, &str)>) -> Result<Run, Box<dyn Error>> {
     let directory = tempfile::tempdir()?;
     let mut command = Command::new(std::env::current_exe()?);
     command.env_clear().args(["--child", &case.to_string()]);
-    if let Some(mode) = mode {
-        command.env("PROBE_MODE", mode).env("PROBE_OUT", directory.path()).env("PROBE_REPORT", "off");
+    if let Some((name, value)) = mode {
+        command.env(name, value).env("PROBE_OUT", directory.path()).env("PROBE_REPORT", "off");
     }
     let output = command.output()?;
     let numbers: Vec<f64> =

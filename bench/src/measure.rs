@@ -3,10 +3,11 @@
 use std::hint::black_box;
 use std::sync::Barrier;
 
-use crate::cases::{Case, mix};
+use crate::cases::Case;
 
 const ROUNDS: u64 = 15;
-const CALLS: u64 = 200_000;
+/// About how many probes a round passes.
+const PROBES: u64 = 200_000;
 
 pub struct Sample {
     /// The probe's cost over that of two raw readings.
@@ -30,14 +31,9 @@ fn counter() -> u64 {
     }
 }
 
-#[inline(never)]
-fn bare(value: u64) -> u64 {
-    mix(value)
-}
-
 /// Nanoseconds of this thread's CPU time a call. The kernel's time for writing a trace is in it.
 #[inline(never)]
-fn time(mut call: impl FnMut(u64) -> u64) -> f64 {
+fn time(calls: u64, mut call: impl FnMut(u64) -> u64) -> f64 {
     let cpu_ns = || {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the call fills in the struct.
@@ -45,23 +41,25 @@ fn time(mut call: impl FnMut(u64) -> u64) -> f64 {
         time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
     };
     let start = cpu_ns();
-    black_box((0..CALLS).fold(0, |sum: u64, value| sum.wrapping_add(call(value))));
-    (cpu_ns() - start) / CALLS as f64
+    black_box((0..calls).fold(0, |sum: u64, value| sum.wrapping_add(call(value))));
+    (cpu_ns() - start) / calls as f64
 }
 
 /// The best round of each loop, since noise only ever adds; with several threads, of the thread that paid most.
 pub fn sample(case: &Case) -> Sample {
     let together = Barrier::new(case.threads);
+    let calls = PROBES / case.probes;
     let one_thread = || {
         let mut best = [f64::MAX; 3];
         for _ in 0..ROUNDS {
-            let (plain, readings) = (time(black_box(bare as fn(u64) -> u64)), time(|_| counter() ^ counter()));
+            let (plain, readings) = (time(calls, black_box(case.bare)), time(PROBES, |_| counter() ^ counter()));
             together.wait();
-            let round = [plain, readings, time(black_box(case.call))];
+            let round = [plain, readings, time(calls, black_box(case.probed))];
             best = std::array::from_fn(|at| best[at].min(round[at]));
         }
         let [plain, readings_ns, probed] = best;
-        Sample { ratio: (probed - plain) / readings_ns, readings_ns, calls: case.threads as u64 * ROUNDS * CALLS }
+        let ratio = (probed - plain) / case.probes as f64 / readings_ns;
+        Sample { ratio, readings_ns, calls: case.threads as u64 * ROUNDS * calls * case.probes }
     };
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..case.threads).map(|_| scope.spawn(one_thread)).collect();

@@ -1,0 +1,26 @@
+//! Writes the cases that have too many functions to write by hand. `cases.rs` includes them with and without probes.
+
+use std::fmt::Write;
+
+const CHAINS: usize = 50;
+const DEPTH: usize = 20;
+const CHILDREN: usize = 200;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut code = String::new();
+    // Each function has a constant of its own, or the linker would fold the unmarked ones into one.
+    for site in 0..CHAINS * DEPTH {
+        let inner = if (site + 1) % DEPTH == 0 { "value".to_owned() } else { format!("link_{}(value)", site + 1) };
+        writeln!(code, "site!(fn link_{site}(value) {{ mix({inner} ^ {site}) }});")?;
+    }
+    let chains: Vec<_> = (0..CHAINS).map(|chain| format!("link_{}(value)", chain * DEPTH)).collect();
+    writeln!(code, "pub fn tree(value: u64) -> u64 {{ {} }}", chains.join(" ^ "))?;
+    for child in 0..CHILDREN {
+        writeln!(code, "site!(fn child_{child}(value) {{ mix(value + {child}) }});")?;
+    }
+    let children: Vec<_> = (0..CHILDREN).map(|child| format!("child_{child}(value)")).collect();
+    writeln!(code, "site!(fn parent(value) {{ {} }});", children.join(" ^ "))?;
+    std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("wide.rs"), code)?;
+    println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
+}
