@@ -1,23 +1,39 @@
-//! `probe export`: a run's timeline in another tool's format.
+//! `probe export`: a run in another tool's format.
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use probe_format::Filter;
 
-use crate::export::{Csv, Output, Perfetto, Selection, TracedRun, parse_duration};
+use crate::export::stacks::{CallTree, folded, pprof};
+use crate::export::{
+    Chrome, Csv, Directory, MassiveLogger, Otf2, Otf2Library, Output, Parquet, Perfetto, Progress, Ranks, Selection,
+    TracedRun, cannot_write, interrupt, parse_duration,
+};
 use crate::runs::RunArgs;
 use crate::terminal::warn;
 
 /// Viewers fail from about this size.
 const VIEWABLE_MEGABYTES: u64 = 500;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     /// A trace for Perfetto's viewer and trace processor
     Perfetto,
+    /// JSON trace events, which most timeline viewers read
+    Chrome,
     /// A header, and a row for each interval or instant
     Csv,
+    /// The CSV of MassiveLogger's viewer
+    Massivelogger,
+    /// A directory with an OTF2 archive; needs libotf2 3.x
+    Otf2,
+    /// A directory of tables for DuckDB or Spark, partitioned by rank
+    Parquet,
+    /// Calls, self time and allocations by stack; needs no trace
+    Pprof,
+    /// Self time by stack, for flame graphs; needs no trace
+    Folded,
 }
 
 #[derive(clap::Args)]
@@ -28,7 +44,7 @@ pub struct Args {
     /// The format to write
     #[arg(long, ignore_case = true)]
     format: Format,
-    /// The file to write, or - for stdout
+    /// The file to write, or - for stdout; for otf2 and parquet, the directory
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
     /// Start this long after the start of the run
@@ -37,12 +53,18 @@ pub struct Args {
     /// Stop this long after the start of the run
     #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]
     to: Option<u64>,
+    /// Keep only these ranks, as in 0-3,7
+    #[arg(long, value_name = "LIST", value_parser = Ranks::parse, allow_hyphen_values = true)]
+    ranks: Vec<Ranks>,
     /// Keep only the paths that match, as in 'heat::*,-*::len'
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
     filter: Vec<String>,
     /// Leave out instants, and intervals shorter than this
     #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]
     min_duration: Option<u64>,
+    /// The libotf2 to load, if not the system's
+    #[arg(long, value_name = "FILE")]
+    otf2_library: Option<PathBuf>,
 }
 
 pub fn execute(args: &Args) -> Result<()> {
@@ -53,19 +75,90 @@ pub fn execute(args: &Args) -> Result<()> {
         min_duration: args.min_duration.unwrap_or(0),
     };
     ensure!(!selection.window.is_empty(), "--to must be later than --from; both count from the start of the run");
+    ensure!(args.otf2_library.is_none() || args.format == Format::Otf2, "--otf2-library is only for --format otf2");
     let files = args.run.files()?;
-    let run = TracedRun::survey(&files)?;
-    let mut output = Output::create(&args.output, &files)?;
-    match args.format {
-        Format::Perfetto => run.export(&selection, &mut Perfetto::new(&mut output)?)?,
-        Format::Csv => run.export(&selection, &mut Csv::new(&mut output)?)?,
+    let job = Job { args, selection, chosen: Ranks::choose(&args.ranks, &files)?, files };
+    let result = match args.format {
+        Format::Perfetto => job.timeline(|run, out, bar| run.export(&job.selection, Perfetto::new(out)?, bar)),
+        Format::Chrome => job.timeline(|run, out, bar| run.export(&job.selection, Chrome::new(out)?, bar)),
+        Format::Csv => job.timeline(|run, out, bar| run.export(&job.selection, Csv::new(out)?, bar)),
+        Format::Massivelogger => job.timeline(|run, out, bar| run.export(&job.selection, MassiveLogger::new(out), bar)),
+        Format::Otf2 => job.otf2(),
+        Format::Parquet => job.parquet(),
+        Format::Pprof => job.stacks(pprof::write),
+        Format::Folded => job.stacks(folded::write),
+    };
+    interrupt::resume()?;
+    result
+}
+
+struct Job<'a> {
+    args: &'a Args,
+    selection: Selection<'a>,
+    /// All of the run's.
+    files: Vec<PathBuf>,
+    /// Those of `--ranks`.
+    chosen: Vec<PathBuf>,
+}
+
+impl Job<'_> {
+    fn survey(&self) -> Result<TracedRun<'_>> {
+        Ok(TracedRun::survey(&self.files)?.only(&self.chosen))
     }
-    let megabytes = output.finish()? / 1_000_000;
+
+    fn file(&self, write: impl FnOnce(&mut Output, Progress) -> Result<()>) -> Result<u64> {
+        let mut output = Output::create(&self.args.output, &self.files)?;
+        // What reads a stream may be drawing on the same terminal.
+        let progress = Progress::new(&self.chosen, !output.is_stream());
+        write(&mut output, progress)?;
+        output.finish()
+    }
+
+    fn timeline(&self, write: impl FnOnce(&TracedRun, &mut Output, Progress) -> Result<()>) -> Result<()> {
+        let run = self.survey()?;
+        self.file(|output, progress| write(&run, output, progress)).map(warn_if_too_large)
+    }
+
+    fn stacks(&self, write: fn(&CallTree, &mut Output) -> Result<()>) -> Result<()> {
+        let times = [("--from", self.args.from), ("--to", self.args.to), ("--min-duration", self.args.min_duration)];
+        if let Some((flag, _)) = times.iter().find(|(_, time)| time.is_some()) {
+            bail!(
+                "{flag} needs a timeline, and this format has the totals of the whole run; \
+                 leave it out, or choose a format such as perfetto or parquet"
+            );
+        }
+        let filter = self.selection.filter;
+        self.file(|output, progress| write(&CallTree::read(&self.chosen, filter, progress)?, output)).map(drop)
+    }
+
+    fn directory(&self, write: impl FnOnce(PathBuf, Progress) -> Result<()>) -> Result<u64> {
+        let directory = Directory::create(&self.args.output)?;
+        let written = write(directory.path(), Progress::new(&self.chosen, true));
+        written.map_err(|error| error.context(cannot_write(&self.args.output)))?;
+        directory.finish()
+    }
+
+    fn otf2(&self) -> Result<()> {
+        let run = self.survey()?;
+        let library = Otf2Library::load(self.args.otf2_library.as_deref())?;
+        let origin = run.origin_unix_ns();
+        self.directory(|path, progress| run.export(&self.selection, Otf2::new(library, &path, origin)?, progress))
+            .map(warn_if_too_large)
+    }
+
+    /// No size is too large for this one.
+    fn parquet(&self) -> Result<()> {
+        let (run, has_ranks) = (self.survey()?, Ranks::any_in(&self.chosen));
+        self.directory(|path, progress| run.export(&self.selection, Parquet::new(path, has_ranks), progress)).map(drop)
+    }
+}
+
+fn warn_if_too_large(bytes: u64) {
+    let megabytes = bytes / 1_000_000;
     if megabytes > VIEWABLE_MEGABYTES {
         warn(format_args!(
             "the export has {megabytes} MB, and viewers fail from about {VIEWABLE_MEGABYTES} MB; \
-             narrow it with --from and --to, --min-duration or --filter"
+             narrow it with --from and --to, --ranks, --min-duration or --filter"
         ));
     }
-    Ok(())
 }

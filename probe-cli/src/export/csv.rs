@@ -1,12 +1,10 @@
 //! CSV as in RFC 4180, with plain line feeds: a header, and a row for each interval or instant as it ends.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use probe_format::text::escape;
-use probe_format::trace::{Payload, Track};
-use probe_format::{Kind, Process};
 
+use super::item::RowKind;
+use super::labels::Labels;
 use super::{Item, Output, Sink, Source};
 
 const HEADER: &str = "rank,thread,begin_ns,end_ns,depth,kind,name,details\n";
@@ -29,21 +27,19 @@ impl<'a> Csv<'a> {
     }
 
     #[inline]
-    fn write_row(&mut self, source: &Source, item: &Item, kind: &str) -> Result<()> {
+    fn write_row(&mut self, source: &Source, item: &Item, kind: RowKind) -> Result<()> {
         let row = &mut self.row;
         row.clone_from(&self.threads[item.entry.thread]);
         for number in [item.entry.begin, item.end, item.depth as u64] {
             row.push(',');
             row.push_str(itoa::Buffer::new().format(number));
         }
-        for text in [kind, &self.names[item.entry.probe]] {
+        for text in [RowKind::WORDS[kind as usize], &self.names[item.entry.probe]] {
             row.push(',');
             row.push_str(text);
         }
         row.push(',');
-        if let Some(payload) = item.payload {
-            row.push_str(&cell(&details(payload, source.process, item.unfinished)));
-        }
+        row.extend(item.details(source).as_deref().map(cell));
         row.push('\n');
         self.output.write(row.as_bytes())
     }
@@ -64,49 +60,15 @@ impl Sink for Csv<'_> {
     }
 
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()> {
-        let kind = match (item.track, source.probes[item.entry.probe].kind) {
-            (Track::Phases(_), _) => "phase",
-            (Track::Detached(_), _) => "detached",
-            (Track::Stack, Kind::Future) => "poll",
-            (Track::Stack, Kind::Event) => "interval",
-            (Track::Stack, _) => "region",
-        };
-        self.write_row(source, item, kind)
+        self.write_row(source, item, item.interval_kind(source))
     }
 
     fn instant(&mut self, source: &Source, item: &Item) -> Result<()> {
-        self.write_row(source, item, "instant")
+        self.write_row(source, item, RowKind::Instant)
     }
 }
 
-/// Each label in use on a rank, with how many threads have asked for it.
-#[derive(Default)]
-struct Labels(HashMap<(Option<u32>, String), u64>);
-
-impl Labels {
-    /// The name for its first thread, and `name#2`, `name#3` for later ones.
-    fn claim(&mut self, rank: Option<u32>, mut label: String) -> String {
-        loop {
-            let claims = self.0.entry((rank, label.clone())).or_default();
-            *claims += 1;
-            if *claims == 1 {
-                return label;
-            }
-            label = format!("{label}#{claims}");
-        }
-    }
-}
-
-fn details(payload: &Payload, process: &Process, unfinished: bool) -> String {
-    let text = payload.details(process);
-    match payload.outcome(process).filter(|_| !unfinished) {
-        Some(outcome) if text.is_empty() => format!("({outcome})"),
-        Some(outcome) => format!("{text} ({outcome})"),
-        None => text,
-    }
-}
-
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     quoted(harmless(text))
 }
 
@@ -119,16 +81,4 @@ fn harmless(text: &str) -> String {
 /// Also for a semicolon, which spreadsheets split at in some languages.
 fn quoted(text: String) -> String {
     if text.contains([',', '"', ';']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Labels;
-
-    #[test]
-    fn a_suffix_never_takes_another_threads_name() {
-        let mut labels = Labels::default();
-        let claimed = ["a#2", "a", "a", "a", "a#3"].map(|name| labels.claim(None, name.into()));
-        assert_eq!(claimed, ["a#2", "a", "a#2#2", "a#3", "a#3#2"]);
-    }
 }

@@ -1,57 +1,53 @@
-//! Timelines in other tools' formats.
+//! Runs in other tools' formats.
 //!
 //! A [`TracedRun`] replays one process after another. The steps pass through a [`Selection`], which puts them on the
 //! run's time axis and drops what was not asked for, into a [`Sink`], of which each format has one. No stage keeps
 //! more than the open calls, the threads and the probes.
+//!
+//! The formats in [`stacks`] have no timeline, and are made from the statistics.
 
+mod arguments;
+mod chrome;
 mod csv;
+mod directory;
 mod duration;
+mod ids;
+pub mod interrupt;
+mod item;
+mod labels;
+mod lanes;
+mod massivelogger;
+mod otf2;
 mod output;
+mod parquet;
 mod perfetto;
+mod progress;
+mod ranks;
 mod run;
 mod select;
 mod source;
+pub mod stacks;
 
 use anyhow::Result;
-use probe_format::trace::{Payload, Track};
 
+pub use self::parquet::Parquet;
+pub use chrome::Chrome;
 pub use csv::Csv;
+pub use directory::Directory;
 pub use duration::parse_duration;
-pub use output::Output;
+use item::{Entry, Item};
+pub use massivelogger::MassiveLogger;
+pub use otf2::{Library as Otf2Library, Otf2};
+pub use output::{Output, cannot_write};
 pub use perfetto::Perfetto;
+pub use progress::Progress;
+pub use ranks::Ranks;
 pub use run::TracedRun;
 pub use select::Selection;
 use source::Source;
 
-/// A call that has begun, and is certain to be exported.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    /// An index into [`Source::threads`].
-    thread: usize,
-    /// An index into [`Source::probes`].
-    probe: usize,
-    /// Nanoseconds from the start of the run.
-    begin: u64,
-}
-
-/// A whole interval or an instant.
-pub struct Item<'a> {
-    entry: Entry,
-    end: u64,
-    track: Track,
-    /// How many exported intervals enclose it on its track.
-    depth: usize,
-    /// The index of the thread on which it ended.
-    end_thread: usize,
-    /// Whether its end is not in the trace.
-    unfinished: bool,
-    /// Whether the window cut a piece off it.
-    clipped: bool,
-    payload: Option<&'a Payload>,
-}
-
 /// A format. On each thread's stack, entries and items come in order of time and nest.
-pub trait Sink {
+pub trait Sink: Sized {
     /// What follows belongs to this process.
     fn process(&mut self, source: &Source) -> Result<()>;
     /// The last of [`Source::threads`] is new.
@@ -64,4 +60,12 @@ pub trait Sink {
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()>;
     /// An instant, on a thread's stack.
     fn instant(&mut self, source: &Source, item: &Item) -> Result<()>;
+    /// Nothing more belongs to the present process.
+    fn end_process(&mut self) -> Result<()> {
+        Ok(())
+    }
+    /// There are no more processes.
+    fn finish(self) -> Result<()> {
+        Ok(())
+    }
 }

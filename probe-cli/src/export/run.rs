@@ -4,15 +4,17 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use probe_format::layout::header::flag;
 use probe_format::trace::Timeline;
 use probe_format::{Clock, Process};
 
-use super::Sink;
 use super::select::{Selection, Selector};
+use super::{Progress, Sink};
 use crate::runs::{self, Loaded};
 use crate::terminal::warn;
+
+const HOW_TO_TRACE: &str = "record one with `probe run --trace -- COMMAND`, or with PROBE_MODE=trace";
 
 /// The files of a run in which at least one process was traced.
 pub struct TracedRun<'a> {
@@ -25,13 +27,13 @@ pub struct TracedRun<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Axis {
     clock: Clock,
-    start: u64,
+    origin_unix_ns: u64,
 }
 
 impl Axis {
     #[inline]
     pub fn nanos(&self, tick: u64) -> u64 {
-        self.start.saturating_add(self.clock.since_start(tick))
+        self.clock.common_ns(tick.max(self.clock.first.tick)).saturating_sub(self.origin_unix_ns)
     }
 }
 
@@ -52,45 +54,60 @@ impl<'a> TracedRun<'a> {
     pub fn survey(files: &'a [PathBuf]) -> Result<Self> {
         let (mut origin_unix_ns, mut traced) = (u64::MAX, false);
         for process in files.iter().filter_map(|path| runs::identify(path).ok()) {
-            origin_unix_ns = origin_unix_ns.min(process.clock.first.unix_ns);
-            traced |= process.has(flag::TRACED);
+            origin_unix_ns = origin_unix_ns.min(process.clock.common_ns(process.clock.first.tick));
+            traced |= process.flags & flag::TRACED != 0;
         }
         if !traced {
             // If no file can be read, that is the better error.
             runs::each(files, |_| Ok(()))?;
-            bail!("this run has no trace; record one with `probe run --trace -- COMMAND`, or with PROBE_MODE=trace");
+            bail!("this run has no trace; {HOW_TO_TRACE}");
         }
         Ok(Self { files, origin_unix_ns })
     }
 
+    /// Only these of its files are exported. The axis stays that of the whole run.
+    pub fn only(self, files: &'a [PathBuf]) -> Self {
+        Self { files, ..self }
+    }
+
+    /// Where the axis starts.
+    pub fn origin_unix_ns(&self) -> u64 {
+        self.origin_unix_ns
+    }
+
     fn axis(&self, process: &Process) -> Axis {
-        Axis { clock: process.clock, start: process.clock.first.unix_ns.saturating_sub(self.origin_unix_ns) }
+        Axis { clock: process.clock, origin_unix_ns: self.origin_unix_ns }
     }
 
     /// Streams what is selected into `sink`.
-    pub fn export(&self, selection: &Selection, sink: &mut impl Sink) -> Result<()> {
-        let (mut events, mut exported, mut end) = (0, 0, 0);
+    pub fn export(&self, selection: &Selection, mut sink: impl Sink, mut progress: Progress) -> Result<()> {
+        let (mut events, mut exported, mut end, mut traced) = (0, 0, 0, false);
         runs::each(self.files, |Loaded { path, file, image, process }| {
             let place = path.display();
+            progress.begin_file(&path)?;
             if !process.has(flag::TRACED) {
-                warn(format_args!("{place}: this process has no trace (left out)"));
+                progress.warn(format_args!("{place}: this process has no trace (left out)"));
                 return Ok(());
             }
+            traced = true;
             let unreadable = |error| anyhow::Error::new(error).context(format!("cannot read {place}"));
-            let timeline = Timeline::open(file, &image).map_err(unreadable)?;
+            let timeline = Timeline::open(progress.watch(file), &image).map_err(unreadable)?;
             events += timeline.events();
             let axis = self.axis(&process);
             end = axis.nanos(process.end_tick).max(end);
-            let mut selector = Selector::start(selection, &process, axis, sink)?;
+            let mut selector = Selector::start(selection, &process, axis, &mut sink)?;
             let broken = match timeline.replay(process.end_tick, |step| selector.take(step).map_err(Failure::Writing)) {
                 Ok(broken) => broken,
                 Err(Failure::Reading(error)) => return Err(unreadable(error)),
                 Err(Failure::Writing(error)) => return Err(error),
             };
             exported += selector.exported;
-            gaps(&process, broken).for_each(|gap| warn(format_args!("{place}: {gap}")));
-            Ok(())
+            gaps(&process, broken).for_each(|gap| progress.warn(format_args!("{place}: {gap}")));
+            sink.end_process()
         })?;
+        ensure!(traced, "these ranks have no trace; {HOW_TO_TRACE}");
+        sink.finish()?;
+        drop(progress);
         match (events, exported) {
             (0, 0) => warn("the export is empty, because the trace has no events; `probe list` shows what was reached"),
             (_, 0) => warn(format_args!(

@@ -22,11 +22,22 @@ impl<'a> Source<'a> {
     pub(super) fn new(process: &'a Process) -> Self {
         Self {
             process,
-            probes: process.probes.values().cloned().chain([Arc::new(unknown_probe())]).collect(),
+            probes: process.probes.values().cloned().chain([Arc::new(made_up_probe("(unknown)"))]).collect(),
             threads: Vec::new(),
             probe_ids: process.probes.keys().copied().collect(),
             thread_indices: HashMap::new(),
         }
+    }
+
+    /// The program's name, with the rank if there is one.
+    pub(super) fn name(&self) -> String {
+        let facts = &self.process.facts;
+        facts.rank.map_or_else(|| facts.program.clone(), |rank| format!("{} (rank {rank})", facts.program))
+    }
+
+    /// For formats in which the phases of an enum pass for a thread.
+    pub(super) fn phase_lane_name(&self, thread: usize, group: u32) -> String {
+        format!("{}: {}", self.threads[thread].name, self.probes[self.probe_index(group)].name)
     }
 
     pub(super) fn add_thread(&mut self, thread: &ThreadInfo) {
@@ -51,11 +62,12 @@ impl<'a> Source<'a> {
     }
 }
 
-fn unknown_probe() -> Probe {
+/// For what the program did not define.
+pub(super) fn made_up_probe(name: &str) -> Probe {
     Probe {
         kind: Kind::Scope,
-        name: "(unknown)".into(),
-        path: "(unknown)".into(),
+        name: name.into(),
+        path: name.into(),
         level: 0,
         category: "unknown".into(),
         file: String::new(),

@@ -13,18 +13,18 @@
 
 mod annotations;
 mod edge;
-mod ids;
 mod proto;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use probe_format::trace::Track;
 use prost::Message;
 
+use super::ids::SystemIds;
+use super::lanes::DetachedLanes;
 use super::{Entry, Item, Output, Sink, Source};
 use edge::Edge;
-use ids::SystemIds;
 use proto::{Interned, InternedData, TracePacket, TrackDescriptor};
 
 pub struct Perfetto<'a> {
@@ -40,14 +40,12 @@ pub struct Perfetto<'a> {
 #[derive(Default)]
 struct Sequence {
     pid: u32,
-    has_main_thread: bool,
     process_track: u64,
     /// By thread.
     thread_tracks: Vec<u64>,
     /// By thread and the enum's id.
     phase_tracks: HashMap<(usize, u32), u64>,
-    /// By probe: the time from which each track is free, and the track.
-    detached_tracks: HashMap<usize, BTreeSet<(u64, u64)>>,
+    detached_tracks: DetachedLanes,
     /// By probe, once it is interned: the ids of its name and of its category.
     interned: Vec<Option<(u64, u64)>>,
     names: HashMap<String, u64>,
@@ -56,7 +54,7 @@ struct Sequence {
 
 impl<'a> Perfetto<'a> {
     pub fn new(output: &'a mut Output) -> Result<Self> {
-        ensure!(!output.is_terminal(), "a Perfetto trace is binary, and not for a terminal; give -o a file's name");
+        output.refuse_terminal("a Perfetto trace")?;
         let (ids, sequence) = Default::default();
         // Sequence 1 belongs to Perfetto's own tracing service.
         Ok(Self { output, encoded: Vec::new(), ids, last_uuid: 0, sequence_id: 1, sequence })
@@ -90,17 +88,12 @@ impl<'a> Perfetto<'a> {
         Ok(track)
     }
 
-    /// Of the tracks that are free, takes the one freed last, which leaves the others to threads replayed later.
     fn detached_track(&mut self, source: &Source, item: &Item) -> Result<u64> {
-        let Entry { probe, begin, .. } = item.entry;
-        let tracks = self.sequence.detached_tracks.entry(probe).or_default();
-        let free = tracks.range(..=(begin, u64::MAX)).next_back().copied();
-        let track = match free.and_then(|free| tracks.take(&free)) {
-            Some((_, track)) => track,
-            None => self.add_child_track(self.sequence.process_track, &source.probes[probe].name)?,
-        };
-        self.sequence.detached_tracks.entry(probe).or_default().insert((item.end, track));
-        Ok(track)
+        let mut tracks = std::mem::take(&mut self.sequence.detached_tracks);
+        let name = &source.probes[item.entry.probe].name;
+        let track = tracks.place(item, || self.add_child_track(self.sequence.process_track, name));
+        self.sequence.detached_tracks = tracks;
+        track
     }
 
     #[cold]
@@ -134,11 +127,7 @@ impl Sink for Perfetto<'_> {
         self.sequence_id += 1;
         self.write(TracePacket { sequence_flags: proto::SEQ_INCREMENTAL_STATE_CLEARED, ..Default::default() })?;
         let facts = &source.process.facts;
-        let pid = self.ids.claim(facts.pid);
-        let process_name = match facts.rank {
-            Some(rank) => format!("{} (rank {rank})", facts.program),
-            None => facts.program.clone(),
-        };
+        let (pid, process_name) = (self.ids.process(facts.pid), source.name());
         let process = Some(proto::ProcessDescriptor { pid, cmdline: facts.command.clone(), process_name });
         let process_track = self.add_track(TrackDescriptor { process, ..Default::default() })?;
         self.sequence =
@@ -148,9 +137,7 @@ impl Sink for Perfetto<'_> {
 
     fn thread(&mut self, source: &Source) -> Result<()> {
         let (pid, thread) = (self.sequence.pid, &source.threads[self.sequence.thread_tracks.len()]);
-        let is_main = thread.tid == source.process.facts.pid && !self.sequence.has_main_thread;
-        self.sequence.has_main_thread |= is_main;
-        let tid = if is_main { pid } else { self.ids.claim(thread.tid) };
+        let tid = self.ids.thread(thread.tid);
         let thread = Some(proto::ThreadDescriptor { pid, tid, thread_name: thread.name.clone() });
         let track = self.add_track(TrackDescriptor { thread, ..Default::default() })?;
         self.sequence.thread_tracks.push(track);

@@ -1,0 +1,80 @@
+//! What formats are given to write.
+
+use probe_format::Kind;
+use probe_format::trace::{Payload, Track};
+
+use super::Source;
+
+/// A call that has begun, and is certain to be exported.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// An index into [`Source::threads`].
+    pub thread: usize,
+    /// An index into [`Source::probes`].
+    pub probe: usize,
+    /// Nanoseconds from the start of the run.
+    pub begin: u64,
+}
+
+/// A whole interval or an instant.
+pub struct Item<'a> {
+    pub entry: Entry,
+    pub end: u64,
+    pub track: Track,
+    /// How many exported intervals enclose it on its track.
+    pub depth: usize,
+    /// The index of the thread on which it ended.
+    pub end_thread: usize,
+    /// Whether its end is not in the trace.
+    pub unfinished: bool,
+    /// Whether the window cut a piece off it.
+    pub clipped: bool,
+    pub payload: Option<&'a Payload>,
+}
+
+/// The column `kind` of a table.
+#[derive(Clone, Copy)]
+pub enum RowKind {
+    Region,
+    Poll,
+    Interval,
+    Instant,
+    Phase,
+    Detached,
+}
+
+impl RowKind {
+    /// In the order of the variants.
+    pub const WORDS: [&str; 6] = ["region", "poll", "interval", "instant", "phase", "detached"];
+}
+
+impl Item<'_> {
+    /// Its kind, given that it is not an instant.
+    #[inline]
+    pub fn interval_kind(&self, source: &Source) -> RowKind {
+        match (self.track, source.probes[self.entry.probe].kind) {
+            (Track::Phases(_), _) => RowKind::Phase,
+            (Track::Detached(_), _) => RowKind::Detached,
+            (Track::Stack, Kind::Future) => RowKind::Poll,
+            (Track::Stack, Kind::Event) => RowKind::Interval,
+            (Track::Stack, _) => RowKind::Region,
+        }
+    }
+
+    /// An interval that never ended has none.
+    #[inline]
+    pub fn outcome<'s>(&self, source: &Source<'s>) -> Option<&'s str> {
+        self.payload?.outcome(source.process).filter(|_| !self.unfinished)
+    }
+
+    /// The decoder's text or else the fields, and then the outcome; unless that is empty.
+    #[inline]
+    pub fn details(&self, source: &Source) -> Option<String> {
+        let text = self.payload?.details(source.process);
+        match self.outcome(source) {
+            Some(outcome) if text.is_empty() => Some(format!("({outcome})")),
+            Some(outcome) => Some(format!("{text} ({outcome})")),
+            None => Some(text).filter(|text| !text.is_empty()),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Spreads detached intervals over lanes, so that on each lane they come in order of time and do not overlap.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::Item;
+
+/// By probe: the time from which each lane is free, and the lane.
+#[derive(Default)]
+pub struct DetachedLanes(HashMap<usize, BTreeSet<(u64, u64)>>);
+
+impl DetachedLanes {
+    /// Of the lanes that are free, takes the one freed last, which leaves the others to threads replayed later.
+    pub fn place(&mut self, item: &Item, new_lane: impl FnOnce() -> Result<u64>) -> Result<u64> {
+        let lanes = self.0.entry(item.entry.probe).or_default();
+        let free = lanes.range(..=(item.entry.begin, u64::MAX)).next_back().copied();
+        let lane = free.and_then(|free| lanes.take(&free)).map_or_else(new_lane, |(_, lane)| Ok(lane))?;
+        lanes.insert((item.end, lane));
+        Ok(lane)
+    }
+}

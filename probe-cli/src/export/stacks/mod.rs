@@ -1,0 +1,113 @@
+//! The call trees of a run's statistics as one, for the formats that have stacks and no timeline.
+
+pub mod folded;
+pub mod pprof;
+
+use std::collections::HashMap;
+use std::iter;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use probe_format::layout::header::flag;
+use probe_format::layout::node;
+use probe_format::process::Thread;
+use probe_format::{Filter, Probe, Process};
+
+use super::Progress;
+use super::source::made_up_probe;
+use crate::runs;
+use crate::terminal::warn;
+
+/// The caller of those calls for which a thread's tree had no more room.
+const OVERFLOW: &str = "(other callers)";
+
+/// Summed over threads and processes.
+#[derive(Default)]
+pub struct CallTree {
+    frames: Vec<Arc<Probe>>,
+    /// By name and path.
+    frame_indices: HashMap<(String, String), usize>,
+    stacks: Vec<Stack>,
+    /// By caller and frame.
+    stack_indices: HashMap<(Option<usize>, usize), usize>,
+    has_allocations: bool,
+    started_unix_ns: Option<u64>,
+    wall_ns: u64,
+}
+
+/// A frame under one chain of callers.
+#[derive(Default)]
+struct Stack {
+    caller: Option<usize>,
+    frame: usize,
+    calls: u64,
+    self_ns: u64,
+    allocs: u64,
+    alloc_bytes: u64,
+}
+
+impl CallTree {
+    /// A frame that the filter drops takes its own figures with it, and what it calls moves up a level.
+    pub fn read(files: &[PathBuf], filter: Filter, mut progress: Progress) -> Result<Self> {
+        let mut tree = Self::default();
+        runs::each(files, |loaded| {
+            progress.begin_file(&loaded.path)?;
+            tree.add_process(&loaded.process, filter);
+            Ok(())
+        })?;
+        drop(progress);
+        if tree.stacks.is_empty() {
+            warn("the export is empty, because no region was called or none passes --filter; see `probe list`");
+        }
+        Ok(tree)
+    }
+
+    fn add_process(&mut self, process: &Process, filter: Filter) {
+        self.has_allocations |= process.has(flag::ALLOCATIONS);
+        self.started_unix_ns = self.started_unix_ns.into_iter().chain([process.clock.first.unix_ns]).min();
+        self.wall_ns = self.wall_ns.max(process.wall_ns());
+        let admitted = process.probes.iter().filter(|(_, probe)| filter.admits(&probe.path));
+        let frames = admitted.map(|(&id, probe)| (id, self.frame(probe))).collect();
+        for thread in &process.threads {
+            self.add_thread(process, thread, &frames);
+        }
+    }
+
+    fn add_thread(&mut self, process: &Process, thread: &Thread, frames: &HashMap<u32, usize>) {
+        let mut places = HashMap::from([(node::ROOT, None)]);
+        for (&id, node) in &thread.nodes {
+            let caller = places.get(&node.parent).copied().unwrap_or_else(|| {
+                let overflow = self.frame(&Arc::new(made_up_probe(OVERFLOW)));
+                Some(self.stack(None, overflow))
+            });
+            let place = frames.get(&node.probe).map(|&frame| self.stack(caller, frame));
+            places.insert(id, place.or(caller));
+            if let Some(stack) = place.map(|place| &mut self.stacks[place]) {
+                stack.calls = stack.calls.saturating_add(node.calls);
+                stack.self_ns = stack.self_ns.saturating_add(process.clock.nanos(node.own));
+                stack.allocs = stack.allocs.saturating_add(node.allocs);
+                stack.alloc_bytes = stack.alloc_bytes.saturating_add(node.alloc_bytes);
+            }
+        }
+    }
+
+    fn frame(&mut self, probe: &Arc<Probe>) -> usize {
+        *self.frame_indices.entry((probe.name.clone(), probe.path.clone())).or_insert_with(|| {
+            self.frames.push(probe.clone());
+            self.frames.len() - 1
+        })
+    }
+
+    fn stack(&mut self, caller: Option<usize>, frame: usize) -> usize {
+        *self.stack_indices.entry((caller, frame)).or_insert_with(|| {
+            self.stacks.push(Stack { caller, frame, ..Stack::default() });
+            self.stacks.len() - 1
+        })
+    }
+
+    /// Its frames, the innermost first.
+    fn frames_of<'a>(&'a self, stack: &'a Stack) -> impl Iterator<Item = usize> {
+        iter::successors(Some(stack), |stack| stack.caller.map(|caller| &self.stacks[caller])).map(|stack| stack.frame)
+    }
+}
