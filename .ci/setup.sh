@@ -36,6 +36,10 @@ from_debian() {
     done
 }
 
+from_conda() {
+    micromamba create --quiet --yes --no-deps --override-channels --channel conda-forge --prefix "$tools/conda" "$@"
+}
+
 # use_python NAME==VERSION..
 use_python() {
     install_once from_pypi "$@"
@@ -52,6 +56,21 @@ use_node() {
 use_debian() {
     install_once from_debian "$@"
     export PATH=$tools/usr/bin:$PATH
+}
+
+# use_system NAME..: installs Debian packages for good, for programs that find their parts only where Debian puts them.
+use_system() {
+    if ! dpkg-query --status "$@" >/dev/null 2>&1; then
+        apt-get -qq update
+        DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$@"
+    fi
+}
+
+# use_conda NAME=VERSION..: unpacks these alone, from conda-forge, and sets `conda` to their prefix. It takes micromamba.
+use_conda() {
+    install_once from_conda "$@"
+    conda=$tools/conda
+    export PATH=$conda/bin:$PATH
 }
 
 # use_programs CARGO_BUILD_ARGUMENT..: builds these in release mode, and puts them on the PATH.
