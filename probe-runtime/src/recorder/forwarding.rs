@@ -1,0 +1,178 @@
+//! Mirrors a thread's calls to the back ends. Only the general paths come here: a run that forwards is never plain.
+//!
+//! A frame remembers whether it was pushed, and is popped wherever it ends, so the two always balance. The push comes
+//! before the call's first reading of the clock, and the pop after its last. The recorder is busy meanwhile, so a probe
+//! that a back end reaches is counted as missed.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use probe_format::layout::forwarded;
+
+use super::stack::Frame;
+use super::tree::Node;
+use super::{Recorder, local};
+use crate::forward::{self, BackEnds, History, SpamRule, Targets};
+use crate::registry::Probe;
+use crate::site::Site;
+use crate::table::Table;
+use crate::word::Word;
+use crate::{state, sys};
+
+/// What became of an open call.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Fate {
+    /// The spam rule has not met it, or it is popped already.
+    #[default]
+    Unseen,
+    HeldBack,
+    Pushed,
+}
+
+pub(super) struct Forwarder {
+    back_ends: &'static BackEnds,
+    /// By the probe's id.
+    mirrors: Table<Mirror>,
+    /// In ticks, once a call has ended. Until then all that matters is which times are zero.
+    rule: Cell<SpamRule>,
+    /// The tick at which to convert the rule again, with a better rate.
+    stale_at: Cell<u64>,
+}
+
+/// One probe on one thread.
+struct Mirror {
+    targets: &'static Targets,
+    words: &'static [Word; forwarded::WORDS],
+    history: Cell<History>,
+}
+
+impl Mirror {
+    /// Counts a call that has begun, and returns the history with it.
+    fn begin(&self) -> History {
+        self.history.update(|history| History { begun: history.begun + 1, ..history });
+        self.history.get()
+    }
+
+    fn count(&self, fate: Fate) {
+        self.words[if fate == Fate::Pushed { forwarded::CALLS } else { forwarded::HELD_BACK }].add(1);
+    }
+}
+
+impl Forwarder {
+    fn mirror(&self, probe: u32) -> Option<&'static Mirror> {
+        self.mirrors.get([probe as usize, 0, 0])
+    }
+}
+
+/// Ends in the back ends what is open on this thread, and all detached intervals. Other threads do their own part at
+/// their next probe, or at their end.
+pub extern "C" fn end_forwarding() {
+    // A back end that calls `exit` must not be entered again.
+    let Some(back_ends) = forward::loaded().filter(|_| !local::is_busy()) else { return };
+    local::ready().inspect(|recorder| recorder.pop_all());
+    local::suspended(|| back_ends.stop_all());
+}
+
+impl Recorder {
+    /// For a new thread. The recorder that measures costs serves none, and so forwards nothing.
+    pub(super) fn start_forwarding(&self) {
+        let Some(back_ends) = forward::load(self.session.settings.forward) else { return };
+        if self.forwarder.get().is_none() {
+            let (rule, stale_at) = (Cell::new(self.session.settings.spam), Cell::new(0));
+            let forwarder = self.arena.keep(Forwarder { back_ends, mirrors: Table::new(), rule, stale_at });
+            self.forwarder.set(self.unless_missed(forwarder));
+        }
+        self.restart_spam_rule();
+    }
+
+    /// Forgets all calls but the open ones.
+    pub(super) fn restart_spam_rule(&self) {
+        let Some(forwarder) = self.forwarder.get() else { return };
+        forwarder.mirrors.values().for_each(|mirror| mirror.history.set(History::default()));
+        for frame in self.stack.frames().filter(|frame| frame.fate.get() != Fate::Unseen) {
+            if let Some(mirror) = forwarder.mirror(frame.node().tally.id) {
+                mirror.begin();
+                mirror.count(frame.fate.get());
+            }
+        }
+    }
+
+    fn mirror(&self, id: u32, probe: impl FnOnce() -> Option<&'static Probe>) -> Option<&'static Mirror> {
+        let forwarder = self.forwarder.get()?;
+        self.unless_missed(forwarder.mirrors.get_or([id as usize, 0, 0], &self.arena, || {
+            let targets = forwarder.back_ends.targets(probe()?, &self.arena)?;
+            // Only now have all back ends added their own hooks, which must run after this one.
+            static HOOKED: AtomicBool = AtomicBool::new(false);
+            if !HOOKED.swap(true, Relaxed) {
+                sys::at_exit(end_forwarding);
+            }
+            let words = self.pages.fixed(forwarded::KIND, [id.into()])?;
+            self.arena.keep(Mirror { targets, words, history: Cell::default() })
+        }))
+    }
+
+    fn mirror_of_event(&self, id: u32, site: &'static Site) -> Option<&'static Mirror> {
+        self.mirror(id, || state::with(|state| state.probe_of_call(site, ""))?)
+    }
+
+    #[inline(never)]
+    pub(super) fn forward_entry(&self, forwarder: &Forwarder, frame: &Frame, node: &Node) {
+        let Some(mirror) = self.mirror(node.tally.id, || node.tally.probe) else { return };
+        let fate = if forwarder.rule.get().holds_back(mirror.begin()) { Fate::HeldBack } else { Fate::Pushed };
+        frame.fate.set(fate);
+        mirror.count(fate);
+        if fate == Fate::Pushed {
+            mirror.targets.push();
+        }
+    }
+
+    /// For a frame that has just ended at `tick`, after `ticks`.
+    #[inline(never)]
+    pub(super) fn forward_exit(&self, frame: &Frame, tick: u64, ticks: u64) {
+        let Some(forwarder) = self.forwarder.get() else { return };
+        let Some(mirror) = forwarder.mirror(frame.node().tally.id) else { return };
+        if frame.fate.take() == Fate::Pushed {
+            mirror.targets.pop();
+        }
+        mirror.history.update(|History { begun, ended, total }| History {
+            begun,
+            ended: ended + 1,
+            total: total.saturating_add(ticks),
+        });
+        // The rate is rough while the run is young, so it is taken again each time that the run's age has doubled.
+        if tick >= forwarder.stale_at.get()
+            && let Some(clock) = self.session.clock()
+        {
+            forwarder.rule.set(self.session.settings.spam.in_ticks(&clock));
+            forwarder.stale_at.set(tick.saturating_add(tick.saturating_sub(self.session.first_tick)));
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn forward_instant(&self, id: u32, site: &'static Site) {
+        self.mirror_of_event(id, site).inspect(|mirror| mirror.targets.mark());
+    }
+
+    #[inline(never)]
+    pub(super) fn forward_detached(&self, forwarder: &Forwarder, id: u32, site: &'static Site, key: u64) {
+        let Some(mirror) = self.mirror_of_event(id, site) else { return };
+        match forwarder.back_ends.start(key, mirror.targets) {
+            Some(true) => mirror.count(Fate::Pushed),
+            Some(false) => {}
+            None => mirror.count(Fate::HeldBack),
+        }
+    }
+
+    pub(super) fn forward_detached_end(&self, key: u64) {
+        self.forwarder.get().inspect(|forwarder| forwarder.back_ends.stop(key));
+    }
+
+    /// For the end of the run, after which no frame is closed.
+    pub(super) fn pop_all(&self) {
+        let Some(forwarder) = self.forwarder.get() else { return };
+        for frame in self.stack.downwards().filter(|frame| frame.fate.take() == Fate::Pushed) {
+            forwarder.mirror(frame.node().tally.id).inspect(|mirror| mirror.targets.pop());
+        }
+    }
+}
