@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use probe_format::layout::EXTENSION;
-use probe_format::process::{Liveness, State};
+use probe_format::process::{Identity, State};
 use probe_format::profile::{Merger, Split};
 use probe_format::{Error, Image, Process, Profile};
 
@@ -92,7 +92,7 @@ pub fn group(paths: &[PathBuf]) -> Result<Vec<Run>> {
     let mut failures = Vec::new();
     for path in paths {
         match identify(path) {
-            Ok(Process { facts, clock, .. }) => {
+            Ok(Identity { facts, clock, .. }) => {
                 members.entry(facts.run).or_default().push((facts.rank, clock.first.unix_ns, path));
             }
             Err(error) => failures.push(error.context(path.display().to_string())),
@@ -109,14 +109,9 @@ pub fn group(paths: &[PathBuf]) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
-/// A file's process, with no word on stderr and no look at whether it still runs.
-pub fn identify(path: &Path) -> Result<Process> {
-    let process = Process::parse(&open(path)?.1, |_, _| Liveness::certain(State::Unknown))?;
-    match process.damage {
-        // Without its name it would pass for a run of its own, and hide the one that it belongs to.
-        Some(damage) if process.facts.run.is_empty() => Err(Error::Damaged(damage).into()),
-        _ => Ok(process),
-    }
+/// Whose a file is, with no word on stderr and no look at its figures.
+pub fn identify(path: &Path) -> Result<Identity> {
+    Ok(Identity::read(&mut open(path)?)?)
 }
 
 /// One process of a run, with its file still open.
@@ -156,7 +151,8 @@ pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
 
 /// Reads one file, with no word on stderr.
 pub fn load(path: &Path) -> Result<Loaded> {
-    let (mut file, mut image) = open(path)?;
+    let mut file = open(path)?;
+    let mut image = Image::read(&mut file)?;
     let mut process = liveness::parse(&image, &file)?;
     // It may have exited in good order between the copy and the look at its lock.
     if matches!(process.liveness.state, State::Killed | State::Unknown) {
@@ -166,12 +162,10 @@ pub fn load(path: &Path) -> Result<Loaded> {
     Ok(Loaded { path: path.to_owned(), file, image, process })
 }
 
-fn open(path: &Path) -> Result<(File, Image)> {
+fn open(path: &Path) -> Result<File> {
     // Before opening, because that would wait for a FIFO's writer.
     ensure!(fs::metadata(path)?.is_file(), "not a regular file; a run cannot be read from a pipe or a device");
-    let mut file = File::open(path)?;
-    let image = Image::read(&mut file)?;
-    Ok((file, image))
+    Ok(File::open(path)?)
 }
 
 fn tell_of(mut failures: Vec<anyhow::Error>, tried: usize) -> Result<()> {

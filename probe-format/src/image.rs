@@ -96,6 +96,7 @@ impl Image {
         let reading =
             |at| Reading { tick: self.header(at), monotonic_ns: self.header(at + 1), unix_ns: self.header(at + 2) };
         Clock::new(reading(header::FIRST_READING), reading(latest_reading(self.header(header::LATEST))))
+            .map(|clock| clock.aligned(header::ALIGNMENT.map(|at| (self.header(at), self.header(at + 1)))))
             .ok_or(Error::Damaged("its clock readings do not move forward"))
     }
 

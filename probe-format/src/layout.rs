@@ -5,6 +5,9 @@
 //! and length, up to the first zero word. The first segment starts with the [`header`]. The constants in each module
 //! below are word indices from the start of that block.
 
+pub mod forwarded;
+pub mod record;
+
 /// The first word of every run file.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"\x89PROBE\r\n");
 /// The format that this release writes, and the newest that it reads.
@@ -118,6 +121,9 @@ pub mod header {
     pub const COST_INSIDE: usize = 36;
     /// Costs are in this many parts of a tick.
     pub const COST_UNIT: u64 = 256;
+    /// Two points, from the start and the end of an MPI job: a tick, and the job's common time at it in nanoseconds.
+    /// One with a zero was not measured.
+    pub const ALIGNMENT: [usize; 2] = [40, 42];
     /// The offset and the length of each segment in bytes, up to the first zero length.
     pub const SEGMENTS: usize = 64;
     /// The header's length. Blocks follow it.
@@ -137,6 +143,8 @@ pub mod header {
         pub const ALLOCATIONS: u64 = 16;
         /// Some of the lost events are in the trace, but without their fields, which no chunk could hold.
         pub const OVERSIZED: u64 = 32;
+        /// Facts further on replace some of the leading ones.
+        pub const LATER_FACTS: u64 = 64;
     }
 }
 
@@ -414,57 +422,6 @@ impl Cursor {
     #[inline(always)]
     pub const fn units(self) -> usize {
         self.0 as u16 as usize
-    }
-}
-
-/// Trace records, in 16-bit units. The first unit of each has a tag in its top three bits, and in the rest the ticks
-/// since the record before. Ids in long records take two units, ticks four, the low unit first.
-pub mod record {
-    /// The bits of the first unit that hold ticks.
-    pub const DELTA_BITS: u32 = 13;
-    /// The innermost interval ends.
-    pub const EXIT: u16 = 0;
-    /// A region begins; its id is the next unit.
-    pub const ENTER: u16 = 1;
-    /// The region of the chunk's latest `ENTER` begins again.
-    pub const ENTER_AGAIN: u16 = 2;
-    /// Time passes: the ticks field, shifted left by [`DELTA_BITS`].
-    pub const SKIP: u16 = 3;
-    /// A long record: a unit for its kind, one for the length of its body, and the body.
-    pub const LONG: u16 = 4;
-    /// An event's interval begins: a unit for its id, one for the length of its fields, and the fields.
-    pub const ENTER_EVENT: u16 = 5;
-    /// A phase changes: a unit for the enum's id, and one for the phase's or zero.
-    pub const PHASE: u16 = 6;
-
-    /// The first unit of a record.
-    #[inline(always)]
-    pub const fn first_unit(tag: u16, delta: u64) -> u16 {
-        tag << DELTA_BITS | delta as u16
-    }
-
-    /// The kinds of long records. A reader passes over those that it does not know.
-    pub mod long {
-        /// Time passes: ticks.
-        pub const JUMP: u16 = 0;
-        /// Starts every chunk, so that it can be read alone: the thread's system id, its name as a string value, the
-        /// number of its phases and for each the enum's and the phase's id, its depth, and the outermost open ids.
-        pub const OPENING: u16 = 1;
-        /// An interval begins: its id, then, if it has a payload, the event's id and the fields.
-        pub const ENTER: u16 = 2;
-        /// The innermost interval ends: a unit for the outcome, and its fields.
-        pub const EXIT: u16 = 3;
-        /// An instant: the event's id and the fields.
-        pub const INSTANT: u16 = 4;
-        /// A detached interval begins: a four-unit key, the event's id and the fields.
-        pub const BEGIN: u16 = 5;
-        /// A detached interval ends: its key, a unit for the outcome, and its fields.
-        pub const END: u16 = 6;
-        /// A phase changes: the enum's id, and the phase's or zero.
-        pub const PHASE: u16 = 7;
-        /// A detached interval ends that began in a pause, and so has no `BEGIN`: its length in ticks, the event's
-        /// id, and then what `END` has.
-        pub const END_ALONE: u16 = 8;
     }
 }
 

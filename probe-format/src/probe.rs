@@ -34,7 +34,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn from_number(number: u32) -> Option<Self> {
+    pub(crate) fn from_number(number: u32) -> Option<Self> {
         use Kind::*;
         let kinds = [Function, Future, Scope, Event, Phases, Phase, Sum, Gauge, Timer, Histogram];
         kinds.into_iter().find(|&kind| kind as u32 == number)

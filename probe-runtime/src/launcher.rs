@@ -1,6 +1,7 @@
 //! Rank, size and job from the variables of MPI launchers and batch systems, without linking any of them.
 
 use std::ffi::CStr;
+use std::hash::{DefaultHasher, Hasher};
 
 use crate::arena::Arena;
 use crate::sys;
@@ -26,8 +27,12 @@ const SLURM: Launcher = Launcher {
     name: "slurm",
     rank: c"SLURM_PROCID",
     size: Some(c"SLURM_STEP_NUM_TASKS"),
-    job: &[c"SLURM_JOB_ID", c"SLURM_STEP_ID"],
+    job: &[c"SLURM_JOB_ID", c"SLURM_STEP_ID", c"SLURM_RESTART_COUNT"],
 };
+/// Slurm's step ids from here on stand for a batch script or an interactive shell.
+const FIRST_SHELL_STEP: u32 = 0xffff_fff0;
+/// Random for each launch, where Open MPI 4's namespace has 16 bits that vary. It is a key, so only a hash is kept.
+const OPEN_MPI_KEY: &CStr = c"OMPI_MCA_orte_precondition_transports";
 
 /// The innermost first, since each inherits the variables of those around it.
 const LAUNCHERS: [Launcher; 5] = [
@@ -35,7 +40,7 @@ const LAUNCHERS: [Launcher; 5] = [
         name: "ompi",
         rank: c"OMPI_COMM_WORLD_RANK",
         size: Some(c"OMPI_COMM_WORLD_SIZE"),
-        job: &[c"PMIX_NAMESPACE"],
+        job: &[c"PMIX_NAMESPACE", OPEN_MPI_KEY],
     },
     Launcher { name: "mpich", rank: c"PMI_RANK", size: Some(c"PMI_SIZE"), job: &[] },
     Launcher { name: "pmix", rank: c"PMIX_RANK", size: None, job: &[c"PMIX_NAMESPACE"] },
@@ -51,19 +56,31 @@ impl Launcher {
     fn placement(&self, arena: &Arena) -> Option<Placement> {
         let (rank, size) = (number(self.rank)?, self.size.and_then(number));
         // A batch script is task 0 of no step, and so is every program that it runs without a launcher.
-        if self.name == SLURM.name && rank == 0 && size.is_none() && number(c"SLURM_STEP_ID").is_none() {
+        let is_shell = || number(c"SLURM_STEP_ID").map_or(rank == 0 && size.is_none(), |step| step >= FIRST_SHELL_STEP);
+        if self.name == SLURM.name && is_shell() {
             return None;
         }
         let mut job = None;
-        for variable in self.job {
+        for &variable in self.job {
             let longer = |part: &[u8]| {
-                let so_far = job.unwrap_or(self.name);
-                arena.text(Bounded::format(&mut [0; 512], format_args!("{so_far}-{}", Lossy(part.trim_ascii()))))
+                let (so_far, part) = (job.unwrap_or(self.name), Some(part.trim_ascii()).filter(|it| !it.is_empty())?);
+                let buffer = &mut [0; 512];
+                arena.text(if variable == OPEN_MPI_KEY {
+                    Bounded::format(buffer, format_args!("{so_far}-{:08x}", short_hash(part)))
+                } else {
+                    Bounded::format(buffer, format_args!("{so_far}-{}", Lossy(part)))
+                })
             };
             job = sys::with_variable(variable, longer).flatten().or(job);
         }
-        Some(Placement { rank, size, job })
+        Some(Placement { rank, size: size.filter(|&size| size > rank), job })
     }
+}
+
+fn short_hash(bytes: &[u8]) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish() as u32
 }
 
 /// `None` outside any launcher.

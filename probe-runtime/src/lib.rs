@@ -23,10 +23,16 @@ mod arena;
 mod catalog;
 mod counter;
 mod event;
+mod forward;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "only probe-c sees it")]
+pub mod host;
 mod launcher;
 #[allow(unsafe_code)]
 mod lock;
 mod metadata;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod names;
 #[allow(unsafe_code)]
 mod polled;

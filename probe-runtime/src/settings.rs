@@ -6,10 +6,11 @@ use probe_format::Filter;
 use probe_format::text::View;
 
 use crate::arena::Arena;
+use crate::forward::{self, SpamRule, Wanted};
 use crate::launcher::{self, Placement};
 use crate::selection::Selection;
 use crate::sys;
-use crate::text::{Lossy, Quoted, warn};
+use crate::text::{Bounded, Lossy, Quoted, warn};
 use crate::ticks::Source;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +32,8 @@ impl Level {
     }
 }
 
-/// How a run is recorded. These hold for the life of the process and of its forks.
+/// How a run is recorded. These hold for the process and its forks, but for what `probe::mpi` finds out.
+#[derive(Clone, Copy)]
 pub struct Settings {
     /// Nothing is recorded, whatever the program asks for.
     pub forbidden: bool,
@@ -49,6 +51,15 @@ pub struct Settings {
     pub budget_millionths: Option<u64>,
     pub trace_limit: u64,
     pub checkpoint_ns: Option<u64>,
+    pub forward: Wanted,
+    pub spam: SpamRule,
+}
+
+impl Settings {
+    /// What is to be printed at the end of the run.
+    pub fn view(&self, unsaved: bool) -> Option<View> {
+        self.report.or(self.rescue.filter(|_| unsaved))
+    }
 }
 
 pub const LEVELS: &str = "a number, `all` or `off`";
@@ -78,7 +89,10 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let budget_millionths =
         variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", parse_budget);
 
+    let (forward, spam) = read_forwarding(&variables);
+
     let asked = budget_millionths.is_some()
+        || forward.is_any()
         || mode.is_some()
         || out.is_some()
         || filter.is_some()
@@ -97,6 +111,8 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
         checkpoint_ns,
         budget_millionths,
+        forward,
+        spam,
     };
     let selection = Selection {
         level: level.or(asked.then_some(Level::UpTo(u8::MAX))),
@@ -108,15 +124,34 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     (settings, selection)
 }
 
+fn read_forwarding(variables: &Variables) -> (Wanted, SpamRule) {
+    let wanted = variables.get(c"PROBE_FORWARD", Bounded::format(&mut [0; 256], forward::Accepted), |value| {
+        keyword(value, &[("none", Wanted::default()), ("off", Wanted::default())]).or_else(|| Wanted::parse(value))
+    });
+    let time = |name| {
+        variables.get(name, "a duration, as in `100us`, or `off`", |value| {
+            keyword(value, &[("off", 0)]).or_else(|| parse_duration(value))
+        })
+    };
+    let calls = variables.get(c"PROBE_SPAM_CALLS", "a whole number of calls, from 0", |value| value.parse().ok());
+    let spam = SpamRule {
+        calls: calls.unwrap_or(SpamRule::DEFAULT.calls),
+        total: time(c"PROBE_SPAM_TIME").unwrap_or(SpamRule::DEFAULT.total),
+        mean: time(c"PROBE_SPAM_MEAN").unwrap_or(SpamRule::DEFAULT.mean),
+    };
+    (wanted.unwrap_or_default(), spam)
+}
+
 struct Variables<'a>(&'a Arena);
 
 impl Variables<'_> {
-    /// The trimmed value, unless it is empty.
+    /// The trimmed value, unless it is empty. For one that is, `probe-c` may have a value.
     fn bytes(&self, name: &CStr) -> Option<&'static [u8]> {
-        sys::with_variable(name, |value| {
+        let keep = |value: &[u8]| {
             let trimmed = str::from_utf8(value).map_or(value.trim_ascii(), |text| text.trim().as_bytes());
             (!trimmed.is_empty()).then(|| self.0.bytes(trimmed))?
-        })?
+        };
+        sys::with_variable(name, keep).flatten().or_else(|| crate::host::with_supplied(name, keep))
     }
 
     fn get<T>(&self, name: &CStr, accepted: &str, parse: impl FnOnce(&'static str) -> Option<T>) -> Option<T> {

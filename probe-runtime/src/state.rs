@@ -26,7 +26,9 @@ pub struct State {
     pub threads: Threads,
     /// There while a session is, and after it has finished.
     pub store: Option<Store>,
-    settings: Option<&'static Settings>,
+    pub settings: Option<&'static Settings>,
+    /// What `probe::mpi` has measured, for sessions that start later.
+    pub alignment: [(u64, u64); 2],
     /// Also before there is a session, which then starts paused.
     paused: bool,
     /// A session whose hooks are yet to be installed.
@@ -61,6 +63,7 @@ impl State {
             threads: Threads::new(1),
             store: None,
             settings: None,
+            alignment: [(0, 0); 2],
             paused: false,
             unhooked: None,
         }
@@ -88,7 +91,8 @@ impl State {
         if self.selection.asks_for_anything() {
             self.start(settings);
         }
-        if first_look {
+        // C and Fortran name their counters as they run, so there the warning waits for the end.
+        if first_look && !crate::host::is_linked() {
             self.warn_of_unknown_counters();
         }
     }
@@ -97,6 +101,7 @@ impl State {
         self.store = Session::start(settings, &self.registry.arena);
         self.unhooked = self.session();
         let Some(store) = &mut self.store else { return self.control.finished = true };
+        store.session().align(self.alignment);
         self.registry.publish_all(store);
         self.metadata.publish_all(store);
         self.publish_catalog();
@@ -155,6 +160,9 @@ impl State {
     pub fn finish(&mut self) -> Option<&'static Session> {
         if self.control.finished {
             return None;
+        }
+        if crate::host::is_linked() && self.store.is_some() {
+            self.warn_of_unknown_counters();
         }
         // Constructors that ran after the first probe may have added sites.
         self.publish_catalog();

@@ -10,10 +10,19 @@
 //! ```sh
 //! PROBE_LEVEL=2 cargo run --release -p heat
 //! ```
+//!
+//! With the feature `mpi`, `--mpi` gives each strip to a rank:
+//!
+//! ```sh
+//! cargo build --release -p heat --features mpi
+//! mpirun -n 4 -x PROBE_LEVEL=2 target/release/heat --mpi --imbalance 40
+//! ```
 
 mod grid;
 mod options;
 mod plate;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod solver;
 mod threads;
 
@@ -26,6 +35,8 @@ use solver::Solution;
 fn main() -> ExitCode {
     match options::parse(std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned())) {
         Ok(Request::Solve { plate, threads }) => check(plate, threads::run_workers(plate, threads)),
+        #[cfg(feature = "mpi")]
+        Ok(Request::SolveOnRanks { plate, imbalance }) => ranks::run(plate, imbalance),
         Ok(Request::Help) => {
             println!("{}", options::USAGE);
             ExitCode::SUCCESS

@@ -36,6 +36,7 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum By {
     Thread,
+    Rank,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -45,6 +46,7 @@ enum Key {
     Total,
     Calls,
     Max,
+    Imbalance,
     Name,
 }
 
@@ -52,15 +54,20 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
     let split = match args.by {
         None => Split::Whole,
         Some(By::Thread) => Split::Thread,
+        Some(By::Rank) => Split::Rank,
     };
     let sort = match args.sort {
         Key::SelfTime => Sort::SelfTime,
         Key::Total => Sort::Total,
         Key::Calls => Sort::Calls,
         Key::Max => Sort::Max,
+        Key::Imbalance => Sort::Imbalance,
         Key::Name => Sort::Name,
     };
     let mut profile = runs::profile(&args.run.files()?, split)?;
+    if sort == Sort::Imbalance && !profile.has_spreads() {
+        terminal::warn("there is no imbalance to sort by: it takes several ranks, and no --by; rows are by name");
+    }
     let matched = args.filter.narrow_rows(&mut profile);
     if args.json {
         for lane in &mut profile.lanes {

@@ -1,6 +1,7 @@
 //! The JSON forms of a profile. Their keys are a contract: later releases only add to them.
 
 mod process;
+mod ranks;
 mod rows;
 mod stacks;
 
@@ -17,6 +18,8 @@ struct Report<'a> {
     schema: u32,
     overhead_ns: u64,
     processes: Vec<process::Process<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ranks: Option<ranks::Ranks>,
     regions: Vec<Row<'a, rows::Region>>,
     events: Vec<Row<'a, rows::Event<'a>>>,
     phases: Vec<Row<'a, rows::Phase<'a>>>,
@@ -31,7 +34,7 @@ struct Row<'a, Figures> {
     #[serde(flatten)]
     identity: Identity<'a>,
     #[serde(flatten)]
-    thread: Option<Thread<'a>>,
+    whose: Option<Whose<'a>>,
     #[serde(flatten)]
     figures: Figures,
 }
@@ -50,6 +53,25 @@ impl<'a> Identity<'a> {
     fn of(probe: &'a Probe) -> Self {
         let Probe { name, path, category, file, .. } = probe;
         Self { name, path, level: probe.level, category, file, line: probe.line }
+    }
+}
+
+/// Whose a row is, where the figures are split.
+#[derive(Clone, Copy, Serialize)]
+struct Whose<'a> {
+    rank: Option<u32>,
+    #[serde(flatten)]
+    thread: Option<Thread<'a>>,
+}
+
+impl<'a> Whose<'a> {
+    fn of(lane: &Lane, profile: &'a Profile) -> Option<Self> {
+        let rank = match lane.owner {
+            Owner::All => return None,
+            Owner::Rank(rank) => rank,
+            Owner::Process(process) | Owner::Thread { process, .. } => profile.processes[process].facts.rank,
+        };
+        Some(Self { rank, thread: Thread::of(lane, profile) })
     }
 }
 
@@ -84,6 +106,7 @@ pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
         schema: SCHEMA,
         overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
         processes: profile.processes.iter().map(process::Process::of).collect(),
+        ranks: ranks::Ranks::of(profile),
         regions: Vec::new(),
         events: Vec::new(),
         phases: Vec::new(),
@@ -91,11 +114,11 @@ pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
         tree: with_tree.then(Vec::new),
     };
     for lane in &profile.lanes {
-        let thread = Thread::of(lane, profile);
-        report.regions.extend(lane.regions.iter().map(|it| row(&it.probe, thread, rows::Region::of(it, allocations))));
-        report.events.extend(lane.events.iter().map(|it| row(&it.probe, thread, rows::Event::of(it))));
-        report.phases.extend(lane.phases.iter().map(|it| row(&it.probe, thread, rows::Phase::of(it))));
-        report.counters.extend(lane.counters.iter().map(|it| row(&it.probe, thread, rows::Counter::of(it))));
+        let whose = Whose::of(lane, profile);
+        report.regions.extend(lane.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, allocations))));
+        report.events.extend(lane.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
+        report.phases.extend(lane.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
+        report.counters.extend(lane.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
         if let Some(tree) = &mut report.tree {
             let first = tree.len();
             for node in &lane.tree {
@@ -103,7 +126,7 @@ pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
                 let figures = rows::Node::of(node, parent);
                 tree.push(Row {
                     identity: node.probe.as_deref().map(Identity::of).unwrap_or_default(),
-                    thread,
+                    whose,
                     figures,
                 });
             }
@@ -112,8 +135,8 @@ pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
     text(&report)
 }
 
-fn row<'a, Figures>(probe: &'a Probe, thread: Option<Thread<'a>>, figures: Figures) -> Row<'a, Figures> {
-    Row { identity: Identity::of(probe), thread, figures }
+fn row<'a, Figures>(probe: &'a Probe, whose: Option<Whose<'a>>, figures: Figures) -> Row<'a, Figures> {
+    Row { identity: Identity::of(probe), whose, figures }
 }
 
 #[derive(Serialize)]

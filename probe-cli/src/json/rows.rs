@@ -6,6 +6,8 @@ use probe_format::Kind;
 use probe_format::profile::{self, Number};
 use serde::Serialize;
 
+use super::ranks::Spread;
+
 #[derive(Serialize)]
 pub struct Region {
     calls: u64,
@@ -21,6 +23,10 @@ pub struct Region {
     future: Option<Future>,
     #[serde(flatten)]
     allocations: Option<Allocations>,
+    #[serde(flatten)]
+    forwarding: Option<Forwarding>,
+    #[serde(flatten)]
+    spread: Option<Spread>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +42,12 @@ struct Future {
 struct Allocations {
     allocs: u64,
     alloc_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Forwarding {
+    forwarded: u64,
+    held_back: u64,
 }
 
 impl Region {
@@ -57,7 +69,10 @@ impl Region {
                 latency_p50_ns: row.latencies.percentile(50),
                 latency_p99_ns: row.latencies.percentile(99),
             }),
+            forwarding: (row.forwarded | row.held_back != 0)
+                .then_some(Forwarding { forwarded: row.forwarded, held_back: row.held_back }),
             allocations: with_allocations.then_some(Allocations { allocs: row.allocs, alloc_bytes: row.alloc_bytes }),
+            spread: Spread::of(row.spread, true),
         }
     }
 }
@@ -70,6 +85,8 @@ pub struct Node {
     open_calls: u64,
     total_ns: u64,
     self_ns: u64,
+    #[serde(flatten)]
+    spread: Option<Spread>,
 }
 
 impl Node {
@@ -81,6 +98,7 @@ impl Node {
             open_calls: node.open,
             total_ns: node.total_ns,
             self_ns: node.self_ns,
+            spread: Spread::of(node.spread, true),
         }
     }
 }
@@ -92,6 +110,10 @@ pub struct Event<'a> {
     total_ns: u64,
     max_ns: u64,
     sums: BTreeMap<&'a str, Sum>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    held_back: Option<u64>,
+    #[serde(flatten)]
+    spread: Option<Spread>,
 }
 
 /// A float that is not finite becomes `null`.
@@ -109,7 +131,15 @@ impl<'a> Event<'a> {
             Number::Float(total) => (field.as_str(), Sum::Float(total)),
         });
         let &profile::Event { count, total_ns, max_ns, .. } = row;
-        Self { outcome: row.outcome.as_deref(), count, total_ns, max_ns, sums: sums.collect() }
+        Self {
+            outcome: row.outcome.as_deref(),
+            count,
+            total_ns,
+            max_ns,
+            sums: sums.collect(),
+            held_back: (row.held_back > 0).then_some(row.held_back),
+            spread: Spread::of(row.spread, total_ns > 0),
+        }
     }
 }
 
@@ -118,11 +148,13 @@ pub struct Phase<'a> {
     group: &'a str,
     count: u64,
     total_ns: u64,
+    #[serde(flatten)]
+    spread: Option<Spread>,
 }
 
 impl<'a> Phase<'a> {
     pub fn of(row: &'a profile::Phase) -> Self {
-        Self { group: &row.group, count: row.count, total_ns: row.total_ns }
+        Self { group: &row.group, count: row.count, total_ns: row.total_ns, spread: Spread::of(row.spread, true) }
     }
 }
 
@@ -133,6 +165,8 @@ pub struct Counter<'a> {
     value: i128,
     #[serde(flatten)]
     of_kind: OfKind,
+    #[serde(flatten)]
+    spread: Option<Spread>,
 }
 
 #[derive(Serialize)]
@@ -163,6 +197,7 @@ impl<'a> Counter<'a> {
             }
             _ => OfKind::Sum { count },
         };
-        Self { kind: row.probe.kind.word(), description: &row.probe.description, value, of_kind }
+        let spread = Spread::of(row.spread, row.probe.kind == Kind::Timer);
+        Self { kind: row.probe.kind.word(), description: &row.probe.description, value, of_kind, spread }
     }
 }

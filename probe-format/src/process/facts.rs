@@ -31,11 +31,18 @@ pub struct Facts {
     pub rank: Option<u32>,
     /// How many ranks the launcher started.
     pub size: Option<u32>,
+    /// Tells the start of this rank from another start of the same rank.
+    pub launch: String,
     /// What the program said about the run.
     pub metadata: BTreeMap<String, String>,
 }
 
 impl Facts {
+    /// Whether nothing named its run, which is then only this process and its forks.
+    pub fn is_own_run(&self) -> bool {
+        !self.image.is_empty() && self.run.ends_with(&self.image)
+    }
+
     pub(super) fn add(&mut self, block: Block) -> Option<()> {
         let mut texts = block.from(1);
         let (key, value) = (texts.text()?, texts.text()?);
@@ -49,6 +56,7 @@ impl Facts {
             "pid" => self.pid = value.parse().ok()?,
             "birth" => self.birth = value,
             "image" => self.image = value,
+            "launch" => self.launch = value,
             "rank" => self.rank = Some(value.parse().ok()?),
             "size" => self.size = Some(value.parse().ok()?),
             _ => {}

@@ -11,7 +11,7 @@ use crate::{Clock, Error, Image};
 /// What is read after the header: enough for usual facts, and then enough for the longest.
 const WORDS_TO_TRY: [usize; 2] = [256, 8192 - header::WORDS];
 
-/// What the start of a file says. Nothing after it is read, and so no checksum is checked.
+/// What the start of a file says. The rest is read only for later facts, and no checksum is checked.
 #[derive(Clone, Debug)]
 pub struct Identity {
     /// Who the process is, without its command and metadata.
@@ -36,6 +36,9 @@ impl Identity {
                 whole = facts.add_leading(&read_at(file, 8 * header::WORDS as u64, words)?).is_some();
             }
         }
+        if image.header(header::FLAGS) & header::flag::LATER_FACTS != 0 {
+            facts.add_later(&Image::read(file)?);
+        }
         // Without its name it would pass for a run of its own, and hide the one that it belongs to.
         if !whole && facts.run.is_empty() {
             return Err(Error::Damaged("it is cut short, or broken, before the name of its run"));
@@ -45,6 +48,14 @@ impl Identity {
 }
 
 impl Facts {
+    /// Takes the facts that replace the leading ones, wherever they are.
+    fn add_later(&mut self, image: &Image) {
+        for block in image.blocks().flatten().filter(|block| block.kind == fact::KIND) {
+            self.add(block);
+        }
+        self.command.clear();
+    }
+
     /// Takes the facts before the command's first argument. `None` if the words end first.
     fn add_leading(&mut self, mut words: &[u64]) -> Option<()> {
         while words.first()? != &0 {

@@ -74,6 +74,15 @@ pub struct Shortfalls {
     pub too_deep: u64,
 }
 
+impl Shortfalls {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.lost_events = self.lost_events.saturating_add(more.lost_events);
+        self.misuses = self.misuses.saturating_add(more.misuses);
+        self.missed = self.missed.saturating_add(more.missed);
+        self.too_deep = self.too_deep.saturating_add(more.too_deep);
+    }
+}
+
 /// A gauge's value and its peak.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gauge {

@@ -9,7 +9,7 @@ const SIGNIFICANT_BITS: u32 = 7;
 
 /// How many calls took how long.
 #[derive(Clone, Debug, Default)]
-pub struct Distribution(Vec<(u64, u64)>);
+pub struct Distribution(pub(super) Vec<(u64, u64)>);
 
 impl Distribution {
     pub(super) fn add(&mut self, buckets: &Buckets, clock: &Clock) {

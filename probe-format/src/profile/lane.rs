@@ -1,9 +1,12 @@
 //! Sums threads into a lane. Every sum saturates, because a damaged file may hold any number.
 
+mod transfer;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::distribution::add_count;
+use super::spread::Spreads;
 use super::{Counter, Event, Lane, Listed, Number, Owner, Phase, Region, TreeNode};
 use crate::layout::node;
 use crate::process::{Node, Row, RowKey, Tally, Thread};
@@ -26,6 +29,16 @@ impl Source<'_> {
     }
 }
 
+/// What is compared between ranks, by the key of its row.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Figure {
+    /// Of a region, a phase or a counter.
+    Row(usize),
+    Node(usize),
+    EventTime((usize, Option<String>)),
+    EventCount((usize, Option<String>)),
+}
+
 /// Rows by their probe's index in the catalog.
 #[derive(Default)]
 pub(super) struct LaneSums {
@@ -43,6 +56,7 @@ pub(super) struct LaneSums {
     sums: HashMap<(usize, Option<String>, String), usize>,
     phases: BTreeMap<usize, Phase>,
     counters: BTreeMap<usize, Counter>,
+    spreads: Spreads<Figure>,
 }
 
 fn add(sum: &mut u64, more: u64) {
@@ -50,6 +64,24 @@ fn add(sum: &mut u64, more: u64) {
 }
 
 impl LaneSums {
+    /// Says which rank the threads and gauges that follow belong to.
+    pub fn turn_to(&mut self, rank: Option<u32>) {
+        self.spreads.turn_to(rank);
+    }
+
+    /// Gives each row its spread, once all of so many ranks are added.
+    pub fn spread_over(&mut self, ranks: u64) {
+        self.turn_to(None);
+        let spread = |figure| self.spreads.over(ranks, &figure);
+        self.regions.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
+        self.phases.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
+        self.counters.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
+        self.tree.iter_mut().enumerate().for_each(|(place, node)| node.spread = spread(Figure::Node(place)));
+        for (key, row) in &mut self.events {
+            row.spread = spread(if row.total_ns > 0 { Figure::EventTime } else { Figure::EventCount }(key.clone()));
+        }
+    }
+
     pub fn add_thread(&mut self, source: &Source, thread: &Thread) {
         let clock = &source.process.clock;
         let mut places = HashMap::with_capacity(thread.nodes.len());
@@ -77,13 +109,24 @@ impl LaneSums {
         for (key, row) in thread.rows.iter().filter(|(_, row)| row.count != 0 || row.total != 0) {
             self.add_row(source, thread, key, row);
         }
+        self.add_held_back_intervals(source, thread);
         // An open interval has no outcome yet, and only its outermost entry counts.
         let mut seen = HashSet::new();
         for open in &thread.open {
             let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
             if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
                 add(&mut event_row(&mut self.events, event, None).total_ns, clock.nanos(open.ticks));
+                self.spreads.add(Figure::EventTime((event.0, None)), clock.nanos(open.ticks));
             }
+        }
+    }
+
+    fn add_held_back_intervals(&mut self, source: &Source, thread: &Thread) {
+        for (&id, tally) in thread.tallies.iter().filter(|(_, tally)| tally.held_back > 0) {
+            let Some(event) = source.probe(id).filter(|(_, probe)| probe.kind == Kind::Event) else { continue };
+            let first = self.events.range((event.0, None)..(event.0 + 1, None)).next();
+            let outcome = first.and_then(|((_, outcome), _)| outcome.clone());
+            add(&mut event_row(&mut self.events, event, outcome.as_deref()).held_back, tally.held_back);
         }
     }
 
@@ -109,7 +152,7 @@ impl LaneSums {
     fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
         *self.branches.entry((parent, probe.map(|(index, _)| index))).or_insert_with(|| {
             let probe = probe.map(|(_, probe)| probe.clone());
-            self.tree.push(TreeNode { probe, parent, calls: 0, open: 0, total_ns: 0, self_ns: 0 });
+            self.tree.push(TreeNode { probe, parent, calls: 0, open: 0, total_ns: 0, self_ns: 0, spread: None });
             self.tree.len() - 1
         })
     }
@@ -122,6 +165,7 @@ impl LaneSums {
         add(&mut branch.total_ns, total_ns);
         add(&mut branch.self_ns, self_ns);
         add(&mut self.busy_ns, self_ns);
+        self.spreads.add(Figure::Node(place), total_ns);
         if probe.kind.is_region() && node.calls | node.open | node.total != 0 {
             let region = self.regions.entry(index).or_insert_with(|| Region::new(probe.clone()));
             add(&mut region.calls, node.calls);
@@ -130,6 +174,7 @@ impl LaneSums {
             add(&mut region.self_ns, self_ns);
             add(&mut region.allocs, node.allocs);
             add(&mut region.alloc_bytes, node.alloc_bytes);
+            self.spreads.add(Figure::Row(index), total_ns);
         }
     }
 
@@ -140,14 +185,16 @@ impl LaneSums {
             let phase = self.phases.entry(index).or_insert_with(|| {
                 let group = probes[&key.probe].origin.and_then(|origin| probes.get(&origin));
                 let group = group.map(|group| cut(group.path.clone(), MAX_GROUP_BYTES)).unwrap_or_default();
-                Phase { probe: probe.clone(), group, count: 0, total_ns: 0 }
+                Phase { probe: probe.clone(), group, count: 0, total_ns: 0, spread: None }
             });
             add(&mut phase.count, row.count);
             add(&mut phase.total_ns, clock.nanos(row.total));
+            self.spreads.add(Figure::Row(index), clock.nanos(row.total));
         } else if probe.kind.is_counter() {
             // A counter has one row. Any others in a damaged file must not each add its histogram again.
             let tally = thread.tallies.get(&key.probe).filter(|_| (key.event, key.outcome) == (key.probe, 0));
-            add_to_counter(self.counter((index, probe)), row, tally, clock);
+            let value = add_to_counter(self.counter((index, probe)), row, tally, clock);
+            self.spreads.add(Figure::Row(index), value);
         } else if let Some(payload) = probes.get(&key.event) {
             let outcome = payload.schema.outcome(key.outcome);
             if let Some((carried, _)) = source.probe(key.event).filter(|_| key.event != key.probe) {
@@ -160,6 +207,8 @@ impl LaneSums {
             let event = event_row(&mut self.events, (index, probe), outcome);
             add(&mut event.count, row.count);
             add(&mut event.total_ns, clock.nanos(row.total));
+            self.spreads.add(Figure::EventTime((index, event.outcome.clone())), clock.nanos(row.total));
+            self.spreads.add(Figure::EventCount((index, event.outcome.clone())), row.count);
             event.max_ns = event.max_ns.max(clock.nanos(row.max));
             for (field, total) in payload.schema.summed(key.outcome).zip(&row.sums) {
                 let more =
@@ -175,7 +224,8 @@ impl LaneSums {
     }
 
     fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
-        let new = || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak: 0, buckets: Vec::new() };
+        let new =
+            || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak: 0, spread: None, buckets: Vec::new() };
         self.counters.entry(index).or_insert_with(new)
     }
 
@@ -185,6 +235,7 @@ impl LaneSums {
                 let counter = self.counter(probe);
                 counter.value += i128::from(gauge.value);
                 counter.peak = counter.peak.max(gauge.peak.into());
+                self.spreads.add(Figure::Row(probe.0), gauge.peak.try_into().unwrap_or(0));
             }
         }
     }
@@ -231,13 +282,17 @@ fn event_row<'a>(
         count: 0,
         total_ns: 0,
         max_ns: 0,
+        held_back: 0,
         sums: Vec::new(),
+        spread: None,
     })
 }
 
 fn add_tally(region: &mut Region, tally: &Tally, clock: &Clock) {
     add(&mut region.polls, tally.polls);
     add(&mut region.cancelled, tally.cancelled);
+    add(&mut region.forwarded, tally.forwarded);
+    add(&mut region.held_back, tally.held_back);
     add(&mut region.wait_ns, clock.nanos(tally.wait));
     if !tally.values.is_empty() {
         let min_ns = clock.nanos(tally.min.min(tally.max));
@@ -248,7 +303,8 @@ fn add_tally(region: &mut Region, tally: &Tally, clock: &Clock) {
     region.latencies.add(&tally.latencies, clock);
 }
 
-fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock: &Clock) {
+/// Returns what the row adds to its value.
+fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock: &Clock) -> u64 {
     let (value, peak) = match counter.probe.kind {
         Kind::Timer => (clock.nanos(row.total), clock.nanos(row.max)),
         Kind::Histogram => (row.count, row.max),
@@ -261,6 +317,7 @@ fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock
     for &(bucket, count) in tally.map_or(&[][..], |tally| &tally.values) {
         add_count(&mut counter.buckets, bucket, count);
     }
+    value
 }
 
 /// Keeps the wanted nodes and their callers.

@@ -60,11 +60,8 @@ impl Summary {
         self.wall_ns = self.wall_ns.max(other.wall_ns);
         self.flags |= other.flags;
         self.facts.metadata.extend(other.facts.metadata);
-        let (own, more) = (&mut self.shortfalls, other.shortfalls);
-        own.lost_events = own.lost_events.saturating_add(more.lost_events);
-        own.misuses = own.misuses.saturating_add(more.misuses);
-        own.missed = own.missed.saturating_add(more.missed);
-        own.too_deep = own.too_deep.saturating_add(more.too_deep);
+        self.damaged |= other.damaged;
+        self.shortfalls.add(other.shortfalls);
 
         let single = self.threads.iter().enumerate().filter(|(_, thread)| thread.occupants <= 1);
         let mut by_tid: HashMap<_, _> = single.map(|(index, thread)| (thread.tid, index)).collect();

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::lane::{LaneSums, Source};
 use super::members::Members;
-use super::{Listed, OpenCall, Owner, Profile, Split, Summary, ThreadSummary};
+use super::wire::Wire;
+use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
 use crate::process::Thread;
 use crate::{Kind, Probe, Process};
 
@@ -30,7 +31,12 @@ impl Merger {
     }
 
     /// Adds a file's process. Those of several copies of the runtime in one process become one.
+    ///
+    /// The processes of one rank must follow each other, or the spreads take them for several ranks.
     pub fn add(&mut self, process: &Process) {
+        if self.split == Split::Whole {
+            self.whole().turn_to(process.facts.rank);
+        }
         let indices: BTreeMap<_, _> = process.probes.iter().map(|(&id, probe)| (id, self.list(probe))).collect();
         for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
             let origin = probe.origin.and_then(|origin| indices.get(&origin));
@@ -44,6 +50,7 @@ impl Merger {
             started_unix_ns: process.clock.first.unix_ns,
             wall_ns: process.wall_ns(),
             flags: process.flags,
+            damaged: process.damage.is_some(),
             shortfalls: process.shortfalls,
             threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
         });
@@ -75,8 +82,37 @@ impl Merger {
         index
     }
 
+    pub(super) fn whole(&mut self) -> &mut LaneSums {
+        self.lanes.entry(Owner::All).or_default()
+    }
+
+    /// Writes the catalog and the unsplit sums, for [`Self::absorb`] on another rank.
+    pub(super) fn put(mut self, out: &mut Vec<u8>) {
+        let probes = self.catalog.iter().enumerate().map(|(index, listed)| {
+            (Probe { reached: listed.reached, ..Probe::clone(&listed.probe) }, self.instantiated.contains(&index))
+        });
+        probes.collect::<Vec<_>>().put(out);
+        std::mem::take(self.whole()).into_parcel().put(out);
+    }
+
+    pub(super) fn absorb(&mut self, bytes: &mut &[u8]) -> Option<()> {
+        let (probes, parcel): (Vec<(Arc<Probe>, bool)>, _) = Wire::take(bytes)?;
+        let indices: Vec<_> = probes.iter().map(|(probe, _)| self.list(probe)).collect();
+        self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
+        self.lanes.entry(Owner::All).or_default().absorb(parcel, &indices, &self.catalog)
+    }
+
     /// The profile of all that was added.
     pub fn finish(mut self) -> Profile {
+        let processes = std::mem::take(&mut self.processes).finish();
+        let ranks = Ranks::of(&processes);
+        self.finish_for(processes, ranks)
+    }
+
+    pub(super) fn finish_for(mut self, processes: Vec<Summary>, ranks: Ranks) -> Profile {
+        if self.split == Split::Whole {
+            self.whole().spread_over(ranks.present.count());
+        }
         for (index, count) in self.lanes.values().flat_map(LaneSums::counts) {
             let listed = &mut self.catalog[index];
             (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
@@ -88,7 +124,7 @@ impl Merger {
         let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
         catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
         let lanes = self.lanes.into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
-        Profile { processes: self.processes.finish(), catalog, lanes }
+        Profile { processes, catalog, lanes, ranks }
     }
 }
 

@@ -7,14 +7,21 @@ mod distribution;
 mod lane;
 mod members;
 mod merge;
+mod ranks;
+mod reduction;
 mod rows;
+mod spread;
+mod wire;
 
 use std::sync::Arc;
 
 pub use distribution::Distribution;
 pub(crate) use distribution::add_count;
 pub use merge::Merger;
+pub use ranks::{Origin, RankSet, Ranks};
+pub use reduction::Reduction;
 pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
+pub use spread::Spread;
 
 use crate::process::{Facts, Liveness, Shortfalls};
 use crate::{Filter, Probe, Process};
@@ -118,6 +125,8 @@ pub struct Summary {
     pub wall_ns: u64,
     /// Its [`crate::layout::header::flag`]s.
     pub flags: u64,
+    /// Whether a part of its file could not be trusted.
+    pub damaged: bool,
     /// What was not recorded as asked.
     pub shortfalls: Shortfalls,
     /// Its threads.
@@ -146,6 +155,8 @@ pub struct Profile {
     pub catalog: Vec<Listed>,
     /// Its figures, in the order of their owners. With [`Split::Whole`] there is exactly one lane.
     pub lanes: Vec<Lane>,
+    /// Its ranks.
+    pub ranks: Ranks,
 }
 
 impl Profile {
@@ -153,7 +164,14 @@ impl Profile {
     pub fn of(process: &Process) -> Self {
         let mut merger = Merger::new(Split::Whole);
         merger.add(process);
-        merger.finish()
+        let mut profile = merger.finish();
+        profile.ranks.origin = Origin::OneProcess;
+        profile
+    }
+
+    /// Whether its rows have a [`Spread`]: it has several ranks, and is not split.
+    pub fn has_spreads(&self) -> bool {
+        self.ranks.present.count() > 1 && self.lanes.iter().any(|lane| lane.owner == Owner::All)
     }
 
     /// The regions of all lanes.

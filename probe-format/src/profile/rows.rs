@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Spread;
 use super::distribution::{self, Distribution};
 use crate::Probe;
 use crate::layout::octave;
@@ -39,8 +40,14 @@ pub struct Region {
     pub allocs: u64,
     /// The bytes that they asked for.
     pub alloc_bytes: u64,
+    /// Its total over the ranks, if there are several.
+    pub spread: Option<Spread>,
     /// What its untimed calls cost, under a budget.
     pub counting_ns: u64,
+    /// Calls or polls that were passed on to other profilers, open ones included.
+    pub forwarded: u64,
+    /// Those that the spam rule held back.
+    pub held_back: u64,
 }
 
 impl Region {
@@ -60,7 +67,10 @@ impl Region {
             latencies: Distribution::default(),
             allocs: 0,
             alloc_bytes: 0,
+            spread: None,
             counting_ns: 0,
+            forwarded: 0,
+            held_back: 0,
         }
     }
 
@@ -95,6 +105,8 @@ pub struct TreeNode {
     pub total_ns: u64,
     /// The time outside any call below.
     pub self_ns: u64,
+    /// Its total over the ranks, if there are several.
+    pub spread: Option<Spread>,
 }
 
 /// The total of a field.
@@ -145,8 +157,13 @@ pub struct Event {
     pub total_ns: u64,
     /// The longest ended one.
     pub max_ns: u64,
+    /// Intervals that were held back from other profilers. That is before their outcome is known, so any of an event's
+    /// rows may have them.
+    pub held_back: u64,
     /// The summed fields by name, in their order.
     pub sums: Vec<(String, Number)>,
+    /// Its total over the ranks, if there are several; its count if it took no time.
+    pub spread: Option<Spread>,
 }
 
 /// A phase.
@@ -160,6 +177,8 @@ pub struct Phase {
     pub count: u64,
     /// The time in it.
     pub total_ns: u64,
+    /// Its total over the ranks, if there are several.
+    pub spread: Option<Spread>,
 }
 
 /// A counter of any kind.
@@ -175,6 +194,8 @@ pub struct Counter {
     pub sum: u128,
     /// A gauge's peak in any one process, a timer's longest time, or a histogram's largest value.
     pub peak: i128,
+    /// Its value over the ranks, if there are several; a gauge's peak.
+    pub spread: Option<Spread>,
     pub(super) buckets: Buckets,
 }
 

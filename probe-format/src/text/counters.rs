@@ -1,6 +1,7 @@
 //! The tables of counters, one for each kind.
 
 use super::page::Page;
+use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
 use super::units::{count, mean, rate, time_cell};
 use super::{Section, print_folded};
@@ -39,6 +40,8 @@ pub fn print(page: &mut Page, section: &Section) {
                     .figures("per s", Need::Useful, |row| rate(Number::Integer(row.value), section.wall_ns))
             }
         };
+        let unit = if kind == Kind::Timer { Unit::Time } else { Unit::Count };
+        ranks::add_columns(&mut table, |row| Some((row.spread?, unit)));
         page.gap();
         table.print(page, kind.word(), section.options.full, |row| Name::new(section.labels.of(&row.probe)));
         print_folded(page, folded.len(), "counters");

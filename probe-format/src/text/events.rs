@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::page::{Ink, Page};
+use super::ranks::{self, Unit};
 use super::signature::tail;
 use super::table::{Name, Need, Table};
 use super::units::{count, percent, rate, sum, time, time_cell};
@@ -61,6 +62,10 @@ pub fn print_events(page: &mut Page, section: &Section) {
         Row::Event(_) => String::new(),
         Row::Sum { total, .. } => rate(*total, wall_ns),
     });
+    ranks::add_columns(&mut table, |row| match row {
+        Row::Event(event) => Some((event.spread?, if event.total_ns > 0 { Unit::Time } else { Unit::Count })),
+        Row::Sum { .. } => None,
+    });
     page.gap();
     table.print(page, "event", options.full, |row| match *row {
         Row::Event(Event { probe, outcome: None, .. }) => Name::new(labels.of(probe)),
@@ -85,12 +90,14 @@ pub fn print_phases(page: &mut Page, section: &Section) {
             Ink::Faint,
             &format!("Percentages are of the {} spent in these phases of {group}.", time(whole)),
         );
-        Table::new(shown)
+        let mut table = Table::new(shown);
+        table
             .figures("total %", Need::Important, |phase| percent(phase.total_ns, whole))
             .figures("total", Need::Essential, |phase| time_cell(phase.total_ns))
             .figures("count", Need::Essential, |phase| count(phase.count))
-            .figures("mean", Need::Useful, |phase| time_cell(phase.total_ns / phase.count.max(1)))
-            .print(page, "phase", options.full, |phase| Name::new(labels.of(&phase.probe)));
+            .figures("mean", Need::Useful, |phase| time_cell(phase.total_ns / phase.count.max(1)));
+        ranks::add_columns(&mut table, |phase| Some((phase.spread?, Unit::Time)));
+        table.print(page, "phase", options.full, |phase| Name::new(labels.of(&phase.probe)));
         print_folded(page, folded.len(), "phases");
     }
 }

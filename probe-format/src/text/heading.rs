@@ -6,14 +6,14 @@ use super::overhead;
 use super::page::{Ink, Page};
 use super::units::{count, counted, time};
 use crate::process::State;
-use crate::profile::{Lane, Owner, Summary, ThreadSummary};
+use crate::profile::{Lane, Origin, Owner, Ranks, Summary, ThreadSummary};
 use crate::{Kind, Profile};
 
 const MOST_LISTED: usize = 3;
 
 pub fn print(page: &mut Page, profile: &Profile) {
     let processes = &profile.processes;
-    let mut parts = Vec::from_iter(members(processes));
+    let mut parts = Vec::from_iter(members(profile));
     let threads = processes.iter().flat_map(|process| &process.threads);
     let threads = threads.fold(0u64, |sum, thread| sum.saturating_add(thread.occupants.max(1)));
     parts.extend((threads > 0).then(|| counted(threads, "thread", "threads")));
@@ -49,16 +49,17 @@ fn states(processes: &[Summary]) -> String {
     if words.is_empty() { String::new() } else { format!(" ({})", words.join(", ")) }
 }
 
-fn members(processes: &[Summary]) -> Option<String> {
-    let ranks: BTreeSet<_> = processes.iter().filter_map(|process| process.facts.rank).collect();
-    let size = processes.iter().filter_map(|process| process.facts.size).max();
-    let of_size = size.filter(|&size| size as usize != ranks.len()).map(|size| format!(" of {}", count(size)));
-    let of_size = of_size.unwrap_or_default();
-    match (processes.len(), ranks.first()) {
-        (1, rank) => rank.map(|rank| format!("rank {rank}{of_size}")),
-        (number, Some(_)) if number == ranks.len() => Some(format!("{}{of_size} ranks", count(number as u64))),
-        (number, _) => Some(counted(number, "process", "processes")),
-    }
+fn members(profile: &Profile) -> Option<String> {
+    let Ranks { present, size, origin, .. } = &profile.ranks;
+    let processes = if *origin == Origin::Reduction { present.count() } else { profile.processes.len() as u64 };
+    let of_size = size.filter(|&size| u64::from(size) != present.count()).map(|size| format!(" of {}", count(size)));
+    let ranks = match present.ranges() {
+        [] => None,
+        [only] if present.count() == 1 => Some(format!("rank {}{}", only.start(), of_size.unwrap_or_default())),
+        _ => Some(format!("{}{} ranks", count(present.count()), of_size.unwrap_or_default())),
+    };
+    let others = (processes != present.count().max(1)).then(|| counted(processes, "process", "processes"));
+    ranks.into_iter().chain(others).reduce(|ranks, processes| format!("{ranks}, {processes}"))
 }
 
 /// Says whose figures follow, and what their percentages are of.
@@ -81,6 +82,7 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
         let spent_in = if nested.any(|probe| probe.kind == Kind::Event) { "regions and events" } else { "regions" };
         let whose = match lane.owner {
             Owner::Thread { .. } => " on this thread",
+            _ if profile.has_spreads() => ", summed over ranks and threads",
             _ if profile.processes.iter().flat_map(|process| &process.threads).nth(1).is_some() => {
                 ", summed over threads"
             }

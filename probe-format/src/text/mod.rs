@@ -7,6 +7,7 @@ mod catalog;
 mod characters;
 mod counters;
 mod events;
+mod forwarding;
 mod heading;
 mod labels;
 pub mod live;
@@ -14,6 +15,7 @@ mod notes;
 mod options;
 mod overhead;
 mod page;
+mod ranks;
 mod regions;
 mod signature;
 mod stacks;
@@ -39,6 +41,7 @@ pub fn render(profile: &Profile, options: &Options) -> String {
     let wall_ns = profile.wall_ns();
     for lane in profile.lanes.iter().filter(|lane| has_rows(lane)) {
         heading::print_lane(&mut page, profile, lane);
+        ranks::print_legend(&mut page, profile);
         let section = Section { lane, labels: &labels, options, wall_ns };
         match options.view {
             View::Table => regions::print(&mut page, &section),
@@ -53,7 +56,7 @@ pub fn render(profile: &Profile, options: &Options) -> String {
     }
     heading::print_metadata(&mut page, profile);
     stacks::print(&mut page, profile, &labels, options);
-    notes::print(&mut page, profile);
+    notes::print_after(&mut page, profile, ranks::note_of_missing(profile));
     page.finish()
 }
 

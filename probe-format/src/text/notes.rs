@@ -8,7 +8,11 @@ use crate::layout::header::flag;
 use crate::process::{Shortfalls, State};
 
 pub fn print(page: &mut Page, profile: &Profile) {
-    let notes = notes(profile);
+    print_after(page, profile, None);
+}
+
+pub fn print_after(page: &mut Page, profile: &Profile, first: Option<String>) {
+    let notes: Vec<_> = first.into_iter().chain(super::ranks::notes(profile)).chain(notes(profile)).collect();
     if !notes.is_empty() {
         page.gap();
     }
@@ -53,6 +57,7 @@ fn notes(profile: &Profile) -> Vec<String> {
         ),
         overhead::estimates_note(profile),
         overhead::over_budget_note(profile),
+        super::forwarding::held_back_note(profile),
         folded.then(|| "a call tree was full, so some calls are kept without their callers.".to_owned()),
         profile.has(flag::INCOMPLETE).then(|| {
             "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.".to_owned()

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::profile::{Region, TreeNode};
+use crate::profile::{Region, Spread, TreeNode};
 
 /// How regions are laid out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub enum Sort {
     Calls,
     /// By the longest call. A tree has no such figure, and goes by the total.
     Max,
+    /// By the imbalance between ranks.
+    Imbalance,
     /// Alphabetically.
     Name,
 }
@@ -38,6 +40,7 @@ impl Sort {
             Self::Total => region.total_ns,
             Self::Calls => region.calls,
             Self::Max => region.max_ns,
+            Self::Imbalance => region.spread.map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,
         }
     }
@@ -46,6 +49,7 @@ impl Sort {
         match self {
             Self::SelfTime | Self::Total | Self::Max => node.total_ns,
             Self::Calls => node.calls,
+            Self::Imbalance => node.spread.map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,
         }
     }

@@ -1,6 +1,7 @@
 //! The flat table of regions.
 
 use super::page::Page;
+use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
 use super::units::{bytes, count, percent, time_cell};
 use super::{Section, Sort, print_folded};
@@ -23,7 +24,9 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("self", Need::Essential, |row| summed(row, row.self_ns));
     table.figures("total", need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
-    table.figures("mean", Need::Useful, |row| summed(row, row.mean_ns()));
+    table.figures("mean", if rows[0].spread.is_some() { Need::Detail } else { Need::Useful }, |row| {
+        summed(row, row.mean_ns())
+    });
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     table.figures("p50", Need::Least, |row| timed(row, row.percentile_ns(50)));
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
@@ -33,8 +36,10 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("wait", Need::Important, |row| of_future(row, time_cell(row.wait_ns)));
     table.figures("polls", Need::Detail, |row| of_future(row, count(row.polls)));
     table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
+    table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));
     table.figures("allocs", Need::Useful, |row| if_any(row.allocs, count));
     table.figures("bytes", Need::Useful, |row| if_any(row.alloc_bytes, bytes));
+    ranks::add_columns(&mut table, |row| Some((row.spread?, Unit::Time)));
     page.gap();
     table.print(page, "region", options.full, |row| {
         Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, lane.busy_ns)

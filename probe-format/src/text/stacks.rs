@@ -5,6 +5,7 @@ mod groups;
 mod members;
 
 pub use groups::{Group, Member, Place, Stacks};
+pub(super) use members::name_ranks;
 pub use members::{name_processes, rank_ranges};
 
 use super::characters::{escape, width, wrap};
@@ -59,10 +60,7 @@ pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, opt
         page.paragraph(Ink::Plain, &format!("No thread has recorded anything in {silent}"));
     }
     if !stacks.missing_ranks.is_empty() {
-        page.paragraph(
-            Ink::Warning,
-            &format!("No file of {}", members::name_ranks(&stacks.missing_ranks, options.full)),
-        );
+        page.paragraph(Ink::Warning, &format!("No file of {}", name_ranks(&stacks.missing_ranks, options.full)));
     }
 }
 

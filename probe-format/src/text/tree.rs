@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::labels::Labels;
 use super::page::Page;
+use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
 use super::units::{count, percent};
 use super::{Section, print_folded};
@@ -55,6 +56,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("mean", Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
+    ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((row.node.spread?, Unit::Time))));
     page.gap();
     table.print(page, "region", options.full, |Row { node, guides }| {
         let name = Name::new(label(labels, node)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);

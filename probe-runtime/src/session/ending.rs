@@ -3,12 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use probe_format::process::{Liveness, State};
-use probe_format::text::{Options, Style, render};
+use probe_format::text::{Options, Style, View, render};
 use probe_format::{Process, Profile};
 
 use super::decoders::decoders;
 use super::{Session, faults};
 use crate::lock::lock;
+use crate::settings::Settings;
 use crate::text::warn;
 use crate::{recorder, state, sys};
 
@@ -38,11 +39,12 @@ pub fn flush() {
 
 fn end(may_decode: bool) {
     // Not `state::with`, which would start a session in a forked child that has met no probe.
-    let Some(session) = lock().and_then(|mut state| state.finish()) else { return };
+    let Some((session, settings)) = lock().and_then(|mut state| state.finish().zip(state.settings)) else { return };
+    recorder::end_forwarding();
     let may_decode = may_decode && !recorder::is_suspended();
     session.release_reserve();
     guarded(|| session.save(false));
-    guarded(|| session.print());
+    guarded(|| session.report(settings));
     guarded(|| session.save(may_decode));
     guarded(|| session.file.iter().for_each(|file| file.seal(session)));
     super::heartbeat::drop_request(session);
@@ -71,22 +73,33 @@ impl Session {
         }
     }
 
-    fn print(&self) {
-        let first_rank = self.settings.placement.is_none_or(|placement| placement.rank == 0);
-        let unsaved = || self.file.as_ref().is_none_or(|file| file.lacks_statistics(self));
-        let view = self.settings.report.or_else(|| self.settings.rescue.filter(|_| unsaved()));
-        let Some(view) = view.filter(|_| first_rank) else { return };
-        if !faults::can_afford_report(self.statistics().map(|(_, block)| size_of_val(block)).sum()) {
-            return warn(format_args!("there is no memory left to print the report; check `ulimit -v`"));
-        }
-        match Process::parse(&self.image(|_, _| true), |_, _| Liveness::certain(State::Exited)) {
-            Ok(process) => {
-                let width = sys::stderr_width();
-                let most_rows = width.map(|_| ROWS_ON_A_TERMINAL);
-                let options = Options { view, most_rows, style: Style::choose(width), ..Options::default() };
-                sys::write_stderr(render(&Profile::of(&process), &options).as_bytes());
-            }
-            Err(error) => warn(format_args!("there is no report: {error}")),
+    fn report(&self, settings: &Settings) {
+        let first_rank = settings.placement.is_none_or(|placement| placement.rank == 0);
+        if let Some(view) = settings.view(self.is_unsaved()).filter(|_| first_rank)
+            && let Some(process) = self.own_process()
+        {
+            print(&Profile::of(&process), view);
         }
     }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.file.as_ref().is_none_or(|file| file.lacks_statistics(self))
+    }
+
+    /// The statistics of the finished run, or a warning.
+    pub fn own_process(&self) -> Option<Process> {
+        if !faults::can_afford_report(self.statistics().map(|(_, block)| size_of_val(block)).sum()) {
+            warn(format_args!("there is no memory left to print the report; check `ulimit -v`"));
+            return None;
+        }
+        let parsed = Process::parse(&self.image(|_, _| true), |_, _| Liveness::certain(State::Exited));
+        parsed.inspect_err(|error| warn(format_args!("there is no report: {error}"))).ok()
+    }
+}
+
+pub fn print(profile: &Profile, view: View) {
+    let width = sys::stderr_width();
+    let most_rows = width.map(|_| ROWS_ON_A_TERMINAL);
+    let options = Options { view, most_rows, style: Style::choose(width), ..Options::default() };
+    sys::write_stderr(render(profile, &options).as_bytes());
 }

@@ -12,6 +12,9 @@ use crate::text::{Bounded, Lossy};
 
 /// A longer command line is cut.
 const MAX_COMMAND_BYTES: usize = 32 << 10;
+/// Fields of `/proc/self/stat`, counted from 1.
+const SESSION: usize = 6;
+const START_TIME: usize = 22;
 
 pub struct Identity {
     /// Each ended by a zero byte.
@@ -38,11 +41,14 @@ impl Identity {
         let mut buffer = [0; 1024];
         publish("host", &Lossy(sys::host_name(&mut buffer)));
         publish("boot", &Lossy(sys::read_file(c"/proc/sys/kernel/random/boot_id", &mut buffer).trim_ascii()));
-        publish("birth", &Lossy(start_time(sys::read_file(c"/proc/self/stat", &mut buffer)).unwrap_or_default()));
+        let status = sys::read_file(c"/proc/self/stat", &mut buffer);
+        publish("birth", &Lossy(field(status, START_TIME)));
         publish("image", &format_args!("{:012x}", sys::image_id()));
         if let Some(placement) = settings.placement {
             publish("rank", &placement.rank);
             placement.size.inspect(|size| publish("size", size));
+            // MPICH names no job, but starts each rank in a session of its own, which a script's programs share.
+            publish("launch", &Lossy(placement.job.map_or_else(|| field(status, SESSION), str::as_bytes)));
         }
         for argument in self.arguments.strip_suffix(&[0]).unwrap_or(self.arguments).split(|&byte| byte == 0) {
             publish("argument", &Lossy(argument));
@@ -50,7 +56,8 @@ impl Identity {
     }
 }
 
-/// Field 22. The second field is a name in parentheses, which may hold anything.
-fn start_time(stat: &[u8]) -> Option<&[u8]> {
-    stat.rsplit(|&byte| byte == b')').next()?.trim_ascii().split(|&byte| byte == b' ').nth(19)
+/// The second field is a name in parentheses, which may hold anything.
+fn field(status: &[u8], number: usize) -> &[u8] {
+    let after_name = status.rsplit(|&byte| byte == b')').next().unwrap_or_default();
+    after_name.trim_ascii().split(|&byte| byte == b' ').nth(number - 3).unwrap_or_default()
 }

@@ -18,6 +18,8 @@ use probe_format::layout::header::{self, flag};
 use probe_format::layout::{self, live_chunk};
 use probe_format::{Clock, Image, Reading};
 
+#[cfg(feature = "mpi")]
+pub use ending::print;
 pub use ending::{finish, flush};
 pub use faults::unless_out_of_memory;
 pub use store::Store;
@@ -118,6 +120,13 @@ impl Session {
         self.header[header::FLAGS].update_shared(|flags| flags | flag);
     }
 
+    pub fn align(&self, points: [(u64, u64); 2]) {
+        for (at, (tick, common_ns)) in header::ALIGNMENT.into_iter().zip(points) {
+            self.header[at + 1].set(common_ns);
+            self.header[at].publish(tick);
+        }
+    }
+
     fn segments(&self) -> impl Iterator<Item = Segment> {
         self.segments.iter().map_while(|segment| segment.get().copied())
     }
@@ -192,6 +201,7 @@ impl Session {
         self.file.as_ref().inspect(|file| file.handle.abandon());
         self.release_reserve();
         faults::forget();
+        crate::forward::loaded().inspect(|back_ends| back_ends.forget_ranges());
     }
 }
 
@@ -199,7 +209,7 @@ fn write_reading(words: &[Word], reading: Reading) {
     words.iter().zip([reading.tick, reading.monotonic_ns, reading.unix_ns]).for_each(|(word, value)| word.set(value));
 }
 
-/// Arranges for the report at exit, the costs of probes and the heartbeat.
+/// Arranges for the report at exit, the back ends, the costs of probes and the heartbeat.
 /// Returns `false` if it is to be called again later.
 pub fn install_hooks(session: &'static Session) -> bool {
     // A forked child inherits the first two.
@@ -208,6 +218,8 @@ pub fn install_hooks(session: &'static Session) -> bool {
         sys::pin_library();
         sys::at_exit(ending::at_exit);
     }
+    // Before the costs are measured, which depend on whether any back end is found.
+    crate::recorder::suspended(|| crate::forward::load(session.settings.forward));
     if session.header[header::COST_TIMED].get() == 0 {
         crate::recorder::measure_costs(session);
     }

@@ -35,7 +35,7 @@ pub(super) fn ranges(ranks: BTreeSet<u32>) -> Vec<RangeInclusive<u32>> {
     ranks.chunk_by(|a, b| b - a == 1).map(|run| run[0]..=run[run.len() - 1]).collect()
 }
 
-pub(super) fn name_ranks(ranges: &[RangeInclusive<u32>], whole: bool) -> String {
+pub fn name_ranks(ranges: &[RangeInclusive<u32>], whole: bool) -> String {
     let ranks =
         |ranges: &[RangeInclusive<u32>]| ranges.iter().map(|it| u64::from(it.end() - it.start()) + 1).sum::<u64>();
     let (shown, rest) = ranges.split_at(if whole { ranges.len() } else { ranges.len().min(MOST_RANGES) });

@@ -1,0 +1,51 @@
+//! What several ranks add: which of them the run has, and how each row differs between them.
+
+use probe_format::text::rank_ranges;
+use probe_format::{Profile, profile};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Ranks {
+    size: Option<u32>,
+    present: String,
+    missing: String,
+    repeated: String,
+}
+
+impl Ranks {
+    pub fn of(Profile { ranks, .. }: &Profile) -> Option<Self> {
+        (ranks.present.count() > 0).then(|| Self {
+            size: ranks.size,
+            present: rank_ranges(ranks.present.ranges()),
+            missing: rank_ranges(ranks.missing().ranges()),
+            repeated: rank_ranges(ranks.repeated.ranges()),
+        })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Spread {
+    imbalance: f64,
+    slowest_rank: Option<u32>,
+    #[serde(flatten)]
+    figures: Figures,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Figures {
+    Times { rank_min_ns: u64, rank_mean_ns: u64, rank_max_ns: u64 },
+    Counts { rank_min: u64, rank_mean: u64, rank_max: u64 },
+}
+
+impl Spread {
+    pub fn of(spread: Option<profile::Spread>, is_time: bool) -> Option<Self> {
+        let profile::Spread { min, mean, max, slowest_rank } = spread?;
+        let figures = if is_time {
+            Figures::Times { rank_min_ns: min, rank_mean_ns: mean, rank_max_ns: max }
+        } else {
+            Figures::Counts { rank_min: min, rank_mean: mean, rank_max: max }
+        };
+        Some(Self { imbalance: (max - min) as f64 / max.max(1) as f64, slowest_rank, figures })
+    }
+}

@@ -1,0 +1,91 @@
+//! What several ranks add to a report: columns for their spread, and notes on those that are absent or hurt.
+
+use super::page::{Ink, Page};
+use super::stacks::name_ranks;
+use super::table::{Need, Table};
+use super::units::{count, percent, time_cell};
+use crate::Profile;
+use crate::process::State;
+use crate::profile::{Origin, RankSet, Spread, Summary};
+
+/// What a spread is of.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Time,
+    Count,
+}
+
+/// The columns are empty, and so left out, where rows have no spread.
+pub fn add_columns<R>(table: &mut Table<R>, of_row: impl Fn(&R) -> Option<(Spread, Unit)>) {
+    let figure = |row: &R, pick: fn(Spread) -> u64| match of_row(row) {
+        Some((spread, Unit::Time)) => time_cell(pick(spread)),
+        Some((spread, Unit::Count)) => count(pick(spread)),
+        None => String::new(),
+    };
+    let cell = |row: &R, show: fn(Spread) -> String| of_row(row).map(|(spread, _)| show(spread)).unwrap_or_default();
+    table
+        .figures("min/rank", Need::Useful, |row| figure(row, |spread| spread.min))
+        .figures("mean/rank", Need::Useful, |row| figure(row, |spread| spread.mean))
+        .figures("max/rank", Need::Important, |row| figure(row, |spread| spread.max))
+        .figures("slowest", Need::Essential, |row| {
+            cell(row, |spread| spread.slowest_rank.map(|rank| rank.to_string()).unwrap_or_default())
+        })
+        .figures("imbalance", Need::Essential, |row| cell(row, |spread| percent(spread.max - spread.min, spread.max)));
+}
+
+/// Says what the columns mean, if there are any.
+pub fn print_legend(page: &mut Page, profile: &Profile) {
+    if profile.has_spreads() {
+        page.paragraph(
+            Ink::Faint,
+            "Imbalance is (max - min) / max of the ranks' totals; the slowest rank has the max.",
+        );
+    }
+}
+
+/// As `ranks 1-3 are`, or nothing for no ranks.
+fn subject(ranks: &RankSet, one: &str, several: &str) -> Option<String> {
+    let verb = if ranks.count() == 1 { one } else { several };
+    (ranks.count() > 0).then(|| format!("{} {verb}", name_ranks(ranks.ranges(), false)))
+}
+
+pub fn note_of_missing(profile: &Profile) -> Option<String> {
+    let missing = subject(&profile.ranks.missing(), "is", "are")?;
+    Some(match profile.ranks.origin {
+        Origin::Files => format!("{missing} missing (no readable file), and not counted."),
+        Origin::Reduction => format!("{missing} missing (nothing recorded), and not counted."),
+        Origin::OneProcess => format!(
+            "this covers {} only; {missing} missing. To see all, start the job with `probe run`, or call \
+             `probe::mpi::finish()`.",
+            name_ranks(profile.ranks.present.ranges(), false)
+        ),
+    })
+}
+
+pub fn notes(profile: &Profile) -> impl Iterator<Item = String> {
+    let those = |wanted: fn(&Summary) -> bool| -> RankSet {
+        profile.processes.iter().filter(|process| wanted(process)).filter_map(|process| process.facts.rank).collect()
+    };
+    let ranks = &profile.ranks;
+    let stands_alone = ranks.origin == Origin::Files
+        && ranks.missing().count() > 0
+        && profile.processes.iter().all(|process| process.facts.is_own_run());
+    let notes = [
+        stands_alone.then(|| {
+            "the launcher named no job, so each rank is a run of its own. To join them, start the job with \
+             `probe run`, give all ranks one PROBE_RUN, or call `probe::mpi::init()`."
+                .to_owned()
+        }),
+        subject(&those(|process| process.liveness.state == State::Killed), "was", "were")
+            .map(|ranks| format!("{ranks} killed; what was recorded until then is counted.")),
+        subject(&those(|process| process.damaged), "has a damaged file", "have damaged files")
+            .map(|ranks| format!("{ranks}; what is whole is counted.")),
+        subject(&ranks.repeated, "was", "were").map(|ranks| {
+            format!(
+                "{ranks} started by more than one launch, whose figures are added up. To keep launches apart, give \
+                 each a PROBE_RUN of its own."
+            )
+        }),
+    ];
+    notes.into_iter().flatten()
+}

@@ -1,0 +1,182 @@
+//! Ranks without MPI: the launchers' variables, the spread of each row, absent ranks, and the reduction.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use probe_format::process::{Identity, Liveness, State};
+use probe_format::profile::Reduction;
+use probe_format::text::{Options, View, render};
+use probe_format::{Image, Process, layout};
+use probe_tests::{probe, profile_of, program, report_json};
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+/// Runs one process, and returns its stderr.
+fn start(directory: &Path, variables: &str, regions: &str) -> String {
+    let variables = variables.split_whitespace().map(|pair| pair.split_once('=').unwrap());
+    let mut command = program(env!("CARGO_BIN_EXE_rank"));
+    command.current_dir(directory).env("PROBE_OUT", directory).envs(variables).args(regions.split_whitespace());
+    String::from_utf8(command.output().unwrap().stderr).unwrap()
+}
+
+fn job(size: u32, processes: &[(u32, &str)]) -> TempDir {
+    let directory = tempdir().unwrap();
+    for (rank, regions) in processes {
+        start(directory.path(), &format!("PMI_RANK={rank} PMI_SIZE={size} PROBE_RUN=job"), regions);
+    }
+    directory
+}
+
+fn report(directory: &Path, flags: &[&str]) -> String {
+    let output = probe().arg("report").arg(directory).args(flags).output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn file_of(directory: &Path, part: &str) -> PathBuf {
+    let mut paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
+    paths.find(|path| path.file_name().unwrap().to_string_lossy().contains(part)).unwrap()
+}
+
+fn rows<'a>(report: &'a Value, list: &str, name: &str) -> Vec<&'a Value> {
+    report[list].as_array().unwrap().iter().filter(|row| row["name"] == name).collect()
+}
+
+#[test]
+fn the_innermost_launcher_gives_the_rank_the_size_and_the_job() {
+    let batch = "SLURM_PROCID=0 SLURM_JOB_ID=7 SLURM_NTASKS=8";
+    let step = "SLURM_PROCID=1 SLURM_JOB_ID=7 SLURM_STEP_ID=2 SLURM_STEP_NUM_TASKS=4";
+    let open_mpi = "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=8 PMIX_RANK=3 PMIX_NAMESPACE=prterun-n1-9@1";
+    let cases = [
+        (open_mpi.to_owned(), Some(3), Some(8), Some("ompi-prterun-n1-9@1")),
+        ("PMI_RANK=1 PMI_SIZE=2".to_owned(), Some(1), Some(2), None),
+        ("PMIX_RANK=5 PMIX_NAMESPACE=x".to_owned(), Some(5), None, Some("pmix-x")),
+        ("PMIX_RANK=5 PMIX_NAMESPACE=".to_owned(), Some(5), None, None),
+        ("FLUX_TASK_RANK=1 FLUX_JOB_SIZE=3 FLUX_JOB_ID=ƒ2x".to_owned(), Some(1), Some(3), Some("flux-ƒ2x")),
+        (step.to_owned(), Some(1), Some(4), Some("slurm-7-2")),
+        (format!("{step} SLURM_RESTART_COUNT=1"), Some(1), Some(4), Some("slurm-7-2-1")),
+        (format!("{step} PMI_RANK=1 PMI_SIZE=4"), Some(1), Some(4), Some("slurm-7-2")),
+        (format!("{step} PMIX_RANK=1 PMIX_NAMESPACE=s.7.2"), Some(1), Some(4), Some("pmix-s.7.2")),
+        (format!("{step} PMI_RANK=9 PMI_SIZE=16"), Some(9), Some(16), None),
+        (format!("{batch} {open_mpi}"), Some(3), Some(8), Some("ompi-prterun-n1-9@1")),
+        (format!("{open_mpi} PROBE_RUN=mine"), Some(3), Some(8), Some("mine")),
+        (batch.to_owned(), None, None, None),
+        (format!("{batch} SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=1"), None, None, None),
+        ("PMI_RANK=-1 PMI_SIZE=2".to_owned(), None, None, None),
+        ("PMI_RANK=2 PMI_SIZE=0".to_owned(), Some(2), None, None),
+    ];
+    for (variables, rank, size, run) in cases {
+        let directory = tempdir().unwrap();
+        start(directory.path(), &variables, "");
+        let facts = &profile_of(directory.path()).processes[0].facts;
+        let named = (!facts.is_own_run()).then_some(&*facts.run);
+        assert_eq!((facts.rank, facts.size, named), (rank, size, run), "{variables}");
+    }
+}
+
+#[test]
+fn a_ranks_processes_add_up_and_a_rank_without_the_row_is_zero_but_a_missing_one_is_not() {
+    let job = job(5, &[(3, "b a"), (0, "a b"), (1, "a a a"), (3, "a b b c")]);
+    let whole = report_json(job.path());
+    let split: Value = serde_json::from_str(&report(job.path(), &["--json", "--by", "rank"])).unwrap();
+    for (list, name) in [("regions", "a"), ("regions", "b"), ("phases", "Stage::Working")] {
+        let of_rank = |rank| rows(&split, list, name).into_iter().find(|row| row["rank"] == rank).cloned();
+        let mut totals = [0, 1, 3].map(|rank| (of_rank(rank).map_or(0, |row| row["total_ns"].as_u64().unwrap()), rank));
+        totals.sort();
+        let ([(min, _), (middle, _), (max, slowest)], row) = (totals, rows(&whole, list, name)[0]);
+        let figures = ["rank_min_ns", "rank_mean_ns", "rank_max_ns", "slowest_rank"].map(|key| &row[key]);
+        assert_eq!(figures, [min, (min + middle + max) / 3, max, slowest]);
+        assert!((row["imbalance"].as_f64().unwrap() - (max - min) as f64 / max as f64).abs() < 1e-12);
+        assert_eq!(min == 0, name == "b");
+    }
+    for (list, name) in [("events", "Seen"), ("counters", "ITEMS"), ("counters", "DEPTH"), ("counters", "LENGTHS")] {
+        let row = rows(&whole, list, name)[0];
+        assert_eq!(["rank_min", "rank_mean", "rank_max", "slowest_rank"].map(|key| &row[key]), [2, 3, 6, 3], "{name}");
+    }
+    assert_eq!(whole["ranks"], json!({ "size": 5, "present": "0-1,3", "missing": "2,4", "repeated": "" }));
+
+    let table = report(job.path(), &["--sort", "imbalance"]);
+    assert!(table.starts_with("rank: 3 of 5 ranks, 4 processes,"), "{table}");
+    let mut lines = table.lines().skip_while(|line| !line.ends_with("slowest  imbalance  region")).skip(1);
+    assert!(["100.0%  b", "3     100.0%  c"].iter().all(|end| lines.next().unwrap().ends_with(end)), "{table}");
+}
+
+#[test]
+fn missing_damaged_and_killed_ranks_are_named_and_the_rest_are_reported() {
+    let job = job(100_000, &[(0, "a"), (1, "a die"), (2, "a die"), (3, "a"), (4, "a"), (9, "a")]);
+    fs::write(file_of(job.path(), "-rank3-"), "").unwrap();
+    let mut bytes = fs::read(file_of(job.path(), "-rank4-")).unwrap();
+    bytes[8 * layout::header::SEAL + 1] ^= 1;
+    fs::write(file_of(job.path(), "-rank4-"), bytes).unwrap();
+    let table = report(job.path(), &[]);
+    for note in ["ranks 3,5-8,10-99999 are missing", "ranks 1-2 were killed", "rank 4 has a damaged file"] {
+        assert!(table.contains(note), "{table}");
+    }
+    assert_eq!(rows(&report_json(job.path()), "regions", "a")[0]["calls"], 5);
+}
+
+#[test]
+fn rank_zero_alone_prints_and_says_what_it_covers_and_how_to_join() {
+    let directory = tempdir().unwrap();
+    let told = start(directory.path(), "PMI_RANK=0 PMI_SIZE=3", "a");
+    assert!(told.contains("this covers rank 0 only; ranks 1-2 are missing"), "{told}");
+    assert_eq!(start(directory.path(), "PMI_RANK=1 PMI_SIZE=3", "a"), "");
+    let table = report(directory.path(), &[]);
+    assert!(table.contains("ranks 0,2 are missing") && table.contains("the launcher named no job"), "{table}");
+}
+
+#[test]
+fn launches_with_one_namespace_stay_apart_and_those_with_one_name_are_told() {
+    for (name, processes, repeated) in [("", 2, ""), ("PROBE_RUN=same", 4, "0-1")] {
+        let directory = tempdir().unwrap();
+        for (key, rank) in [("k1", 0), ("k1", 1), ("k2", 0), ("k2", 1)] {
+            let launch = format!("PMIX_NAMESPACE=77 OMPI_MCA_orte_precondition_transports={key}");
+            start(directory.path(), &format!("OMPI_COMM_WORLD_RANK={rank} {launch} {name}"), "a");
+        }
+        let whole = report_json(directory.path());
+        assert_eq!(whole["processes"].as_array().unwrap().len(), processes);
+        assert_eq!(whole["ranks"]["repeated"], repeated);
+        assert_eq!(report(directory.path(), &[]).contains("more than one launch"), !repeated.is_empty());
+    }
+}
+
+#[test]
+fn the_quick_look_at_a_file_sees_a_later_fact() {
+    let job = job(2, &[(1, "a")]);
+    let bytes = fs::read(file_of(job.path(), "-rank1-")).unwrap();
+    let mut words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect();
+    let mut end = layout::header::WORDS;
+    while words[end] != 0 {
+        end += layout::halves(words[end]).1 as usize;
+    }
+    let fact = [layout::lead(layout::fact::KIND, 5)]
+        .into_iter()
+        .chain(["run", "later"].into_iter().flat_map(layout::encode_text));
+    words.splice(end..end + 5, fact);
+    words[layout::header::FLAGS] |= layout::header::flag::LATER_FACTS;
+    let mut file = std::io::Cursor::new(words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+    assert_eq!(Identity::read(&mut file).unwrap().facts.run, "later");
+}
+
+#[test]
+fn a_reduction_in_any_shape_gives_the_report_of_the_files() {
+    let ranks = [(0, "a bb"), (1, "ccc a"), (2, ""), (3, "bb bb dddd"), (4, "a"), (5, "dddd ccc bb a")];
+    let job = job(6, &ranks);
+    let own = |rank: usize| {
+        let image = Image::read(&mut File::open(file_of(job.path(), &format!("-rank{rank}-"))).unwrap()).unwrap();
+        Reduction::new(Some(&Process::parse(&image, |_, _| Liveness::certain(State::Unknown)).unwrap()))
+    };
+    let mut random = fastrand::Rng::with_seed(5);
+    for view in [View::Table, View::Tree].repeat(4) {
+        let mut parts: Vec<_> = (0..ranks.len()).map(own).chain([Reduction::new(None)]).collect();
+        while parts.len() > 1 {
+            let message = parts.swap_remove(random.usize(..parts.len())).into_message();
+            let parent = random.usize(..parts.len());
+            assert_eq!(parts[parent].absorb(&message[..random.usize(..message.len())]), None);
+            parts[parent].absorb(&message).unwrap();
+        }
+        let options = Options { view, ..Options::default() };
+        assert_eq!(render(&parts.remove(0).finish(6).unwrap(), &options), render(&profile_of(job.path()), &options));
+    }
+    assert!(Reduction::new(None).finish(6).is_none());
+}
