@@ -1,4 +1,4 @@
-//! The static that describes an event, a phase or a counter, and what the build selection leaves of it.
+//! The static that describes a probe of any kind, and what the build selection leaves of it.
 
 use crate::arguments::{self, Argument, Value};
 use crate::selection::{self, Verdict};
@@ -20,9 +20,24 @@ impl Site {
     pub fn new(library: &TokenStream, arguments: &[Argument]) -> Result<Self> {
         let level = arguments::find(arguments, "level").map(Argument::level).transpose()?;
         let category = arguments::find(arguments, "category").map(Argument::category).transpose()?;
+        Ok(Self::with_switches(library.clone(), level, category))
+    }
+
+    pub fn with_switches(library: TokenStream, level: Option<Value<u8>>, category: Option<Value<String>>) -> Self {
         let private = quote!(#library::__private);
         let verdict = selection::current().verdict(level.as_ref(), category.as_ref(), &private);
-        Ok(Site { library: library.clone(), private, level, category, verdict })
+        Site { library, private, level, category, verdict }
+    }
+
+    /// Whether that is known from literals alone.
+    pub fn is_built_out(&self) -> bool {
+        matches!(self.verdict, Verdict::BuiltOut)
+    }
+
+    /// The calls that give a constructor's result its level and category.
+    pub fn switches(&self) -> TokenStream {
+        let (level, category) = (self.level.iter(), self.category.iter());
+        quote!(#(.level(#level))* #(.category(#category))*)
     }
 
     /// The first two arguments of every constructor: the module and file, and the line, of the token at `span`.
@@ -35,11 +50,12 @@ impl Site {
 
     /// A static's value. What is built out leaves nothing in the binary, but is still checked and counts as used.
     pub fn value(&self, constructor: TokenStream) -> TokenStream {
-        let (private, level, category) = (&self.private, self.level.iter(), self.category.iter());
-        self.choose(quote!(#constructor #(.level(#level))* #(.category(#category))*), quote!(#private::Site::BUILT_OUT))
+        let (private, switches) = (&self.private, self.switches());
+        self.choose(quote!(#constructor #switches), quote!(#private::Site::BUILT_OUT))
     }
 
-    /// An expression that is `kept` or `built_out`, chosen while compiling.
+    /// An expression that is `kept` or `built_out`, chosen while compiling, so that even a debug build holds no text
+    /// of the other.
     pub fn choose(&self, kept: TokenStream, built_out: TokenStream) -> TokenStream {
         match &self.verdict {
             Verdict::Kept => kept,

@@ -4,7 +4,7 @@ use super::async_trait::Boxed;
 use super::item::Item;
 use super::options::Options;
 use super::signature::Signature;
-use super::site::{Origin, Site};
+use super::site::{Origin, Region};
 use super::{asynchronous, label};
 use crate::tokens::{contents, fragments, is_punct, refill, split_inner_attributes, stream};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
@@ -13,29 +13,29 @@ use quote::quote;
 pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
     let (lead, header) = item.header();
     let (body, mut signature) = (item.body()?, Signature::parse(header)?);
-    let site = Site::new(options);
+    let region = Region::new(options);
     let (inner_attributes, statements) = split_body(body)?;
 
-    if site.is_built_out() {
-        let mention = site.mention()?;
+    if region.site.is_built_out() {
+        let mention = region.mention()?;
         return Some(item.with_body(body, quote!(#inner_attributes #mention #statements)));
     }
     if let Some(boxed) = Boxed::recognize(&signature, &statements) {
         boxed.restore(&mut signature);
         let qualifiers = [&[Ident::new("async", Span::call_site()).into()], item.qualifiers()].concat();
-        let origin = origin(quote!(async_function), &qualifiers, &signature, &site, options);
-        let statements = boxed.with_future(|future| site.around(&origin, future));
+        let origin = origin(quote!(async_function), &qualifiers, &signature, &region);
+        let statements = boxed.with_future(|future| region.around(&origin, future));
         return Some(item.with_body(body, quote!(#inner_attributes #statements)));
     }
     if item.qualifier("async").is_some() {
-        let origin = origin(quote!(async_function), item.qualifiers(), &signature, &site, options);
-        let (parameters, future) = asynchronous::split(&signature, refill(body, statements), &site.private);
-        let polled = site.around(&origin, future);
+        let origin = origin(quote!(async_function), item.qualifiers(), &signature, &region);
+        let (parameters, future) = asynchronous::split(&signature, refill(body, statements), &region.site.private);
+        let polled = region.around(&origin, future);
         let body = refill(body, quote!(#inner_attributes #polled.await));
         let Signature { name, generics, tail, .. } = signature;
         return Some(quote!(#(#lead)* #name #(#generics)* #parameters #(#tail)* #body));
     }
-    let guard = site.guard(&origin(quote!(function), item.qualifiers(), &signature, &site, options));
+    let guard = region.guard(&origin(quote!(function), item.qualifiers(), &signature, &region));
     Some(item.with_body(body, quote!(#inner_attributes #guard #statements)))
 }
 
@@ -51,14 +51,8 @@ fn split_body(body: &Group) -> Option<(TokenStream, TokenStream)> {
     }
 }
 
-fn origin(
-    kind: TokenStream,
-    qualifiers: &[TokenTree],
-    signature: &Signature,
-    site: &Site,
-    options: &Options,
-) -> Origin {
-    let (private, name) = (&site.private, options.name.iter());
+fn origin(kind: TokenStream, qualifiers: &[TokenTree], signature: &Signature, region: &Region) -> Origin {
+    let (private, name) = (&region.site.private, region.options.name.iter());
     let label = label::expand(qualifiers, signature, private);
     // `line!()` would give the line of the attribute, which may be that of a whole module.
     let line = u32::try_from(signature.name.span().unwrap().line()).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! `scope!` and `future!`: regions that are named by hand, inside a function.
 
 use super::options::Options;
-use super::site::{Origin, Site};
+use super::site::{Origin, Region};
 use crate::arguments;
 use crate::tokens::{fragments, is_lone, stream};
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -15,17 +15,17 @@ pub fn scope(input: TokenStream) -> Result<TokenStream> {
     let members = arguments::split(input)?;
     let ([library, name], rest) = positional(&members, SCOPE_USAGE)?;
     let options = options(library, name, rest)?;
-    let site = Site::new(&options);
-    Ok(site.guard(&origin(quote!(scope), &site, &options)))
+    let region = Region::new(&options);
+    Ok(region.guard(&origin(quote!(scope), &region)))
 }
 
 pub fn future(input: TokenStream) -> Result<TokenStream> {
     let members = arguments::split(input)?;
     let ([library, name, future], rest) = positional(&members, FUTURE_USAGE)?;
     let options = options(library, name, rest)?;
-    let site = Site::new(&options);
-    let (private, future) = (&site.private, stream(&fragments::protect(future)));
-    Ok(site.around(&origin(quote!(future), &site, &options), quote!(#private::IntoFuture::into_future(#future))))
+    let region = Region::new(&options);
+    let (private, future) = (&region.site.private, stream(&fragments::protect(future)));
+    Ok(region.around(&origin(quote!(future), &region), quote!(#private::IntoFuture::into_future(#future))))
 }
 
 type Member = Vec<TokenTree>;
@@ -43,8 +43,8 @@ fn options(library: &[TokenTree], name: &[TokenTree], keyed: &[Member]) -> Resul
     Ok(Options { library: Some(stream(library)), name, ..Options::parse(keyed, &["level", "category"])? })
 }
 
-fn origin(constructor: TokenStream, site: &Site, options: &Options) -> Origin {
-    let (private, name) = (&site.private, &options.name);
+fn origin(constructor: TokenStream, region: &Region) -> Origin {
+    let (private, name) = (&region.site.private, &region.options.name);
     let place = quote!(#private::concat!(#private::module_path!(), "\0", #private::file!()));
     Origin {
         items: TokenStream::new(),
