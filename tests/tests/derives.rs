@@ -16,7 +16,7 @@ fn forms(variables: &str) -> Run {
 #[test]
 fn fields_and_outcomes_are_traced_by_name_or_as_their_decoder_says() {
     let details = forms(TRACE).details();
-    let events: Vec<_> = details.iter().map(|(label, details)| format!("{label}: {details}")).take(14).collect();
+    let events: Vec<_> = details.iter().map(|(label, details)| format!("{label}: {details}")).take(15).collect();
     let expected = [
         "Unit: ",
         "Tuple: 0=-1 1=0.5",
@@ -32,6 +32,7 @@ fn fields_and_outcomes_are_traced_by_name_or_as_their_decoder_says() {
         "Fetch (200 OK): https://teapot or [None, Some(\"b\")]: 9 bytes of html",
         "Fetch (abandoned): https://teapot or [None, Some(\"b\")]: no reply",
         "Ping: ping n1",
+        "Header: tag=1 length=9 0=2 1=0.5",
     ];
     assert_eq!(events, expected);
 }

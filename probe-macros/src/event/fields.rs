@@ -5,11 +5,11 @@
 
 use super::types;
 use crate::derive;
-use crate::tokens::hidden;
+use crate::tokens::{find_word, hidden};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Member, Result};
+use syn::{Attribute, DeriveInput, Member, Result};
 
 struct Field {
     member: Member,
@@ -25,10 +25,18 @@ pub struct Fields {
     /// The struct or the variant.
     path: TokenStream,
     private: TokenStream,
+    /// Fields that may be unaligned cannot be borrowed, so they are copied, as the standard derives do.
+    packed: bool,
+}
+
+fn is_packed(attribute: &Attribute) -> bool {
+    let words = attribute.meta.require_list().map(|list| Vec::from_iter(list.tokens.clone())).unwrap_or_default();
+    attribute.path().is_ident("repr") && find_word(&words, &["packed"]).is_some()
 }
 
 impl Fields {
-    pub fn parse(fields: &syn::Fields, item: &Ident, path: TokenStream, private: &TokenStream) -> Result<Self> {
+    pub fn parse(fields: &syn::Fields, item: &DeriveInput, path: TokenStream, private: &TokenStream) -> Result<Self> {
+        let (packed, item) = (item.attrs.iter().any(is_packed), &derive::quiet(&item.ident));
         let parse = |(index, (field, member)): (usize, (&syn::Field, Member))| {
             let arguments = derive::arguments(&field.attrs, "event", &["sum"])?;
             let sum = arguments.first().map(|sum| sum.flag().map(|()| sum.key.span())).transpose()?;
@@ -36,7 +44,7 @@ impl Fields {
             Ok(Field { member, binding, of_type: types::freed(&field.ty, item), sum })
         };
         let fields = fields.iter().zip(fields.members()).enumerate().map(parse).collect::<Result<_>>()?;
-        Ok(Fields { fields, path, private: private.clone() })
+        Ok(Fields { fields, path, private: private.clone(), packed })
     }
 
     /// A `&[FieldInfo]`.
@@ -55,27 +63,31 @@ impl Fields {
 
     /// A pattern for `*self`, which `sums` and `write` need.
     pub fn pattern(&self) -> TokenStream {
-        let path = &self.path;
-        let fields = self.fields.iter().map(|Field { member, binding, .. }| quote!(#member: ref #binding));
+        let (path, mode) = (&self.path, (!self.packed).then(|| quote!(ref)));
+        let fields = self.fields.iter().map(|Field { member, binding, .. }| quote!(#member: #mode #binding));
         quote!(#path { #(#fields),* })
+    }
+
+    /// What makes a reference of a variable of the pattern.
+    fn borrow(&self) -> Option<TokenStream> {
+        self.packed.then(|| quote!(&))
     }
 
     /// An `Addend` for each summed field.
     pub fn sums(&self) -> Vec<TokenStream> {
-        let private = &self.private;
+        let (private, borrow) = (&self.private, self.borrow());
         let addend = |Field { binding, of_type, sum, .. }: &Field| {
             let of_type = types::shown_at(of_type.clone(), (*sum)?);
-            Some(quote!(<#of_type as #private::Summable>::addend(#binding)))
+            Some(quote!(<#of_type as #private::Summable>::addend(#borrow #binding)))
         };
         self.fields.iter().filter_map(addend).collect()
     }
 
     pub fn write(&self, body: &Ident) -> TokenStream {
-        let private = &self.private;
-        let writes = self
-            .fields
-            .iter()
-            .map(|Field { binding, of_type, .. }| quote!(<#of_type as #private::Value>::write(#binding, #body);));
+        let (private, borrow) = (&self.private, self.borrow());
+        let writes = self.fields.iter().map(
+            |Field { binding, of_type, .. }| quote!(<#of_type as #private::Value>::write(#borrow #binding, #body);),
+        );
         quote!({ #(#writes)* })
     }
 

@@ -51,7 +51,7 @@ impl<'a> Event<'a> {
             name: name.unwrap_or_else(|| Value::Literal(ident.unraw().to_string())),
             outcome: outcome.transpose()?.map(|outcome| types::freed(outcome, ident)),
             decoder: decoder.transpose()?.map(|decoder| types::freed(decoder, ident)),
-            fields: Fields::parse(&data.fields, ident, quote!(#ident), &site.private)?,
+            fields: Fields::parse(&data.fields, item, quote!(#ident), &site.private)?,
             site,
         })
     }

@@ -5,7 +5,7 @@ use super::types;
 use crate::arguments::Value;
 use crate::derive;
 use crate::tokens::hidden;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Error, Result};
@@ -25,15 +25,15 @@ fn parse(item: &DeriveInput, library: &TokenStream) -> Result<Vec<Variant>> {
     derive::arguments(&item.attrs, "event", &["crate"])?;
     match &item.data {
         Data::Struct(data) => {
-            Ok(vec![Variant { name: None, fields: Fields::parse(&data.fields, ident, quote!(#ident), &private)? }])
+            Ok(vec![Variant { name: None, fields: Fields::parse(&data.fields, item, quote!(#ident), &private)? }])
         }
-        Data::Enum(data) => parse_variants(data, ident, &private),
+        Data::Enum(data) => parse_variants(data, item, &private),
         Data::Union(_) => Err(derive::wrong_item(item, "an outcome cannot be a union; use an enum or a struct")),
     }
 }
 
-fn parse_variants(data: &DataEnum, item: &Ident, private: &TokenStream) -> Result<Vec<Variant>> {
-    let mut variants: Vec<Variant> = Vec::new();
+fn parse_variants(data: &DataEnum, item: &DeriveInput, private: &TokenStream) -> Result<Vec<Variant>> {
+    let (of_enum, mut variants) = (derive::quiet(&item.ident), Vec::<Variant>::new());
     for variant in &data.variants {
         let (ident, (name, span)) = (derive::quiet(&variant.ident), name_of(variant)?);
         let owner = if name == "abandoned" {
@@ -45,7 +45,7 @@ fn parse_variants(data: &DataEnum, item: &Ident, private: &TokenStream) -> Resul
             let message = format!("`{name}` is the name of {owner}; choose another with `#[event(name = \"..\")]`");
             return Err(Error::new(span, message));
         }
-        let fields = Fields::parse(&variant.fields, item, quote!(#item::#ident), private)?;
+        let fields = Fields::parse(&variant.fields, item, quote!(#of_enum::#ident), private)?;
         variants.push(Variant { name: Some(name), fields });
     }
     Ok(variants)

@@ -83,6 +83,19 @@ impl Fetch<'_> {
 #[event(outcome = Delivered, decode = decoders::without_outcome)]
 struct Ping(String);
 
+#[derive(probe::Event)]
+#[event(outcome = Trailer)]
+#[repr(C, packed)]
+struct Header {
+    tag: u8,
+    #[event(sum)]
+    length: u64,
+}
+
+#[derive(probe::Outcome)]
+#[repr(Rust, packed(2))]
+struct Trailer(u8, #[event(sum)] f64);
+
 mod decoders {
     pub fn without_outcome(ping: &super::Ping) -> String {
         format!("ping {}", ping.0)
@@ -137,6 +150,7 @@ fn events() {
     replies().into_iter().for_each(|reply| fetch.begin().end(reply));
     drop(fetch.begin());
     Ping("n1".to_owned()).begin().end(Delivered { retries: 0 });
+    Header { tag: 1, length: 9 }.begin().end(Trailer(2, 0.5));
 }
 
 fn phases() {
