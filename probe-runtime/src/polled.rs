@@ -51,8 +51,10 @@ impl<F: Future> Future for Polled<F> {
             let this = self.get_unchecked_mut();
             (Pin::new_unchecked(&mut this.future), &mut this.call)
         };
-        let token = if call.site.is_off() { 0 } else { recorder::enter(call.site, call.instance) };
-        let mut polling = Polling { token, progress: &mut call.progress, end: PollEnd::Ready };
+        let Call { site, instance, progress } = call;
+        let token =
+            if site.is_off() { progress.enter_if_under_way(site, instance) } else { recorder::enter(site, instance) };
+        let mut polling = Polling { token, progress, end: PollEnd::Ready };
         let result = future.poll(context);
         if result.is_pending() {
             polling.end = PollEnd::Pending;

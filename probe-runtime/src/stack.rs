@@ -3,9 +3,11 @@
 use std::fmt;
 use std::ops::Deref;
 
+use probe_format::text::escape;
+
 use crate::recorder;
 
-/// One open call of a [`Stack`]. It displays as its name.
+/// One open call of a [`Stack`]. It displays as its name, with control characters spelled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct OpenRegion {
@@ -49,14 +51,14 @@ pub fn stack() -> Stack {
 
 impl fmt::Display for OpenRegion {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.name)
+        out.pad(&escape(self.name))
     }
 }
 
 impl fmt::Display for Stack {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (depth, OpenRegion { name, file, line, .. }) in self.iter().enumerate() {
-            write!(out, "{}{depth:>3}: {name} at {file}:{line}", if depth == 0 { "" } else { "\n" })?;
+        for (depth, open @ OpenRegion { file, line, .. }) in self.iter().enumerate() {
+            write!(out, "{}{depth:>3}: {open} at {file}:{line}", if depth == 0 { "" } else { "\n" })?;
         }
         Ok(())
     }

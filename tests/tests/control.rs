@@ -108,6 +108,16 @@ fn the_program_sets_the_level_unless_the_variable_says_off() {
 }
 
 #[test]
+fn what_is_open_when_it_is_switched_off_ends_as_it_began() {
+    let run = run("switched-off", TRACE);
+    let report = run.json("report");
+    assert_eq!(LASTING.map(|label| counts(&report)[label]), [1, 1, 1, 1, 3]);
+    assert_eq!(["polls", "cancelled"].map(|key| &row(&report, "task")[key]), [5, 1]);
+    assert_eq!(row(&report, "TIMER")["count"], 1);
+    assert_eq!(run.traced_counts(), counts_to_trace(&report));
+}
+
+#[test]
 fn finish_reports_at_once_and_only_once() {
     let run = run("finish", TRACE);
     let (table, rest) = run.stderr.split_once("after the finish\n").unwrap();
@@ -135,7 +145,7 @@ fn the_stack_has_this_threads_open_and_recorded_calls() {
     let stack = run("stack", "PROBE_LEVEL=1").stdout;
     let lines: Vec<_> = stack.lines().map(|line| line.rsplit_once(" at tests/src/bin/control/").unwrap().0).collect();
     assert!(lines[0].starts_with("  0: fn control::inside::coarse"), "{stack}");
-    assert_eq!(lines[1..], ["  1: Nested", "  2: inner"]);
+    assert_eq!(lines[1..], ["  1: Nested", r"  2: in\nner\u{1b}[2J"]);
     assert_eq!(run("stack", "").stdout, "");
 }
 

@@ -25,6 +25,12 @@ impl Progress {
     pub fn is_under_way(&self) -> bool {
         self.first != 0
     }
+
+    /// Begins a poll although the site is off, if an earlier one was recorded, since a call ends as it began.
+    #[inline(always)]
+    pub fn enter_if_under_way(&self, site: &'static Site, instance: &'static str) -> u64 {
+        if self.is_under_way() { enter_regardless(site, instance) } else { 0 }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +39,11 @@ pub enum PollEnd {
     Pending,
     /// Also by unwinding.
     Ready,
+}
+
+#[cold]
+fn enter_regardless(site: &'static Site, instance: &'static str) -> u64 {
+    local::attaching().and_then(|recorder| recorder.enter_generally(site, instance)).unwrap_or(0)
 }
 
 #[inline(never)]
@@ -48,7 +59,7 @@ pub extern "C" fn exit_poll(token: u64, progress: &mut Progress, end: PollEnd) {
 /// Counts a future that is dropped between two polls.
 #[cold]
 pub fn cancel(site: &'static Site, instance: &'static str, progress: &Progress) {
-    let Some(recorder) = local::recording(site) else { return };
+    let Some(recorder) = local::attaching() else { return };
     let polled_here = recorder.tree.node(progress.node).filter(|_| progress.slot == recorder.pages.slot);
     // After a fork, the same numbers may mean another node.
     let polled_here =

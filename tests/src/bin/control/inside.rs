@@ -7,7 +7,7 @@ use probe::{Region, Snapshot, region};
 use probe_tests::scenario::{linger, timed};
 use serde_json::{Value, json};
 
-use crate::probes::{Ended, Everything, Nested, once};
+use crate::probes::{Ended, Everything, Nested, once, poll, task};
 
 #[region(level = 1)]
 fn coarse(inner: impl FnOnce()) {
@@ -32,6 +32,17 @@ pub fn levels() {
     coarse(|| probe::set_level(-1));
     coarse(fine);
     print_calls();
+}
+
+/// One of everything is switched off while open. Of two more futures, one ends on a new thread and one is dropped.
+pub fn switched_off() {
+    let (everything, mut ended, mut dropped) = (Everything::begin(), Box::pin(task()), Box::pin(task()));
+    assert!(poll(ended.as_mut()).is_pending() && poll(dropped.as_mut()).is_pending());
+    probe::set_level(-1);
+    everything.end();
+    thread::spawn(move || assert!(poll(ended.as_mut()).is_ready())).join().unwrap();
+    drop(dropped);
+    once();
 }
 
 #[region]
@@ -59,7 +70,7 @@ pub fn stack() {
     coarse(|| {
         probe::scope!("too fine", level = 5);
         let _interval = Nested.begin();
-        let _guard = Region::named("inner").register().enter();
+        let _guard = Region::named("in\nner\x1b[2J").register().enter();
         assert!(thread::spawn(probe::stack).join().unwrap().is_empty());
         print!("{}", probe::stack());
     });

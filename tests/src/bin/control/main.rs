@@ -17,6 +17,7 @@ fn main() {
         "reset" => windows::reset(),
         "storm" => windows::storm(),
         "levels" => inside::levels(),
+        "switched-off" => inside::switched_off(),
         "finish" => inside::finish(),
         "metadata" => inside::metadata(),
         "stack" => inside::stack(),

@@ -41,9 +41,13 @@ probe::counters! {
 
 /// Ready at its second poll.
 #[region]
-async fn task() {
+pub async fn task() {
     let mut polled = false;
     poll_fn(|_| if std::mem::replace(&mut polled, true) { Poll::Ready(()) } else { Poll::Pending }).await;
+}
+
+pub fn poll(future: Pin<&mut (impl Future<Output = ()> + ?Sized)>) -> Poll<()> {
+    future.poll(&mut Context::from_waker(Waker::noop()))
 }
 
 /// One of everything that lasts. Each adds one to its count when it ends, and the gauge keeps one.
@@ -58,7 +62,7 @@ pub struct Everything {
 impl Everything {
     pub fn begin() -> Self {
         let mut future = Box::pin(task());
-        assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        assert!(poll(future.as_mut()).is_pending());
         Stage::Busy.switch();
         DEPTH.add(3);
         let call = Region::named("call").register().enter();
@@ -74,7 +78,7 @@ impl Everything {
         self.apart.end(Ended::Well);
         drop((self.call, self.timing));
         Stage::stop();
-        assert!(self.future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+        assert!(poll(self.future.as_mut()).is_ready());
     }
 }
 
