@@ -8,8 +8,14 @@ use crate::terminal::warn;
 #[derive(clap::Args)]
 pub struct FilterArgs {
     /// Show only the paths that these globs let in, as in 'heat::*,-*::len'
-    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = globs)]
     filter: Vec<String>,
+}
+
+/// Refuses a lone `-`, which would otherwise let everything in.
+pub fn globs(text: &str) -> Result<String, &'static str> {
+    let whole = Filter::new(text).globs().all(|(glob, _)| !glob.is_empty());
+    whole.then(|| text.to_owned()).ok_or("the filter has a `-` with no glob after it; write it as in '-*::len'")
 }
 
 impl FilterArgs {

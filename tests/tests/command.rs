@@ -201,7 +201,7 @@ fn bad_input_gets_its_cause_and_status_two() {
     fs::write(directory.path().join("empty.probe"), "").unwrap();
     fs::write(directory.path().join("notes.probe"), "these are notes, and no profile").unwrap();
     assert!(program("mkfifo").arg(directory.path().join("pipe")).status().unwrap().success());
-    let cases: [(&[&str], &str); 11] = [
+    let cases: [(&[&str], &str); 14] = [
         (&["report"], "probe: probe-runs: no such file or directory; record a run with `probe run"),
         (&["list", "a\x1b[2J\n"], r"probe: a\u{1b}[2J\n: no such file"),
         (&["report", "bare"], "probe: bare: the directory has no run files"),
@@ -212,6 +212,9 @@ fn bad_input_gets_its_cause_and_status_two() {
         (&["report", "--sort", "size"], "possible values: self, total"),
         (&["run", "--level", "high", "true"], "expected a whole number, `all` or `off`"),
         (&["run", "--out", "notes.probe", "true"], "probe: cannot make the directory notes.probe"),
+        (&["run", "--filter", "a::*, -", "true"], "a `-` with no glob after it"),
+        (&["report", "--filter", "-"], "a `-` with no glob after it"),
+        (&["export", "--format", "csv", "-o", "-", "--filter", "-"], "a `-` with no glob after it"),
         (&["run", "./absent"], "probe: cannot run `./absent`: No such file"),
     ];
     for (arguments, cause) in cases {
@@ -342,8 +345,8 @@ fn list_tells_the_unreached_from_those_that_were_off() {
     };
     let expected = [
         "count level kind category place path",
-        "off 1 region user <workload::Span as Debug>::fmt",
-        "off 1 region user <workload::Span as Display>::fmt",
+        "off 1 region user workload::Span::fmt (<Span as Debug>::fmt)",
+        "off 1 region user workload::Span::fmt (<Span as Display>::fmt)",
         "5 1 region task workload::step",
         "never 0 region user workload::wait",
     ];

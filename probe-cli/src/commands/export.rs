@@ -57,7 +57,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_parser = Ranks::parse, allow_hyphen_values = true)]
     ranks: Vec<Ranks>,
     /// Keep only the paths that match, as in 'heat::*,-*::len'
-    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = crate::selection::globs)]
     filter: Vec<String>,
     /// Leave out instants, and intervals shorter than this
     #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]

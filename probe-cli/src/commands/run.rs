@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long)]
     trace: bool,
     /// Record only the paths that these globs let in, as in 'heat::*,-*::len'
-    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = crate::selection::globs)]
     filter: Vec<String>,
     /// Time only a sample of the calls of regions too short for this overhead, as in 2%
     #[arg(long, value_name = "P", value_parser = budget)]

@@ -73,8 +73,7 @@ fn checked_filter(globs: &str) -> Result<String> {
         globs.len() <= MOST_FILTER_BYTES,
         "the filter is longer than {MOST_FILTER_BYTES} bytes; use `*` to shorten it"
     );
-    let whole = Filter::new(globs).globs().all(|(glob, _)| !glob.is_empty());
-    ensure!(whole, "the filter has a `-` with no glob after it; write it as in '-*::len'");
+    crate::selection::globs(globs).map_err(anyhow::Error::msg)?;
     Ok(if Filter::new(globs).globs().next().is_some() { globs.trim() } else { "" }.to_owned())
 }
 

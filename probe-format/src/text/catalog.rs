@@ -1,5 +1,8 @@
 //! The list of every probe, reached or not.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use super::Options;
 use super::heading::programs;
 use super::labels::{Labels, Start};
@@ -7,7 +10,7 @@ use super::page::{Ink, Page};
 use super::table::{Name, Need, Table};
 use super::units::{count, counted};
 use crate::profile::Listed;
-use crate::{Kind, Profile};
+use crate::{Kind, Probe, Profile};
 
 /// The catalog by path, ending in a newline. Of the options, `full` and `style` apply.
 pub fn render_catalog(profile: &Profile, options: &Options) -> String {
@@ -27,8 +30,7 @@ pub fn render_catalog(profile: &Profile, options: &Options) -> String {
         return page.finish();
     }
 
-    let start = if options.full { Start::Name } else { Start::Path };
-    let labels = Labels::new(catalog.iter().map(|listed| &*listed.probe), start);
+    let labels = labels(catalog, options.full);
     page.gap();
     Table::new(catalog)
         .figures("count", Need::Essential, |listed| match listed {
@@ -46,7 +48,23 @@ pub fn render_catalog(profile: &Profile, options: &Options) -> String {
         })
         .print(&mut page, if options.full { "name" } else { "path" }, options.full, |listed| Name {
             ink: if listed.recorded { Ink::Plain } else { Ink::Faint },
-            ..Name::new(labels.of(&listed.probe))
+            ..Name::new(&labels[&Arc::as_ptr(&listed.probe)])
         });
     page.finish()
+}
+
+/// Users copy filters from here, so a path is shown as it is. What tells apart the probes that share one follows it.
+fn labels(catalog: &[Listed], full: bool) -> HashMap<*const Probe, String> {
+    let mut all = HashMap::new();
+    for group in catalog.chunk_by(|a, b| full || a.probe.path == b.probe.path) {
+        let probes = || group.iter().map(|listed| &*listed.probe);
+        let labels = Labels::new(probes(), if full { Start::Name } else { Start::Short });
+        let label = |probe| match labels.of(probe) {
+            label if full => label.to_owned(),
+            _ if group.len() == 1 => probe.path.clone(),
+            label => format!("{} ({label})", probe.path),
+        };
+        all.extend(probes().map(|probe| (std::ptr::from_ref(probe), label(probe))));
+    }
+    all
 }

@@ -18,8 +18,6 @@ const MOST_COLUMNS: usize = 1000;
 pub enum Start {
     /// `step` or `Grid::at`.
     Short,
-    /// `heat::Grid::at`.
-    Path,
     /// The whole signature.
     Name,
 }
@@ -42,11 +40,10 @@ enum Form {
 }
 
 fn forms(start: Start) -> Vec<Form> {
-    let depths: &[usize] = match start {
-        Start::Short => &[0, 1, 2, 3, ALL],
-        Start::Path => &[ALL],
-        Start::Name => return vec![Form::Name, Form::Place],
-    };
+    if start == Start::Name {
+        return vec![Form::Name, Form::Place];
+    }
+    let depths = &[0, 1, 2, 3, ALL];
     let typed = |modules, inner| [false, true].map(|with_trait| Form::Typed { modules, inner, with_trait });
     let mut forms = Vec::new();
     for &modules in depths {
