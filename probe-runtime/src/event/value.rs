@@ -37,7 +37,7 @@ pub trait Field: Sized {
     /// What is stored.
     type Raw;
 
-    /// Runs while the event is recorded, so keep it cheap. Probes inside it are not recorded.
+    /// Runs while the event is recorded, perhaps more than once, so keep it cheap and free of probes.
     fn to_raw(&self) -> Self::Raw;
 
     /// Runs only to rebuild the event for its decoder.
