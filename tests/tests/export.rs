@@ -1,4 +1,9 @@
-//! `probe export` from the outside. What Perfetto itself makes of an export is checked in `tests/tools`.
+//! `probe export` from the outside. What other tools make of an export is checked in `tests/tools`.
+
+#[path = "export/directories.rs"]
+mod directories;
+#[path = "export/formats.rs"]
+mod formats;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -49,7 +54,7 @@ fn assert_refused(command: &mut Command, cause: &str) {
     assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
 }
 
-fn file_names(directory: &TempDir) -> BTreeSet<String> {
+fn file_names(directory: impl AsRef<Path>) -> BTreeSet<String> {
     fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
@@ -196,7 +201,7 @@ fn bad_input_is_refused_and_the_old_export_stays() {
     assert_refused(export(&run, "csv", &old).args(["--from", "2ms", "--to", "1ms"]), "--to must be later than --from");
     assert_refused(export(&run, "csv", &old).args(["--min-duration", "3h"]), "ns, us, ms or s");
     assert_refused(export(&run, "csv", &old).args(["--from", "-1s"]), "cannot be negative");
-    assert_refused(&mut export(&run, "svg", &old), "perfetto, csv");
+    assert_refused(&mut export(&run, "svg", &old), "perfetto, chrome, csv");
     assert_refused(&mut export(&run, "csv", out.path()), "names a directory");
     assert_refused(&mut export(&run, "csv", out.path().join("missing/new.csv")), "new.csv: No such file");
 
