@@ -106,7 +106,8 @@ impl<Name: AsRef<str>, Category: AsRef<str>> RegionBuilder<Name, Category> {
         let (most, listed, others) = probe_macros::__build_selection!();
         let site = kept(self.level, category, most, listed, others).then(|| {
             state::with(|state| {
-                let site = state.named.site(name, self.level, category, self.place, &state.registry.arena)?;
+                let place = (self.place.file(), self.place.line());
+                let site = state.named.site(name, self.level, category, place, &state.registry.arena)?;
                 state.probe_of_site(site);
                 Some(site)
             })?
@@ -146,12 +147,12 @@ impl NamedSites {
         Self { by_name: Table::new(), count: 0 }
     }
 
-    fn site(
+    pub fn site(
         &mut self,
         name: &str,
         level: u8,
         category: &str,
-        place: &Location,
+        (file, line): (&str, u32),
         arena: &Arena,
     ) -> Option<&'static Site> {
         // A little longer than the registry keeps, so that it is the one to cut and mark.
@@ -165,16 +166,14 @@ impl NamedSites {
                 arena,
                 || {
                     may_make.then_some(())?;
-                    let text = arena.text(Bounded::format(&mut [0; 1024], format_args!("\0{}", place.file())))?;
+                    let text = arena.text(Bounded::format(&mut [0; 1024], format_args!("\0{file}")))?;
                     self.count += 1;
                     if full {
                         warn(format_args!(
                             "there are over {MAX_NAMES} run-time names; the rest count as `{OTHER_NAMES}`"
                         ));
                     }
-                    arena.keep(
-                        Site::scope(text, place.line(), arena.text(name)?).level(level).category(arena.text(category)?),
-                    )
+                    arena.keep(Site::scope(text, line, arena.text(name)?).level(level).category(arena.text(category)?))
                 },
             )
         };

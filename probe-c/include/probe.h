@@ -1,0 +1,161 @@
+/* probe for C99 and C++. Link with -lprobe_c, and run with PROBE_LEVEL=2 for a profile at exit.
+ *
+ * Every function may be called from any thread, and accepts null for any pointer. Texts are copied, without the blanks
+ * around them. A null category is "user". A level is from 0 to 255, and a probe records when it is at most the run's. */
+#ifndef PROBE_H
+#define PROBE_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Regions */
+
+typedef struct probe_region probe_region;
+/* An open call or timing. It is zero if that is not recorded. */
+typedef uint64_t probe_token;
+
+/* The same name gives the same region, with the level, category and place of the first time. This takes a lock. */
+probe_region *probe_region_register(const char *name, int level, const char *category, const char *file, int line);
+probe_token probe_enter(probe_region *region);
+/* Ends a call, on the thread that began it. Calls inside it that are still open end too, and count as misuses. */
+void probe_exit(probe_token token);
+
+/* What the macros declare: a static that is registered at its first call. */
+typedef struct probe_site {
+    probe_region *region;
+    const char *name;
+    const char *category;
+    const char *file;
+    int line;
+    int level;
+} probe_site;
+
+probe_token probe_enter_site(probe_site *site);
+
+/* Counters. The same name gives the same counter of its kind. Registering takes a lock. */
+
+typedef struct probe_sum probe_sum;
+typedef struct probe_gauge probe_gauge;
+typedef struct probe_timer probe_timer;
+typedef struct probe_histogram probe_histogram;
+
+probe_sum *probe_sum_register(const char *name, const char *description, int level, const char *category);
+probe_gauge *probe_gauge_register(const char *name, const char *description, int level, const char *category);
+probe_timer *probe_timer_register(const char *name, const char *description, int level, const char *category);
+probe_histogram *probe_histogram_register(const char *name, const char *description, int level, const char *category);
+
+void probe_sum_add(probe_sum *sum, uint64_t amount);
+void probe_gauge_add(probe_gauge *gauge, int64_t amount);
+void probe_gauge_set(probe_gauge *gauge, int64_t value);
+probe_token probe_timer_start(probe_timer *timer);
+void probe_timer_stop(probe_timer *timer, probe_token started);
+void probe_histogram_record(probe_histogram *histogram, uint64_t value);
+
+/* These find a counter of any language by name, and return 0 if there is none. The value is a sum, a gauge's value, a
+ * timer's nanoseconds or the number of values in a histogram. An attached counter counts whatever is selected. */
+int probe_counter_read(const char *name, int64_t *value);
+int probe_counter_attach(const char *name, int attached);
+
+/* Control, for all threads */
+
+/* Starts statistics if nothing was recording. A negative level records nothing. */
+void probe_set_level(int level);
+/* Paused time is left out of every figure. */
+void probe_pause(void);
+void probe_resume(void);
+/* Zeroes the statistics, to leave out a warm-up. */
+void probe_reset(void);
+/* Brings the run file up to date. */
+void probe_flush(void);
+/* Ends the run and reports now, instead of at exit. */
+void probe_finish(void);
+/* Notes a fact about the run, which reports show. */
+void probe_metadata(const char *key, const char *value);
+/* Prints this thread's open regions on stderr. It is safe in a signal handler. */
+void probe_print_stack(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* Macros. Their names, levels and categories are constants. */
+
+/* With -DPROBE_BUILD_LEVEL=1, an optimising compiler removes the macros' finer regions. -1 removes all. */
+#ifndef PROBE_BUILD_LEVEL
+#define PROBE_BUILD_LEVEL 255
+#endif
+
+/* Declares `token` and begins a call, which PROBE_END(token) ends. This pair needs nothing beyond C99. */
+#define PROBE_BEGIN(token, name, level) PROBE_BEGIN_IN(token, name, level, "user")
+#define PROBE_BEGIN_IN(token, name, level, category)                                                                   \
+    PROBE_SITE_(token, name, level, category);                                                                         \
+    const probe_token token = PROBE_ENTER_(token, level)
+#define PROBE_END(token) probe_exit_if_open_(&(token))
+
+/* A region from here to the end of the block. In C these need the `cleanup` attribute of GCC and Clang. */
+#define PROBE_SCOPE(name, level) PROBE_SCOPE_IN(name, level, "user")
+#define PROBE_SCOPE_IN(name, level, category)                                                                          \
+    PROBE_SCOPE_(PROBE_JOIN_(probe_scope_, PROBE_UNIQUE_), name, level, category)
+
+/* As PROBE_SCOPE, named by the function: in C++, by its whole signature. */
+#define PROBE_FUNCTION(level) PROBE_FUNCTION_IN(level, "user")
+#define PROBE_FUNCTION_IN(level, category) PROBE_SCOPE_IN(PROBE_FUNCTION_NAME_, level, category)
+
+/* The rest serves the macros above. */
+
+#define PROBE_JOIN_(left, right) PROBE_PASTE_(left, right)
+#define PROBE_PASTE_(left, right) left##right
+#define PROBE_SITE_(id, name, level, category)                                                                         \
+    static probe_site PROBE_JOIN_(id, _site) = {PROBE_NULL_, name, category, __FILE__, __LINE__, level}
+#define PROBE_ENTER_(id, level) ((level) <= PROBE_BUILD_LEVEL ? probe_enter_site(&PROBE_JOIN_(id, _site)) : 0)
+
+#ifdef __COUNTER__
+#define PROBE_UNIQUE_ __COUNTER__
+#else
+#define PROBE_UNIQUE_ __LINE__
+#endif
+
+static inline void probe_exit_if_open_(const probe_token *token) {
+    if (*token != 0) {
+        probe_exit(*token);
+    }
+}
+
+#ifdef __cplusplus
+
+namespace probe {
+
+/* Ends a call when it goes out of scope: `probe::Scope scope(probe_enter(region));`. */
+class Scope {
+  public:
+    explicit Scope(probe_token token) noexcept : token_(token) {}
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope() { probe_exit_if_open_(&token_); }
+
+  private:
+    probe_token token_;
+};
+
+} // namespace probe
+
+#define PROBE_NULL_ nullptr
+#define PROBE_FUNCTION_NAME_ __PRETTY_FUNCTION__
+#define PROBE_SCOPE_(id, name, level, category)                                                                        \
+    PROBE_SITE_(id, name, level, category);                                                                            \
+    const ::probe::Scope id(PROBE_ENTER_(id, level))
+
+#else
+
+#define PROBE_NULL_ 0
+#define PROBE_FUNCTION_NAME_ __func__
+#define PROBE_SCOPE_(id, name, level, category)                                                                        \
+    PROBE_SITE_(id, name, level, category);                                                                            \
+    __attribute__((cleanup(probe_exit_if_open_), unused)) const probe_token id = PROBE_ENTER_(id, level)
+
+#endif
+
+#endif

@@ -1,0 +1,175 @@
+//! The functions of `drhook.h`, which documents them, and those that the module `YOMHOOK` calls.
+//!
+//! # Safety
+//!
+//! Every text is null, or has the length that is given, or is a C string. A handle is null or points to a `double`.
+
+#![allow(missing_docs, clippy::missing_safety_doc, reason = "drhook.h is the reference, and the one rule is above")]
+
+use std::ffi::{CString, c_char, c_int};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use probe::host;
+
+use super::options::Options;
+use super::{calls, profile, signals};
+use crate::guarded;
+use crate::text::{self, Shown, counted, string};
+
+type Text = *const c_char;
+type AbortHandler = unsafe extern "C" fn(Text, c_int, Text);
+
+/// True until the first call finds DrHook off, so that callers who test it get that far.
+#[unsafe(no_mangle)]
+#[allow(non_upper_case_globals, reason = "DrHook's name")]
+pub static drhook_lhook: AtomicI32 = AtomicI32::new(1);
+
+static ABORT_HANDLER: Mutex<Option<AbortHandler>> = Mutex::new(None);
+
+/// `None` if DrHook is off.
+#[inline]
+fn options() -> Option<&'static Options> {
+    static OPTIONS: OnceLock<Option<Options>> = OnceLock::new();
+    OPTIONS.get_or_init(start).as_ref()
+}
+
+#[cold]
+fn start() -> Option<Options> {
+    extern "C" fn at_exit() {
+        probe_drhook_end();
+    }
+
+    super::keep_host_linked();
+    let Some(options) = guarded(Options::read).flatten() else {
+        drhook_lhook.store(0, Relaxed);
+        return None;
+    };
+    host::pin_library();
+    signals::install(&options.signals);
+    if options.profile.is_some() {
+        // SAFETY: the function stays loaded.
+        unsafe { libc::atexit(at_exit) };
+    }
+    Some(options)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn Dr_Hook(
+    name: Text,
+    option: c_int,
+    handle: *mut f64,
+    file: Text,
+    size: c_int,
+    name_length: c_int,
+    file_length: c_int,
+) {
+    // SAFETY: the module's rule.
+    unsafe { probe_drhook(name, option, handle, file, size, name_length, file_length) };
+}
+
+/// As [`Dr_Hook`], and returns whether DrHook is on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn probe_drhook(
+    name: Text,
+    option: c_int,
+    handle: *mut f64,
+    file: Text,
+    size: c_int,
+    name_length: c_int,
+    file_length: c_int,
+) -> c_int {
+    let Some(options) = options() else { return 0 };
+    // SAFETY: the module's rule. Texts are measured only when they are needed.
+    let (name, file) = (|| unsafe { counted(name, name_length) }, || unsafe { counted(file, file_length) });
+    let mistake = match option {
+        _ if handle.is_null() => format_null_handle(name()),
+        0 => {
+            // SAFETY: the module's rule.
+            unsafe { handle.write(calls::enter(name(), file, options)) };
+            return 1;
+        }
+        // SAFETY: the module's rule.
+        1 => match calls::leave(name, unsafe { handle.read() }, size, options) {
+            Ok(()) => return 1,
+            Err(mistake) => mistake,
+        },
+        _ => {
+            warn_of_option(name(), option);
+            return 1;
+        }
+    };
+    abort(file(), 0, mistake.as_bytes())
+}
+
+#[cold]
+fn format_null_handle(name: &[u8]) -> String {
+    format!("Dr_Hook got a null handle for \"{}\"; pass the address of a double", Shown(text::name(name)))
+}
+
+#[cold]
+fn warn_of_option(name: &[u8], option: c_int) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    if !WARNED.swap(true, Relaxed) {
+        let name = Shown(text::name(name));
+        host::warn(format_args!("ignoring Dr_Hook's option {option} for \"{name}\": 0 enters and 1 leaves"));
+    }
+}
+
+/// `message` is fit for a terminal.
+#[cold]
+fn abort(file: &[u8], line: c_int, message: &[u8]) -> ! {
+    calls::print_stack(format_args!("probe: {}\n", text::Decoded(message)));
+    end_program(file, line, message)
+}
+
+fn end_program(file: &[u8], line: c_int, message: &[u8]) -> ! {
+    signals::ABORTING.store(true, Relaxed);
+    probe::flush();
+    // Taken, so that a handler which calls `drhook_abort` does not come back here for ever.
+    let handler = ABORT_HANDLER.lock().unwrap_or_else(PoisonError::into_inner).take();
+    if let Some(handler) = handler {
+        let [file, message] = [file, message].map(|text| CString::new(text::unpadded(text)).unwrap_or_default());
+        // SAFETY: the program gave this function for these arguments.
+        unsafe { handler(file.as_ptr(), line, message.as_ptr()) };
+    }
+    std::process::abort()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn drhook_init(_argument_count: c_int, _arguments: *mut *mut c_char) {
+    options().inspect(|options| calls::prepare_thread(options));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn drhook_active() -> c_int {
+    options().is_some().into()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn drhook_calltree() {
+    if options().is_some() {
+        calls::print_stack(format_args!(""));
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn drhook_set_abort(handler: Option<AbortHandler>) {
+    *ABORT_HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = handler;
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn drhook_abort(file: Text, line: c_int, message: Text) -> ! {
+    // SAFETY: the module's rule.
+    let (file, message) = unsafe { (string(file), string(message)) };
+    calls::print_stack(format_args!("probe: aborting at {}:{line}: {}\n", Shown(file), Shown(message)));
+    end_program(file, line, message)
+}
+
+/// Writes the profile now, if one is asked for and the program is not aborting.
+#[unsafe(no_mangle)]
+pub extern "C" fn probe_drhook_end() {
+    let request = options().and_then(|options| options.profile.as_ref());
+    request.filter(|_| !signals::ABORTING.load(Relaxed)).and_then(|request| guarded(|| profile::write(request)));
+}
