@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::OnceLock;
 
 use probe_format::Kind;
 use probe_format::layout::{self, encode_text, pair, text_words};
@@ -12,6 +13,7 @@ use probe_format::layout::{self, encode_text, pair, text_words};
 use crate::arena::{Arena, List};
 use crate::counter::Shares;
 use crate::event::{FieldInfo, Schema};
+use crate::forward::Targets;
 use crate::names::{Name, NamedPath, Path};
 use crate::session::Store;
 use crate::site::{Detail, Site};
@@ -30,6 +32,8 @@ pub struct Probe {
     pub site: &'static Site,
     /// The id of the probe that this is an instantiation or a phase of, or zero.
     pub origin: u32,
+    /// How other profilers know it, once it has been forwarded.
+    pub targets: OnceLock<Targets>,
     /// This and the rest are touched under the lock only.
     pub counter: Shares,
     reached: Cell<bool>,
@@ -163,6 +167,7 @@ impl Registry {
                 path: self.arena.text(path)?,
                 site,
                 origin,
+                targets: OnceLock::new(),
                 counter: Shares::default(),
                 reached: Cell::new(false),
                 block: Cell::new(&[]),

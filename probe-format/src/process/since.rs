@@ -70,6 +70,8 @@ impl Process {
 fn subtract_tally(tally: &mut Tally, before: &Tally) {
     tally.polls = tally.polls.saturating_sub(before.polls);
     tally.cancelled = tally.cancelled.saturating_sub(before.cancelled);
+    tally.forwarded = tally.forwarded.saturating_sub(before.forwarded);
+    tally.held_back = tally.held_back.saturating_sub(before.held_back);
     tally.wait = tally.wait.saturating_sub(before.wait);
     subtract_buckets(&mut tally.values, &before.values);
     subtract_buckets(&mut tally.latencies, &before.latencies);

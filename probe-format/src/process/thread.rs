@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::layout::{frames, node, octave, phase, row, tally, thread};
+use crate::layout::{forwarded, frames, node, octave, phase, row, tally, thread};
 use crate::profile::add_count;
 use crate::words::{Block, bytes};
 
@@ -44,6 +44,10 @@ pub struct Tally {
     pub cancelled: u64,
     /// Ticks between the polls of ended futures.
     pub wait: u64,
+    /// Calls, polls or intervals that were passed on to other profilers.
+    pub forwarded: u64,
+    /// Those that were held back from them.
+    pub held_back: u64,
     /// Call times.
     pub values: Buckets,
     /// Times from a future's first poll to its end.
@@ -148,6 +152,7 @@ impl Thread {
                     this.last_active = this.last_active.max(block.word(phase::SINCE));
                 }
                 tally::KIND if current => this.add_tally(block),
+                forwarded::KIND if current => this.add_forwarded(block),
                 octave::KIND if current => this.add_octave(block),
                 row::KIND if current => this.add_row(block),
                 _ => {}
@@ -213,6 +218,11 @@ impl Thread {
         tally.cancelled = block.word(tally::CANCELLED);
         tally.wait = block.word(tally::WAIT);
         tally.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
+    }
+
+    fn add_forwarded(&mut self, block: Block) {
+        let tally = self.tallies.entry(block.word(forwarded::PROBE) as u32).or_default();
+        (tally.forwarded, tally.held_back) = (block.word(forwarded::CALLS), block.word(forwarded::HELD_BACK));
     }
 
     fn add_octave(&mut self, block: Block) {

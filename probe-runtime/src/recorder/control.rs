@@ -82,6 +82,7 @@ impl Recorder {
     /// Returns the control before.
     pub(super) fn adopt(&self, control: Control) -> Control {
         let plain = self.session.source == Source::Counter && control.paused_at.is_none() && !control.finished;
+        let plain = plain && crate::forward::loaded().is_none();
         self.plain_version.set(if plain { control.version } else { NEVER_PLAIN });
         self.control.replace(control)
     }
@@ -91,11 +92,12 @@ impl Recorder {
         let Some(control) = lock().map(|state| state.control) else { return };
         let before = self.adopt(control);
         if control.finished {
-            return;
+            return self.pop_all();
         }
         if control.epoch != before.epoch {
             self.pages.zero_figures();
             self.tree.restart_samplers();
+            self.restart_spam_rule();
             self.stack.restart_at(control.reset_at);
             self.words[thread::EPOCH].publish(control.epoch);
         }

@@ -48,6 +48,9 @@ pub fn instant(site: &'static Site, sums: &[Addend], fields: Fields) {
     }
     row.words[row::COUNT].add(1);
     row.add_sums([sums, &[]]);
+    if recorder.forwarder.get().is_some() {
+        recorder.forward_instant(row.id, site);
+    }
 }
 
 /// Begins an event's own interval. The halves of this that are not inlined return two words, which fit in registers.
@@ -112,7 +115,11 @@ fn open_call(region: &'static Site, event: Option<&'static Site>, fields: Fields
 #[inline(never)]
 fn open_detached(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
     let recorder = local::recording(site)?;
-    let (id, key, now) = (recorder.event_id(site)?, recorder.stack.next_token(), recorder.now());
+    let (id, key) = (recorder.event_id(site)?, recorder.stack.next_token());
+    if let Some(forwarder) = recorder.forwarder.get().filter(|_| !recorder.is_paused()) {
+        recorder.forward_detached(forwarder, id, site, key);
+    }
+    let now = recorder.now();
     let traced = recorder.trace.is_on() && !recorder.is_paused();
     if traced {
         let head = |body: &mut Body| body.number(6, u128::from(id) << 64 | u128::from(key));
@@ -197,6 +204,7 @@ impl Recorder {
     #[inline(never)]
     fn end_detached(&self, started: &Started, ending: &Ending, now: Now) -> bool {
         let key = started.token.get();
+        self.forward_detached_end(key & !UNTRACED);
         if key & UNTRACED == 0 {
             let head = |body: &mut Body| body.number(5, u128::from(ending.outcome as u16) << 64 | u128::from(key));
             self.trace_fields(now.tick, long::END, head, ending.write.unwrap_or(&|_| {}));

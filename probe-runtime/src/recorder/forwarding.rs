@@ -74,6 +74,14 @@ pub extern "C" fn end_forwarding() {
     local::suspended(|| back_ends.stop_all());
 }
 
+/// Follows a call of the back ends. They may add hooks of their own as late as that, and later hooks run first.
+fn end_at_exit() {
+    static HOOKED: AtomicBool = AtomicBool::new(false);
+    if !HOOKED.load(Relaxed) && !HOOKED.swap(true, Relaxed) {
+        sys::at_exit(end_forwarding);
+    }
+}
+
 impl Recorder {
     /// For a new thread. The recorder that measures costs serves none, and so forwards nothing.
     pub(super) fn start_forwarding(&self) {
@@ -102,11 +110,6 @@ impl Recorder {
         let forwarder = self.forwarder.get()?;
         self.unless_missed(forwarder.mirrors.get_or([id as usize, 0, 0], &self.arena, || {
             let targets = forwarder.back_ends.targets(probe()?, &self.arena)?;
-            // Only now have all back ends added their own hooks, which must run after this one.
-            static HOOKED: AtomicBool = AtomicBool::new(false);
-            if !HOOKED.swap(true, Relaxed) {
-                sys::at_exit(end_forwarding);
-            }
             let words = self.pages.fixed(forwarded::KIND, [id.into()])?;
             self.arena.keep(Mirror { targets, words, history: Cell::default() })
         }))
@@ -124,6 +127,7 @@ impl Recorder {
         mirror.count(fate);
         if fate == Fate::Pushed {
             mirror.targets.push();
+            end_at_exit();
         }
     }
 
@@ -162,6 +166,7 @@ impl Recorder {
             Some(false) => {}
             None => mirror.count(Fate::HeldBack),
         }
+        end_at_exit();
     }
 
     pub(super) fn forward_detached_end(&self, key: u64) {

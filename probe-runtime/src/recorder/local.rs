@@ -150,6 +150,11 @@ pub fn is_suspended() -> bool {
     matches!(ROLE.get(), Role::Suspended)
 }
 
+/// Whether this thread is inside the recorder already.
+pub(super) fn is_busy() -> bool {
+    !matches!(ROLE.get(), Role::Unattached) && READY.get().is_none()
+}
+
 /// Looks at this thread's recorder, if it has one, with its probes off.
 pub fn inspect<R>(look: impl FnOnce(&Recorder) -> R) -> Option<R> {
     let Role::Attached(recorder) = ROLE.get() else { return None };

@@ -12,6 +12,7 @@ mod control;
 mod costs;
 mod counters;
 mod events;
+mod forwarding;
 mod futures;
 mod histogram;
 mod local;
@@ -32,8 +33,9 @@ pub use control::Control;
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
+pub use forwarding::end_forwarding;
 pub use futures::{PollEnd, Progress, cancel, exit_poll};
-pub use local::{SetAside, set_aside, catch_up, forget_this_thread, inspect, is_suspended, suspended};
+pub use local::{SetAside, catch_up, forget_this_thread, inspect, is_suspended, set_aside, suspended};
 pub use phases::switch_phase;
 pub use threads::Threads;
 pub use trace::Body;
@@ -71,6 +73,8 @@ pub struct Recorder {
     inherited_at: Cell<Option<u64>>,
     /// The state of the random gaps under a budget.
     jitter: Cell<u64>,
+    /// There if calls are mirrored to other profilers.
+    forwarder: Cell<Option<&'static forwarding::Forwarder>>,
     /// While it waits for another thread to serve.
     next_parked: Cell<Option<&'static Recorder>>,
 }

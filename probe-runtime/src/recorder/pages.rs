@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use probe_format::layout::{lead, node, octave, page, row, tally};
+use probe_format::layout::{forwarded, lead, node, octave, page, row, tally};
 
 use crate::arena::{Arena, List};
 use crate::state;
@@ -88,6 +88,7 @@ impl Pages {
                 tally::KIND => tally::INVERTED_MIN,
                 octave::KIND => octave::COUNTS,
                 row::KIND => row::COUNT,
+                forwarded::KIND => forwarded::CALLS,
                 _ => continue,
             };
             block.iter().skip(first_figure).for_each(|word| word.set(0));

@@ -13,6 +13,7 @@ use std::cell::Cell;
 use probe_format::Kind;
 use probe_format::layout::{frames, header, node};
 
+use super::forwarding::Fate;
 use super::tree::Node;
 use super::{Now, Recorder};
 use crate::arena::Arena;
@@ -48,6 +49,8 @@ pub(super) struct Frame {
     outermost: Cell<bool>,
     /// The untimed calls that a sampled one stands for.
     gap: Cell<u16>,
+    /// The plain paths leave this alone, since it never changes in a run that takes them.
+    pub fate: Cell<Fate>,
     depth: u32,
     /// What readers see: the node's id, and a tick.
     shown: &'static [Word; 2],
@@ -79,8 +82,8 @@ pub(super) struct Closed {
 impl Frame {
     fn new(node: &'static Node, below: Option<&'static Self>, shown: &'static [Word; 2]) -> Self {
         let depth = below.map_or(0, |below| below.depth + 1);
-        let (token, start, outermost, gap, above) = Default::default();
-        Self { token, node: Cell::new(node), start, outermost, gap, depth, shown, below: Cell::new(below), above }
+        let (token, start, outermost, gap, fate, above) = Default::default();
+        Self { token, node: Cell::new(node), start, outermost, gap, fate, depth, shown, below: Cell::new(below), above }
     }
 
     #[inline(always)]
@@ -231,10 +234,16 @@ impl Stack {
         std::iter::successors(self.floor.above.get(), |frame| frame.above.get()).take(self.top().depth as usize)
     }
 
+    /// The open frames, innermost first, and then the floor.
+    #[inline]
+    pub fn downwards(&self) -> impl Iterator<Item = &'static Frame> + Clone + use<> {
+        std::iter::successors(Some(self.top()), |frame| frame.below.get())
+    }
+
     /// The innermost open call that is not an event's interval, or the floor.
     #[inline]
     pub fn top_region(&self) -> &'static Frame {
-        let mut downwards = std::iter::successors(Some(self.top()), |frame| frame.below.get());
+        let mut downwards = self.downwards();
         downwards.find(|frame| frame.probe().is_none_or(|probe| probe.kind() != Kind::Event)).unwrap_or(self.floor)
     }
 
@@ -255,7 +264,11 @@ impl Recorder {
     #[inline]
     pub(super) fn open_at(&self, node: &'static Node, gap: Option<u16>, trace: impl FnOnce(u32, u64)) -> Option<u64> {
         let frame = self.next_frame(node)?;
-        let (now, paused) = (self.now(), self.is_paused());
+        let paused = self.is_paused();
+        if let Some(forwarder) = self.forwarder.get().filter(|_| !paused) {
+            self.forward_entry(forwarder, frame, node);
+        }
+        let now = self.now();
         if self.trace.is_on() && !paused {
             trace(node.tally.id, now.tick);
         }
@@ -347,13 +360,16 @@ impl Recorder {
         let (ticks, weighed) =
             if frame.has(SAMPLED) { self.weigh(node, start, ticks, frame.gap.get()) } else { (ticks, ticks) };
         self.stack.pop(frame, now.active, weighed);
+        if frame.fate.get() != Fate::Unseen {
+            self.forward_exit(frame, now.tick, ticks);
+        }
         Closed { node, start, ticks: Some(ticks), outermost, hidden }
     }
 
     /// Brings a token's frame to the top, if it is there and need not wait.
     #[cold]
     fn uncover(&self, token: u64, now: Now) -> Option<()> {
-        let downwards = std::iter::successors(Some(self.stack.top()), |frame| frame.below.get());
+        let downwards = self.stack.downwards();
         let Some(frame) = downwards.clone().find(|frame| frame.token.get() & !MARKS == token) else {
             // A frame of this thread was counted when it was ended for its guard.
             if thread_of(token) != thread_of(self.stack.last_token.get()) {
@@ -392,13 +408,14 @@ impl Recorder {
         self.session.header[header::MISUSES].add_shared(1);
     }
 
-    /// Calls that began in a pause and outlast it enter the trace where the pause ended.
+    /// Calls that began in a pause and outlast it enter the trace where the pause ended, and the back ends now.
     pub(super) fn trace_frames_from_pause(&self, resumed_at: u64) {
         for frame in self.stack.frames().filter(|frame| frame.has(UNTRACED)) {
             if self.trace.is_on() {
                 self.trace_enter(resumed_at, frame.node().tally.id);
             }
             frame.token.set(frame.token.get() & !UNTRACED);
+            self.forwarder.get().inspect(|forwarder| self.forward_entry(forwarder, frame, frame.node()));
         }
     }
 }

@@ -125,6 +125,7 @@ impl Recorder {
             pages,
             arena: Arena::new(),
             session,
+            forwarder: Cell::new(None),
             next_parked: Cell::new(None),
         })?;
         recorder.arena.take_over(arena);
@@ -132,6 +133,7 @@ impl Recorder {
     }
 
     fn serve(&self, number: u32) {
+        self.start_forwarding();
         if self.words[thread::OCCUPANTS].get() != 0 && self.catch_up() {
             self.inherited_at.set(self.pages.save(&self.arena).map(|()| self.now().active));
         }

@@ -25,6 +25,8 @@ pub enum File {}
 
 pub enum Reserve {}
 
+pub enum Library {}
+
 pub struct Delayed;
 
 #[derive(Clone, Copy)]
@@ -70,6 +72,21 @@ inert! {
     fn only_heartbeats_remain() -> bool = false;
     fn delay_signals() -> Delayed = Delayed;
     fn is_in_signal_handler() -> bool = false;
+}
+
+pub fn keeping_errno<R>(call: impl FnOnce() -> R) -> R {
+    call()
+}
+
+impl Library {
+    inert! { fn search<T>(&[&CStr], impl Fn(Self) -> Option<T>) -> Option<T> = None; }
+
+    /// # Safety
+    ///
+    /// There is no library to call this on.
+    pub unsafe fn function<F>(&self, _: &CStr) -> Option<F> {
+        match *self {}
+    }
 }
 
 impl Reserve {

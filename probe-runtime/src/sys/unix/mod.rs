@@ -4,6 +4,7 @@ mod file;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod flavour;
+mod library;
 mod memory;
 mod process;
 mod signals;
@@ -12,6 +13,7 @@ use std::fmt;
 
 pub use file::{File, current_directory, make_directories, read_file, read_own_file, remove, write_stderr};
 pub use flavour::{arguments, image_id, is_network_file_system, only_heartbeats_remain, thread_identity};
+pub use library::Library;
 pub use memory::{Reserve, blank, map_private, map_words};
 pub use process::*;
 pub use signals::{Delayed, delay_signals, is_in_signal_handler};
@@ -41,7 +43,7 @@ impl fmt::Display for Errno {
 }
 
 /// The program may be between a failed call and its look at `errno`.
-fn keeping_errno<R>(call: impl FnOnce() -> R) -> R {
+pub fn keeping_errno<R>(call: impl FnOnce() -> R) -> R {
     let before = Errno::last();
     let result = call();
     // SAFETY: the pointer is this thread's `errno`.
