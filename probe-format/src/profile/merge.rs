@@ -1,6 +1,7 @@
 //! Adds processes to a profile one at a time, so that thousands need not be in memory together.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::lane::{LaneSums, Source};
@@ -10,13 +11,36 @@ use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSumma
 use crate::process::Thread;
 use crate::{Kind, Probe, Process};
 
+/// A probe, as a key that is equal across processes.
+struct SameProbe(Arc<Probe>);
+
+impl SameProbe {
+    fn key(&self) -> (Kind, &str, &str) {
+        (self.0.kind, &self.0.name, &self.0.path)
+    }
+}
+
+impl PartialEq for SameProbe {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for SameProbe {}
+
+impl Hash for SameProbe {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.key().hash(hasher);
+    }
+}
+
 /// Builds a [`Profile`].
 pub struct Merger {
     split: Split,
     processes: Members,
     catalog: Vec<Listed>,
-    /// Indices into the catalog, by path.
-    by_path: HashMap<String, Vec<usize>>,
+    /// Indices into the catalog.
+    indices: HashMap<SameProbe, usize>,
     /// Those of generic functions that have an instantiation.
     instantiated: HashSet<usize>,
     lanes: BTreeMap<Owner, LaneSums>,
@@ -26,8 +50,8 @@ impl Merger {
     /// An empty profile.
     pub fn new(split: Split) -> Self {
         let lanes = (split == Split::Whole).then(|| (Owner::All, LaneSums::default())).into_iter().collect();
-        let (processes, catalog, by_path, instantiated) = Default::default();
-        Self { split, processes, catalog, by_path, instantiated, lanes }
+        let (processes, catalog, indices, instantiated) = Default::default();
+        Self { split, processes, catalog, indices, instantiated, lanes }
     }
 
     /// Adds a file's process. Those of several copies of the runtime in one process become one.
@@ -68,13 +92,7 @@ impl Merger {
     }
 
     fn list(&mut self, probe: &Arc<Probe>) -> usize {
-        let same = |&&index: &&usize| {
-            let listed = &self.catalog[index].probe;
-            listed.kind == probe.kind && listed.name == probe.name
-        };
-        let index = self.by_path.get(&probe.path).and_then(|indices| indices.iter().find(same).copied());
-        let index = index.unwrap_or_else(|| {
-            self.by_path.entry(probe.path.clone()).or_default().push(self.catalog.len());
+        let index = *self.indices.entry(SameProbe(probe.clone())).or_insert_with(|| {
             self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
             self.catalog.len() - 1
         });
