@@ -36,6 +36,11 @@ fn each_kind_reports_its_figures() {
 }
 
 #[test]
+fn a_timing_that_is_open_at_a_fork_counts_in_the_parent_alone() {
+    assert_eq!(row(&run("fork", STATS).json("report"), "MATCH_TIME")["count"], 3);
+}
+
+#[test]
 fn counters_are_exact_under_contention_and_after_their_threads() {
     for (scenario, sends, bytes) in
         [("contend", 160_000, 8 * (0..20_000).sum::<u64>()), ("come-and-go", 600, 300 * 601)]

@@ -105,9 +105,19 @@ fn by_name() {
     println!("{}", json!({ "counters": counters.iter().map(describe).collect::<Vec<_>>(), "seen": seen }));
 }
 
+/// Parent and child each end a timing from before the fork, and then one of their own.
+fn fork() {
+    let inherited = MATCH_TIME.start();
+    // SAFETY: the program has one thread of its own, and `wait` takes a null pointer.
+    unsafe { assert!(libc::fork() == 0 || libc::wait(std::ptr::null_mut()) > 0) };
+    drop(inherited);
+    drop(MATCH_TIME.start());
+}
+
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "few" => few(),
+        "fork" => fork(),
         "contend" => contend(),
         "come-and-go" => come_and_go(),
         "time" => time(),
