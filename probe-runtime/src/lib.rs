@@ -1,7 +1,8 @@
 //! Cheap instrumentation for Rust programs, from a laptop to an MPI cluster.
 //!
-//! Mark a function with [`region`], and run the program with `PROBE_LEVEL=2`: it prints its profile at exit. There is
-//! no init call and no list to keep. With no variable set, nothing is recorded and a probe costs a load and a branch.
+//! Mark a function with [`region`](macro@region), and run the program with `PROBE_LEVEL=2`: it prints its profile at
+//! exit. There is no init call and no list to keep. With no variable set, nothing is recorded and a probe costs a load
+//! and a branch.
 //!
 //! ```
 //! use probe::region;
@@ -130,8 +131,8 @@ pub use probe_macros::Phase;
 
 /// Declares counters, each a static [`Sum`], [`Gauge`], [`Timer`] or [`Histogram`].
 ///
-/// A counter's doc comment is its description. `#[counter(..)]` takes `level` and `category`, as [`region`] does, and
-/// other attributes stay on the static. [`counters()`] finds counters by name.
+/// A counter's doc comment is its description. `#[counter(..)]` takes `level` and `category`, as
+/// [`region`](macro@region) does, and other attributes stay on the static. [`counters()`] finds counters by name.
 ///
 /// ```
 /// probe::counters! {
@@ -154,7 +155,7 @@ macro_rules! counters {
 /// Makes a region from here to the end of the block.
 ///
 /// The name is a literal or a constant; for one that is known only at run time, see [`Region::named`]. `level` and
-/// `category` are as for [`region`].
+/// `category` are as for [`region`](macro@region).
 ///
 /// ```
 /// # fn exchange() {}
@@ -168,7 +169,7 @@ macro_rules! scope {
 
 /// Makes a region around a future, which is open while the future is polled.
 ///
-/// `level` and `category` are as for [`region`].
+/// `level` and `category` are as for [`region`](macro@region).
 ///
 /// ```
 /// # async fn handle() -> u8 {

@@ -154,7 +154,7 @@ impl Histogram {
         }
     }
 
-    /// How many values were recorded. A [`snapshot`](crate::snapshot) has the buckets.
+    /// How many values were recorded. A [`snapshot`](crate::snapshot()) has the buckets.
     pub fn get(&'static self) -> u64 {
         read(&self.0).value as u64
     }
