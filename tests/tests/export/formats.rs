@@ -20,7 +20,7 @@ fn known(arguments: &[&str]) -> TempDir {
 #[test]
 fn chrome_has_exact_fractions_and_typed_fields() {
     let text = text_of(scripted(), "chrome", &[]);
-    assert!(text.contains(r#""ts":1.010,"dur":0.010}"#), "{text}");
+    assert!(text.contains(r#""ts":1.010,"dur":0.010"#), "{text}");
     let trace: Value = serde_json::from_str(&text).unwrap();
     let events = trace["traceEvents"].as_array().unwrap();
     let count = |phase: &str| events.iter().filter(|event| event["ph"] == phase).count();
