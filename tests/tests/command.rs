@@ -226,8 +226,12 @@ fn bad_input_gets_its_cause_and_status_two() {
 
 #[test]
 fn damaged_files_among_whole_ones_are_named_once_and_the_rest_is_reported() {
-    let directory = recorded(&[]);
-    let bytes = fs::read(&run_files(directory.path())[0]).unwrap();
+    let directory = tempdir().unwrap();
+    // Two files of one process would be merged, so the damaged ones come from a second.
+    finish(&mut probe_in(&directory, &["run", "sh", "-c", "\"$0\"; \"$0\"", WORKLOAD]));
+    let second = &run_files(directory.path())[1];
+    let bytes = fs::read(second).unwrap();
+    fs::remove_file(second).unwrap();
     let header = probe_format::layout::header::WORDS * 8;
     for (name, length) in [("empty", 0), ("nameless", header), ("cut", bytes.len() - 8)] {
         fs::write(directory.path().join(format!("probe-runs/{name}.probe")), &bytes[..length]).unwrap();
