@@ -1,6 +1,6 @@
 //! From `RUN` on the command line to its files, and from those to processes. Only one file is open at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -89,16 +89,21 @@ pub struct Run {
 /// Sorts files into runs, the newest first. Unreadable ones are named on stderr, or are the error if all are.
 pub fn group(paths: &[PathBuf]) -> Result<Vec<Run>> {
     let mut members: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    let mut failures = Vec::new();
+    let (mut failures, mut recordings, mut copy) = (Vec::new(), HashMap::new(), None);
     for path in paths {
         match identify(path) {
             Ok(Identity { facts, clock, .. }) => {
+                let recording = (facts.host, facts.pid, facts.rank, clock.first.unix_ns, clock.first.tick);
+                copy = copy.or(recordings.insert(recording, path).map(|earlier| (earlier, path)));
                 members.entry(facts.run).or_default().push((facts.rank, clock.first.unix_ns, path));
             }
             Err(error) => failures.push(error.context(path.display().to_string())),
         }
     }
     tell_of(failures, paths.len())?;
+    if let Some((first, second)) = copy {
+        warn(format_args!("{} and {} are copies of one recording, and each counts", first.display(), second.display()));
+    }
     let runs = members.into_iter().map(|(name, mut members)| {
         members.sort();
         let latest_start_ns = members.iter().map(|&(_, start, _)| start).max().unwrap_or(0);

@@ -254,6 +254,7 @@ fn many_files_need_few_descriptors() {
     let script = r#"ulimit -n 16 && exec "$0" report ."#;
     let ran = finish(program("sh").current_dir(&directory).args(["-c", script]).arg(probe().get_program()));
     assert!(ran.stdout.starts_with("app: 100 processes"), "{}{}", ran.stdout, ran.stderr);
+    assert_eq!(ran.stderr.matches("copies of one recording").count(), 1, "{}", ran.stderr);
 }
 
 #[test]
