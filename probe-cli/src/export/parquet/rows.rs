@@ -21,9 +21,8 @@ const BYTES_FOR_EACH_VALUE: usize = 128;
 /// Fields are in a map for each type, so that all programs and all ranks have one schema.
 pub fn schema(partitioned: bool) -> String {
     let map = |name, value| {
-        format!(
-            "required group {name} (MAP) {{ repeated group key_value {{ required binary key (STRING); required {value}; }} }}"
-        )
+        let entry = format!("required binary key (STRING); required {value};");
+        format!("required group {name} (MAP) {{ repeated group key_value {{ {entry} }} }}")
     };
     let maps = [
         map("integers", "int64 value"),
