@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# clang-format and clang-tidy on all C and C++, and Fortitude on all Fortran.
+# shellcheck source=.ci/setup.sh
+source "$(dirname "$0")/../setup.sh"
+
+use_python clang-format==23.1.3 clang-tidy==23.1.4 fortitude-lint==0.10.0
+each_file '*.c' '*.cpp' '*.h' -- clang-format --style=file:.ci/lint/clang-format.yml --dry-run --Werror
+# The last `--` tells clang-tidy to look for no build directory.
+# shellcheck disable=SC2016
+each_file '*.c' '*.cpp' -- sh -c 'clang-tidy --quiet --config-file=.ci/lint/clang-tidy.yml "$@" --' sh
+each_file '*.f90' -- fortitude check --line-length 120
