@@ -142,6 +142,14 @@ fn a_crash_prints_the_open_regions_and_leaves_them_in_the_run_file() {
 }
 
 #[test]
+fn a_small_signal_stack_is_never_overflowed() {
+    let terminated = run("terminate-elsewhere", &[ON]);
+    assert_eq!((terminated.status.signal(), terminated.stack()), (Some(libc::SIGTERM), vec!["elsewhere"]));
+    // Rust's own handler returns from a fault that is no overflow, and this one does not recur.
+    run("fault-elsewhere", &[ON]).ok().says("probe: ");
+}
+
+#[test]
 fn traps_and_handlers_can_be_left_out_and_earlier_handlers_still_run() {
     for variable in [("DR_HOOK", "0"), ("DR_HOOK_TRAPFPE", "0"), ("DR_HOOK_TRAPFPE_DIVBYZERO", "0")] {
         assert_eq!(run("divide", &[ON, variable]).ok().stdout, "inf\n");

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
 use libc::{SIG_DFL, SIG_IGN, sigaction, siginfo_t};
+use probe::host;
 
 use super::calls::print_stack;
 
@@ -29,6 +30,9 @@ fatal!(SIGABRT, SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGTRAP, SIGINT, SIGQUIT, SIGTE
 const HARMLESS: [c_int; 7] =
     [libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
+/// A stack overflow raises these, so only they need the thread's spare stack.
+const AT_OVERFLOW: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+
 /// The program is ending through `drhook_abort`, which has printed the regions.
 pub static ABORTING: AtomicBool = AtomicBool::new(false);
 
@@ -43,7 +47,10 @@ pub fn install(signals: &[c_int]) {
             if is_heeded && BEFORE[signal as usize].set(action).is_ok() {
                 // The mask and the other flags stay, so that an earlier handler runs as it was meant to.
                 action.sa_sigaction = handle as *const () as usize;
-                action.sa_flags |= libc::SA_SIGINFO | libc::SA_ONSTACK;
+                action.sa_flags |= libc::SA_SIGINFO;
+                if AT_OVERFLOW.contains(&signal) {
+                    action.sa_flags |= libc::SA_ONSTACK;
+                }
                 sigaction(signal, &action, ptr::null_mut());
             }
         }
@@ -52,10 +59,10 @@ pub fn install(signals: &[c_int]) {
 
 extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let Some(before) = BEFORE.get(signal as usize).and_then(OnceLock::get) else { return };
-    if !ABORTING.load(Relaxed) {
-        let name = FATAL.iter().position(|&fatal| fatal == signal).map_or("", |at| NAMES[at]);
-        let hint = if signal == libc::SIGFPE { "; DR_HOOK_TRAPFPE=0 turns floating-point traps off" } else { "" };
-        print_stack(format_args!("probe: process {} got signal {signal}{name}{hint}\n", std::process::id()));
+    if SpareStack::is_cramped() {
+        host::write_stderr(b"probe: this thread's signal stack is too small to list its open regions on\n");
+    } else if !ABORTING.load(Relaxed) {
+        explain(signal);
     }
     // SAFETY: these calls are async-signal-safe, and an earlier handler is called in the form that its flags declare.
     unsafe {
@@ -74,12 +81,22 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     }
 }
 
+/// Apart, so that the handler's own frame stays small.
+#[inline(never)]
+fn explain(signal: c_int) {
+    let name = FATAL.iter().position(|&fatal| fatal == signal).map_or("", |at| NAMES[at]);
+    let hint = if signal == libc::SIGFPE { "; DR_HOOK_TRAPFPE=0 turns floating-point traps off" } else { "" };
+    print_stack(format_args!("probe: process {} got signal {signal}{name}{hint}\n", std::process::id()));
+}
+
 /// Room for the handler on a thread whose own stack has overflowed.
 pub struct SpareStack(Vec<u8>);
 
 impl SpareStack {
     /// Enough for gfortran's handler too, which walks the stack. It is untouched until then.
     const BYTES: usize = 256 << 10;
+    /// With a margin, in a build without optimisation.
+    const BYTES_TO_PRINT: usize = 16 << 10;
 
     fn current() -> libc::stack_t {
         // SAFETY: zeros are a valid `stack_t`, which the call fills in.
@@ -90,9 +107,17 @@ impl SpareStack {
         }
     }
 
-    /// `None` if the thread has one already.
+    /// Whether this runs on someone else's signal stack, and printing might overflow it.
+    fn is_cramped() -> bool {
+        let current = Self::current();
+        let room = (&raw const current).addr().wrapping_sub(current.ss_sp.addr());
+        current.ss_flags & libc::SS_ONSTACK != 0 && room < Self::BYTES_TO_PRINT
+    }
+
+    /// `None` if the thread has as large a one already. Rust gives its threads 8 kB, half of which the kernel may take.
     pub fn install() -> Option<Self> {
-        (Self::current().ss_flags & libc::SS_DISABLE != 0).then_some(())?;
+        let current = Self::current();
+        (current.ss_flags & libc::SS_DISABLE != 0 || current.ss_size < Self::BYTES).then_some(())?;
         let mut room = Vec::<u8>::new();
         room.try_reserve_exact(Self::BYTES).ok()?;
         let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: Self::BYTES };

@@ -86,6 +86,15 @@ fn raise(signal: c_int) {
     unsafe { libc::raise(signal) };
 }
 
+/// The thread never calls DrHook, so it keeps the small signal stack that Rust gives it.
+fn on_a_rust_thread(work: fn()) {
+    let marked = move || {
+        probe::scope!("elsewhere");
+        work();
+    };
+    std::thread::spawn(marked).join().unwrap();
+}
+
 fn probes() {
     // SAFETY: every text is null or a C string, and each handle goes to a function of its kind.
     unsafe {
@@ -119,6 +128,8 @@ fn main() {
         "divide" => then_leave(|| println!("{}", black_box(1.0) / black_box(0.0))),
         "overflow" => then_leave(|| _ = overflow(0)),
         "terminate" => then_leave(|| raise(libc::SIGTERM)),
+        "terminate-elsewhere" => then_leave(|| on_a_rust_thread(|| raise(libc::SIGTERM))),
+        "fault-elsewhere" => then_leave(|| on_a_rust_thread(|| raise(libc::SIGSEGV))),
         "own-handler" => {
             // SAFETY: the handler does nothing.
             unsafe { libc::signal(libc::SIGTERM, on_signal as *const () as usize) };
