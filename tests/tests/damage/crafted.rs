@@ -164,8 +164,10 @@ fn a_long_text_is_not_repeated_whole_in_every_row() {
     let process = whole(&file(&blocks, &[])).process;
     assert_eq!(process.probes[&1].name, format!("{}{CUT_MARK}", &long_text[..32 << 10]));
     let (profile, options) = (Profile::of(&process), Options { view: View::Tree, ..Options::default() });
-    for page in [text::render(&profile, &options), text::render_catalog(&profile, &options)] {
-        assert!(page.lines().count() > 199 && page.lines().all(|line| line.len() < 1300));
+    // The catalog has each path whole, for copying into a filter.
+    for (page, long_lines) in [(text::render(&profile, &options), 0), (text::render_catalog(&profile, &options), 1)] {
+        assert!(page.lines().count() > 199, "{page}");
+        assert_eq!(page.lines().filter(|line| line.len() > 1300).count(), long_lines);
     }
 }
 
