@@ -218,11 +218,14 @@ pub fn install_hooks(session: &'static Session) -> bool {
         sys::pin_library();
         sys::at_exit(ending::at_exit);
     }
+    // A handler's regions would go unseen while the thread is suspended.
+    let signals = sys::delay_signals();
     // Before the costs are measured, which depend on whether any back end is found.
     crate::recorder::suspended(|| crate::forward::load(session.settings.forward));
     if session.header[header::COST_TIMED].get() == 0 {
         crate::recorder::measure_costs(session);
     }
+    drop(signals);
     if session.file.is_none() {
         return true;
     }
