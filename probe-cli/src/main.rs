@@ -1,11 +1,13 @@
 //! The `probe` command: runs instrumented programs, reports their profiles and exports their timelines.
 
+mod advice;
 mod commands;
 mod export;
 mod json;
 mod liveness;
 mod runs;
 mod selection;
+mod shell;
 mod supervise;
 mod terminal;
 

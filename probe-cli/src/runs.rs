@@ -31,9 +31,27 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
+    /// A run file, or the newest run of a directory unless one is named.
+    pub fn new(path: PathBuf, name: Option<String>) -> Self {
+        Self { path, name }
+    }
+
     /// The directory that was named, unless it was a file.
     pub fn directory(&self) -> Option<&Path> {
         self.path.is_dir().then_some(&self.path)
+    }
+
+    /// The arguments that choose this run again, for a command to copy.
+    pub fn words(&self) -> Vec<String> {
+        let name = self.name.iter().flat_map(|name| crate::shell::option("--run", name));
+        self.path_word().into_iter().chain(name).collect()
+    }
+
+    /// The path as an argument, unless it is the default.
+    pub fn path_word(&self) -> Option<String> {
+        let shown = self.path.to_string_lossy();
+        let word = if shown.starts_with('-') { format!("./{shown}") } else { shown.into_owned() };
+        (word != DEFAULT_DIRECTORY).then_some(word)
     }
 
     /// The files of the chosen run, by rank and then by start. There is at least one.

@@ -19,6 +19,11 @@ pub fn globs(text: &str) -> Result<String, &'static str> {
 }
 
 impl FilterArgs {
+    /// Whether no filter was given.
+    pub fn is_empty(&self) -> bool {
+        self.filter.is_empty()
+    }
+
     /// Filters the rows of a report. False, after saying so, if that took away all that there were.
     pub fn narrow_rows(&self, profile: &mut Profile) -> bool {
         self.narrow(profile, has_figures)

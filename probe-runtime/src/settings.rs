@@ -47,6 +47,10 @@ pub struct Settings {
     pub clock: Option<Source>,
     pub run: Option<&'static str>,
     pub placement: Option<Placement>,
+    /// What the variables selected, for readers. The [`Selection`] may change later.
+    pub level: Option<Level>,
+    pub filter: Option<&'static str>,
+    pub categories: Option<&'static str>,
     /// The share of the run's time that timing may take.
     pub budget_millionths: Option<u64>,
     pub trace_limit: u64,
@@ -108,6 +112,9 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         clock: clock.flatten(),
         run: variables.get(c"PROBE_RUN", "any text in UTF-8", Some),
         placement: launcher::placement(arena),
+        level,
+        filter,
+        categories,
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
         checkpoint_ns,
         budget_millionths,

@@ -8,7 +8,7 @@ use probe_format::text::{self, Options, Sort, View};
 
 use crate::runs::{self, RunArgs};
 use crate::selection::FilterArgs;
-use crate::{json, terminal};
+use crate::{advice, json, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,7 +64,11 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         Key::Imbalance => Sort::Imbalance,
         Key::Name => Sort::Name,
     };
-    let mut profile = runs::profile(&args.run.files()?, split)?;
+    let files = args.run.files()?;
+    let mut profile = runs::profile(&files, split)?;
+    // Advice is about the whole run, so it would be beside the point under a part of it.
+    let is_whole = split == Split::Whole && args.filter.is_empty();
+    let advice = if is_whole { advice::advise(&profile, &files, &args.run, None) } else { Vec::new() };
     if sort == Sort::Imbalance && !profile.has_spreads() {
         terminal::warn("there is no imbalance to sort by: it takes several ranks, and no --by; rows are by name");
     }
@@ -73,11 +77,11 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         for lane in &mut profile.lanes {
             lane.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
         }
-        terminal::print(&json::report(&profile, args.tree)?)?;
+        terminal::print(&json::report(&profile, args.tree, &advice)?)?;
     } else if matched {
         let view = if args.tree { View::Tree } else { View::Table };
         let options = Options { view, sort, full: args.full, most_rows: None, style: terminal::style(io::stdout()) };
-        terminal::print(&text::render(&profile, &options))?;
+        terminal::print(&(text::render(&profile, &options) + &advice::render(&advice, options.style)))?;
     }
     Ok(())
 }

@@ -14,8 +14,9 @@ use probe_format::layout::header::flag;
 use probe_format::profile::Split;
 use probe_format::text::{self, Options, View};
 
+use crate::runs::{self, RunArgs};
 use crate::terminal::{self, warn};
-use crate::{liveness, runs, supervise};
+use crate::{advice, liveness, shell, supervise};
 
 const ROWS_ON_A_TERMINAL: usize = 25;
 /// How long the rest of a job gets to die of the signal that ended the command, before it is reported as running.
@@ -75,7 +76,7 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
         if signal.is_some() {
             wait_for_deaths(&files);
         }
-        view.map_or(Ok(()), |view| report(&files, view, &directory, &name))
+        view.map_or(Ok(()), |view| report(args, &files, view, &directory, &name))
     });
     // Whatever went wrong with the report, the status is the command's.
     if let Err(error) = outcome {
@@ -155,30 +156,24 @@ fn wait_for_deaths(files: &[PathBuf]) {
     }
 }
 
-fn report(files: &[PathBuf], view: View, directory: &Path, name: &str) -> Result<()> {
+fn report(args: &Args, files: &[PathBuf], view: View, directory: &Path, name: &str) -> Result<()> {
     let profile = runs::profile(files, Split::Whole)?;
     let style = terminal::style(io::stderr());
     let most_rows = io::stderr().is_terminal().then_some(ROWS_ON_A_TERMINAL);
     let tables = text::render(&profile, &Options { view, most_rows, style, ..Options::default() });
-    let advice = advice(directory, name, profile.has(flag::TRACED)).map(|line| text::paragraph(&line, style));
-    Ok(write!(io::stderr(), "\n{tables}\n{}", advice.concat())?)
+    let run = RunArgs::new(directory.to_owned(), None);
+    let saved = text::paragraph(&format!("Saved in {} as the run {name}.", directory.display()), style);
+    let next = next_steps(&run, profile.has(flag::TRACED)).map(|line| text::paragraph(&line, style)).concat();
+    let typed: Vec<_> = args.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let advice = advice::render(&advice::advise(&profile, files, &run, Some(&typed)), style);
+    Ok(write!(io::stderr(), "\n{tables}\n{saved}{next}{advice}")?)
 }
 
-fn advice(directory: &Path, name: &str, traced: bool) -> [String; 3] {
-    let shown = directory.to_string_lossy();
-    let argument = match &*shown {
-        runs::DEFAULT_DIRECTORY => String::new(),
-        _ if shown.starts_with('-') => format!(" ./{}", shlex::try_quote(&shown).unwrap_or_default()),
-        _ => format!(" {}", shlex::try_quote(&shown).unwrap_or_default()),
-    };
+fn next_steps(run: &RunArgs, traced: bool) -> [String; 2] {
     let timeline = if traced {
-        format!("probe export{argument} --format perfetto -o run.pftrace")
+        shell::on_run("export", run, ["--format", "perfetto", "-o", "run.pftrace"])
     } else {
         "run again with --trace".to_owned()
     };
-    [
-        format!("Saved in {shown} as the run {name}."),
-        format!("Call tree:  probe report{argument} --tree"),
-        format!("Timeline:   {timeline}"),
-    ]
+    [format!("Call tree:  {}", shell::on_run("report", run, ["--tree"])), format!("Timeline:   {timeline}")]
 }

@@ -39,7 +39,7 @@ pub struct Args {
 
 enum Message {
     Input(Event),
-    Sample(Sample),
+    Sample(Box<Sample>),
     Stop,
 }
 
@@ -62,7 +62,7 @@ pub fn execute(args: &Args) -> Result<()> {
         let mut pause = FIRST_PAUSE;
         feed(&sender, move || {
             thread::sleep(std::mem::replace(&mut pause, PAUSE));
-            Ok(Message::Sample(sampler.sample()))
+            Ok(Message::Sample(Box::new(sampler.sample())))
         });
         let shown = unless_it_panics(|| show(&mut terminal, &mut app, &messages));
         shown.and(terminal.show_cursor().map_err(Into::into))
@@ -96,7 +96,7 @@ fn show(terminal: &mut DefaultTerminal, app: &mut App, messages: &Receiver<Resul
             Message::Input(Event::Key(key)) => app.press(key),
             // Drawing adapts to a new size by itself.
             Message::Input(_) => {}
-            Message::Sample(sample) => app.update(sample),
+            Message::Sample(sample) => app.update(*sample),
             Message::Stop => break,
         }
     }

@@ -11,6 +11,8 @@ use probe_format::{Probe, Profile};
 use serde::Serialize;
 pub use stacks::stacks;
 
+use crate::advice::Advice;
+
 const SCHEMA: u32 = 1;
 
 #[derive(Serialize)]
@@ -26,6 +28,7 @@ struct Report<'a> {
     counters: Vec<Row<'a, rows::Counter<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tree: Option<Vec<Row<'a, rows::Node>>>,
+    advice: &'a [Advice],
 }
 
 /// What a row is about, whose it is, and its figures, all in one object.
@@ -100,7 +103,7 @@ impl<'a> Thread<'a> {
 }
 
 /// The output of `probe report --json`.
-pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
+pub fn report(profile: &Profile, with_tree: bool, advice: &[Advice]) -> anyhow::Result<String> {
     let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
     let mut report = Report {
         schema: SCHEMA,
@@ -112,6 +115,7 @@ pub fn report(profile: &Profile, with_tree: bool) -> anyhow::Result<String> {
         phases: Vec::new(),
         counters: Vec::new(),
         tree: with_tree.then(Vec::new),
+        advice,
     };
     for lane in &profile.lanes {
         let whose = Whose::of(lane, profile);

@@ -13,6 +13,8 @@ const MAX_PROGRAM_BYTES: usize = 256;
 pub struct Facts {
     /// The name that ties it to the other processes of its run.
     pub run: String,
+    /// Which repeat of that run it belongs to, if the run has repeats.
+    pub repeat: Option<u32>,
     /// The program's name, without its directory.
     pub program: String,
     /// Its arguments, the program first.
@@ -33,11 +35,21 @@ pub struct Facts {
     pub size: Option<u32>,
     /// Tells the start of this rank from another start of the same rank.
     pub launch: String,
+    /// The level that it was started with, if one was given.
+    pub level: Option<u8>,
+    /// The filter that it was started with.
+    pub filter: String,
+    /// The categories that it was started with.
+    pub categories: String,
     /// What the program said about the run.
     pub metadata: BTreeMap<String, String>,
 }
 
 impl Facts {
+    /// Stands between a run's name and the number of a repeat. The number travels in `PROBE_RUN`, because launchers
+    /// hand only chosen variables to other machines.
+    pub const REPEAT_MARK: &str = ":repeat=";
+
     /// Whether nothing named its run, which is then only this process and its forks.
     pub fn is_own_run(&self) -> bool {
         !self.image.is_empty() && self.run.ends_with(&self.image)
@@ -48,7 +60,14 @@ impl Facts {
         let (key, value) = (texts.text()?, texts.text()?);
         match key.as_str() {
             _ if block.kind == fact::METADATA_KIND => drop(self.metadata.insert(key, value)),
-            "run" => self.run = value,
+            "run" => {
+                let parts = value.rsplit_once(Self::REPEAT_MARK);
+                let numbered = parts.and_then(|(run, number)| Some((run.to_owned(), Some(number.parse().ok()?))));
+                (self.run, self.repeat) = numbered.unwrap_or((value, None));
+            }
+            "level" => self.level = Some(value.parse().ok()?),
+            "filter" => self.filter = value,
+            "categories" => self.categories = value,
             "program" => self.program = cut(value, MAX_PROGRAM_BYTES),
             "argument" => self.command.push(value),
             "host" => self.host = value,

@@ -13,6 +13,7 @@ mod rows;
 mod spread;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use distribution::Distribution;
@@ -179,9 +180,23 @@ impl Profile {
         self.lanes.iter().flat_map(|lane| &lane.regions)
     }
 
-    /// The longest time that any process's statistics cover.
+    /// The longest time that any process's statistics cover, summed over the repeats.
     pub fn wall_ns(&self) -> u64 {
-        self.processes.iter().map(|process| process.wall_ns).max().unwrap_or(0)
+        self.wall_ns_by_repeat().into_values().fold(0, u64::saturating_add)
+    }
+
+    /// How many repeats it has: one, unless they were numbered.
+    pub fn repeats(&self) -> usize {
+        self.wall_ns_by_repeat().len()
+    }
+
+    fn wall_ns_by_repeat(&self) -> BTreeMap<Option<u32>, u64> {
+        let mut longest = BTreeMap::<_, u64>::new();
+        for process in &self.processes {
+            let of_repeat = longest.entry(process.facts.repeat).or_default();
+            *of_repeat = process.wall_ns.max(*of_repeat);
+        }
+        longest
     }
 
     /// Whether any process has one of the [`crate::layout::header::flag`]s.

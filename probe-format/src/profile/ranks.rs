@@ -68,8 +68,8 @@ impl Ranks {
     pub(super) fn of(processes: &[Summary]) -> Self {
         let ranked = || processes.iter().filter_map(|process| Some((process.facts.rank?, &process.facts)));
         let mut launches = BTreeMap::new();
-        let repeated =
-            ranked().filter(|&(rank, facts)| *launches.entry(rank).or_insert(&facts.launch) != &facts.launch);
+        let repeated = ranked()
+            .filter(|&(rank, facts)| *launches.entry((rank, facts.repeat)).or_insert(&facts.launch) != &facts.launch);
         Self {
             present: ranked().map(|(rank, _)| rank).collect(),
             size: ranked().filter_map(|(_, facts)| facts.size).max(),

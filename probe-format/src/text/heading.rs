@@ -13,11 +13,13 @@ const MOST_LISTED: usize = 3;
 
 pub fn print(page: &mut Page, profile: &Profile) {
     let processes = &profile.processes;
-    let mut parts = Vec::from_iter(members(profile));
+    let repeats = profile.repeats();
+    let mut parts = Vec::from_iter((repeats > 1).then(|| format!("the sum of {} repeats", count(repeats as u64))));
+    parts.extend(members(profile));
     let threads = processes.iter().flat_map(|process| &process.threads);
     let threads = threads.fold(0u64, |sum, thread| sum.saturating_add(thread.occupants.max(1)));
     parts.extend((threads > 0).then(|| counted(threads, "thread", "threads")));
-    let longest = if processes.len() > 1 { " in the longest" } else { "" };
+    let longest = if processes.len() > 1 && repeats == 1 { " in the longest" } else { "" };
     parts.push(format!("{} elapsed{longest}", time(profile.wall_ns())));
     page.paragraph(Ink::Strong, &format!("{}{}: {}", programs(profile), states(processes), parts.join(", ")));
 }

@@ -96,6 +96,7 @@ fn spell(probe: &Probe, form: Form, start: Start) -> String {
 pub struct Labels(HashMap<*const Probe, String>);
 
 impl Labels {
+    /// Labels that tell these probes apart.
     pub fn new<'a>(probes: impl Iterator<Item = &'a Probe>, start: Start) -> Self {
         let forms = forms(start);
         let mut seen = HashSet::new();
@@ -116,6 +117,7 @@ impl Labels {
         Self(labels)
     }
 
+    /// The probe's label, or its name if it has none.
     pub fn of<'a>(&'a self, probe: &'a Probe) -> &'a str {
         self.0.get(&ptr::from_ref(probe)).unwrap_or(&probe.name)
     }

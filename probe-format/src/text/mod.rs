@@ -25,12 +25,13 @@ mod units;
 
 pub use catalog::render_catalog;
 pub use characters::{drives_terminal, escape};
+pub use labels::{Labels, Start};
 pub use options::{Options, Sort, Style, View};
 pub use stacks::{Group, Member, Place, Stacks, name_processes, rank_ranges, render_stacks};
+pub use units::{count, counted, percent, time};
 
 use crate::Profile;
 use crate::profile::Lane;
-use labels::{Labels, Start};
 use page::{Ink, Page};
 
 /// The whole report, ending in a newline.
@@ -65,6 +66,11 @@ pub fn paragraph(text: &str, style: Style) -> String {
     let mut page = Page::new(style);
     page.paragraph(Ink::Plain, text);
     page.finish()
+}
+
+/// The shortest labels that tell the profile's rows apart, as its tables show them.
+pub fn short_labels(profile: &Profile) -> Labels {
+    Labels::new(shown_probes(profile), Start::Short)
 }
 
 /// Whether the profile has a row of any kind.

@@ -6,7 +6,7 @@ use probe_format::layout::fact;
 
 use super::Store;
 use crate::arena::Arena;
-use crate::settings::Settings;
+use crate::settings::{Level, Settings};
 use crate::sys;
 use crate::text::{Bounded, Lossy};
 
@@ -50,6 +50,11 @@ impl Identity {
             // MPICH names no job, but starts each rank in a session of its own, which a script's programs share.
             publish("launch", &Lossy(placement.job.map_or_else(|| field(status, SESSION), str::as_bytes)));
         }
+        if let Some(Level::UpTo(level)) = settings.level {
+            publish("level", &level);
+        }
+        settings.filter.inspect(|filter| publish("filter", filter));
+        settings.categories.inspect(|categories| publish("categories", categories));
         for argument in self.arguments.strip_suffix(&[0]).unwrap_or(self.arguments).split(|&byte| byte == 0) {
             publish("argument", &Lossy(argument));
         }

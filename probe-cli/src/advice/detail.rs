@@ -1,0 +1,104 @@
+//! Too much detail, which costs time, and too little, which hides where it goes.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use probe_format::profile::Region;
+use probe_format::text::{count, counted, percent, time};
+use probe_format::{Filter, Kind};
+
+use super::rerun::Rerun;
+use super::{Advice, MILLISECOND, MOST_GLOBS, Subject, glob};
+
+const LEAST_OVERHEAD_PERCENT: u64 = 5;
+const LEAST_OVERHEAD_NS: u64 = MILLISECOND;
+/// What the overhead is to be brought down to.
+const BUDGET_PERCENT: u64 = 2;
+const LEAST_SELF_PERCENT: u64 = 40;
+const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
+
+/// Regions too short for what timing them costs. Under a budget, the report's own note covers this.
+pub fn too_fine(subject: &Subject) -> Option<Advice> {
+    let lane = subject.lane;
+    let overhead_ns = lane.overhead_ns.min(lane.busy_ns);
+    let floor_ns = LEAST_OVERHEAD_NS.max(lane.busy_ns / 100 * LEAST_OVERHEAD_PERCENT);
+    if lane.budget_millionths != 0 || overhead_ns < floor_ns {
+        return None;
+    }
+    let intervals = lane.tree.iter().filter(|node| node.probe.as_ref().is_some_and(|probe| probe.kind == Kind::Event));
+    let all_timings = lane.regions.iter().map(timings).chain(intervals.map(|node| node.calls));
+    let cost_ns = lane.overhead_ns as f64 / all_timings.fold(1, u64::saturating_add) as f64;
+    let is_short = |row: &&Region| cost_ns * timings(row) as f64 * 100.0 > row.total_ns as f64 * BUDGET_PERCENT as f64;
+    let mut short: Vec<_> = lane.regions.iter().filter(is_short).collect();
+    short.sort_by_key(|row| Reverse(timings(row)));
+    let costs: Vec<_> = short.iter().map(|row| (*row, cost_ns * timings(row) as f64)).collect();
+    if costs.iter().map(|(_, cost)| cost).sum::<f64>() < floor_ns as f64 {
+        return None;
+    }
+
+    let mut rerun = Rerun::of(subject)?;
+    let step = match fewest_to_drop(&costs, (lane.busy_ns / 100 * BUDGET_PERCENT) as f64) {
+        Some(globs) => {
+            let step = if globs.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" };
+            let earlier = Some(rerun.filter).filter(|filter| !filter.is_empty());
+            let exclusions = globs.iter().map(|glob| format!("-{glob}"));
+            rerun.filter = earlier.into_iter().chain(exclusions).collect::<Vec<_>>().join(",");
+            step
+        }
+        None => {
+            rerun.budget = Some(format!("{BUDGET_PERCENT}%"));
+            "Time only a sample of the short calls"
+        }
+    };
+    let worst = short.first()?;
+    let finding = format!(
+        "probes took about {} of the time. `{}` is too short for their {} a call: {} calls of {}. {step}:",
+        percent(overhead_ns, lane.busy_ns),
+        subject.labels.of(&worst.probe),
+        time(cost_ns.round() as u64),
+        count(worst.calls),
+        time(worst.mean_ns()),
+    );
+    Some(Advice { finding, command: rerun.command() })
+}
+
+fn timings(row: &Region) -> u64 {
+    row.calls.max(row.polls)
+}
+
+/// Globs for the costliest paths, without which the rest cost no more than is allowed, if a few will do.
+fn fewest_to_drop(costs: &[(&Region, f64)], allowed_ns: f64) -> Option<Vec<String>> {
+    let mut by_path = BTreeMap::<_, f64>::new();
+    for (row, cost) in costs {
+        *by_path.entry(glob(&row.probe)).or_default() += cost;
+    }
+    let mut paths = Vec::from_iter(by_path);
+    paths.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let is_enough = |&dropped: &usize| paths.iter().skip(dropped).map(|(_, cost)| cost).sum::<f64>() <= allowed_ns;
+    paths.truncate((1..=MOST_GLOBS).find(is_enough)?);
+    Some(paths.into_iter().map(|(glob, _)| glob).collect())
+}
+
+/// A large self time, while the program came to regions that only the level kept off.
+pub fn too_coarse(subject: &Subject) -> Option<Advice> {
+    let floor_ns = LEAST_SELF_NS.max(subject.lane.busy_ns / 100 * LEAST_SELF_PERCENT);
+    let largest = subject.lane.regions.iter().max_by_key(|row| row.self_ns).filter(|row| row.self_ns >= floor_ns)?;
+    let mut rerun = Rerun::of(subject)?;
+    let (filter, categories) = (Filter::new(&rerun.filter), Filter::any_case(rerun.categories()));
+    let off = subject.profile.catalog.iter().filter(|listed| listed.reached && !listed.recorded);
+    let finer = off.map(|listed| &listed.probe).filter(|probe| {
+        let is_selected = filter.admits(&probe.path) && categories.admits(&probe.category);
+        probe.kind.is_region() && probe.level > rerun.level && is_selected
+    });
+    let levels: Vec<_> = finer.map(|probe| probe.level).collect();
+    rerun.level = *levels.iter().min()?;
+    let finding = format!(
+        "`{}` has {} of the time to itself ({}), and {} of level {} ran unrecorded. Look closer:",
+        subject.labels.of(&largest.probe),
+        percent(largest.self_ns, subject.lane.busy_ns),
+        time(largest.self_ns),
+        counted(levels.iter().filter(|&&level| level == rerun.level).count(), "region", "regions"),
+        rerun.level,
+    );
+    Some(Advice { finding, command: rerun.command() })
+}

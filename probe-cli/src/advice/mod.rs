@@ -1,0 +1,90 @@
+//! What to try next: a few findings about a run, each with its evidence and a command to copy.
+//!
+//! Each rule has a floor in absolute time as well as a share, so that a short or a noisy run gets no advice.
+
+mod balance;
+mod detail;
+mod polls;
+mod rerun;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use probe_format::profile::Lane;
+use probe_format::text::{self, Labels, Style, counted, drives_terminal};
+use probe_format::{Kind, Probe, Profile};
+use serde::Serialize;
+
+use crate::runs::RunArgs;
+use crate::shell;
+
+const MOST_LINES: usize = 3;
+/// More paths than this make a command too long to read.
+const MOST_GLOBS: usize = 4;
+const MILLISECOND: u64 = 1_000_000;
+
+/// One line of advice. Both texts hold users' names, so they are escaped for wherever they are shown.
+#[derive(Debug, Serialize)]
+pub struct Advice {
+    /// What was found and its evidence, ending in a colon that leads to the command.
+    pub finding: String,
+    /// Quoted for a shell.
+    pub command: String,
+}
+
+/// What the rules look at.
+struct Subject<'a> {
+    profile: &'a Profile,
+    lane: &'a Lane,
+    labels: Labels,
+    files: &'a [PathBuf],
+    run: &'a RunArgs,
+    typed: Option<&'a [String]>,
+}
+
+/// At most three findings; those that put the figures in doubt come first.
+///
+/// `profile` is the unsplit and unfiltered profile of `files`, which `run` chose. `typed` is the command that started
+/// the run, where that is known; else it is put together from the files.
+pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option<&[String]>) -> Vec<Advice> {
+    let [lane] = &profile.lanes[..] else { return Vec::new() };
+    let subject = Subject { profile, lane, labels: text::short_labels(profile), files, run, typed };
+    let rules = [misuse, detail::too_fine, polls::blocking, balance::straggler, detail::too_coarse];
+    rules.iter().filter_map(|rule| rule(&subject)).take(MOST_LINES).collect()
+}
+
+/// For the end of a report. A command is never wrapped, so that it can be copied.
+pub fn render(advice: &[Advice], style: Style) -> String {
+    let lines = advice.iter().map(|Advice { finding, command }| match style.width {
+        Some(_) => format!("{}    {command}\n", text::paragraph(&format!("Advice: {finding}"), style)),
+        None => format!("Advice: {}  {command}\n", text::escape(finding)),
+    });
+    if advice.is_empty() { String::new() } else { format!("\n{}", lines.collect::<String>()) }
+}
+
+/// The recorder counts misuses but not whose they were, so this points at every probe that has a guard.
+fn misuse(subject: &Subject) -> Option<Advice> {
+    let misuses = subject.profile.processes.iter().map(|process| process.shortfalls.misuses);
+    let misuses = Some(misuses.fold(0, u64::saturating_add)).filter(|&misuses| misuses > 0)?;
+    let probes = subject.lane.tree.iter().filter_map(|node| node.probe.as_deref());
+    let guarded: BTreeSet<_> =
+        probes.filter(|probe| matches!(probe.kind, Kind::Scope | Kind::Event)).map(glob).collect();
+    let (step, command) = if (1..=MOST_GLOBS).contains(&guarded.len()) {
+        let globs = Vec::from_iter(guarded).join(",");
+        ("See where guards are made", shell::on_run("list", subject.run, ["--filter", &globs]))
+    } else {
+        ("Look for calls under the wrong caller", shell::on_run("report", subject.run, ["--tree"]))
+    };
+    let misused = counted(misuses, "misused guard puts", "misused guards put");
+    Some(Advice { finding: format!("{misused} the times in doubt. {step}:"), command })
+}
+
+/// A glob for a probe's path. Globs have no escapes, so `*` stands in for whatever a filter would misread.
+fn glob(probe: &Probe) -> String {
+    let last = probe.path.chars().count().saturating_sub(1);
+    let misread = |at: usize, character: char| {
+        let is_trimmed = character.is_whitespace() && (at == 0 || at == last);
+        character == ',' || drives_terminal(character) || is_trimmed || (at == 0 && character == '-')
+    };
+    probe.path.chars().enumerate().map(|(at, character)| if misread(at, character) { '*' } else { character }).collect()
+}

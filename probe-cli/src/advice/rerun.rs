@@ -1,0 +1,56 @@
+//! The command that records a run again, with one setting changed.
+
+use probe_format::process::Facts;
+
+use super::Subject;
+use crate::shell;
+
+pub struct Rerun<'a> {
+    subject: &'a Subject<'a>,
+    facts: &'a Facts,
+    pub level: u8,
+    pub filter: String,
+    pub budget: Option<String>,
+}
+
+impl<'a> Rerun<'a> {
+    /// The settings of the process that ran longest. The program may have raised its level since it started.
+    pub fn of(subject: &'a Subject) -> Option<Self> {
+        let facts = &subject.profile.processes.iter().max_by_key(|process| process.wall_ns)?.facts;
+        let recorded = subject.lane.regions.iter().map(|row| row.probe.level);
+        let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
+        let millionths = subject.lane.budget_millionths;
+        let budget = (millionths > 0).then(|| format!("{}%", millionths as f64 / 10_000.0));
+        Some(Self { subject, facts, level, filter: facts.filter.clone(), budget })
+    }
+
+    pub fn categories(&self) -> &str {
+        &self.facts.categories
+    }
+
+    pub fn command(&self) -> String {
+        let level = (self.level < u8::MAX).then(|| self.level.to_string());
+        let filter = Some(self.filter.clone()).filter(|filter| !filter.is_empty());
+        let out = self.subject.run.directory().and(self.subject.run.path_word());
+        let options = [("--level", level), ("--filter", filter), ("--budget", self.budget.clone()), ("--out", out)];
+        let mut words = vec!["probe".to_owned(), "run".to_owned()];
+        words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
+        words.push("--".to_owned());
+        match self.subject.typed {
+            Some(typed) => words.extend_from_slice(typed),
+            None => words.extend(self.launcher().into_iter().flatten().chain(self.facts.command.iter().cloned())),
+        }
+        match self.categories() {
+            "" => shell::line(words),
+            categories => format!("PROBE_CATEGORIES={} {}", shell::quote(categories), shell::line(words)),
+        }
+    }
+
+    /// A file tells the launcher's kind and the number of ranks, but none of its other options.
+    fn launcher(&self) -> Option<[String; 3]> {
+        let ranks = &self.subject.profile.ranks;
+        let count = Some(ranks.size.map_or(ranks.present.count(), u64::from)).filter(|&count| count > 1)?;
+        let program = if self.facts.launch.starts_with("slurm") { "srun" } else { "mpirun" };
+        Some([program.to_owned(), "-n".to_owned(), count.to_string()])
+    }
+}

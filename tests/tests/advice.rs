@@ -1,0 +1,141 @@
+//! Each kind of advice on a program that needs it, with the advised command run by a real shell.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+use probe_tests::{probe, program, report_json};
+use tempfile::{TempDir, tempdir};
+
+const AILING: &str = env!("CARGO_BIN_EXE_ailing");
+const OUT: &str = "my runs";
+
+/// All that a command printed, which must succeed.
+fn printed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(output.status.success(), "{text}");
+    text
+}
+
+/// Each finding with its command.
+fn advice(text: &str) -> Vec<(&str, &str)> {
+    text.lines().filter_map(|line| line.strip_prefix("Advice: ")?.split_once(":  ")).collect()
+}
+
+struct Patient {
+    directory: TempDir,
+    report: String,
+}
+
+impl Patient {
+    fn run(flags: &[&str], command: &[&str]) -> Self {
+        let directory = tempdir().unwrap();
+        let ran =
+            printed(probe().current_dir(&directory).args(["run", "--out", OUT]).args(flags).arg("--").args(command));
+        let report = printed(probe().current_dir(&directory).args(["report", OUT]));
+        assert_eq!(advice(&ran), advice(&report));
+        let json = printed(probe().current_dir(&directory).args(["report", OUT, "--json"]));
+        let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+        let commands = json["advice"].as_array().unwrap().iter().map(|line| line["command"].as_str().unwrap());
+        assert!(commands.eq(advice(&report).iter().map(|(_, command)| *command)), "{json}");
+        Self { directory, report }
+    }
+
+    /// Runs the command of the one finding, which must start as given.
+    fn follow(&self, start: &str) -> String {
+        let [(finding, command)] = advice(&self.report)[..] else { panic!("{}", self.report) };
+        assert!(finding.starts_with(start), "{finding}");
+        let binaries = Path::new(probe().get_program()).parent().unwrap().to_owned();
+        let path = format!("{}:{}", binaries.display(), env::var("PATH").unwrap());
+        printed(program("sh").args(["-c", command]).env("PATH", path).current_dir(&self.directory))
+    }
+
+    fn newest_paths(&self) -> Vec<String> {
+        let report = report_json(self.directory.path().join(OUT));
+        let paths = report["regions"].as_array().unwrap().iter().map(|row| row["path"].as_str().unwrap().to_owned());
+        let mut paths: Vec<_> = paths.collect();
+        paths.sort();
+        paths
+    }
+}
+
+#[test]
+fn a_healthy_program_gets_none() {
+    let patient = Patient::run(&[], &[AILING, "solve", "poll", "even"]);
+    assert!(!patient.report.contains("Advice"), "{}", patient.report);
+}
+
+#[test]
+fn a_short_region_is_filtered_out_on_top_of_the_earlier_settings() {
+    let patient = Patient::run(&["--level", "1", "--filter", "-*::solve"], &[AILING, "chatter", "odd ' $word"]);
+    assert!(patient.report.contains("100,000 calls of"), "{}", patient.report);
+    let again = patient.follow("probes took about");
+    assert!(advice(&again).is_empty(), "{again}");
+    assert_eq!(patient.newest_paths(), ["ailing::main"]);
+    assert!(patient.report.contains("probe run --level 1 --filter "), "{}", patient.report);
+    assert!(patient.report.contains("-*::solve,-it"), "{}", patient.report);
+    let report = report_json(patient.directory.path().join(OUT));
+    assert_eq!(report["processes"][0]["command"][2], "odd ' $word");
+}
+
+#[test]
+fn many_short_regions_get_a_budget() {
+    let again = Patient::run(&[], &[AILING, "babble"]).follow("probes took about");
+    assert!(again.contains("estimated from a sample") && advice(&again).is_empty(), "{again}");
+}
+
+#[test]
+fn a_large_self_time_gets_the_next_level_that_has_regions() {
+    let patient = Patient::run(&["--level", "0"], &[AILING, "solve"]);
+    let again = patient.follow("`solve` has ");
+    assert!(advice(&again).is_empty(), "{again}");
+    assert_eq!(patient.newest_paths(), ["ailing::main", "ailing::solve", "ailing::sweep"]);
+}
+
+#[test]
+fn a_region_that_was_filtered_out_is_no_reason_for_a_finer_level() {
+    for level in ["0", "all"] {
+        let patient = Patient::run(&["--level", level, "--filter", "-*::sweep"], &[AILING, "solve"]);
+        assert!(advice(&patient.report).is_empty(), "{}", patient.report);
+    }
+}
+
+#[test]
+fn the_innermost_future_is_blamed_for_a_blocking_poll() {
+    for (ailment, evidence) in [("block", "a poll takes"), ("block once", "one poll took at least")] {
+        let tree =
+            Patient::run(&[], &[AILING, ailment]).follow(&format!("`read_file` blocks its executor: {evidence}"));
+        assert!(tree.contains("serve") && tree.contains("read_file"), "{tree}");
+    }
+}
+
+#[test]
+fn the_slow_thread_is_named() {
+    let threads = Patient::run(&[], &[AILING, "uneven"]).follow("thread worker-1 (tid ");
+    assert_eq!(threads.matches("Thread worker-").count(), 3, "{threads}");
+}
+
+#[test]
+fn the_slow_rank_is_named_and_not_those_that_wait_for_it() {
+    let script = r#"for rank in 0 1 2 3; do PMI_RANK=$rank PMI_SIZE=4 "$0" rank & done; wait"#;
+    let patient = Patient::run(&[], &["sh", "-c", script, AILING]);
+    let ranks = patient.follow("rank 2 holds the rest up");
+    assert!(patient.report.contains("in `work` against"), "{}", patient.report);
+    assert_eq!(ranks.matches("\nRank ").count(), 4, "{ranks}");
+}
+
+#[test]
+fn a_misused_guard_leads_to_where_guards_are_made() {
+    let list = Patient::run(&[], &[AILING, "leak"]).follow("1 misused guard puts");
+    assert!(list.contains("leaked") && !list.contains("ailing::main"), "{list}");
+}
+
+#[test]
+fn there_are_at_most_three_and_a_narrow_terminal_keeps_commands_whole() {
+    let patient = Patient::run(&["--level", "1"], &[AILING, "leak", "block", "uneven", "solve"]);
+    let lines = advice(&patient.report);
+    assert_eq!(lines.len(), 3, "{}", patient.report);
+    let narrow = printed(probe().current_dir(&patient.directory).args(["report", OUT]).env("COLUMNS", "30"));
+    assert!(lines.iter().all(|(_, command)| narrow.contains(&format!("\n    {command}\n"))), "{narrow}");
+}
