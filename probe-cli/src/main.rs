@@ -2,6 +2,7 @@
 
 mod advice;
 mod commands;
+mod diff;
 mod export;
 mod json;
 mod liveness;
@@ -11,12 +12,15 @@ mod shell;
 mod supervise;
 mod terminal;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 /// Run instrumented Rust programs, and read what they recorded.
+///
+/// Mark functions with `#[probe::region]`, and start the program with `probe run -- CMD`. Each process writes a run
+/// file, by default into the directory probe-runs. The other commands read those files, whether the program has
+/// exited, was killed or is still running.
 #[derive(Parser)]
 #[command(name = "probe", version, max_term_width = 100)]
 struct Cli {
@@ -27,15 +31,10 @@ struct Cli {
 fn main() -> ExitCode {
     match Cli::parse().command.execute() {
         Ok(status) => status,
-        Err(error) if reader_has_left(&error) => ExitCode::SUCCESS,
+        Err(error) if terminal::reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::warn(format_args!("{error:#}"));
             ExitCode::from(2)
         }
     }
-}
-
-/// As in `probe report | head -1`.
-fn reader_has_left(error: &anyhow::Error) -> bool {
-    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe)
 }

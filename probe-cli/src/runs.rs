@@ -172,6 +172,28 @@ pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
     Ok(merger.finish())
 }
 
+/// One of a run's repeats.
+pub struct Repeat {
+    /// `None` for the processes that joined the run without `--repeat`.
+    pub number: Option<u32>,
+    pub profile: Profile,
+}
+
+/// The merged profile of these files, and that of each repeat if any was numbered.
+pub fn profile_and_repeats(paths: &[PathBuf], split: Split) -> Result<(Profile, Vec<Repeat>)> {
+    let is_repeated = paths.iter().any(|path| identify(path).is_ok_and(|identity| identity.facts.repeat.is_some()));
+    let (mut whole, mut repeats) = (Merger::new(split), BTreeMap::new());
+    each(paths, |Loaded { process, .. }| {
+        whole.add(&process);
+        if is_repeated {
+            repeats.entry(process.facts.repeat).or_insert_with(|| Merger::new(split)).add(&process);
+        }
+        Ok(())
+    })?;
+    let repeats = repeats.into_iter().map(|(number, merger)| Repeat { number, profile: merger.finish() });
+    Ok((whole.finish(), repeats.collect()))
+}
+
 /// Reads one file, with no word on stderr.
 pub fn load(path: &Path) -> Result<Loaded> {
     let mut file = open(path)?;

@@ -24,6 +24,13 @@ impl FilterArgs {
         self.filter.is_empty()
     }
 
+    /// Filters a profile, with no word on stderr.
+    pub fn apply(&self, profile: &mut Profile) {
+        if !self.is_empty() {
+            profile.retain(Filter::new(&self.filter.join(",")));
+        }
+    }
+
     /// Filters the rows of a report. False, after saying so, if that took away all that there were.
     pub fn narrow_rows(&self, profile: &mut Profile) -> bool {
         self.narrow(profile, has_figures)
@@ -39,7 +46,7 @@ impl FilterArgs {
         if globs.is_empty() || !has_any(profile) {
             return true;
         }
-        profile.retain(Filter::new(&globs));
+        self.apply(profile);
         if !has_any(profile) {
             warn(format_args!(
                 "nothing matches the filter `{globs}`; a glob matches a whole path, as `*::step` does, and `probe list` shows the paths"

@@ -5,7 +5,7 @@
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, thread};
 
 use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
@@ -15,32 +15,75 @@ use nix::unistd::{Pid, getpgid, getpgrp};
 const FROM_TERMINAL: [Signal; 2] = [Signal::SIGINT, Signal::SIGQUIT];
 const FORWARDED: [Signal; 2] = [Signal::SIGTERM, Signal::SIGHUP];
 
-/// Once the child has ended, its id may be another process's.
-static ENDED: AtomicBool = AtomicBool::new(false);
+/// Runs commands one after another. The signals stay blocked afterwards, so that a late one cannot cost the report.
+pub struct Supervisor {
+    inherited_mask: SigSet,
+    state: Arc<Mutex<State>>,
+}
 
-/// Waits for the command to end. The signals stay blocked afterwards, so that a late one cannot cost the report.
-pub fn run_to_end(command: &mut Command) -> io::Result<ExitStatus> {
-    let signals: SigSet = FROM_TERMINAL.into_iter().chain(FORWARDED).collect();
-    let inherited = signals.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-    // SAFETY: the default action runs no handler. Were SIGCHLD ignored, the system would discard the child's status.
-    unsafe { signal::signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
-    // SAFETY: setting the signal mask is async-signal-safe, and the closure neither allocates nor locks.
-    unsafe { command.pre_exec(move || Ok(inherited.thread_set_mask()?)) };
-    let mut next_signal = listen(signals)?;
-    let mut child = command.spawn()?;
+#[derive(Default)]
+struct State {
+    /// Unset once the child has ended, when its id may be another process's.
+    child: Option<Pid>,
+    interruption: Option<Signal>,
+}
 
-    let pid = Pid::from_raw(child.id().cast_signed());
-    thread::spawn(move || {
-        while let Some((signal, from_terminal)) = next_signal().filter(|_| !ENDED.load(Ordering::Relaxed)) {
-            for recipient in recipients(pid, signal, from_terminal) {
-                // It fails only if that process has just ended.
-                let _ = signal::kill(recipient, signal);
+impl Supervisor {
+    pub fn new() -> io::Result<Self> {
+        let signals: SigSet = FROM_TERMINAL.into_iter().chain(FORWARDED).collect();
+        let inherited_mask = signals.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+        // SAFETY: the default action runs no handler. Were SIGCHLD ignored, the system would discard the child's status.
+        unsafe { signal::signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
+        let ignored: SigSet = signals.iter().filter(|&signal| is_ignored(signal)).collect();
+        let mut next_signal = listen(signals)?;
+
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        thread::spawn(move || {
+            while let Some((signal, from_terminal)) = next_signal() {
+                let mut state = lock(&shared);
+                if !ignored.contains(signal) {
+                    state.interruption = Some(signal);
+                }
+                for recipient in state.child.into_iter().flat_map(|child| recipients(child, signal, from_terminal)) {
+                    // It fails only if that process has just ended.
+                    let _ = signal::kill(recipient, signal);
+                }
             }
-        }
-    });
-    let status = child.wait();
-    ENDED.store(true, Ordering::Relaxed);
-    status
+        });
+        Ok(Self { inherited_mask, state })
+    }
+
+    /// Waits for the command to end. After a signal it is not started, and has the status of one that died of it.
+    pub fn run_to_end(&self, command: &mut Command) -> io::Result<ExitStatus> {
+        let mask = self.inherited_mask;
+        // SAFETY: setting the signal mask is async-signal-safe, and the closure neither allocates nor locks.
+        unsafe { command.pre_exec(move || Ok(mask.thread_set_mask()?)) };
+        let mut child = {
+            let mut state = lock(&self.state);
+            if let Some(signal) = state.interruption {
+                return Ok(ExitStatus::from_raw(signal as i32));
+            }
+            let child = command.spawn()?;
+            state.child = Some(Pid::from_raw(child.id().cast_signed()));
+            child
+        };
+        let status = child.wait();
+        lock(&self.state).child = None;
+        status
+    }
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The signal must be blocked, since asking for its action changes that for a moment.
+fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: the default action runs no handler, and the inherited one is put back as it was.
+    let inherited =
+        unsafe { signal::signal(signal, SigHandler::SigDfl).and_then(|was| signal::signal(signal, was).and(Ok(was))) };
+    matches!(inherited, Ok(SigHandler::SigIgn))
 }
 
 /// Each call of the result waits for a signal, and tells whether a terminal sent it.

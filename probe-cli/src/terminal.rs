@@ -25,3 +25,8 @@ pub fn warn(message: impl Display) {
     // There is nowhere left to report a failure of stderr.
     let _ = io::stderr().write_all(format!("probe: {}\n", escape(&message.to_string())).as_bytes());
 }
+
+/// As in `probe report | head -1`.
+pub fn reader_has_left(error: &anyhow::Error) -> bool {
+    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+}

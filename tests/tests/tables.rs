@@ -102,7 +102,10 @@ count  mean  p50  p99  max  histogram
 Metadata
 grid = 64x64\n
 ";
-    assert_eq!(report(known_run(&[]), &[]), expected);
+    let report = report(known_run(&[]), &[]);
+    let (tables, advice) = report.split_once("\nAdvice: ").unwrap();
+    assert_eq!(tables, expected);
+    assert!(advice.starts_with("`fetch` blocks its executor: a poll takes 33.3 ms on average."), "{advice}");
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! One file for each command.
 
+mod completions;
+mod diff;
 mod export;
 mod list;
+mod man;
 mod report;
 mod run;
 mod set;
@@ -24,8 +27,14 @@ pub enum Command {
     Top(top::Args),
     /// Change the level or the filter of a running program
     Set(set::Args),
+    /// Show what changed between two runs, and fail on a regression
+    Diff(diff::Args),
     /// Write the timeline of a traced run for Perfetto, or as CSV
     Export(export::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
+    /// Print the manual page
+    Man,
 }
 
 impl Command {
@@ -37,7 +46,10 @@ impl Command {
             Self::Stacks(args) => stacks::execute(&args)?,
             Self::Top(args) => top::execute(&args)?,
             Self::Set(args) => set::execute(&args)?,
+            Self::Diff(args) => return diff::execute(&args),
             Self::Export(args) => export::execute(&args)?,
+            Self::Completions(args) => completions::execute(&args)?,
+            Self::Man => man::execute()?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -65,7 +65,7 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         Key::Name => Sort::Name,
     };
     let files = args.run.files()?;
-    let mut profile = runs::profile(&files, split)?;
+    let (mut profile, mut repeats) = runs::profile_and_repeats(&files, split)?;
     // Advice is about the whole run, so it would be beside the point under a part of it.
     let is_whole = split == Split::Whole && args.filter.is_empty();
     let advice = if is_whole { advice::advise(&profile, &files, &args.run, None) } else { Vec::new() };
@@ -74,10 +74,13 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
     }
     let matched = args.filter.narrow_rows(&mut profile);
     if args.json {
-        for lane in &mut profile.lanes {
+        for repeat in &mut repeats {
+            args.filter.apply(&mut repeat.profile);
+        }
+        for lane in repeats.iter_mut().flat_map(|repeat| &mut repeat.profile.lanes).chain(&mut profile.lanes) {
             lane.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
         }
-        terminal::print(&json::report(&profile, args.tree, &advice)?)?;
+        terminal::print(&json::report(&profile, &repeats, args.tree, &advice)?)?;
     } else if matched {
         let view = if args.tree { View::Tree } else { View::Table };
         let options = Options { view, sort, full: args.full, most_rows: None, style: terminal::style(io::stdout()) };

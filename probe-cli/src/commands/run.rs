@@ -5,18 +5,20 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal, Write};
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
 
 use anyhow::{Context, Result};
 use probe_format::layout::header::flag;
+use probe_format::process::Facts;
 use probe_format::profile::Split;
 use probe_format::text::{self, Options, View};
 
 use crate::runs::{self, RunArgs};
+use crate::supervise::{self, Supervisor};
 use crate::terminal::{self, warn};
-use crate::{advice, liveness, shell, supervise};
+use crate::{advice, liveness, shell};
 
 const ROWS_ON_A_TERMINAL: usize = 25;
 /// How long the rest of a job gets to die of the signal that ended the command, before it is reported as running.
@@ -36,11 +38,14 @@ pub struct Args {
     /// Time only a sample of the calls of regions too short for this overhead, as in 2%
     #[arg(long, value_name = "P", value_parser = budget)]
     budget: Option<String>,
+    /// Run the command this many times as one run, so that `probe diff` can tell a change from noise
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = repeats)]
+    repeat: Option<u32>,
     /// The directory for run files [default: PROBE_OUT, else probe-runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The command and its arguments
-    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
@@ -56,33 +61,67 @@ fn budget(text: &str) -> Result<String, &'static str> {
     percent.map(|percent| format!("{percent:.4}%")).ok_or("expected a percentage above 0 and up to 100, as in 2%")
 }
 
+fn repeats(text: &str) -> Result<u32, &'static str> {
+    text.trim().parse().ok().filter(|&repeats| repeats > 0).ok_or("expected a whole number above 0, as in 5")
+}
+
 pub fn execute(args: &Args) -> Result<ExitCode> {
     let directory = args.out.clone().or_else(|| inherited("PROBE_OUT").map(PathBuf::from));
     let directory = directory.unwrap_or_else(|| runs::DEFAULT_DIRECTORY.into());
     fs::create_dir_all(&directory)
         .with_context(|| format!("cannot make the directory {} (choose another with --out)", directory.display()))?;
-    let name = inherited("PROBE_RUN").map_or_else(fresh_name, |name| name.to_string_lossy().into_owned());
+    let variable = inherited("PROBE_RUN").map_or_else(fresh_name, |name| name.to_string_lossy().into_owned());
+    let (name, _) = Facts::split_run(&variable);
     let view = wanted_view();
     let earlier = runs::files_in(&directory)?;
 
-    let status = supervise::run_to_end(&mut command(args, &path::absolute(&directory)?, &name, view))
-        .with_context(|| format!("cannot run `{}`", args.command[0].display()))?;
+    let (supervisor, absolute) = (Supervisor::new()?, path::absolute(&directory)?);
+    let run_as = |variable: &str| {
+        let status = supervisor.run_to_end(&mut command(args, &absolute, variable, view));
+        status.with_context(|| format!("cannot run `{}`", args.command[0].display()))
+    };
+    let status = match args.repeat {
+        None => run_as(&variable)?,
+        Some(repeats) => repeat(repeats, name, &earlier, run_as)?,
+    };
 
     let signal = supervise::fatal_signal(status);
     if let Some(signal) = &signal {
         warn(format_args!("the command was ended by {signal}"));
     }
-    let outcome = new_files(&directory, &earlier, &name).and_then(|files| {
+    let outcome = new_files(&directory, &earlier, name).and_then(|files| {
         if signal.is_some() {
             wait_for_deaths(&files);
         }
-        view.map_or(Ok(()), |view| report(args, &files, view, &directory, &name))
+        view.map_or(Ok(()), |view| report(args, &files, view, &directory, name))
     });
     // Whatever went wrong with the report, the status is the command's.
     if let Err(error) = outcome {
         warn(format_args!("{error:#}"));
     }
     Ok(ExitCode::from(supervise::exit_code(status)))
+}
+
+/// Stops at the first failure. The numbers go on from the run's earlier repeats, so that two programs can take turns.
+fn repeat(
+    repeats: u32,
+    name: &str,
+    earlier: &[PathBuf],
+    run_as: impl Fn(&str) -> Result<ExitStatus>,
+) -> Result<ExitStatus> {
+    let facts = earlier.iter().filter_map(|path| Some(runs::identify(path).ok()?.facts));
+    let last = facts.filter(|facts| facts.run == name).filter_map(|facts| facts.repeat).max().unwrap_or(0);
+    for number in 1..=repeats {
+        if repeats > 1 && io::stderr().is_terminal() {
+            warn(format_args!("repeat {number} of {repeats}"));
+        }
+        let status = run_as(&format!("{name}{}{}", Facts::REPEAT_MARK, last.saturating_add(number)))?;
+        if !status.success() {
+            warn(format_args!("stopping at repeat {number} of {repeats}, which did not succeed"));
+            return Ok(status);
+        }
+    }
+    Ok(ExitStatus::default())
 }
 
 /// A variable as the recorder reads it: trimmed, and unset if empty.

@@ -12,8 +12,9 @@ use serde::Serialize;
 pub use stacks::stacks;
 
 use crate::advice::Advice;
+use crate::runs;
 
-const SCHEMA: u32 = 1;
+pub const SCHEMA: u32 = 1;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -22,13 +23,29 @@ struct Report<'a> {
     processes: Vec<process::Process<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<ranks::Ranks>,
+    #[serde(flatten)]
+    lists: Lists<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    repeats: Vec<Repeat<'a>>,
+    advice: &'a [Advice],
+}
+
+#[derive(Serialize)]
+struct Repeat<'a> {
+    repeat: Option<u32>,
+    wall_ns: u64,
+    #[serde(flatten)]
+    lists: Lists<'a>,
+}
+
+#[derive(Default, Serialize)]
+struct Lists<'a> {
     regions: Vec<Row<'a, rows::Region>>,
     events: Vec<Row<'a, rows::Event<'a>>>,
     phases: Vec<Row<'a, rows::Phase<'a>>>,
     counters: Vec<Row<'a, rows::Counter<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tree: Option<Vec<Row<'a, rows::Node>>>,
-    advice: &'a [Advice],
 }
 
 /// What a row is about, whose it is, and its figures, all in one object.
@@ -103,27 +120,38 @@ impl<'a> Thread<'a> {
 }
 
 /// The output of `probe report --json`.
-pub fn report(profile: &Profile, with_tree: bool, advice: &[Advice]) -> anyhow::Result<String> {
-    let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
-    let mut report = Report {
+pub fn report(
+    profile: &Profile,
+    repeats: &[runs::Repeat],
+    with_tree: bool,
+    advice: &[Advice],
+) -> anyhow::Result<String> {
+    let repeats = repeats.iter().map(|runs::Repeat { number, profile }| Repeat {
+        repeat: *number,
+        wall_ns: profile.wall_ns(),
+        lists: lists(profile, false),
+    });
+    text(&Report {
         schema: SCHEMA,
         overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),
-        regions: Vec::new(),
-        events: Vec::new(),
-        phases: Vec::new(),
-        counters: Vec::new(),
-        tree: with_tree.then(Vec::new),
+        lists: lists(profile, with_tree),
+        repeats: repeats.collect(),
         advice,
-    };
+    })
+}
+
+fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
+    let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
+    let mut lists = Lists { tree: with_tree.then(Vec::new), ..Lists::default() };
     for lane in &profile.lanes {
         let whose = Whose::of(lane, profile);
-        report.regions.extend(lane.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, allocations))));
-        report.events.extend(lane.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
-        report.phases.extend(lane.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
-        report.counters.extend(lane.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
-        if let Some(tree) = &mut report.tree {
+        lists.regions.extend(lane.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, allocations))));
+        lists.events.extend(lane.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
+        lists.phases.extend(lane.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
+        lists.counters.extend(lane.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
+        if let Some(tree) = &mut lists.tree {
             let first = tree.len();
             for node in &lane.tree {
                 let parent = node.parent.map(|parent| (first + parent, &tree[first + parent].figures));
@@ -136,7 +164,7 @@ pub fn report(profile: &Profile, with_tree: bool, advice: &[Advice]) -> anyhow::
             }
         }
     }
-    text(&report)
+    lists
 }
 
 fn row<'a, Figures>(probe: &'a Probe, whose: Option<Whose<'a>>, figures: Figures) -> Row<'a, Figures> {
@@ -167,7 +195,7 @@ pub fn catalog(profile: &Profile) -> anyhow::Result<String> {
 }
 
 /// JSON lets some characters stand that a terminal would obey. They occur only in strings, where escapes read the same.
-fn text(document: &impl Serialize) -> anyhow::Result<String> {
+pub fn text(document: &impl Serialize) -> anyhow::Result<String> {
     let mut text = String::new();
     for character in serde_json::to_string_pretty(document)?.chars() {
         if character != '\n' && drives_terminal(character) {

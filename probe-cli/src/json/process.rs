@@ -11,6 +11,8 @@ use serde::Serialize;
 pub struct Process<'a> {
     program: &'a str,
     run: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repeat: Option<u32>,
     host: &'a str,
     pid: u32,
     rank: Option<u32>,
@@ -36,6 +38,7 @@ impl<'a> Process<'a> {
         Self {
             program: &facts.program,
             run: &facts.run,
+            repeat: facts.repeat,
             host: &facts.host,
             pid: facts.pid,
             rank: facts.rank,

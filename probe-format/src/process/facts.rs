@@ -50,6 +50,12 @@ impl Facts {
     /// hand only chosen variables to other machines.
     pub const REPEAT_MARK: &str = ":repeat=";
 
+    /// The name and the repeat that a value of `PROBE_RUN` stands for.
+    pub fn split_run(value: &str) -> (&str, Option<u32>) {
+        let parts = value.rsplit_once(Self::REPEAT_MARK);
+        parts.and_then(|(run, number)| Some((run, Some(number.parse().ok()?)))).unwrap_or((value, None))
+    }
+
     /// Whether nothing named its run, which is then only this process and its forks.
     pub fn is_own_run(&self) -> bool {
         !self.image.is_empty() && self.run.ends_with(&self.image)
@@ -61,9 +67,8 @@ impl Facts {
         match key.as_str() {
             _ if block.kind == fact::METADATA_KIND => drop(self.metadata.insert(key, value)),
             "run" => {
-                let parts = value.rsplit_once(Self::REPEAT_MARK);
-                let numbered = parts.and_then(|(run, number)| Some((run.to_owned(), Some(number.parse().ok()?))));
-                (self.run, self.repeat) = numbered.unwrap_or((value, None));
+                let (run, repeat) = Self::split_run(&value);
+                (self.run, self.repeat) = (run.to_owned(), repeat);
             }
             "level" => self.level = Some(value.parse().ok()?),
             "filter" => self.filter = value,

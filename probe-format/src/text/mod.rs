@@ -27,12 +27,13 @@ pub use catalog::render_catalog;
 pub use characters::{drives_terminal, escape};
 pub use labels::{Labels, Start};
 pub use options::{Options, Sort, Style, View};
+pub use page::{Ink, Page};
 pub use stacks::{Group, Member, Place, Stacks, name_processes, rank_ranges, render_stacks};
+pub use table::{Name, Need, Table};
 pub use units::{count, counted, percent, time};
 
 use crate::Profile;
 use crate::profile::Lane;
-use page::{Ink, Page};
 
 /// The whole report, ending in a newline.
 pub fn render(profile: &Profile, options: &Options) -> String {

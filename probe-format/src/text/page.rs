@@ -6,24 +6,32 @@ use super::characters::{escape, shorten, wrap};
 /// The look of a piece of text, where there is colour.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Ink {
+    /// As the terminal has it.
     #[default]
     Plain,
+    /// For headings.
     Strong,
+    /// For remarks.
     Faint,
+    /// For what takes much of the time.
     Hot,
+    /// For what is amiss.
     Warning,
 }
 
+/// Text that grows line by line.
 pub struct Page {
     text: String,
     style: Style,
 }
 
 impl Page {
+    /// An empty page.
     pub fn new(style: Style) -> Self {
         Self { text: String::new(), style }
     }
 
+    /// The columns that a line may take.
     pub fn width(&self) -> usize {
         self.style.width.unwrap_or(usize::MAX).max(1)
     }
@@ -65,6 +73,7 @@ impl Page {
         self.text.push('\n');
     }
 
+    /// All the lines.
     pub fn finish(self) -> String {
         self.text
     }

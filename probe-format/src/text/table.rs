@@ -17,9 +17,13 @@ const FIRST_SCREEN: usize = 25;
 /// How late a column is dropped from a narrow page. Among equals the rightmost goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
+    /// The first to go.
     Least,
+    /// Of interest to few readers.
     Detail,
+    /// Of interest to most.
     Useful,
+    /// Stays while names have ample room.
     Important,
     /// Names are cut before this goes.
     Essential,
@@ -30,13 +34,16 @@ pub enum Need {
 pub struct Name {
     /// The lines of a tree.
     pub guides: String,
+    /// Escaped already.
     pub label: String,
     /// A remark after the label, such as that the call is open.
     pub mark: String,
+    /// The label's look.
     pub ink: Ink,
 }
 
 impl Name {
+    /// A plain name from any text.
     pub fn new(label: &str) -> Self {
         Self { label: escape(label).into_owned(), ..Self::default() }
     }
@@ -75,6 +82,7 @@ pub struct Table<'a, R> {
 }
 
 impl<'a, R> Table<'a, R> {
+    /// A table with no columns yet.
     pub fn new(rows: &'a [R]) -> Self {
         Self { rows, columns: Vec::new() }
     }

@@ -1,0 +1,56 @@
+//! A diff for scripts. Its keys are a contract: later releases only add to them.
+
+use serde_json::{Value, json};
+
+use super::side::Region;
+use super::statistics::METHOD;
+use super::{Diff, Pair, SIGNIFICANCE, Side};
+use crate::json::{SCHEMA, text};
+
+pub fn render(diff: &Diff) -> anyhow::Result<String> {
+    text(&json!({
+        "schema": SCHEMA,
+        "metric": diff.metric,
+        "fail_above_percent": diff.fail_above_percent,
+        "regressions": diff.regressions(),
+        "test": diff.is_tested().then(|| json!({ "method": METHOD, "significance": SIGNIFICANCE })),
+        "notes": diff.notes(),
+        "old": side(diff.old),
+        "new": side(diff.new),
+        "matched": Value::from_iter(diff.pairs.iter().map(pair)),
+        "removed": Value::from_iter(diff.removed.iter().copied().map(unmatched)),
+        "added": Value::from_iter(diff.added.iter().copied().map(unmatched)),
+    }))
+}
+
+fn side(side: &Side) -> Value {
+    json!({
+        "programs": side.distinct(|process| &process.program),
+        "runs": side.distinct(|process| &process.run),
+        "hosts": side.distinct(|process| &process.host),
+        "repeats": side.repeats,
+        "metadata": side.metadata(),
+    })
+}
+
+/// An infinite change becomes `null`.
+fn pair(pair: &Pair) -> Value {
+    json!({
+        "name": pair.new.probe.name,
+        "path": pair.new.probe.path,
+        "old_name": pair.old.probe.name,
+        "old_path": pair.old.probe.path,
+        "old": pair.old.median(),
+        "new": pair.new.median(),
+        "old_values": pair.old.values,
+        "new_values": pair.new.values,
+        "change_percent": pair.change_percent,
+        "p_value": pair.p_value,
+        "verdict": pair.verdict,
+        "regression": pair.is_regression,
+    })
+}
+
+fn unmatched(region: &Region) -> Value {
+    json!({ "name": region.probe.name, "path": region.probe.path, "value": region.median() })
+}

@@ -1,0 +1,73 @@
+//! The figure that is compared.
+
+use probe_format::text::{count, time};
+use serde::Serialize;
+
+use super::saved::Row;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Metric {
+    Mean,
+    Total,
+    #[value(name = "self")]
+    #[serde(rename = "self")]
+    SelfTime,
+    P99,
+    Calls,
+    Allocs,
+}
+
+impl Metric {
+    pub(super) fn title(self) -> &'static str {
+        match self {
+            Self::Mean => "mean time per call",
+            Self::Total => "total time",
+            Self::SelfTime => "self time",
+            Self::P99 => "99th percentile of the time per call",
+            Self::Calls => "number of calls",
+            Self::Allocs => "number of allocations",
+        }
+    }
+
+    /// The figure of the rows that one region has in one repeat, or why the report lacks it.
+    ///
+    /// A region that did not run has a total of zero, but no time per call.
+    pub(super) fn of(self, rows: &[&Row]) -> Result<Option<f64>, &'static str> {
+        let sum = |figure: fn(&Row) -> Option<f64>| rows.iter().try_fold(0.0, |sum, row| Some(sum + figure(row)?));
+        let total = || sum(|row| row.total_ns).ok_or("a region has no `total_ns`");
+        let calls = || sum(|row| row.calls).ok_or("a region has no `calls`");
+        Ok(Some(match self {
+            Self::Mean | Self::P99 if rows.is_empty() => return Ok(None),
+            Self::Mean => total()? / (calls()? + sum(|row| row.open_calls).unwrap_or(0.0)).max(1.0),
+            Self::Total => total()?,
+            Self::SelfTime => sum(|row| row.self_ns).ok_or("a region has no `self_ns`")?,
+            Self::P99 => {
+                let longest = rows.iter().try_fold(0.0, |longest, row| Some(row.p99_ns?.max(longest)));
+                longest.ok_or("a region has no `p99_ns`")?
+            }
+            Self::Calls => calls()?,
+            Self::Allocs => sum(|row| row.allocs)
+                .ok_or("allocations were not counted; that takes `probe::Allocator` as the global allocator")?,
+        }))
+    }
+
+    /// The relative standard error that no number of repeats removes: a percentile is the middle of a bucket.
+    pub(super) fn error(self) -> f64 {
+        if self == Self::P99 { 0.025 } else { 0.0 }
+    }
+
+    pub(super) fn is_time(self) -> bool {
+        !matches!(self, Self::Calls | Self::Allocs)
+    }
+
+    pub(super) fn show(self, value: f64) -> String {
+        let whole = value.round() as u64;
+        match self {
+            _ if !self.is_time() => count(whole),
+            // Whole nanoseconds would hide a change of several percent.
+            Self::Mean if value < 99.95 => format!("{value:.1} ns"),
+            _ => time(whole),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! One side of a diff: each region's figure in each repeat.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use probe_format::layout::EXTENSION;
+use probe_format::profile::Split;
+use probe_format::schema::Schema;
+use probe_format::{Kind, Probe};
+use statrs::statistics::{Data, Median, Statistics};
+
+use super::Metric;
+use super::saved::{Process, Report, Row};
+use crate::json;
+use crate::runs::{self, RunArgs};
+
+pub struct Side {
+    /// The path, as the user gave it.
+    pub(super) source: String,
+    /// One, for a run without repeats.
+    pub(super) repeats: usize,
+    pub(super) regions: Vec<Region>,
+    processes: Vec<Process>,
+}
+
+pub struct Region {
+    /// Only the name, the path and the place are known.
+    pub probe: Probe,
+    /// The metric in each repeat that has it. There is at least one.
+    pub values: Vec<f64>,
+}
+
+impl Side {
+    /// Reads a run, or the saved JSON of one.
+    pub fn load(path: &Path, run_name: Option<&str>, metric: Metric) -> Result<Self> {
+        let source = path.display().to_string();
+        let is_run =
+            path.is_dir() || path.extension().is_some_and(|it| it == EXTENSION) || runs::identify(path).is_ok();
+        let report = if is_run {
+            // By way of its JSON, so that a run and its saved report cannot differ.
+            let files = RunArgs::new(path.to_owned(), run_name.map(str::to_owned)).files()?;
+            let (whole, repeats) = runs::profile_and_repeats(&files, Split::Whole)?;
+            Report::read(json::report(&whole, &repeats, false, &[])?.as_bytes())
+        } else {
+            File::open(path).map_err(Into::into).and_then(Report::read)
+        };
+        let side = report.and_then(|report| Self::of(report, source.clone(), metric)).context(source.clone())?;
+        if let Some(name) = run_name.map(str::trim) {
+            ensure!(side.distinct(|process| &process.run).contains(name), "{source}: no run is named `{name}`");
+        }
+        Ok(side)
+    }
+
+    fn of(report: Report, source: String, metric: Metric) -> Result<Self> {
+        let mut repeats: Vec<_> = report.repeats.iter().map(|repeat| &repeat.regions).collect();
+        if repeats.is_empty() {
+            repeats.push(&report.regions);
+        }
+        // A scope and a future may share both name and path, and then count as one.
+        let mut rows = BTreeMap::<_, (&Row, Vec<Vec<&Row>>)>::new();
+        for (index, repeat) in repeats.iter().enumerate() {
+            for row in *repeat {
+                let entry = rows.entry((&row.path, &row.name));
+                entry.or_insert_with(|| (row, vec![Vec::new(); repeats.len()])).1[index].push(row);
+            }
+        }
+        ensure!(!rows.is_empty(), "the run has no regions to compare");
+        let regions = rows.into_values().map(|(first, by_repeat)| {
+            let values = by_repeat.iter().filter_map(|rows| metric.of(rows).transpose()).collect::<Result<_, _>>();
+            Ok(Region { probe: probe(first), values: values.map_err(|cause| anyhow!(cause))? })
+        });
+        let regions = regions.collect::<Result<_>>()?;
+        Ok(Self { source, repeats: repeats.len(), regions, processes: report.processes })
+    }
+
+    /// The values that one fact has among the processes.
+    pub(super) fn distinct(&self, fact: fn(&Process) -> &str) -> BTreeSet<&str> {
+        self.processes.iter().map(fact).filter(|value| !value.is_empty()).collect()
+    }
+
+    pub(super) fn metadata(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+        let mut values = BTreeMap::<_, BTreeSet<_>>::new();
+        for (key, value) in self.processes.iter().flat_map(|process| &process.metadata) {
+            values.entry(key.as_str()).or_default().insert(value.as_str());
+        }
+        values
+    }
+}
+
+impl Region {
+    pub fn median(&self) -> f64 {
+        Data::new(self.values.clone()).median()
+    }
+
+    /// The standard deviation over the repeats, in percent of their mean.
+    pub fn noise_percent(&self) -> Option<f64> {
+        let (deviation, mean) = (self.values.iter().std_dev(), self.values.iter().mean());
+        (self.values.len() > 1).then(|| if mean > 0.0 { 100.0 * deviation / mean } else { 0.0 })
+    }
+}
+
+fn probe(row: &Row) -> Probe {
+    Probe {
+        kind: Kind::Function,
+        name: row.name.clone(),
+        path: row.path.clone(),
+        level: 0,
+        category: String::new(),
+        file: row.file.clone(),
+        line: row.line,
+        description: String::new(),
+        origin: None,
+        reached: true,
+        schema: Schema::default(),
+    }
+}

@@ -1,0 +1,134 @@
+//! What the text and the Markdown both say. Only [`Diff::facts`] and the labels hold users' text.
+
+use std::collections::BTreeSet;
+
+use probe_format::text::{Labels, Start, count, counted};
+
+use super::statistics::METHOD;
+use super::{Diff, Pair, SIGNIFICANCE, Side, Verdict};
+
+const MOST_LISTED: usize = 3;
+
+pub const HEADINGS: [&str; 6] = ["old", "new", "change", "noise", "p", "verdict"];
+
+impl Diff<'_> {
+    /// The answer, in a sentence.
+    pub(super) fn summary(&self) -> String {
+        let (title, all) = (self.metric.title(), counted(self.pairs.len(), "region", "regions"));
+        let tally = |verdict| {
+            let number = self.pairs.iter().filter(|pair| pair.verdict == verdict).count();
+            (number > 0).then(|| format!("{} {}", count(number as u64), self.word(verdict)))
+        };
+        let tallies = [Verdict::Increased, Verdict::Decreased, Verdict::Uncertain, Verdict::Unchanged].map(tally);
+        let tallies = tallies.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let compared = match &*tallies {
+            "" => format!("Compared the {title} of {all}."),
+            _ => format!("Compared the {title} of {all}: {tallies}."),
+        };
+        let may_have_risen =
+            self.pairs.iter().any(|pair| pair.verdict == Verdict::Uncertain && pair.change_percent > 0.0);
+        match (self.fail_above_percent, self.regressions()) {
+            (None, _) => compared,
+            (Some(limit), 0) if may_have_risen => {
+                format!("No rise above {limit}% stands out from the noise. {compared}")
+            }
+            (Some(limit), 0) => format!("No regression above {limit}%. {compared}"),
+            (Some(limit), some) => format!("{} above {limit}%. {compared}", counted(some, "regression", "regressions")),
+        }
+    }
+
+    fn word(&self, verdict: Verdict) -> &'static str {
+        match (verdict, self.metric.is_time()) {
+            (Verdict::Increased, true) => "slower",
+            (Verdict::Increased, false) => "more",
+            (Verdict::Decreased, true) => "faster",
+            (Verdict::Decreased, false) => "fewer",
+            (Verdict::Uncertain, _) => "uncertain",
+            (Verdict::Unchanged, _) => "unchanged",
+            (Verdict::Untested, _) => "",
+        }
+    }
+
+    /// What each side is, and its metadata: a heading, the old value and the new.
+    pub(super) fn facts(&self) -> Vec<[String; 3]> {
+        let row =
+            |heading: &str, value: &dyn Fn(&Side) -> String| [heading.to_owned(), value(self.old), value(self.new)];
+        let mut rows = vec![
+            row("from", &|side| side.source.clone()),
+            row("program", &|side| some_of(&side.distinct(|process| &process.program))),
+            row("host", &|side| some_of(&side.distinct(|process| &process.host))),
+            row("repeats", &|side| count(side.repeats as u64)),
+        ];
+        rows.retain(|[_, old, new]| !old.is_empty() || !new.is_empty());
+        let metadata = [self.old, self.new].map(Side::metadata);
+        for key in metadata.iter().flat_map(|side| side.keys()).collect::<BTreeSet<_>>() {
+            let [old, new] = metadata.each_ref().map(|side| side.get(key).map(some_of).unwrap_or_default());
+            rows.push([(*key).to_owned(), old, new]);
+        }
+        rows
+    }
+
+    /// Labels that tell apart the new side's regions and those that have gone.
+    pub(super) fn labels(&self, start: Start) -> Labels {
+        Labels::new(self.new.regions.iter().chain(self.removed.iter().copied()).map(|region| &region.probe), start)
+    }
+
+    /// One for each of the [`HEADINGS`].
+    pub(super) fn cells(&self, pair: &Pair) -> [String; 6] {
+        let change = match pair.change_percent {
+            f64::INFINITY => "from 0".to_owned(),
+            0.0 => "0%".to_owned(),
+            percent => format!("{percent:+.1}%"),
+        };
+        let noise = pair.old.noise_percent().zip(pair.new.noise_percent());
+        let noise = noise.map(|(old, new)| format!("±{:.1}%", old.max(new)));
+        let p_value = pair.p_value.map(|p| if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") });
+        let verdict = if pair.is_regression { "regression" } else { self.word(pair.verdict) };
+        let [old, new] = [pair.old, pair.new].map(|region| self.metric.show(region.median()));
+        [old, new, change, noise.unwrap_or_default(), p_value.unwrap_or_default(), verdict.to_owned()]
+    }
+
+    /// How the verdicts came about, and what puts them in doubt.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = vec![if self.is_tested() { method() } else { self.want_of_repeats() }];
+        if self.pairs.iter().any(|pair| pair.verdict == Verdict::Uncertain) {
+            notes.push(
+                "Noise may explain an uncertain change: more repeats or a quieter machine would tell.".to_owned(),
+            );
+        }
+        for (which, side) in [("old", self.old), ("new", self.new)] {
+            if side.distinct(|process| &process.state).iter().any(|&state| state != "exited") {
+                notes.push(format!("The {which} run was killed or had not ended, so its figures are partial."));
+            }
+        }
+        notes
+    }
+
+    fn want_of_repeats(&self) -> String {
+        let which = match (self.old.repeats > 1, self.new.repeats > 1) {
+            (true, _) => "The new run has no",
+            (_, true) => "The old run has no",
+            _ => "Neither run has",
+        };
+        let decides = if self.fail_above_percent.is_some() { ", and the threshold alone decides" } else { "" };
+        format!(
+            "{which} repeats, so this diff cannot tell a change from noise{decides}. \
+             Record both with `probe run --repeat 5`."
+        )
+    }
+}
+
+fn method() -> String {
+    format!(
+        "Figures are medians of the repeats, and noise is the larger standard deviation. \
+         A change counts if p is at most {SIGNIFICANCE} by {METHOD} for the number of regions."
+    )
+}
+
+fn some_of(all: &BTreeSet<&str>) -> String {
+    let first = all.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
+    match all.len().saturating_sub(MOST_LISTED) {
+        0 => first,
+        more => format!("{first} and {} more", count(more as u64)),
+    }
+}
