@@ -45,8 +45,8 @@ pub struct Row {
     pub path: String,
     #[serde(default)]
     pub file: String,
-    #[serde(default)]
-    pub line: u32,
+    #[serde(default, deserialize_with = "figure")]
+    pub line: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub calls: Option<f64>,
     #[serde(default, deserialize_with = "figure")]

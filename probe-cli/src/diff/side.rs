@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use probe_format::layout::EXTENSION;
 use probe_format::profile::Split;
 use probe_format::schema::Schema;
-use probe_format::{Kind, Probe};
+use probe_format::{Error, Kind, Probe};
 use statrs::statistics::{Data, Median, Statistics};
 
 use super::Metric;
@@ -36,9 +36,7 @@ impl Side {
     /// Reads a run, or the saved JSON of one.
     pub fn load(path: &Path, run_name: Option<&str>, metric: Metric) -> Result<Self> {
         let source = path.display().to_string();
-        let is_run =
-            path.is_dir() || path.extension().is_some_and(|it| it == EXTENSION) || runs::identify(path).is_ok();
-        let report = if is_run {
+        let report = if is_run(path) {
             // By way of its JSON, so that a run and its saved report cannot differ.
             let files = RunArgs::new(path.to_owned(), run_name.map(str::to_owned)).files()?;
             let (whole, repeats) = runs::profile_and_repeats(&files, Split::Whole)?;
@@ -101,6 +99,15 @@ impl Region {
     }
 }
 
+/// A run file may have been renamed, and a damaged one is to be called so.
+fn is_run(path: &Path) -> bool {
+    let starts_as_one = || match runs::identify(path) {
+        Ok(_) => true,
+        Err(error) => matches!(error.downcast_ref(), Some(Error::Damaged(_) | Error::Newer(_))),
+    };
+    path.is_dir() || path.extension().is_some_and(|extension| extension == EXTENSION) || starts_as_one()
+}
+
 fn probe(row: &Row) -> Probe {
     Probe {
         kind: Kind::Function,
@@ -109,7 +116,7 @@ fn probe(row: &Row) -> Probe {
         level: 0,
         category: String::new(),
         file: row.file.clone(),
-        line: row.line,
+        line: row.line.map_or(0, |line| line as u32),
         description: String::new(),
         origin: None,
         reached: true,

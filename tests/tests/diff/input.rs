@@ -62,6 +62,9 @@ fn any_other_file_gets_its_cause() {
             outcome.assert_refused("probe: bad.json: ");
         }
     }
+    let file = fs::read_dir(desk.0.path().join("run")).unwrap().next().unwrap().unwrap().path();
+    desk.write("cut", &fs::read(file).unwrap()[..100]);
+    desk.probe(&["diff", "cut", "run"]).assert_refused("cut: the run file is damaged");
     desk.probe(&["diff", "missing.json", "run"]).assert_refused("missing.json: No such file");
     desk.probe(&["diff", ".", "run"]).assert_refused("has no run files");
     for threshold in ["-5%", "nan", "five", ""] {
