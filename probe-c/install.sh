@@ -3,14 +3,23 @@
 set -euo pipefail
 
 if [[ -z ${1:-} || $1 == -* ]]; then
-    echo "usage: $0 PREFIX [--features nvtx]" >&2
+    echo "usage: $0 PREFIX [--without-nvtx] [--quiet] [--locked] [--offline]" >&2
     exit 2
 fi
 prefix=$1
+features=nvtx
+shift
+if [[ ${1:-} == --without-nvtx ]]; then
+    features=
+    shift
+fi
 here=$(dirname "$0")
 manifest=(--manifest-path "$here/Cargo.toml")
 
-cargo build --release "${manifest[@]}" "${@:2}"
+if ! cargo build --release "${manifest[@]}" --features "$features" "$@"; then
+    [[ -z $features ]] || echo "NVTX needs a C compiler and libclang. Put --without-nvtx after the prefix to leave it out." >&2
+    exit 1
+fi
 built=$(cargo metadata --no-deps --format-version 1 "${manifest[@]}" | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
 version=$(cargo pkgid "${manifest[@]}" | sed 's/.*[#@]//')
 

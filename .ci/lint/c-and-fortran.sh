@@ -8,4 +8,5 @@ each_file '*.c' '*.cpp' '*.h' -- clang-format --style=file:.ci/lint/clang-format
 # The last `--` tells clang-tidy to look for no build directory.
 # shellcheck disable=SC2016
 each_file '*.c' '*.cpp' -- sh -c 'clang-tidy --quiet --config-file=.ci/lint/clang-tidy.yml "$@" --' sh
-each_file '*.f90' -- fortitude check --line-length 120
+# Left out: C takes texts as assumed-size arrays, and DrHook's callers expect two procedures outside any module.
+each_file '*.f90' -- fortitude check --line-length 120 --per-file-ignores 'probe-c/fortran/*:C071,yomhook.f90:C092'

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { COUNT = 1 << 17, SHORT = 64 };
+enum { COUNT = 131072, SHORT = 64 };
 
 static unsigned keys[COUNT];
 static unsigned spare[COUNT];

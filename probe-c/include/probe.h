@@ -1,7 +1,7 @@
 /* probe for C99 and C++. Link with -lprobe_c, and run with PROBE_LEVEL=2 for a profile at exit.
  *
  * Every function may be called from any thread, and accepts null for any pointer. Texts are copied, without the blanks
- * around them. A null category is "user". A level is from 0 to 255, and a probe records when it is at most the run's. */
+ * around them. A null category is "user". A level is from 0 to 255; a probe records when it is at most the run's. */
 #ifndef PROBE_H
 #define PROBE_H
 

@@ -5,5 +5,11 @@ source "$(dirname "$0")/c/setup.sh"
 
 use_probe_c
 use_programs --package probe-cli --bin probe
-use_programs --manifest-path examples/mixed/Cargo.toml --target-dir "$target"
-BUILT=$target/release python3 tests/tools/c/test_building.py --verbose
+# Apart, since its `libprobe_c` has other features and the same file name as the installed one.
+mixed=(--quiet --locked --manifest-path examples/mixed/Cargo.toml --target-dir "$target/mixed")
+cargo build "${mixed[@]}"
+BUILT=$target/mixed/debug python3 tests/tools/c/test_building.py --verbose
+
+# Here, since the example's build script needs gfortran.
+cargo fmt --manifest-path examples/mixed/Cargo.toml --check
+cargo clippy "${mixed[@]}" --all-targets -- --deny warnings

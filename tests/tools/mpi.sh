@@ -3,12 +3,7 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-# Open MPI finds its parts only where Debian puts them, so it cannot be unpacked like the other tools.
-packages=(openmpi-bin libopenmpi-dev libclang-dev)
-if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
-    apt-get -qq update
-    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${packages[@]}"
-fi
+use_system openmpi-bin libopenmpi-dev libclang-dev python3-venv
 
 in_environment() {
     python3 -m venv "$tools"
@@ -17,6 +12,7 @@ in_environment() {
 install_once in_environment mpich==5.0.2
 export MPICH_HOME=$tools MPI_BUILDS=$target/mpi
 
+use_python duckdb==2.0.1
 use_programs --package probe-cli --bin probe
 with_mpi=(--quiet --locked --package heat --package probe-test-mpi --features mpi)
 # Cargo does not rebuild when MPICC changes, so each library has a target directory.

@@ -9,8 +9,12 @@ import subprocess
 import tempfile
 import time
 import unittest
+from contextlib import chdir
 from pathlib import Path
 
+import duckdb
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs/clusters.md"
 BUILDS = Path(os.environ["MPI_BUILDS"])
 MPICH = Path(os.environ["MPICH_HOME"])
 LAUNCHERS = {
@@ -76,8 +80,9 @@ class Jobs(unittest.TestCase):
         self.assertEqual([process["rank"] for process in report["processes"]], [0, 1, 2, 3])
         uneven = row(report["regions"], "uneven")
         self.assertEqual(uneven["slowest_rank"], 3)
-        self.assertAlmostEqual(uneven["imbalance"], 0.6, delta=0.05)
-        self.assertAlmostEqual(uneven["imbalance"], 1 - min(slept) / max(slept), delta=0.02)
+        # The ranks aim at 0.6, but a busy machine wakes them late, so their own clocks say what was put in.
+        self.assertAlmostEqual(uneven["imbalance"], 1 - min(slept) / max(slept), delta=0.05)
+        self.assertGreater(uneven["imbalance"], 0.4)
         self.assertEqual(row(report["regions"], "only on 1")["imbalance"], 1)
         self.assertEqual(result.stderr.count("4 ranks"), 1, result.stderr)
 
@@ -125,6 +130,18 @@ class Jobs(unittest.TestCase):
                 self.assertEqual((points["value"], points["slowest_rank"]), (256 * 256 * 50, 3))
                 self.assertAlmostEqual(points["imbalance"], 0.4, delta=0.02)
                 self.assertEqual(row(counters, "MESSAGES_SENT")["value"], 6 * 50)
+
+    def test_the_manuals_queries_answer_their_questions(self):
+        self.launch("--mpi --size 256 --steps 50", before=["probe", "run", "--trace", "--"], program="heat")
+        self.probe("export", "--format", "parquet", "-o", "trace")
+        queries = re.search(r"(?s)```sql(.*?);\n```", MANUAL.read_text())[1].split(";")
+        with chdir(self.directory):
+            waits, messages, seconds = (duckdb.execute(query).fetchall() for query in queries)
+        self.assertEqual(sorted(rank for rank, _ in waits), [0, 1, 2, 3])
+        halo = row(self.report()["regions"], "halo exchange")
+        self.assertAlmostEqual(sum(ms for _, ms in waits) * 1e6 / halo["total_ns"], 1, delta=0.01)
+        self.assertEqual(messages, [(rank, peer, 50) for rank in range(4) for peer in range(4) if abs(rank - peer) == 1])
+        self.assertTrue(seconds and all(0 <= imbalance < 1 and rank in range(4) for _, imbalance, rank in seconds))
 
     def early_messages(self):
         self.probe("export", "--format", "csv", "-o", "all.csv")

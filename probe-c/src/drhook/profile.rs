@@ -142,7 +142,9 @@ impl Display for Listing<'_> {
             so_far += own;
             write!(out, " {rank:>4} {share:>8.2} {so_far:>12.3} {own:>12.3} {total:>12.3} {calls:>14}")?;
             write!(out, " {:>11.2} {:>11.2}", ratio(1e3 * own, calls), ratio(1e3 * total, calls))?;
-            let (name, file) = (escape(&region.probe.name), escape(&region.probe.file));
+            // DrHook leaves out the file's directory.
+            let file = region.probe.file.rsplit('/').next().unwrap_or_default();
+            let (name, file) = (escape(&region.probe.name), escape(file));
             writeln!(out, "    {name}@{thread}{}{file}", if file.is_empty() { "" } else { ":" })?;
             if let Some(size) = size {
                 let (rate, each) = (ratio(1e9 * size as f64, region.self_ns), ratio(size as f64, calls));

@@ -1,5 +1,6 @@
 // Scope guards in templates, members and exceptions, and each counter and control call.
 #include <drhook.h>
+#include <exception>
 #include <probe.h>
 
 namespace shapes {
@@ -13,7 +14,7 @@ template <typename T> struct Box {
 
 void fail() {
     PROBE_SCOPE_IN("failing", 2, "task");
-    throw 1;
+    throw std::exception();
 }
 
 } // namespace shapes
@@ -25,7 +26,7 @@ int main() {
     PROBE_BEGIN(whole, "whole", 0);
     try {
         shapes::fail();
-    } catch (int) {
+    } catch (const std::exception &) {
         shapes::Box<int>().twice(1);
         shapes::Box<double>().twice(1);
     }

@@ -7,18 +7,10 @@ unset "${!DR_HOOK@}"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# use_system PACKAGE..: compilers and their libraries have to be installed for the whole system.
-use_system() {
-    if [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1 | sort -u) != installed ]]; then
-        apt-get -qq update
-        DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends "$@"
-    fi
-}
-
-# Installs our library, and lets pkg-config and CMake find it.
+# Installs our library, and lets pkg-config and CMake find it. All scripts share the one release build.
 use_probe_c() {
-    use_system g++ gfortran make cmake pkg-config
-    probe-c/install.sh "$scratch/prefix" --quiet >/dev/null
+    use_system g++ gfortran make cmake pkg-config libclang-dev
+    probe-c/install.sh "$scratch/prefix" --quiet --locked >/dev/null
     export PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig CMAKE_PREFIX_PATH=$scratch/prefix
 }
 

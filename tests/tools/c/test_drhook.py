@@ -8,8 +8,9 @@ import unittest
 
 from workshop import EXAMPLES, Workshop
 
-ROW = re.compile(r"^ +\d+(?: +[\d.]+){4} +(\d+)(?: +[\d.]+){2} +\*?(.+)@(\d+)(.*)\n(?: +\(([\d,]+);)?", re.MULTILINE)
-PROFILE = {"DR_HOOK": "1", "DR_HOOK_OPT": "prof"}
+ROW = re.compile(r"^ +\d+(?: +[-\d.]+){4} +(\d+)(?: +[-\d.]+){2} +\*?(.+)@(\d+)(.*)\n(?: +\(([\d,]+);)?", re.MULTILINE)
+# Fiat gives a recursive routine a negative self time, and by default drops a row whose share is below -10%.
+PROFILE = {"DR_HOOK": "1", "DR_HOOK_OPT": "prof", "DR_HOOK_PROFILE_LIMIT": "-1e9"}
 
 DIVIDE = """#include <drhook.h>
 int main(int argc, char *argv[]) {
