@@ -27,6 +27,7 @@ pub struct Call {
 struct Thread {
     open: Vec<Call>,
     regions: Regions,
+    strict: bool,
     _for_handlers: Option<SpareStack>,
 }
 
@@ -78,11 +79,44 @@ pub fn prepare_thread(options: &Options) {
     options.traps.enable();
     guarded(|| {
         let spare = (!options.signals.is_empty()).then(SpareStack::install).flatten();
-        let thread =
-            Box::new(Thread { open: Vec::with_capacity(64), regions: Regions::default(), _for_handlers: spare });
+        let (open, regions) = (Vec::with_capacity(64), Regions::default());
+        let thread = Box::new(Thread { open, regions, strict: options.strict, _for_handlers: spare });
         SLOT.with(|slot| slot.thread.set(Some(Box::leak(thread).into())));
         RELEASE.try_with(|_| {})
     });
+}
+
+/// Enters a region whose name has not moved, if that needs no memory, and returns the handle.
+#[inline(always)]
+pub fn enter_plainly(name: &[u8]) -> Option<f64> {
+    with_thread(
+        #[inline(always)]
+        |thread| {
+            let region = thread.regions.hinted(name)?;
+            let room = thread.open.spare_capacity_mut().first_mut()?;
+            let call = room.write(Call { region: Rc::clone(region), token: 0 });
+            call.token = host::enter(call.region.site);
+            let handle = call.region.handle;
+            // SAFETY: the element after the last has just been written.
+            unsafe { thread.open.set_len(thread.open.len() + 1) };
+            Some(handle)
+        },
+    )?
+}
+
+/// Leaves the innermost region, if this is its handle and names are not compared.
+#[inline(always)]
+pub fn leave_plainly(handle: f64) -> Option<()> {
+    with_thread(
+        #[inline(always)]
+        |thread| {
+            if thread.strict || !thread.open.last()?.region.has_handle(handle) {
+                return None;
+            }
+            host::exit(thread.open.pop()?.token);
+            Some(())
+        },
+    )?
 }
 
 /// Returns the handle.
@@ -106,10 +140,10 @@ fn enter_first(name: &[u8], file: &[u8], options: &Options) -> f64 {
 
 /// The error says what is wrong with the pair. The call then stays open.
 #[inline(always)]
-pub fn leave<'a>(name: impl Fn() -> &'a [u8], handle: f64, size: i32, options: &Options) -> Result<(), String> {
+pub fn leave<'a>(name: impl Fn() -> &'a [u8], handle: f64, size: i32) -> Result<(), String> {
     let left = with_thread(|thread| {
         let is_due = |call: &mut Call| {
-            call.region.has_handle(handle) && (!options.strict || call.region.has_name(text::name(name())))
+            call.region.has_handle(handle) && (!thread.strict || call.region.has_name(text::name(name())))
         };
         let call = thread.open.pop_if(is_due)?;
         host::exit(call.token);

@@ -66,12 +66,72 @@ pub unsafe extern "C" fn Dr_Hook(
     file_length: c_int,
 ) {
     // SAFETY: the module's rule.
-    unsafe { probe_drhook(name, option, handle, file, size, name_length, file_length) };
+    unsafe { hook(name, option, handle, file, size, name_length, file_length) };
 }
 
 /// As [`Dr_Hook`], and returns whether DrHook is on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn probe_drhook(
+    name: Text,
+    option: c_int,
+    handle: *mut f64,
+    file: Text,
+    size: c_int,
+    name_length: c_int,
+    file_length: c_int,
+) -> c_int {
+    // SAFETY: the module's rule.
+    unsafe { hook(name, option, handle, file, size, name_length, file_length) }
+}
+
+/// Tries the usual cases first. Inlined, since one exported function would call the other through the loader's table.
+#[inline(always)]
+unsafe fn hook(
+    name: Text,
+    option: c_int,
+    handle: *mut f64,
+    file: Text,
+    size: c_int,
+    name_length: c_int,
+    file_length: c_int,
+) -> c_int {
+    // SAFETY: the module's rule.
+    unsafe {
+        match option {
+            0 if !handle.is_null() => enter(name, file_length, handle, file, name_length),
+            1 if !handle.is_null() && size <= 0 => leave(name, file_length, handle, file, name_length),
+            _ => hook_generally(name, option, handle, file, size, name_length, file_length),
+        }
+    }
+}
+
+/// This and [`leave`] are apart, so that each saves only the registers that it needs. Their arguments stay in the
+/// registers that [`Dr_Hook`] got them in, as far as can be.
+#[inline(never)]
+unsafe extern "C" fn enter(name: Text, file_length: c_int, handle: *mut f64, file: Text, name_length: c_int) -> c_int {
+    // SAFETY: the module's rule, and the handle is not null.
+    unsafe {
+        match calls::enter_plainly(counted(name, name_length)) {
+            Some(entered) => handle.write(entered),
+            None => return hook_generally(name, 0, handle, file, 0, name_length, file_length),
+        }
+    }
+    1
+}
+
+#[inline(never)]
+unsafe extern "C" fn leave(name: Text, file_length: c_int, handle: *mut f64, file: Text, name_length: c_int) -> c_int {
+    // SAFETY: the module's rule, and the handle is not null.
+    unsafe {
+        match calls::leave_plainly(handle.read()) {
+            Some(()) => 1,
+            None => hook_generally(name, 1, handle, file, 0, name_length, file_length),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn hook_generally(
     name: Text,
     option: c_int,
     handle: *mut f64,
@@ -91,7 +151,7 @@ pub unsafe extern "C" fn probe_drhook(
             return 1;
         }
         // SAFETY: the module's rule.
-        1 => match calls::leave(name, unsafe { handle.read() }, size, options) {
+        1 => match calls::leave(name, unsafe { handle.read() }, size) {
             Ok(()) => return 1,
             Err(mistake) => mistake,
         },

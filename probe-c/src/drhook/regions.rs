@@ -1,4 +1,4 @@
-//! One thread's regions by name. The key is a name's bytes and never its address, since programs reuse buffers.
+//! One thread's regions by name. The key is a name's bytes. Its address is only a hint, since programs reuse buffers.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -15,10 +15,12 @@ use crate::text::{self, Decoded};
 const MOST_BYTES: usize = 16 << 20;
 /// What an entry takes beyond its texts, roughly.
 const ENTRY_BYTES: usize = 160;
+const HINT_BITS: u32 = 10;
 /// Handles are whole numbers from here on: harmless under traps, exact in single precision, and unlike a cleared variable.
 const FIRST_HANDLE: u32 = 7_000_000;
 
 pub struct Region {
+    padded_name: Rc<[u8]>,
     /// Without padding.
     pub name: Box<[u8]>,
     pub file: Box<[u8]>,
@@ -48,16 +50,53 @@ impl Region {
     }
 }
 
-#[derive(Default)]
 pub struct Regions {
-    by_name: FxHashMap<Box<[u8]>, Rc<Region>>,
+    by_name: FxHashMap<Rc<[u8]>, Rc<Region>>,
+    /// What was last found at such an address. Most names are constants, and this saves hashing them.
+    hints: [Option<Rc<Region>>; 1 << HINT_BITS],
     bytes: usize,
 }
 
+impl Default for Regions {
+    fn default() -> Self {
+        Self { by_name: FxHashMap::default(), hints: [const { None }; 1 << HINT_BITS], bytes: 0 }
+    }
+}
+
+#[inline(always)]
+fn hint_for(name: &[u8]) -> usize {
+    const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+    ((name.as_ptr().addr() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - HINT_BITS)) as usize
+}
+
+/// As `==`, which for short names spends more on calling `memcmp` than on comparing.
+#[inline(always)]
+fn same(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        let last = one.len() - N;
+        one[..N] == other[..N] && one[last..][..N] == other[last..][..N]
+    }
+    match one.len() {
+        length if length != other.len() => false,
+        16..=32 => same_ends::<16>(one, other),
+        8..16 => same_ends::<8>(one, other),
+        4..8 => same_ends::<4>(one, other),
+        _ => one == other,
+    }
+}
+
 impl Regions {
-    #[inline]
+    /// The region, if this name was last seen at this address.
+    #[inline(always)]
+    pub fn hinted(&self, padded_name: &[u8]) -> Option<&Rc<Region>> {
+        self.hints[hint_for(padded_name)].as_ref().filter(|region| same(padded_name, &region.padded_name))
+    }
+
     pub fn get<'a>(&mut self, padded_name: &[u8], file: impl FnOnce() -> &'a [u8]) -> Option<Rc<Region>> {
-        self.by_name.get(padded_name).cloned().or_else(|| guarded(|| self.add(padded_name, file()))?)
+        let region = self.by_name.get(padded_name).cloned().or_else(|| guarded(|| self.add(padded_name, file()))?)?;
+        self.hints[hint_for(padded_name)] = Some(Rc::clone(&region));
+        Some(region)
     }
 
     #[cold]
@@ -65,12 +104,40 @@ impl Regions {
         let (name, file) = (text::name(padded_name), text::unpadded(file));
         let (site, id) = host::region(describe(&Decoded(name).to_string(), &Decoded(file).to_string()))?;
         let handle = FIRST_HANDLE.wrapping_add(id).into();
-        let region = Rc::new(Region { name: name.into(), file: file.into(), site, id, handle, sizes: OnceCell::new() });
+        let region = Rc::new(Region {
+            padded_name: padded_name.into(),
+            name: name.into(),
+            file: file.into(),
+            site,
+            id,
+            handle,
+            sizes: OnceCell::new(),
+        });
         if self.bytes > MOST_BYTES {
-            *self = Self::default();
+            self.by_name.clear();
+            self.hints.fill(None);
+            self.bytes = 0;
         }
         self.bytes += ENTRY_BYTES + padded_name.len() + name.len() + file.len();
-        self.by_name.insert(padded_name.into(), Rc::clone(&region));
+        self.by_name.insert(Rc::clone(&region.padded_name), Rc::clone(&region));
         Some(region)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same;
+
+    #[test]
+    fn names_differ_in_any_byte_and_in_length() {
+        for length in 0..40 {
+            let name = vec![b'a'; length];
+            assert!(same(&name, &name.clone()) && !same(&name, &vec![b'a'; length + 1]));
+            for at in 0..length {
+                let mut other = name.clone();
+                other[at] = b'b';
+                assert!(!same(&name, &other), "byte {at} of {length}");
+            }
+        }
     }
 }

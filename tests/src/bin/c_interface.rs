@@ -9,7 +9,9 @@ use probe_c::drhook::entry::{Dr_Hook, drhook_abort, drhook_lhook, drhook_set_abo
 
 fn hook(name: &[u8], option: c_int, mut handle: f64, size: c_int) -> f64 {
     // SAFETY: the name has this length, which is not zero.
-    unsafe { Dr_Hook(name.as_ptr().cast(), option, &mut handle, c"src/model.c".as_ptr(), size, name.len() as c_int, 0) };
+    unsafe {
+        Dr_Hook(name.as_ptr().cast(), option, &mut handle, c"src/model.c".as_ptr(), size, name.len() as c_int, 0)
+    };
     handle
 }
 
