@@ -4,6 +4,7 @@ mod advice;
 mod commands;
 mod diff;
 mod export;
+mod html;
 mod json;
 mod liveness;
 mod runs;

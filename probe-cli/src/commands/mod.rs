@@ -3,6 +3,7 @@
 mod completions;
 mod diff;
 mod export;
+mod html;
 mod list;
 mod man;
 mod report;
@@ -29,6 +30,8 @@ pub enum Command {
     Set(set::Args),
     /// Show what changed between two runs, and fail on a regression
     Diff(diff::Args),
+    /// Write the profile as one page for a browser, which needs no network
+    Html(html::Args),
     /// Write the timeline of a traced run for Perfetto, or as CSV
     Export(export::Args),
     /// Print the completion script for a shell
@@ -47,6 +50,7 @@ impl Command {
             Self::Top(args) => top::execute(&args)?,
             Self::Set(args) => set::execute(&args)?,
             Self::Diff(args) => return diff::execute(&args),
+            Self::Html(args) => html::execute(&args)?,
             Self::Export(args) => export::execute(&args)?,
             Self::Completions(args) => completions::execute(&args)?,
             Self::Man => man::execute()?,

@@ -35,7 +35,9 @@ pub use chrome::Chrome;
 pub use csv::Csv;
 pub use directory::Directory;
 pub use duration::parse_duration;
-use item::{Entry, Item};
+use item::Entry;
+pub use item::Item;
+pub use lanes::DetachedLanes;
 pub use massivelogger::MassiveLogger;
 pub use otf2::{Library as Otf2Library, Otf2};
 pub use output::{Output, cannot_write};
@@ -44,7 +46,7 @@ pub use progress::Progress;
 pub use ranks::Ranks;
 pub use run::TracedRun;
 pub use select::Selection;
-use source::Source;
+pub use source::Source;
 
 /// A format. On each thread's stack, entries and items come in order of time and nest.
 pub trait Sink: Sized {

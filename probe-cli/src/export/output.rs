@@ -54,7 +54,7 @@ impl Output {
     }
 
     #[inline]
-    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.bytes += bytes.len() as u64;
         self.writer.write_all(bytes).with_context(|| cannot_write(&self.path))
     }

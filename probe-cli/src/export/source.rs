@@ -36,7 +36,7 @@ impl<'a> Source<'a> {
     }
 
     /// For formats in which the phases of an enum pass for a thread.
-    pub(super) fn phase_lane_name(&self, thread: usize, group: u32) -> String {
+    pub fn phase_lane_name(&self, thread: usize, group: u32) -> String {
         format!("{}: {}", self.threads[thread].name, self.probes[self.probe_index(group)].name)
     }
 

@@ -12,6 +12,10 @@ use crate::{Kind, Profile};
 const MOST_LISTED: usize = 3;
 
 pub fn print(page: &mut Page, profile: &Profile) {
+    page.paragraph(Ink::Strong, &headline(profile));
+}
+
+pub fn headline(profile: &Profile) -> String {
     let processes = &profile.processes;
     let repeats = profile.repeats();
     let mut parts = Vec::from_iter((repeats > 1).then(|| format!("the sum of {} repeats", count(repeats as u64))));
@@ -21,7 +25,7 @@ pub fn print(page: &mut Page, profile: &Profile) {
     parts.extend((threads > 0).then(|| counted(threads, "thread", "threads")));
     let longest = if processes.len() > 1 && repeats == 1 { " in the longest" } else { "" };
     parts.push(format!("{} elapsed{longest}", time(profile.wall_ns())));
-    page.paragraph(Ink::Strong, &format!("{}{}: {}", programs(profile), states(processes), parts.join(", ")));
+    format!("{}{}: {}", programs(profile), states(processes), parts.join(", "))
 }
 
 pub fn programs(profile: &Profile) -> String {
@@ -79,7 +83,13 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
         page.gap();
         page.paragraph(Ink::Strong, &title);
     }
-    if lane.busy_ns > 0 {
+    if let Some(basis) = basis(profile, lane) {
+        page.paragraph(Ink::Faint, &basis);
+    }
+}
+
+pub fn basis(profile: &Profile, lane: &Lane) -> Option<String> {
+    (lane.busy_ns > 0).then(|| {
         let mut nested = lane.tree.iter().filter_map(|node| node.probe.as_ref());
         let spent_in = if nested.any(|probe| probe.kind == Kind::Event) { "regions and events" } else { "regions" };
         let whose = match lane.owner {
@@ -90,15 +100,8 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
             }
             _ => "",
         };
-        page.paragraph(
-            Ink::Faint,
-            &format!(
-                "Percentages are of the {} spent in {spent_in}{whose}.{}",
-                time(lane.busy_ns),
-                overhead::sentence(lane)
-            ),
-        );
-    }
+        format!("Percentages are of the {} spent in {spent_in}{whose}.{}", time(lane.busy_ns), overhead::sentence(lane))
+    })
 }
 
 fn process_title(process: &Summary) -> String {

@@ -19,6 +19,7 @@ mod ranks;
 mod regions;
 mod signature;
 mod stacks;
+mod synopsis;
 mod table;
 mod tree;
 mod units;
@@ -28,7 +29,8 @@ pub use characters::{drives_terminal, escape};
 pub use labels::{Labels, Start};
 pub use options::{Options, Sort, Style, View};
 pub use page::{Ink, Page};
-pub use stacks::{Group, Member, Place, Stacks, name_processes, rank_ranges, render_stacks};
+pub use stacks::{Group, Member, Place, Stacks, name_processes, name_threads, rank_ranges, render_stacks};
+pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
 pub use units::{count, counted, percent, time};
 

@@ -12,13 +12,17 @@ pub fn print(page: &mut Page, profile: &Profile) {
 }
 
 pub fn print_after(page: &mut Page, profile: &Profile, first: Option<String>) {
-    let notes: Vec<_> = first.into_iter().chain(super::ranks::notes(profile)).chain(notes(profile)).collect();
+    let notes = after(profile, first);
     if !notes.is_empty() {
         page.gap();
     }
     for note in notes {
         page.paragraph(Ink::Warning, &format!("Note: {note}"));
     }
+}
+
+pub fn after(profile: &Profile, first: Option<String>) -> Vec<String> {
+    first.into_iter().chain(super::ranks::notes(profile)).chain(notes(profile)).collect()
 }
 
 fn notes(profile: &Profile) -> Vec<String> {
@@ -74,6 +78,10 @@ fn notes(profile: &Profile) -> Vec<String> {
 }
 
 pub fn print_why_empty(page: &mut Page, profile: &Profile) {
+    page.paragraph(Ink::Plain, &why_empty(profile));
+}
+
+pub fn why_empty(profile: &Profile) -> String {
     let known = profile.catalog.len();
     let why = match profile.catalog.iter().filter(|listed| listed.reached).count() {
         _ if known == 0 => {
@@ -88,5 +96,5 @@ pub fn print_why_empty(page: &mut Page, profile: &Profile) {
             counted(reached, "probe was", "probes were")
         ),
     };
-    page.paragraph(Ink::Plain, &format!("Nothing was recorded: {why}"));
+    format!("Nothing was recorded: {why}")
 }

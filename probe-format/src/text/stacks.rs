@@ -6,7 +6,7 @@ mod members;
 
 pub use groups::{Group, Member, Place, Stacks};
 pub(super) use members::name_ranks;
-pub use members::{name_processes, rank_ranges};
+pub use members::{name_processes, name_threads, rank_ranges};
 
 use super::characters::{escape, width, wrap};
 use super::labels::{Labels, Start};
@@ -17,7 +17,7 @@ use super::{Options, heading, notes, shown_probes};
 use crate::Profile;
 use crate::process::State;
 use fold::{Stretch, fold};
-use members::{name_threads, some_of};
+use members::some_of;
 
 const MOST_IN_A_REPORT: usize = 32;
 const MOST_IN_A_SHORT_REPORT: usize = 4;

@@ -60,8 +60,8 @@ pub fn name_processes<'a>(processes: impl Iterator<Item = &'a Facts>, whole: boo
     some_of(ranked.into_iter().chain(programs.into_iter().map(program)).collect::<Vec<_>>().into_iter(), whole)
 }
 
-/// A thread that is alone has its id too, for a debugger.
-pub(super) fn name_threads(members: &[Member], whole: bool) -> String {
+/// The threads by name. One that is alone has its id too, for a debugger. The text is not escaped.
+pub fn name_threads(members: &[Member], whole: bool) -> String {
     let mut names: BTreeMap<&str, u64> = BTreeMap::new();
     for Member { thread, .. } in members {
         *names.entry(if thread.name.is_empty() { "unnamed" } else { &thread.name }).or_default() += 1;

@@ -1,0 +1,88 @@
+// The panel about the selected region.
+import { element, fill, hint } from "./dom.js";
+import { histogramChart } from "./histogram.js";
+import { meanNs, regionCalls, regionTime } from "./regions.js";
+import { bytes, count, counted, percent, time } from "./units.js";
+
+/** @import { Model } from "./model.js" */
+/** @import { Links, Region } from "./types.js" */
+
+/** @param {Model} model */
+export function detailsPanel(model) {
+    if (model.regions.length === 0) return null;
+    const panel = element("aside", { id: "details", tabindex: "-1", "aria-label": "The selected region" });
+    const draw = () => {
+        const hadFocus = panel.contains(document.activeElement);
+        fill(panel, regionDetails(model, model.regions[model.selected]));
+        if (hadFocus) panel.focus();
+    };
+    model.on("select", draw);
+    draw();
+    return panel;
+}
+
+/** @param {Model} model @param {Region} region */
+function regionDetails(model, region) {
+    const { durations, latencies, file, line } = region;
+    const heading = (/** @type {string} */ title) => element("h3", {}, title);
+    return [
+        element("h2", {}, model.labels[region.probe]),
+        region.name !== model.labels[region.probe] && element("code", { class: "signature" }, region.name),
+        hint(file && `${file}:${line} · `, `level ${region.level} · ${region.category}`),
+        element("dl", { class: "figures" }, ...regionFigures(region, model.views.busy_ns)),
+        heading(latencies ? "Busy time per call" : "Time per call"),
+        durations ? histogramChart(durations, time, "call") : hint("No timed call has ended."),
+        latencies && heading("Latency, from the first poll to the end"),
+        latencies && histogramChart(latencies, time, "call"),
+        heading("Callers"),
+        linkList(model, region.callers),
+        heading("Callees"),
+        region.callees.links.length > 0 ? linkList(model, region.callees) : hint("No recorded region."),
+    ];
+}
+
+/** @param {Region} region @param {number} busyNs */
+function regionFigures(region, busyNs) {
+    /** @param {string} name @param {number | null | undefined} figure @param {(figure: number) => string} spell */
+    const entry = (name, figure, spell) =>
+        typeof figure === "number" && element("div", {}, element("dt", {}, name), element("dd", {}, spell(figure)));
+    const ifTimed = (/** @type {number} */ nanos) => (region.timed_calls > 0 ? nanos : undefined);
+    const marked = (/** @type {number} */ nanos) => regionTime(nanos, region);
+    return [
+        entry("self", region.self_ns, marked),
+        entry("total", region.total_ns, marked),
+        entry("total share", region.total_ns, (nanos) => percent(nanos, busyNs)),
+        entry("calls", region.calls, () => regionCalls(region)),
+        entry("mean", meanNs(region), marked),
+        entry("min", ifTimed(region.min_ns), time),
+        entry("p50", ifTimed(region.p50_ns), time),
+        entry("p99", ifTimed(region.p99_ns), time),
+        entry("max", ifTimed(region.max_ns), time),
+        entry("least on a rank", region.rank_min_ns, time),
+        entry("rank mean", region.rank_mean_ns, time),
+        entry(`most, rank ${region.slowest_rank ?? 0}`, region.rank_max_ns, time),
+        entry("wait", region.wait_ns, time),
+        entry("polls", region.polls, count),
+        entry("cancelled", region.cancelled, count),
+        entry("latency p50", region.latency_p50_ns, time),
+        entry("latency p99", region.latency_p99_ns, time),
+        entry("allocations", region.allocs, count),
+        entry("allocated", region.alloc_bytes, bytes),
+        region.estimated && entry("timed calls", region.timed_calls, count),
+    ];
+}
+
+/** @param {Model} model @param {Links} neighbours */
+function linkList(model, { links, left_out }) {
+    const lines = links.map(({ probe, calls, total_ns }) =>
+        element(
+            "li",
+            {},
+            probe === null ? element("span", { class: "hint" }, "no region") : model.link(probe),
+            element("span", { class: "figure hint" }, counted(calls, "call")),
+            element("span", { class: "figure" }, time(total_ns)),
+        ),
+    );
+    const rest = left_out > 0 && element("li", { class: "hint" }, `and ${count(left_out)} shorter`);
+    return element("ol", { class: "calls" }, ...lines, rest);
+}

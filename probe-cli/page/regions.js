@@ -1,0 +1,75 @@
+// The table of regions.
+import { element, hint, section } from "./dom.js";
+import { Table, figures } from "./table.js";
+import { bytes, count, counted, percent, time } from "./units.js";
+
+/** @import { Model } from "./model.js" */
+/** @import { Column } from "./table.js" */
+/** @import { Region } from "./types.js" */
+
+/** A time, marked if it rests on a sample of the calls. @param {number} nanos @param {Region} region */
+export const regionTime = (nanos, region) => (region.estimated ? "~" : "") + time(nanos);
+
+/** @param {Region} region */
+export const meanNs = (region) => Math.floor(region.total_ns / Math.max(1, region.calls + region.open_calls));
+
+/** @param {Region} region */
+export const regionCalls = ({ calls, open_calls }) =>
+    [calls > 0 && count(calls), open_calls > 0 && `${count(open_calls)} open`].filter(Boolean).join(" + ");
+
+/** @param {Model} model */
+export function regionsSection(model) {
+    const { regions } = model;
+    if (regions.length === 0) return null;
+    /** @type {Column<Region>[]} */
+    const columns = [
+        { title: "Region", kind: "name", key: (row) => model.labels[row.probe], cell: (row) => model.link(row.probe) },
+        figures(
+            "Share",
+            (row) => row.self_ns,
+            (nanos) => shareBar(nanos, model.views.busy_ns),
+            "Of all self time",
+        ),
+        figures("Self", (row) => row.self_ns, regionTime, "The time outside the regions that it calls"),
+        figures("Total", (row) => row.total_ns, regionTime, "The time with the regions that it calls"),
+        figures(
+            "Calls",
+            (row) => row.calls + row.open_calls,
+            (_, row) => regionCalls(row),
+        ),
+        figures("Mean", meanNs, regionTime),
+        figures("p99", (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
+        figures("Max", (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
+        figures("Wait", (row) => row.wait_ns, time, "The time between a future's polls"),
+        figures("Allocated", (row) => row.alloc_bytes, bytes),
+        figures(
+            "Imbalance",
+            (row) => row.imbalance,
+            (it) => percent(it, 1),
+            "(max - min) / max of the ranks' totals",
+        ),
+        figures(
+            "Slowest",
+            (row) => row.slowest_rank ?? undefined,
+            (rank) => `rank ${rank}`,
+        ),
+    ];
+    const table = new Table(columns, regions, "Self");
+    const tally = hint(counted(regions.length, "region"));
+    table.mark(regions[model.selected]);
+    model.on("select", () => table.mark(regions[model.selected]));
+    model.on("search", () => {
+        const found = (/** @type {Region} */ row) => model.found(row.probe);
+        table.filter(found);
+        const part = model.searching ? `${count(regions.filter(found).length)} of ` : "";
+        tally.textContent = part + counted(regions.length, "region");
+    });
+    return section("regions", "Regions", [tally], table.element);
+}
+
+/** @param {number} part @param {number} whole */
+export function shareBar(part, whole) {
+    const bar = element("span", { class: "share" }, percent(part, whole));
+    bar.style.backgroundSize = `${whole > 0 ? (100 * part) / whole : 0}% 100%`;
+    return bar;
+}

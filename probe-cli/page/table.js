@@ -1,0 +1,118 @@
+// A table that sorts by any column, and draws only as many rows as were asked for.
+import { button, element, fill, hint, rove } from "./dom.js";
+import { count } from "./units.js";
+
+/** @import { Child } from "./dom.js" */
+
+/**
+ * Text sorts upwards first, and numbers downwards. A column in which no row has a key is left out.
+ * @template Row
+ * @typedef {{ title: string, key: (row: Row) => number | string | undefined, cell: (row: Row) => Child,
+ *     kind?: "name" | "text", help?: string }} Column
+ */
+
+const ROWS_AT_A_TIME = 100;
+
+/** @template Row
+ * @param {string} title @param {(row: Row) => number | undefined} key @param {(figure: number, row: Row) => Child} spell
+ * @param {string} [help] @returns {Column<Row>} */
+export function figures(title, key, spell, help) {
+    const cell = (/** @type {Row} */ row) => {
+        const figure = key(row);
+        return figure !== undefined && spell(figure, row);
+    };
+    return { title, key, cell, help };
+}
+
+/** @template Row */
+export class Table {
+    #body = element("tbody", {});
+    #footer = hint();
+    #limit = ROWS_AT_A_TIME;
+    #rising = false;
+    /** @type {Column<Row> | undefined} */
+    #order;
+    /** @type {Map<Row, HTMLElement>} */
+    #drawn = new Map();
+    /** @type {Row | undefined} */
+    #marked;
+    #all;
+    #rows;
+    #columns;
+    #headings;
+
+    /** @param {Column<Row>[]} columns @param {Row[]} rows @param {string} [sortedBy] the title of a column */
+    constructor(columns, rows, sortedBy) {
+        this.#all = this.#rows = rows;
+        this.#columns = columns.filter((column) => rows.some((row) => column.key(row) !== undefined));
+        this.#order = columns.find((column) => column.title === sortedBy);
+        this.#headings = this.#columns.map((column) => {
+            const sort = button(column.title, () => this.#sortBy(column), { title: column.help ?? "" });
+            return element("th", { scope: "col", class: column.kind ?? "figure" }, sort);
+        });
+        const table = element("table", {}, element("thead", {}, element("tr", {}, ...this.#headings)), this.#body);
+        this.element = element("div", { class: "table" }, table, this.#footer);
+        rove(this.#body);
+        this.#draw();
+    }
+
+    /** @param {(row: Row) => boolean} wanted */
+    filter(wanted) {
+        this.#rows = this.#all.filter(wanted);
+        this.#restart();
+    }
+
+    /** @param {Row} row */
+    mark(row) {
+        this.#marked = row;
+        this.#drawn.forEach((line, its) => line.classList.toggle("selected", its === row));
+    }
+
+    /** @param {Column<Row>} column */
+    #sortBy(column) {
+        this.#rising = column === this.#order ? !this.#rising : column.kind !== undefined;
+        this.#order = column;
+        this.#restart();
+    }
+
+    #restart() {
+        this.#limit = ROWS_AT_A_TIME;
+        this.element.scrollTop = 0;
+        this.#draw();
+    }
+
+    #sorted() {
+        const order = this.#order;
+        if (!order) return this.#rows;
+        const { compare } = new Intl.Collator("en", { numeric: true });
+        const keyed = this.#rows.map((row) => ({ row, key: order.key(row) ?? -Number.MAX_VALUE }));
+        const sign = this.#rising ? 1 : -1;
+        keyed.sort((a, b) => sign * (order.kind ? compare(`${a.key}`, `${b.key}`) : Number(a.key) - Number(b.key)));
+        return keyed.map(({ row }) => row);
+    }
+
+    #draw() {
+        const direction = this.#rising ? "ascending" : "descending";
+        this.#headings.forEach((it, at) => (it.ariaSort = this.#columns[at] === this.#order ? direction : null));
+        const shown = this.#sorted().slice(0, this.#limit);
+        this.#drawn = new Map(shown.map((row) => [row, this.#line(row)]));
+        fill(this.#body, [...this.#drawn.values()]);
+        this.#body.querySelectorAll("button").forEach((link, at) => (link.tabIndex = at === 0 ? 0 : -1));
+        const more = button("Show more", () => {
+            this.#limit += 5 * ROWS_AT_A_TIME;
+            this.#draw();
+            this.#body.rows[shown.length].querySelector("button")?.focus();
+        });
+        const cut =
+            shown.length < this.#rows.length ? [`${count(shown.length)} of ${count(this.#rows.length)} `, more] : [];
+        fill(this.#footer, shown.length > 0 ? cut : ["Nothing matches the search."]);
+    }
+
+    /** @param {Row} row */
+    #line(row) {
+        const cells = this.#columns.map((column) =>
+            element("td", { class: column.kind ?? "figure" }, column.cell(row)),
+        );
+        return element("tr", { class: row === this.#marked ? "selected" : "" }, ...cells);
+    }
+}

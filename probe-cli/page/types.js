@@ -1,0 +1,48 @@
+// The shapes of the page's two documents, for the type checker. This file is not part of the page.
+
+/**
+ * What the page uses of `probe report --json`.
+ * @typedef {{ processes: Process[], regions: RegionRow[], events: EventRow[], phases: PhaseRow[],
+ *     counters: CounterRow[], advice: Advice[] }} Report
+ * @typedef {{ finding: string, command: string }} Advice
+ * @typedef {{ run: string, host: string, command: string[], started: string, metadata: Record<string, string>,
+ *     wall_ns: number }} Process
+ * @typedef {{ name: string, path: string, level: number, category: string, file: string, line: number,
+ *     imbalance?: number, slowest_rank?: number | null, rank_min_ns?: number, rank_mean_ns?: number,
+ *     rank_max_ns?: number }} Row
+ * @typedef {Row & { calls: number, timed_calls: number, open_calls: number, total_ns: number, self_ns: number,
+ *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
+ *     cancelled?: number, latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
+ *     alloc_bytes?: number }} RegionRow
+ * @typedef {Row & { outcome: string | null, count: number, total_ns: number, max_ns: number,
+ *     sums: Record<string, number | null> }} EventRow
+ * @typedef {Row & { group: string, count: number, total_ns: number }} PhaseRow
+ * @typedef {Row & { kind: string, description: string, value: number, count?: number, peak?: number,
+ *     max_ns?: number, p50?: number, p99?: number, max?: number }} CounterRow
+ */
+
+/**
+ * The fields are explained where they are written, in `src/html`.
+ * @typedef {{ headline: string, basis: string | null, notes: string[], busy_ns: number,
+ *     labels: string[], regions: RegionView[], event_probes: number[], phase_probes: number[],
+ *     counter_values: (Histogram | null)[],
+ *     flame: { frames: Frame[], left_out: number }, grids: Grid[], stacks: Stack[], timeline: Timeline | null,
+ *     export_command: string }} Views
+ * @typedef {{ estimated: boolean, durations: Histogram | null, latencies: Histogram | null, callers: Links,
+ *     callees: Links }} RegionView
+ * @typedef {{ per_octave: number, first: number, counts: number[] }} Histogram
+ * @typedef {{ links: { probe: number | null, calls: number, total_ns: number }[], left_out: number }} Links
+ * @typedef {{ parent: number | null, probe: number, calls: number, self_ns: number, width_ns: number }} Frame
+ * @typedef {{ by: string, per_column: number, columns: { first: string, last: string }[], self_ns: GridRow[],
+ *     total_ns: GridRow[], phases: number[][] }} Grid
+ * @typedef {{ longest: number, steps: number, cells: number[] }} GridRow
+ * @typedef {{ who: string, state: string, departs_at: number | null,
+ *     calls: { probe: number, min_ns: number, max_ns: number }[] }} Stack
+ * @typedef {{ items: number, left_out: number, grain_ns: number, tracks: { name: string, rows: Blocks[] }[] }} Timeline
+ * @typedef {{ advances: number[], lengths: number[], probes: number[], counts: number[], fills: number[],
+ *     details: Record<number, string> }} Blocks
+ */
+
+/** @typedef {RegionRow & RegionView & { probe: number }} Region */
+
+export {};

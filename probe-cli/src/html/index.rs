@@ -1,0 +1,47 @@
+//! A number and a label for each probe, so that a name is in the views only once.
+
+use std::collections::HashMap;
+
+use probe_format::text::short_labels;
+use probe_format::{Kind, Probe, Profile};
+
+/// The regions come first, in the order of the profile's rows. Colours go by number, so events and phases are next.
+pub struct Index<'a> {
+    numbers: HashMap<(Kind, &'a str, &'a str), usize>,
+    labels: Vec<String>,
+}
+
+impl<'a> Index<'a> {
+    pub fn of(profile: &'a Profile) -> Self {
+        let short = short_labels(profile);
+        let (mut numbers, mut labels) = (HashMap::new(), Vec::new());
+        let reached = profile.catalog.iter().filter(|listed| listed.reached).map(|listed| &listed.probe);
+        let events = profile.lanes.iter().flat_map(|lane| &lane.events).map(|row| &row.probe);
+        let phases = profile.lanes.iter().flat_map(|lane| &lane.phases).map(|row| &row.probe);
+        for probe in profile.regions().map(|row| &row.probe).chain(events).chain(phases).chain(reached) {
+            numbers.entry(identity(probe)).or_insert_with(|| {
+                labels.push(short.of(probe).to_owned());
+                labels.len() - 1
+            });
+        }
+        labels.push("(unknown)".to_owned());
+        Self { numbers, labels }
+    }
+
+    /// The probe may be from another reading of the files. A running program can have reached new ones since.
+    pub fn number(&self, probe: &Probe) -> usize {
+        self.numbers.get(&identity(probe)).copied().unwrap_or(self.unknown())
+    }
+
+    pub fn unknown(&self) -> usize {
+        self.labels.len() - 1
+    }
+
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+}
+
+fn identity(probe: &Probe) -> (Kind, &str, &str) {
+    (probe.kind, &probe.name, &probe.path)
+}

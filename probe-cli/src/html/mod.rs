@@ -1,0 +1,109 @@
+//! A run as one page that needs no other file and no network.
+//!
+//! The page carries two documents: the output of `probe report --json` without its repeats, and the [`Views`], which
+//! have what only a picture can show. Each view has a bound on its size. The script in `page/` draws both, and
+//! `page/types.js` has their shapes.
+
+mod document;
+mod grid;
+mod histogram;
+mod index;
+mod stacks;
+mod timeline;
+mod tree;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use probe_format::Profile;
+use probe_format::profile::{Merger, Split};
+use probe_format::text::Synopsis;
+use serde::Serialize;
+
+use crate::export::interrupt;
+use crate::runs::{self, RunArgs};
+use crate::{advice, json, shell};
+use histogram::Histogram;
+use index::Index;
+
+#[derive(Serialize)]
+struct Views<'a> {
+    headline: &'a str,
+    basis: Option<&'a str>,
+    notes: &'a [String],
+    busy_ns: u64,
+    /// By the numbers that the views know probes by. A region's number is its place in the report.
+    labels: &'a [String],
+    /// These four are in the order of the report's rows.
+    regions: Vec<Region>,
+    event_probes: Vec<usize>,
+    phase_probes: Vec<usize>,
+    counter_values: Vec<Option<Histogram>>,
+    flame: tree::Flame,
+    grids: Vec<grid::Grid>,
+    stacks: Vec<stacks::Group>,
+    timeline: Option<timeline::Timeline>,
+    export_command: String,
+}
+
+#[derive(Serialize)]
+struct Region {
+    estimated: bool,
+    durations: Option<Histogram>,
+    latencies: Option<Histogram>,
+    #[serde(flatten)]
+    neighbours: tree::Neighbours,
+}
+
+/// The page of these files, which `run` chose.
+pub fn page(run: &RunArgs, files: &[PathBuf], show_progress: bool) -> Result<String> {
+    let (profile, files) = read(files)?;
+    let lane = &profile.lanes[0];
+    let (synopsis, index) = (Synopsis::of(&profile), Index::of(&profile));
+    let regions = lane.regions.iter().zip(tree::neighbours(lane, &index)).map(|(row, neighbours)| Region {
+        estimated: lane.is_estimated(row),
+        durations: Histogram::of_times(
+            row.durations.counts().iter().map(|&(nanos, count)| (nanos.max(row.min_ns).min(row.max_ns), count)),
+        ),
+        latencies: Histogram::of_times(row.latencies.counts().iter().copied()),
+        neighbours,
+    });
+    let counter_values =
+        lane.counters.iter().map(|row| Histogram::of_integers(row.buckets().map(|(low, _, count)| (low, count))));
+    let views = Views {
+        headline: &synopsis.headline,
+        basis: synopsis.basis.as_deref(),
+        notes: &synopsis.notes,
+        busy_ns: lane.busy_ns,
+        labels: index.labels(),
+        regions: regions.collect(),
+        event_probes: lane.events.iter().map(|row| index.number(&row.probe)).collect(),
+        phase_probes: lane.phases.iter().map(|row| index.number(&row.probe)).collect(),
+        counter_values: counter_values.collect(),
+        flame: tree::Flame::of(&lane.tree, &index),
+        grids: grid::read(&profile, &files, &index)?,
+        stacks: stacks::groups(&profile, &index),
+        timeline: timeline::read(&profile, &files, &index, show_progress)?,
+        export_command: export_command(run, &profile),
+    };
+    let report = json::report(&profile, &[], false, &advice::advise(&profile, &files, run, None))?;
+    document::assemble(&synopsis.headline, &report, &views)
+}
+
+/// Also returns the files that could be read, so that later passes do not name the others again.
+fn read(files: &[PathBuf]) -> Result<(Profile, Vec<PathBuf>)> {
+    let (mut merger, mut readable) = (Merger::new(Split::Whole), Vec::new());
+    runs::each(files, |loaded| {
+        merger.add(&loaded.process);
+        readable.push(loaded.path);
+        Ok(interrupt::check()?)
+    })?;
+    Ok((merger.finish(), readable))
+}
+
+/// It names the run, which need not be the newest in its directory by the time that the page is read.
+fn export_command(run: &RunArgs, profile: &Profile) -> String {
+    let name = profile.processes.first().map(|process| process.facts.run.clone());
+    let named = run.directory().map(|directory| RunArgs::new(directory.to_owned(), name));
+    shell::on_run("export", named.as_ref().unwrap_or(run), ["--format", "perfetto", "-o", "trace.pftrace"])
+}

@@ -1,0 +1,43 @@
+//! The calls that were open at the end, with equal stacks grouped as in `probe stacks`.
+
+use probe_format::Profile;
+use probe_format::text::{self, Place, Stacks, counted, name_processes, name_threads};
+use serde::Serialize;
+
+use super::index::Index;
+
+#[derive(Serialize)]
+pub struct Group {
+    who: String,
+    state: &'static str,
+    /// The first call that a larger group does not share.
+    departs_at: Option<usize>,
+    /// Outermost first.
+    calls: Vec<Call>,
+}
+
+#[derive(Serialize)]
+struct Call {
+    probe: usize,
+    min_ns: u64,
+    max_ns: u64,
+}
+
+/// The smallest first, since the odd one out is the likeliest cause of a hang.
+pub fn groups(profile: &Profile, index: &Index) -> Vec<Group> {
+    let stacks = Stacks::of(profile);
+    let inside = stacks.groups.iter().filter(|group| group.place == Place::Inside);
+    let groups = inside.map(|group| {
+        let calls = group.calls().iter().enumerate().map(|(depth, call)| {
+            let (min_ns, max_ns) = group.open_ns(depth);
+            Call { probe: index.number(&call.probe), min_ns, max_ns }
+        });
+        Group { who: who(group), state: group.state.word(), departs_at: group.departs_at, calls: calls.collect() }
+    });
+    groups.collect()
+}
+
+fn who(text::Group { members, .. }: &text::Group) -> String {
+    let processes = name_processes(members.iter().map(|member| &member.process.facts), false);
+    format!("{} of {processes}: {}", counted(members.len(), "thread", "threads"), name_threads(members, false))
+}

@@ -1,0 +1,115 @@
+//! What the page takes from the call tree: the flame graph, and each region's callers and callees.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use probe_format::profile::{Lane, TreeNode};
+use serde::Serialize;
+
+use super::index::Index;
+
+const MOST_FRAMES: usize = 30_000;
+const MOST_NEIGHBOURS: usize = 12;
+
+/// The widest nodes of the tree. A parent comes before its children.
+#[derive(Serialize)]
+pub struct Flame {
+    frames: Vec<Frame>,
+    left_out: usize,
+}
+
+#[derive(Serialize)]
+struct Frame {
+    parent: Option<usize>,
+    probe: usize,
+    calls: u64,
+    self_ns: u64,
+    /// The self times of the node and all below it. Unlike totals, these nest under recursion too.
+    width_ns: u64,
+}
+
+impl Flame {
+    pub fn of(tree: &[TreeNode], index: &Index) -> Self {
+        let mut widths: Vec<_> = tree.iter().map(|node| node.self_ns).collect();
+        for (place, node) in tree.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                widths[parent] = widths[parent].saturating_add(widths[place]);
+            }
+        }
+        // The sort is stable, so a parent stays ahead of a child that is as wide.
+        let mut kept: Vec<_> = (0..tree.len()).collect();
+        kept.sort_by_key(|&place| Reverse(widths[place]));
+        kept.truncate(MOST_FRAMES);
+        let mut new_places = vec![0; tree.len()];
+        kept.iter().enumerate().for_each(|(new, &old)| new_places[old] = new);
+        let frames = kept.iter().map(|&place| {
+            let node = &tree[place];
+            Frame {
+                parent: node.parent.map(|parent| new_places[parent]),
+                probe: number(node, index),
+                calls: node.calls.saturating_add(node.open),
+                self_ns: node.self_ns,
+                width_ns: widths[place],
+            }
+        });
+        Self { frames: frames.collect(), left_out: tree.len() - kept.len() }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Neighbours {
+    callers: Links,
+    callees: Links,
+}
+
+/// The longest first.
+#[derive(Default, Serialize)]
+struct Links {
+    links: Vec<Link>,
+    left_out: usize,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Link {
+    /// `None` for calls from outside any region.
+    probe: Option<usize>,
+    calls: u64,
+    total_ns: u64,
+}
+
+impl Links {
+    fn add(&mut self, link: Link) {
+        if self.links.len() < MOST_NEIGHBOURS {
+            self.links.push(link);
+        } else {
+            self.left_out += 1;
+        }
+    }
+}
+
+/// For each of the lane's regions, from the whole tree.
+pub fn neighbours(lane: &Lane, index: &Index) -> Vec<Neighbours> {
+    let mut sums: BTreeMap<_, (u64, u64)> = BTreeMap::new();
+    for node in &lane.tree {
+        let caller = node.parent.map(|parent| number(&lane.tree[parent], index));
+        let (calls, total_ns) = sums.entry((caller, number(node, index))).or_default();
+        *calls = calls.saturating_add(node.calls).saturating_add(node.open);
+        *total_ns = total_ns.saturating_add(node.total_ns);
+    }
+    let mut edges = Vec::from_iter(sums);
+    edges.sort_by_key(|&(_, (_, total_ns))| Reverse(total_ns));
+    let mut regions: Vec<_> = lane.regions.iter().map(|_| Neighbours::default()).collect();
+    for ((caller, callee), (calls, total_ns)) in edges {
+        if let Some(region) = regions.get_mut(callee) {
+            region.callers.add(Link { probe: caller, calls, total_ns });
+        }
+        if let Some(region) = caller.and_then(|caller| regions.get_mut(caller)) {
+            region.callees.add(Link { probe: Some(callee), calls, total_ns });
+        }
+    }
+    regions
+}
+
+fn number(node: &TreeNode, index: &Index) -> usize {
+    node.probe.as_ref().map_or(index.unknown(), |probe| index.number(probe))
+}

@@ -1,0 +1,26 @@
+//! The sentences around a report's tables, for a report in another medium.
+
+use super::{has_figures, heading, notes, ranks};
+use crate::Profile;
+
+/// What the text report says of an unsplit profile, apart from its rows. None of it is escaped.
+pub struct Synopsis {
+    /// The programs, their state, their size and the elapsed time.
+    pub headline: String,
+    /// What percentages are of, or why there are no figures.
+    pub basis: Option<String>,
+    /// What a reader must know before trusting the figures.
+    pub notes: Vec<String>,
+}
+
+impl Synopsis {
+    /// That of a profile.
+    pub fn of(profile: &Profile) -> Self {
+        let basis = match profile.lanes.first() {
+            Some(lane) if has_figures(profile) => heading::basis(profile, lane),
+            _ => Some(notes::why_empty(profile)),
+        };
+        let notes = notes::after(profile, ranks::note_of_missing(profile));
+        Self { headline: heading::headline(profile), basis, notes }
+    }
+}

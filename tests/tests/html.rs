@@ -1,0 +1,166 @@
+//! What `probe html` puts into its page. What a browser makes of it is checked by `tests/tools/html.sh`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Output;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
+use probe_tests::scenario::Run;
+use probe_tests::{example, probe, program, report_json};
+use serde_json::{Value, json};
+use tempfile::tempdir;
+
+const MS: u64 = 1_000_000;
+
+struct Page {
+    text: String,
+    report: Value,
+    views: Value,
+}
+
+impl Page {
+    #[track_caller]
+    fn of(run: impl AsRef<Path>) -> Self {
+        let output = html(run, "-");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let text = String::from_utf8(output.stdout).unwrap();
+        let embedded = |id| text.split_once(&format!(r#"id="{id}">"#)).unwrap().1.split_once("</script>").unwrap().0;
+        let report = serde_json::from_str(embedded("report")).unwrap();
+        let packed = BASE64_STANDARD.decode(embedded("views")).unwrap();
+        Self { report, views: serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap(), text }
+    }
+
+    #[track_caller]
+    fn number(&self, label: &str) -> usize {
+        list(&self.views["labels"]).iter().position(|it| it == label).unwrap()
+    }
+}
+
+fn html(run: impl AsRef<Path>, to: impl AsRef<Path>) -> Output {
+    probe().arg("html").arg(run.as_ref()).arg("-o").arg(to.as_ref()).output().unwrap()
+}
+
+#[track_caller]
+fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+fn sum(numbers: &Value) -> u64 {
+    list(numbers).iter().map(|number| number.as_u64().unwrap()).sum()
+}
+
+fn record_rank(directory: &Path, rank: usize, regions: &[&str]) {
+    let mut command = program(env!("CARGO_BIN_EXE_rank"));
+    command.args(regions).env("PROBE_OUT", directory).env("PROBE_RUN", "job").env("PMI_RANK", rank.to_string());
+    assert!(command.output().unwrap().status.success());
+}
+
+#[test]
+fn a_known_run_has_its_report_and_the_right_views() {
+    let directory = tempdir().unwrap();
+    let file = directory.path().join("known.probe");
+    assert!(program(env!("CARGO_BIN_EXE_known_run")).arg(&file).arg("troubled").status().unwrap().success());
+    let page = Page::of(&file);
+    assert_eq!(page.report, report_json(&file));
+
+    let (views, main, step) = (&page.views, page.number("main"), page.number("step"));
+    assert!(list(&views["notes"])[0].as_str().unwrap().starts_with("1 guard was misused"));
+    assert_eq!(
+        views["flame"]["frames"][0],
+        json!({"parent": null, "probe": main, "calls": 1, "self_ns": 500 * MS, "width_ns": 2000 * MS})
+    );
+    let link = |probe| json!({"links": [{"probe": probe, "calls": 1000, "total_ns": 1500 * MS}], "left_out": 0});
+    assert_eq!((&views["regions"][step]["callers"], &views["regions"][main]["callees"]), (&link(main), &link(step)));
+    // 1.5 ms is 2 to the power of 82.07 / 4.
+    assert_eq!(views["regions"][step]["durations"], json!({"per_octave": 4, "first": 82, "counts": [1000]}));
+    assert_eq!(views["stacks"][0]["calls"], json!([{"probe": main, "min_ns": 2000 * MS, "max_ns": 2000 * MS}]));
+
+    let grid = &views["grids"][0];
+    assert_eq!((&grid["by"], &grid["columns"][1]["first"]), (&json!("thread"), &json!("worker")));
+    assert_eq!(grid["self_ns"][main]["cells"], json!([500 * MS, 0]));
+    assert_eq!(grid["total_ns"][main]["cells"], json!([2000 * MS, 0]));
+    assert_eq!(grid["phases"], json!([[0, 1500 * MS], [0, 500 * MS]]));
+    assert_eq!(views["timeline"], Value::Null);
+}
+
+#[test]
+fn the_processes_of_a_rank_add_up_in_its_column() {
+    let run = tempdir().unwrap();
+    for (rank, region) in [(0, "solve"), (1, "write"), (2, "solve"), (2, "solve")] {
+        record_rank(run.path(), rank, &[region]);
+    }
+    let page = Page::of(run.path());
+    let solve = page.number("solve");
+    let [by_rank, by_thread] = [0, 1].map(|grid| &page.views["grids"][grid]["total_ns"][solve]["cells"]);
+    let threads: Vec<_> = list(by_thread).iter().map(|cell| cell.as_u64().unwrap()).collect();
+    assert_eq!(by_rank, &json!([threads[0], 0, threads[2] + threads[3]]));
+    assert_eq!(sum(by_rank), page.report["regions"][solve]["total_ns"]);
+}
+
+#[test]
+fn very_many_ranks_share_columns_and_the_odd_one_still_shows() {
+    let run = tempdir().unwrap();
+    (0..259).for_each(|rank| record_rank(run.path(), rank, if rank == 101 { &["odd"] } else { &[] }));
+    let page = Page::of(run.path());
+    let grid = &page.views["grids"][0];
+    assert_eq!((list(&grid["columns"]).len(), &grid["columns"][50]), (130, &json!({"first": "100", "last": "101"})));
+    let odd = page.number("odd");
+    assert_eq!(grid["total_ns"][odd]["cells"][50], page.report["regions"][odd]["total_ns"]);
+    assert_eq!(sum(&grid["phases"][0]), page.report["phases"][0]["total_ns"]);
+}
+
+#[test]
+fn a_long_trace_is_summarised_and_every_call_is_in_a_block() {
+    let run = Run::of(example("heat"), "--size 8 --steps 16000 --threads 2", "PROBE_MODE=trace");
+    let rows = run.probe("export --format csv -o -").lines().count() as u64 - 1;
+    let page = Page::of(run.files()[0].parent().unwrap());
+    let timeline = &page.views["timeline"];
+    let counts = || list(&timeline["tracks"]).iter().flat_map(|track| list(&track["rows"])).map(|row| &row["counts"]);
+    assert!(rows > 150_000, "{rows}");
+    assert_eq!((counts().map(sum).sum::<u64>(), &timeline["items"]), (rows, &json!(rows)));
+    assert!(counts().map(|counts| list(counts).len()).sum::<usize>() <= 100_000);
+}
+
+#[test]
+fn no_text_of_the_program_becomes_markup() {
+    let texts = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "</title>&lt;"];
+    let run = tempdir().unwrap();
+    let named = run.path().join("<img>&lt;");
+    // A copy made by this process could still be open for writing in a child of another test.
+    assert!(program("cp").arg(env!("CARGO_BIN_EXE_markup")).arg(&named).status().unwrap().success());
+    program(named).args(texts).env("PROBE_MODE", "trace").env("PROBE_OUT", run.path()).output().unwrap();
+    let page = Page::of(run.path());
+    for text in texts {
+        assert_eq!(page.report["regions"][page.number(text)]["name"], text);
+    }
+    let tags = ["<script", "</script", "</title", "<img", "<!--"].map(|tag| page.text.matches(tag).count());
+    assert_eq!(tags, [3, 3, 1, 0, 0]);
+    assert!(page.text.contains("<title>&lt;img>&amp;lt; (killed)"));
+}
+
+#[test]
+fn a_damaged_file_is_named_once_and_bad_input_leaves_no_page() {
+    let (run, out) = (tempdir().unwrap(), tempdir().unwrap());
+    let (junk, page) = (run.path().join("junk.probe"), out.path().join("page.html"));
+    (0..2).for_each(|rank| record_rank(run.path(), rank, &["solve"]));
+    fs::write(&junk, "not a run").unwrap();
+    let refused = [
+        (html(&junk, &page), "junk.probe"),
+        (html(out.path(), &page), "has no run files"),
+        (html(run.path(), out.path()), "names a directory"),
+        (html(run.path(), out.path().join("no/page.html")), "cannot write"),
+    ];
+    for (output, cause) in refused {
+        assert!(
+            output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains(cause),
+            "{output:?}"
+        );
+    }
+    assert_eq!(fs::read_dir(&out).unwrap().count(), 0);
+
+    let output = html(run.path(), &page);
+    assert!(output.status.success());
+    assert_eq!(String::from_utf8_lossy(&output.stderr).matches("junk.probe").count(), 1);
+    assert!(fs::read_to_string(page).unwrap().contains("<title>rank: 2 ranks"));
+}

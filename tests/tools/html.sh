@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Chromium opens the pages of real runs from file://, and uses them by mouse and by keyboard.
+# shellcheck source=tests/tools/html/setup.sh
+source "$(dirname "$0")/html/setup.sh"
+
+use_programs --package probe-cli --bin probe --package heat --bin heat --package scheduler --bin scheduler \
+    --package probe-tests --bin known_run --bin markup --bin rank
+node --test-reporter=spec tests/tools/html/test_page.cjs

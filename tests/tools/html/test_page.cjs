@@ -1,0 +1,273 @@
+// The report page, as a reader uses it. Every test also fails on a console message, a dialog or a request.
+const assert = require("node:assert/strict");
+const { execFileSync, spawnSync } = require("node:child_process");
+const { mkdirSync, mkdtempSync, rmSync } = require("node:fs");
+const { tmpdir } = require("node:os");
+const { join } = require("node:path");
+const { after, before, test } = require("node:test");
+const { launch, open } = require("./browser.cjs");
+
+const MARKUP = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "\"'><b onclick=x>|&amp;", "__proto__"];
+const work = mkdtempSync(join(tmpdir(), "probe-html-"));
+const shell = (line) => execFileSync("sh", ["-c", line], { cwd: work, encoding: "utf8" });
+let browser;
+
+function record(run, [program, ...args], variables = {}) {
+    const env = { ...process.env, PROBE_OUT: run, PROBE_RUN: run, ...variables };
+    assert.ifError(spawnSync(program, args, { cwd: work, env }).error);
+}
+
+before(async () => {
+    const traced = { PROBE_MODE: "trace" };
+    mkdirSync(join(work, "known"));
+    shell("known_run known/app.probe troubled");
+    record("heat", ["heat", "--size", "64", "--steps", "20", "--threads", "2"], traced);
+    record("scheduler", ["scheduler", "--queens", "8", "--numbers", "50000"], traced);
+    record("markup", ["markup", "two\nlines\u202e", ...MARKUP], traced);
+    record("empty", ["rank"], { PROBE_FILTER: "nothing", PROBE_COUNTERS: "none" });
+    record("wide", ["rank", ...Array.from({ length: 3000 }, (_, number) => `region ${number}`)]);
+    for (const rank of [0, 1, 2])
+        record("ranks", ["rank", ["read", "die", "solve"][rank]], { PMI_RANK: rank, PMI_SIZE: 4 });
+    shell("for run in *; do probe html $run -o $run.html; done");
+    browser = await launch();
+});
+
+after(async () => {
+    await browser?.close();
+    rmSync(work, { recursive: true });
+});
+
+function onPage(run, name, use, options) {
+    test(name, async () => {
+        const { page, problems } = await open(browser, join(work, `${run}.html`), options);
+        await use(page);
+        assert.deepEqual(problems, []);
+        await page.close();
+    });
+}
+
+const texts = (page, selector) => page.locator(selector).allTextContents();
+const text = (page, selector) => page.locator(selector).textContent();
+const regions = (page) => texts(page, "#regions td.name");
+const press = (page, within, name) => page.locator(within).getByRole("button", { name, exact: true }).click();
+const pixels = (page, within) => page.locator(`${within} canvas`).evaluate((canvas) => canvas.toDataURL());
+const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
+
+async function type(page, ...keys) {
+    for (const key of keys) await page.keyboard.press(key);
+}
+
+async function tabTo(page, selector) {
+    for (let presses = 0; presses < 60; presses++) {
+        await type(page, "Tab");
+        if (await page.evaluate((wanted) => document.activeElement.matches(wanted), selector)) return;
+    }
+    assert.fail(`Tab never reaches ${selector}`);
+}
+
+onPage("known", "the tables have the run's figures", async (page) => {
+    const row = (section, number) => texts(page, `#${section} tbody tr:nth-child(${number}) td`);
+    const step = ["step", "60.0%", "1.50 s", "1.50 s", "1,000", "1.50 ms", "1.50 ms", "1.50 ms", "", "4.10 MB"];
+    assert.deepEqual(await row("regions", 1), step);
+    const success = ["steal (success)", "20", "66.7%", "80.0 ms", "4.00 ms", "9.00 ms", "tasks 5,000 (2,500/s)"];
+    assert.deepEqual(await row("events", 3), success);
+    assert.deepEqual(await row("counters", 1), ["DEPTH", "gauge", "-2", "peak 17"]);
+    assert.deepEqual(await texts(page, "#phases .stacked span"), ["75.0%", "25.0%"]);
+    assert.deepEqual(await texts(page, "#stacks li"), ["main2.00 s"]);
+    assert.match((await texts(page, ".advice"))[0], /1 misused guard.*probe list known/);
+});
+
+onPage("known", "a heading sorts, and again reverses", async (page) => {
+    assert.deepEqual(await regions(page), ["step", "main", "fetch"]);
+    await press(page, "#regions", "Total");
+    assert.deepEqual(await regions(page), ["main", "step", "fetch"]);
+    await press(page, "#regions", "Total");
+    assert.deepEqual(await regions(page), ["fetch", "step", "main"]);
+    assert.equal(await text(page, "#regions [aria-sort=ascending]"), "Total");
+    await press(page, "#regions", "Region");
+    assert.deepEqual(await regions(page), ["fetch", "main", "step"]);
+});
+
+onPage("known", "a search reaches signatures, and narrows every view", async (page) => {
+    await page.getByRole("searchbox").fill("F64 dt");
+    assert.deepEqual(await regions(page), ["step"]);
+    assert.deepEqual(await texts(page, ".flame button:not(.dimmed):not(.bundle)"), ["step"]);
+    assert.deepEqual(await texts(page, "#events td"), []);
+    await page.getByRole("searchbox").fill("fetch");
+    assert.match(await text(page, "#heat .readout"), /^fetch on worker: 400 ms self/);
+    await page.getByRole("searchbox").fill("(*");
+    assert.match(await text(page, "#regions"), /0 of 3 regions.*Nothing matches/);
+    await type(page, "Escape");
+    assert.equal((await regions(page)).length, 3);
+});
+
+onPage("known", "details have the signature, the place, histograms, callers and callees", async (page) => {
+    assert.match(await text(page, "#details"), /^stepfn app::step\(dt: f64\)app.rs:2 /);
+    assert.match(
+        await page.locator("#details .histogram").getAttribute("aria-label"),
+        /1.48 ms to 1.76 ms: 1,000 calls/,
+    );
+    await press(page, "#details", "main");
+    assert.deepEqual(await texts(page, "#details li"), ["no region1 call2.00 s", "step1,000 calls1.50 s"]);
+    await press(page, "#regions", "fetch");
+    assert.equal(await page.locator("#details .histogram").count(), 2);
+});
+
+onPage("known", "the flame graph is to scale, and zooms", async (page) => {
+    const frame = (name) => page.locator(".flame button", { hasText: name });
+    const share = async (name) =>
+        ((await frame(name).boundingBox()).width / (await frame("all").boundingBox()).width).toFixed(2);
+    assert.equal(await share("step"), "0.60");
+    await frame("main").click();
+    assert.deepEqual([await share("step"), await frame("fetch").count()], ["0.75", 0]);
+    assert.equal(await text(page, "#details h2"), "main");
+    await press(page, "#flame", "Reset zoom");
+    assert.equal(await share("step"), "0.60");
+});
+
+onPage("known", "the keyboard alone searches, sorts, selects and zooms", async (page) => {
+    await type(page, "/", "m", "a", "i");
+    assert.deepEqual(await regions(page), ["main"]);
+    await type(page, "Escape");
+    await tabTo(page, "#regions th button");
+    await type(page, "Enter");
+    await tabTo(page, "#regions td button");
+    await type(page, "ArrowDown", "Enter");
+    assert.equal(await text(page, "#details h2"), "main");
+    await tabTo(page, ".flame button");
+    await type(page, "ArrowDown", "ArrowRight", "Enter");
+    assert.deepEqual(await texts(page, ".flame button"), ["all", "fetch"]);
+    await type(page, "Escape", "ArrowDown", "ArrowDown");
+    assert.equal(await focused(page), "step: 1.50 s (60.0%), 1.50 s self, 1,000 calls");
+    await tabTo(page, "#heat .surface");
+    await type(page, "ArrowDown", "ArrowDown", "ArrowRight", "ArrowUp", "Home", "Enter");
+    assert.match(await text(page, "#heat .readout"), /^main on main: 500 ms self/);
+    assert.equal(await text(page, "#details h2"), "main");
+    await press(page, "#heat", "Total");
+    assert.match(await text(page, "#heat .readout"), /^main on main: 2.00 s total/);
+});
+
+onPage("heat", "the timeline zooms and pans, and its command exports what is in view", async (page) => {
+    const command = () => text(page, "#timeline code");
+    const view = async () =>
+        (await command())
+            .match(/--from (\d+)ns --to (\d+)ns$/)
+            .slice(1)
+            .map(Number);
+    const [whole, picture] = [await command(), await pixels(page, "#timeline")];
+    await press(page, "#timeline", "Zoom in");
+    assert.notEqual(await pixels(page, "#timeline"), picture);
+    const [from, to] = await view();
+    assert.ok(Number(shell(`${await command()} && wc -c <trace.pftrace`)) > 100);
+
+    await page.locator("#timeline canvas").hover({ position: { x: 600, y: 30 } });
+    await page.mouse.down();
+    await page.locator("#timeline canvas").hover({ position: { x: 500, y: 30 } });
+    await page.mouse.up();
+    assert.ok((await view())[0] > from);
+    await page.keyboard.down("Control");
+    await page.mouse.wheel(0, -120);
+    await page.keyboard.up("Control");
+    await page.waitForFunction((length) => {
+        const [, from, to] = document.querySelector("#timeline code").textContent.match(/(\d+)ns --to (\d+)ns/);
+        return to - from < 0.6 * length;
+    }, to - from);
+    await type(page, "Escape");
+    assert.equal(await command(), whole);
+    await type(page, "+", "+");
+    const [closeFrom, closeTo] = await view();
+    assert.ok(Math.abs(closeTo - closeFrom - (to - from) / 2) < 4);
+    await type(page, "Home", "Enter");
+    assert.ok((await text(page, "#timeline .readout")).startsWith(`${await text(page, "#details h2")} on main: `));
+});
+
+onPage("scheduler", "a scheduler has outcomes, and a bar of phases for each worker", async (page) => {
+    const { events, phases } = JSON.parse(shell("probe report scheduler --by thread --json"));
+    const outcomes = new Set(events.map(({ name, outcome }) => (outcome ? `${name} (${outcome})` : name)));
+    assert.deepEqual(new Set(await texts(page, "#events td.name")), outcomes);
+    const owners = await texts(page, "#phases .bar-list > div > span:first-child");
+    assert.deepEqual(new Set(owners), new Set(["all", ...phases.map(({ thread }) => thread)]));
+});
+
+onPage("ranks", "a killed and a missing rank are named", async (page) => {
+    assert.match(await text(page, "#stacks h3"), /^killed1 thread of rank 1/);
+    assert.deepEqual(await texts(page, "#stacks button"), ["main", "die"]);
+    assert.match((await texts(page, ".note")).join(), /rank 3 is missing/i);
+    await page.getByRole("searchbox").fill("solve");
+    assert.deepEqual((await texts(page, "#regions td")).slice(-2), ["100.0%", "rank 2"]);
+    assert.match(await text(page, "#heat .readout"), /^solve on rank 2/);
+});
+
+onPage("wide", "thousands of narrow regions can all be reached", async (page) => {
+    assert.equal((await regions(page)).length, 100);
+    await press(page, "#regions", "Show more");
+    assert.equal((await regions(page)).length, 600);
+    await page.getByRole("searchbox").fill("region 2999");
+    assert.deepEqual(await regions(page), ["region 2999"]);
+    const frame = page.locator(".flame button[aria-label^='region 2999:']");
+    for (let zooms = 0; zooms < 6 && (await frame.count()) === 0; zooms++) {
+        await page.locator(".flame .bundle:not(.dimmed)").last().press("Enter");
+    }
+    assert.equal(await frame.count(), 1);
+});
+
+onPage("markup", "markup in names, payloads and metadata stays text", async (page) => {
+    assert.deepEqual((await regions(page)).sort(), [...MARKUP, "two\\nlines\\u{202e}"].sort());
+    for (const name of MARKUP) {
+        await press(page, "#regions", name);
+        assert.equal(await text(page, "#details h2"), name);
+        assert.ok((await texts(page, ".facts dt")).includes(name));
+    }
+    await page.locator("#timeline .surface").focus();
+    await type(page, "ArrowDown", "ArrowDown", "ArrowDown");
+    assert.match(await text(page, "#timeline .readout"), /^Said on .*text=.*<img src=x onerror=alert\(1\)>/);
+    assert.equal(await page.locator("img, [onerror], [onclick]").count(), 0);
+});
+
+test("the policy refuses another script and any request", async () => {
+    const { page } = await open(browser, join(work, "known.html"));
+    const refused = await page.evaluate(async () => [
+        await fetch("data:,x").then(
+            () => false,
+            () => true,
+        ),
+        await new Promise((done) =>
+            Object.assign(new Image(), { onload: () => done(false), onerror: () => done(true) }).setAttribute(
+                "src",
+                "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>",
+            ),
+        ),
+    ]);
+    assert.deepEqual(refused, [true, true]);
+    await assert.rejects(page.addScriptTag({ content: "window.ran = true" }));
+    assert.equal(await page.evaluate(() => window.ran), undefined);
+});
+
+onPage("empty", "a run without figures says why", async (page) => {
+    assert.match(await text(page, "main"), /Nothing was recorded/);
+    assert.equal(await page.locator("section").count(), 0);
+});
+
+onPage(
+    "known",
+    "the theme follows the system until it is switched",
+    async (page) => {
+        const brightness = () =>
+            page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)));
+        const dark = await pixels(page, "#heat");
+        assert.ok((await brightness()) < 50);
+        await press(page, "#bar", "Light");
+        assert.ok((await brightness()) > 200);
+        assert.notEqual(await pixels(page, "#heat"), dark);
+    },
+    { colorScheme: "dark" },
+);
+
+onPage(
+    "scheduler",
+    "a narrow window needs no scrolling sideways",
+    async (page) => {
+        assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 420);
+    },
+    { viewport: { width: 420, height: 800 } },
+);
