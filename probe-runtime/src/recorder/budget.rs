@@ -43,25 +43,20 @@ pub(super) struct Sampler {
     sampled_at: Cell<u64>,
 }
 
-/// What becomes of a node's next call.
-pub(super) enum Turn {
-    Timed,
-    Sampled,
-    Untimed,
-}
-
 impl Sampler {
     pub fn new(sampled: bool) -> Self {
         Self { countdown: Cell::new(if sampled { DUE } else { ALWAYS }), ..Self::default() }
     }
 
     #[inline(always)]
-    pub fn turn(&self) -> Turn {
-        match self.countdown.get() {
-            ALWAYS => Turn::Timed,
-            DUE => Turn::Sampled,
-            _ => Turn::Untimed,
-        }
+    pub fn times_all(&self) -> bool {
+        self.countdown.get() == ALWAYS
+    }
+
+    /// Whether the next call is timed for the sample.
+    #[inline(always)]
+    pub fn is_due(&self) -> bool {
+        self.countdown.get() == DUE
     }
 
     pub fn skip(&self, gap: u16, frameless: bool) {
@@ -72,7 +67,7 @@ impl Sampler {
 
     /// After a reset, no call may stand for those before it.
     pub fn restart(&self) {
-        if self.countdown.get() != ALWAYS {
+        if !self.times_all() {
             self.skip(0, false);
         }
     }

@@ -169,8 +169,7 @@ impl Recorder {
             None => self.trace.exit_plainly(now.tick)?,
         }
         let ticks = frame.ticks_until(now.active);
-        self.stack.pop(frame, now.active, ticks);
-        frame.node().count_call();
+        self.stack.pop(frame, now.active, ticks).count_call();
         row.count_interval(ticks, frame.is_outermost(), ending.sums);
         Some(())
     }

@@ -101,6 +101,10 @@ impl Frame {
         self.token.get() == token
     }
 
+    pub fn token(&self) -> u64 {
+        self.token.get() & !MARKS
+    }
+
     #[inline(always)]
     pub fn ticks_until(&self, active: u64) -> u64 {
         active.saturating_sub(self.start.get())
@@ -207,15 +211,17 @@ impl Stack {
 
     /// `frame` is the top. It goes before its time is added, so that no reader can count that time twice.
     #[inline(always)]
-    pub fn pop(&self, frame: &Frame, end: u64, ticks: u64) {
+    pub fn pop(&self, frame: &Frame, end: u64, ticks: u64) -> &'static Node {
         let (outermost, below) = (frame.outermost.get(), frame.below.get().unwrap_or(self.floor));
-        let words = self.pop_untimed(frame).words;
+        let node = self.pop_untimed(frame);
+        let words = node.words;
         frame.shown[1].publish(end);
         words[node::SELF].add(ticks);
         below.node().words[node::SELF].add(ticks.wrapping_neg());
         if outermost {
             words[node::TOTAL].add(ticks);
         }
+        node
     }
 
     #[inline(always)]
@@ -333,7 +339,7 @@ impl Recorder {
     /// tick, if the frame is traced. `None` if the frame has gone or has to wait.
     #[inline]
     pub(super) fn close(&self, token: u64, now: Now, trace: impl FnOnce(u64)) -> Option<Closed> {
-        if self.stack.top().token.get() & !MARKS != token {
+        if self.stack.top().token() != token {
             self.uncover(token, now)?;
         }
         let awaited = self.stack.top().has(AWAITED);
@@ -370,7 +376,7 @@ impl Recorder {
     #[cold]
     fn uncover(&self, token: u64, now: Now) -> Option<()> {
         let downwards = self.stack.downwards();
-        let Some(frame) = downwards.clone().find(|frame| frame.token.get() & !MARKS == token) else {
+        let Some(frame) = downwards.clone().find(|frame| frame.token() == token) else {
             // A frame of this thread was counted when it was ended for its guard.
             if thread_of(token) != thread_of(self.stack.last_token.get()) {
                 self.count_stray_guard(token);

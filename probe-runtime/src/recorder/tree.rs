@@ -75,6 +75,15 @@ impl Node {
     pub fn count_call(&self) {
         self.words[node::CALLS].add(1);
     }
+
+    /// Counts a call that has ended after `ticks`. `None`, with nothing changed, if the histogram has to grow first.
+    #[inline(always)]
+    pub fn count_plainly(&self, ticks: u64) -> Option<()> {
+        let tally = self.tally;
+        tally.replace_latest(tally.durations.known_bucket(tally.latest())?, ticks);
+        self.count_call();
+        Some(())
+    }
 }
 
 impl Tally {
@@ -100,16 +109,15 @@ impl Tally {
         !self.words[tally::INVERTED_LATEST].get()
     }
 
+    /// Enters the latest call in the histogram, at its `bucket`, and puts another in its place.
     #[inline(always)]
-    pub fn set_latest(&self, ticks: u64) {
-        self.words[tally::INVERTED_LATEST].set(!ticks);
-    }
-
-    #[inline(always)]
-    pub fn count_duration(&self, bucket: &Word, ticks: u64) {
-        self.words[tally::INVERTED_MIN].raise(!ticks);
-        self.words[tally::MAX].raise(ticks);
+    pub fn replace_latest(&self, bucket: &Word, ticks: u64) {
+        let words = self.words;
+        let inverted = words[tally::INVERTED_LATEST].get();
+        words[tally::INVERTED_MIN].raise(inverted);
+        words[tally::MAX].raise(!inverted);
         bucket.add(1);
+        words[tally::INVERTED_LATEST].set(!ticks);
     }
 }
 
@@ -193,12 +201,10 @@ impl Recorder {
     #[inline]
     pub(super) fn count_call(&self, node: &Node, ticks: u64) {
         node.count_call();
-        let previous = node.tally.latest();
-        node.tally.set_latest(ticks);
-        if previous != NO_CALL
-            && let Some(bucket) = self.unless_missed(node.tally.durations.bucket(previous, &self.pages))
-        {
-            node.tally.count_duration(bucket, previous);
+        let latest = Some(node.tally.latest()).filter(|&latest| latest != NO_CALL);
+        match latest.and_then(|latest| self.unless_missed(node.tally.durations.bucket(latest, &self.pages))) {
+            Some(bucket) => node.tally.replace_latest(bucket, ticks),
+            None => node.tally.words[tally::INVERTED_LATEST].set(!ticks),
         }
     }
 }
