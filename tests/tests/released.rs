@@ -1,0 +1,79 @@
+//! Programs and run files of earlier releases still work. `released/README.md` describes them.
+
+use std::fs;
+use std::path::PathBuf;
+
+use probe_tests::scratch::repository;
+use probe_tests::{probe, program, report_json};
+use serde_json::Value;
+
+const RUNS: [&str; 6] = ["statistics", "trace", "killed", "ranks", "ring", "budget"];
+const TRACED: [&str; 4] = ["trace", "killed", "ranks", "ring"];
+
+fn run(name: &str) -> PathBuf {
+    repository().join("tests/released/format-1").join(name)
+}
+
+/// Objects may have gained keys; all else is equal.
+#[track_caller]
+fn assert_still_has(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            for (key, then) in then {
+                let now = now.get(key).unwrap_or_else(|| panic!("{place} has lost `{key}`"));
+                assert_still_has(now, then, &format!("{place}.{key}"));
+            }
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            assert_eq!(now.len(), then.len(), "the length of {place}");
+            for (index, (now, then)) in now.iter().zip(then).enumerate() {
+                assert_still_has(now, then, &format!("{place}[{index}]"));
+            }
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+#[test]
+fn run_files_give_the_reports_that_they_gave() {
+    for name in RUNS {
+        let then = serde_json::from_slice(&fs::read(run(name).join("report.json")).unwrap()).unwrap();
+        assert_still_has(&report_json(run(name)), &then, name);
+    }
+}
+
+#[test]
+fn run_files_give_the_timelines_that_they_gave() {
+    for name in TRACED {
+        let output = probe().args(["export", "--format", "csv", "-o", "-"]).arg(run(name)).output().unwrap();
+        let now = String::from_utf8(output.stdout).unwrap();
+        let then = fs::read_to_string(run(name).join("timeline.csv")).unwrap();
+        assert_eq!(now.get(now.len().saturating_sub(then.len())..), Some(&*then), "{name}");
+    }
+}
+
+#[test]
+fn saved_reports_still_serve_as_baselines() {
+    for name in RUNS {
+        let (baseline, mut diff) = (run(name).join("report.json"), probe());
+        let output = diff.args(["diff", "--fail-above", "1%"]).arg(baseline).arg(run(name)).output().unwrap();
+        assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[test]
+fn the_program_of_release_0_1_records_what_it_recorded() {
+    let directory = tempfile::tempdir().unwrap();
+    let mut command = program(env!("CARGO_BIN_EXE_api_0_1"));
+    let output = command.env("PROBE_MODE", "trace").env("PROBE_OUT", directory.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    let counts = |report: Value| {
+        let rows = ["regions", "events", "phases", "counters"].map(|section| report[section].as_array().unwrap());
+        let figures = |row: &Value| ["path", "outcome", "calls", "count", "sums"].map(|key| row[key].to_string());
+        let mut rows: Vec<_> = rows.into_iter().flatten().map(figures).collect();
+        rows.sort();
+        rows
+    };
+    assert_eq!(counts(report_json(directory.path())), counts(report_json(run("trace"))));
+}
