@@ -21,6 +21,16 @@ impl<T: ToTokens> ToTokens for Value<T> {
     }
 }
 
+impl<T: ToTokens> Value<T> {
+    /// For a place where the compiler would also accept an expression that is not constant.
+    pub fn in_code(&self) -> TokenStream {
+        match self {
+            Value::Literal(literal) => literal.to_token_stream(),
+            Value::Constant(expression) => quote!(const { #expression }),
+        }
+    }
+}
+
 /// `key`, or `key = value`.
 pub struct Argument {
     pub key: Ident,

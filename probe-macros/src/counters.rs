@@ -80,8 +80,8 @@ impl Counter {
         let site = Site::new(library, &derive::arguments(attributes, "counter", &["level", "category"])?)?;
         let attributes = attributes.iter().filter(|attribute| !attribute.path().is_ident("counter"));
         let (kind, private, semicolon) = (self.kind()?, &site.private, Token![;](ident.span()));
-        let (name, place, pieces) = (ident.unraw().to_string(), site.place(ident.span()), self.description());
-        let value = site.value(quote!(#library::#kind::__site_for(#place, #name, #private::concat!(#(#pieces),*))));
+        let (name, pieces) = (ident.unraw().to_string(), self.description());
+        let value = site.stored(kind, ident.span(), quote!(counter), quote!(#name, #private::concat!(#(#pieces),*)));
         let submit = site.submit(quote!(#ident.__site()));
         Ok(quote! {
             #(#attributes)*

@@ -49,11 +49,10 @@ fn expand(item: &DeriveInput, library: &TokenStream) -> Result<TokenStream> {
     let site = Site::new(library, &derive::arguments(&item.attrs, "phase", &["level", "category", "crate"])?)?;
     let (ident, private, count) = (derive::quiet(&item.ident), &site.private, phases.len());
 
-    let (name, place) = (ident.unraw().to_string(), site.place(item.ident.span()));
-    let group = site.value(quote!(#private::Site::phases(#place, #name, &__PROBE_PHASES)));
+    let name = ident.unraw().to_string();
+    let group = site.stored(quote!(Phases), item.ident.span(), quote!(phases), quote!(#name, &__PROBE_PHASES));
     let members = phases.iter().map(|Phase { variant, name }| {
-        let place = site.place(variant.span());
-        site.value(quote!(#private::Site::phase(#place, #name, &__PROBE_SITE)))
+        site.stored(quote!(Phase), variant.span(), quote!(phase), quote!(#name, &__PROBE_SITE))
     });
     let submit = site.submit(quote!(&__PROBE_SITE));
 

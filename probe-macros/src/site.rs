@@ -3,7 +3,7 @@
 use crate::arguments::{self, Argument, Value};
 use crate::selection::{self, Verdict};
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::Result;
 
 pub struct Site {
@@ -34,24 +34,43 @@ impl Site {
         matches!(self.verdict, Verdict::BuiltOut)
     }
 
-    /// The calls that give a constructor's result its level and category.
-    pub fn switches(&self) -> TokenStream {
-        let (level, category) = (self.level.iter(), self.category.iter());
-        quote!(#(.level(#level))* #(.category(#category))*)
+    /// The call that gives a `Site` its level.
+    pub fn level(&self) -> TokenStream {
+        let level = self.level.iter();
+        quote!(#(.level(#level))*)
     }
 
-    /// The first two arguments of every constructor: the module and file, and the line, of the token at `span`.
-    pub fn place(&self, span: Span) -> TokenStream {
+    /// The call that gives an `About` its category.
+    pub fn category(&self) -> TokenStream {
+        let category = self.category.iter().map(Value::in_code);
+        quote!(#(.category(#category))*)
+    }
+
+    /// The value of a site at `span` whose `About` is in a static. `details` follow the text in its `constructor`.
+    pub fn stored(
+        &self,
+        kind: impl ToTokens,
+        span: Span,
+        constructor: TokenStream,
+        details: TokenStream,
+    ) -> TokenStream {
         // A path through `private` would have the macro's span, and so give the line of the macro's call.
         let (file, line) = (quote_spanned!(span=> ::core::file!()), quote_spanned!(span=> ::core::line!()));
-        let private = &self.private;
-        quote!(#private::concat!(#private::module_path!(), "\0", #file), #line)
+        let (private, category) = (&self.private, self.category());
+        let text = quote!(#private::concat!(#private::module_path!(), "\0", #file));
+        let about = quote!(#private::About::#constructor(#text, #details) #category);
+        let about = self.choose(about, quote!(#private::About::NOTHING));
+        let value = self.value(quote!(#private::Site::stored(#private::Kind::#kind, #line, &__PROBE_ABOUT)));
+        quote!({
+            static __PROBE_ABOUT: #private::About = #about;
+            #value
+        })
     }
 
     /// A static's value. What is built out leaves nothing in the binary, but is still checked and counts as used.
     pub fn value(&self, constructor: TokenStream) -> TokenStream {
-        let (private, switches) = (&self.private, self.switches());
-        self.choose(quote!(#constructor #switches), quote!(#private::Site::BUILT_OUT))
+        let (private, level) = (&self.private, self.level());
+        self.choose(quote!(#constructor #level), quote!(#private::Site::BUILT_OUT))
     }
 
     /// An expression that is `kept` or `built_out`, chosen while compiling, so that even a debug build holds no text

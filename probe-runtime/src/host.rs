@@ -9,7 +9,8 @@ use std::fmt;
 use probe_format::process::{Liveness, State};
 use probe_format::{Kind, Process};
 
-use crate::site::{Detail, Site};
+use crate::about::About;
+use crate::site::Site;
 use crate::text::Bounded;
 use crate::{recorder, state, sys};
 
@@ -68,11 +69,11 @@ pub fn counter(kind: Kind, description: Description, meaning: &str) -> Option<&'
     let Description { name, level, category, file, line } = description;
     state::with(|state| {
         let mut sites = state.registry.probes().iter().map(|probe| probe.site);
-        sites.find(|site| site.kind == kind && site.name == Some(name) && site.texts()[0].is_empty()).or_else(|| {
+        sites.find(|site| site.kind == kind && site.name() == Some(name) && site.texts()[0].is_empty()).or_else(|| {
             let arena = &state.registry.arena;
             let text = arena.text(Bounded::format(&mut [0; 1024], format_args!("\0{file}")))?;
-            let site = Site::new(kind, text, line, Detail::Counter(arena.text(meaning)?));
-            let site = arena.keep(site.name(arena.text(name)?).level(level).category(arena.text(category)?))?;
+            let about = About::counter(text, arena.text(name)?, arena.text(meaning)?).category(arena.text(category)?);
+            let site = arena.keep(Site::stored(kind, line, arena.keep(about)?).level(level))?;
             Some(state.probe_of_site(site)?.site)
         })
     })?

@@ -17,6 +17,8 @@
 
 #![deny(unsafe_code)]
 
+#[allow(missing_docs, reason = "only generated code sees it")]
+mod about;
 #[allow(unsafe_code)]
 mod allocator;
 #[allow(unsafe_code)]
@@ -45,6 +47,7 @@ mod selection;
 mod session;
 mod settings;
 #[allow(missing_docs, reason = "only generated code sees it")]
+#[allow(unsafe_code)]
 mod site;
 mod snapshot;
 mod stack;
@@ -192,8 +195,10 @@ pub mod __private {
     pub use core::{cfg, concat, file, line, module_path};
 
     pub use inventory::submit;
+    pub use probe_format::Kind;
     pub use probe_macros::{__counters, __future, __scope};
 
+    pub use crate::about::About;
     pub use crate::event::{
         Addend, Begun, Decoder, FieldInfo, NoOutcome, Reader, Refused, Schema, Shape, Summable, Value, Variant,
     };

@@ -4,6 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
+use probe_format::Kind;
+
+use crate::about::About;
 use crate::arena::Arena;
 use crate::registry::{MAX_NAME_BYTES, intern};
 use crate::site::{Site, kept};
@@ -132,7 +135,7 @@ impl std::hash::Hash for Region {
 
 impl fmt::Debug for Region {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_tuple("Region").field(&self.site.name.unwrap_or_default()).finish()
+        out.debug_tuple("Region").field(&self.site.name().unwrap_or_default()).finish()
     }
 }
 
@@ -162,7 +165,7 @@ impl NamedSites {
             intern(
                 &self.by_name,
                 name,
-                |site| site.name == Some(name),
+                |site| site.name() == Some(name),
                 arena,
                 || {
                     may_make.then_some(())?;
@@ -173,7 +176,8 @@ impl NamedSites {
                             "there are over {MAX_NAMES} run-time names; the rest count as `{OTHER_NAMES}`"
                         ));
                     }
-                    arena.keep(Site::scope(text, line, arena.text(name)?).level(level).category(arena.text(category)?))
+                    let about = arena.keep(About::named(text, arena.text(name)?).category(arena.text(category)?))?;
+                    arena.keep(Site::stored(Kind::Scope, line, about).level(level))
                 },
             )
         };

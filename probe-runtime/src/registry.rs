@@ -59,7 +59,7 @@ impl Probe {
         let body = words.into_iter().chain(texts.into_iter().flat_map(encode_text));
         self.block.set(store.block(layout::probe::KIND, length, body).unwrap_or_default());
         self.counter.forget();
-        if let Detail::Event(schema) = site.detail {
+        if let Detail::Event(schema) = site.detail() {
             self.publish_schema(schema, store);
         }
     }
@@ -112,7 +112,7 @@ impl Registry {
     pub fn of_site(&mut self, site: &'static Site, mut store: Option<&mut Store>) -> Option<&'static Probe> {
         let key = [address(site), 0, 0];
         let probe = self.by_site.get(key).or_else(|| {
-            let origin = if let Detail::Phase(of_enum) = site.detail {
+            let origin = if let Detail::Phase(of_enum) = site.detail() {
                 self.of_site(of_enum, store.as_deref_mut())?.id
             } else {
                 0
@@ -130,7 +130,7 @@ impl Registry {
         mut store: Option<&mut Store>,
     ) -> Option<&'static Probe> {
         let own = self.of_site(site, store.as_deref_mut())?;
-        let probe = if site.name.is_some() { own } else { self.define(site, own.id, Some(instance), store)? };
+        let probe = if site.name().is_some() { own } else { self.define(site, own.id, Some(instance), store)? };
         probe.mark_reached();
         Some(probe)
     }
@@ -147,11 +147,11 @@ impl Registry {
         }
         let (for_name, for_path) = self.scratch.as_deref_mut()?.split_at_mut(MAX_NAME_BYTES);
         let [module, _, qualifiers, signature] = site.texts();
-        let (name, path) = match (site.name, site.detail) {
+        let (name, path) = match (site.name(), site.detail()) {
             (None, Detail::Function(own_type)) => {
-                let inner_type = instance.unwrap_or(own_type());
+                let inner_type = instance.unwrap_or(own_type);
                 let name = Bounded::format(for_name, Name { qualifiers, inner_type, signature });
-                (name, Bounded::format(for_path, Path { module, inner_type: own_type() }))
+                (name, Bounded::format(for_path, Path { module, inner_type: own_type }))
             }
             (name, _) => {
                 let name = name.unwrap_or_default();

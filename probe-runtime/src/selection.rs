@@ -55,7 +55,7 @@ impl State {
         let recording = self.store.is_some() && !self.control.finished;
         let Some(probe) = recording.then(|| self.probe_of_site(site)).flatten() else { return false };
         probe.mark_reached();
-        match site.detail {
+        match site.detail() {
             Detail::Phases(phases) => {
                 for phase in phases {
                     let path = self.probe_of_site(phase).map(|phase| phase.path);

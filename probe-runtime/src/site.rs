@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::Kind;
 
-use crate::event::Schema;
+use crate::about::About;
+pub(crate) use crate::about::Detail;
 use crate::polled::Polled;
 use crate::region::Guard;
 use crate::{recorder, selection};
@@ -17,33 +18,23 @@ const OFF: u8 = 0;
 const ON: u8 = 1;
 const UNDECIDED: u8 = 2;
 
-/// What generated code declares for each probe.
+/// What generated code declares for each probe. Its pages are written at every start, so it is kept to two words.
 pub struct Site {
     switch: AtomicU8,
     pub(crate) kind: Kind,
     pub(crate) level: u8,
+    /// Which field `source` has. An enum would take a third word for it.
+    is_stored: bool,
     pub(crate) line: u32,
-    /// The module and the file; for a function also its qualifiers and its signature. Zero bytes part them, because
-    /// each pointer in a static costs a relocation.
-    text: &'static str,
-    pub(crate) name: Option<&'static str>,
-    category: Option<&'static str>,
-    pub(crate) detail: Detail,
+    source: Source,
 }
 
-/// What only some kinds of sites have.
+const _: () = assert!(size_of::<Site>() <= 16);
+
 #[derive(Clone, Copy)]
-pub(crate) enum Detail {
-    None,
-    /// Gives the name of a type that is declared inside the function.
-    Function(fn() -> &'static str),
-    Event(&'static Schema),
-    /// An enum, with a site for each variant.
-    Phases(&'static [Site]),
-    /// A variant, with its enum's site.
-    Phase(&'static Site),
-    /// A counter, with its doc comment.
-    Counter(&'static str),
+union Source {
+    stored: &'static About,
+    computed: fn() -> About,
 }
 
 inventory::collect!(&'static Site);
@@ -51,38 +42,14 @@ inventory::collect!(&'static Site);
 impl Site {
     /// Stands in for a probe that the build leaves out.
     #[allow(clippy::declare_interior_mutable_const, reason = "each use is meant to be a site of its own")]
-    pub const BUILT_OUT: Self = Self { switch: AtomicU8::new(OFF), ..Self::new(Kind::Scope, "", 0, Detail::None) };
+    pub const BUILT_OUT: Self = Self { switch: AtomicU8::new(OFF), ..Self::stored(Kind::Scope, 0, &About::NOTHING) };
 
-    pub(crate) const fn new(kind: Kind, text: &'static str, line: u32, detail: Detail) -> Self {
-        Self { switch: AtomicU8::new(UNDECIDED), kind, level: 0, line, text, name: None, category: None, detail }
+    pub const fn stored(kind: Kind, line: u32, stored: &'static About) -> Self {
+        Self { switch: AtomicU8::new(UNDECIDED), kind, level: 0, is_stored: true, line, source: Source { stored } }
     }
 
-    pub const fn function(text: &'static str, line: u32, inner_type: fn() -> &'static str) -> Self {
-        Self::new(Kind::Function, text, line, Detail::Function(inner_type))
-    }
-
-    pub const fn async_function(text: &'static str, line: u32, inner_type: fn() -> &'static str) -> Self {
-        Self::new(Kind::Future, text, line, Detail::Function(inner_type))
-    }
-
-    pub const fn scope(text: &'static str, line: u32, name: &'static str) -> Self {
-        Self::new(Kind::Scope, text, line, Detail::None).name(name)
-    }
-
-    pub const fn future(text: &'static str, line: u32, name: &'static str) -> Self {
-        Self::new(Kind::Future, text, line, Detail::None).name(name)
-    }
-
-    pub const fn event(text: &'static str, line: u32, name: &'static str, schema: &'static Schema) -> Self {
-        Self::new(Kind::Event, text, line, Detail::Event(schema)).name(name)
-    }
-
-    pub const fn phases(text: &'static str, line: u32, name: &'static str, variants: &'static [Self]) -> Self {
-        Self::new(Kind::Phases, text, line, Detail::Phases(variants)).name(name)
-    }
-
-    pub const fn phase(text: &'static str, line: u32, name: &'static str, of_enum: &'static Self) -> Self {
-        Self::new(Kind::Phase, text, line, Detail::Phase(of_enum)).name(name)
+    pub const fn computed(kind: Kind, line: u32, computed: fn() -> About) -> Self {
+        Self { switch: AtomicU8::new(UNDECIDED), kind, level: 0, is_stored: false, line, source: Source { computed } }
     }
 
     pub(crate) const fn always_on(self) -> Self {
@@ -91,14 +58,6 @@ impl Site {
 
     pub const fn level(self, level: u8) -> Self {
         Self { level, ..self }
-    }
-
-    pub const fn category(self, category: &'static str) -> Self {
-        Self { category: Some(category), ..self }
-    }
-
-    pub const fn name(self, name: &'static str) -> Self {
-        Self { name: Some(name), ..self }
     }
 
     /// `instance` names a closure inside the function, which tells a generic function's instantiations apart.
@@ -123,7 +82,7 @@ impl Site {
     /// For an enum's site, which itself stays on once it has been.
     #[inline]
     pub fn any_phase_is_on(&'static self) -> bool {
-        self.is_on() && matches!(self.detail, Detail::Phases(phases) if !phases.iter().all(Self::is_off))
+        self.is_on() && matches!(self.detail(), Detail::Phases(phases) if !phases.iter().all(Self::is_off))
     }
 
     #[inline(always)]
@@ -149,25 +108,40 @@ impl Site {
         self.switch.store(if on { ON } else { OFF }, Relaxed);
     }
 
+    #[inline(always)]
+    fn read<T>(&self, part: impl FnOnce(&About) -> T) -> T {
+        // SAFETY: the two constructors set `is_stored` together with `source`, and nothing changes either.
+        unsafe { if self.is_stored { part(self.source.stored) } else { part(&(self.source.computed)()) } }
+    }
+
+    #[inline(always)]
+    pub(crate) fn detail(&self) -> Detail {
+        self.read(|about| about.detail)
+    }
+
+    pub(crate) fn name(&self) -> Option<&'static str> {
+        self.read(|about| about.name)
+    }
+
     /// The module, the file, the qualifiers and the signature, each empty where the site has none.
     pub(crate) fn texts(&self) -> [&'static str; 4] {
-        let mut parts = self.text.splitn(4, '\0');
+        let mut parts = self.read(|about| about.text).splitn(4, '\0');
         std::array::from_fn(|_| parts.next().unwrap_or_default())
     }
 
     pub(crate) fn category_name(&self) -> &'static str {
-        self.category.unwrap_or("user")
+        self.read(|about| about.category).unwrap_or("user")
     }
 
     pub(crate) fn description(&self) -> &'static str {
-        if let Detail::Counter(description) = self.detail { description.trim() } else { "" }
+        if let Detail::Counter(description) = self.detail() { description.trim() } else { "" }
     }
 
     /// The sites that are linked in, and not built out.
     pub(crate) fn linked() -> impl Iterator<Item = &'static Self> {
-        let submitted = inventory::iter::<&'static Self>.into_iter().copied().filter(|site| !site.text.is_empty());
-        submitted.flat_map(|site| {
-            let variants = if let Detail::Phases(variants) = site.detail { variants } else { &[] };
+        let submitted = inventory::iter::<&'static Self>.into_iter().copied();
+        submitted.filter(|site| site.read(|about| !about.text.is_empty())).flat_map(|site| {
+            let variants = if let Detail::Phases(variants) = site.detail() { variants } else { &[] };
             std::iter::once(site).chain(variants)
         })
     }

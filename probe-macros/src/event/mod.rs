@@ -61,8 +61,8 @@ impl<'a> Event<'a> {
         let (ident, Site { library, private, .. }) = (derive::quiet(&item.ident), site);
         let (parameters, arguments, bounds) = item.generics.split_for_impl();
 
-        let (schema, place) = (self.schema(), site.place(item.ident.span()));
-        let value = site.value(quote!(#private::Site::event(#place, #name, &__PROBE_SCHEMA)));
+        let schema = self.schema();
+        let value = site.stored(quote!(Event), item.ident.span(), quote!(event), quote!(#name, &__PROBE_SCHEMA));
         let submit = site.submit(quote!(&__PROBE_SITE));
         let site_if_kept = site.choose(quote!(#private::Some(&__PROBE_SITE)), quote!(#private::None));
 

@@ -6,6 +6,7 @@ use super::options::Options;
 use super::signature::Signature;
 use super::site::{Origin, Region};
 use super::{asynchronous, label};
+use crate::arguments::Value;
 use crate::tokens::{contents, fragments, is_punct, refill, split_inner_attributes, stream};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
@@ -23,19 +24,19 @@ pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
     if let Some(boxed) = Boxed::recognize(&signature, &statements) {
         boxed.restore(&mut signature);
         let qualifiers = [&[Ident::new("async", Span::call_site()).into()], item.qualifiers()].concat();
-        let origin = origin(quote!(async_function), &qualifiers, &signature, &region);
+        let origin = origin(quote!(Future), &qualifiers, &signature, &region);
         let statements = boxed.with_future(|future| region.around(&origin, future));
         return Some(item.with_body(body, quote!(#inner_attributes #statements)));
     }
     if item.qualifier("async").is_some() {
-        let origin = origin(quote!(async_function), item.qualifiers(), &signature, &region);
+        let origin = origin(quote!(Future), item.qualifiers(), &signature, &region);
         let (parameters, future) = asynchronous::split(&signature, refill(body, statements), &region.site.private);
         let polled = region.around(&origin, future);
         let body = refill(body, quote!(#inner_attributes #polled.await));
         let Signature { name, generics, tail, .. } = signature;
         return Some(quote!(#(#lead)* #name #(#generics)* #parameters #(#tail)* #body));
     }
-    let guard = region.guard(&origin(quote!(function), item.qualifiers(), &signature, &region));
+    let guard = region.guard(&origin(quote!(Function), item.qualifiers(), &signature, &region));
     Some(item.with_body(body, quote!(#inner_attributes #guard #statements)))
 }
 
@@ -52,7 +53,7 @@ fn split_body(body: &Group) -> Option<(TokenStream, TokenStream)> {
 }
 
 fn origin(kind: TokenStream, qualifiers: &[TokenTree], signature: &Signature, region: &Region) -> Origin {
-    let (private, name) = (&region.site.private, region.options.name.iter());
+    let (private, name) = (&region.site.private, region.options.name.iter().map(Value::in_code));
     let label = label::expand(qualifiers, signature, private);
     // `line!()` would give the line of the attribute, which may be that of a whole module.
     let line = u32::try_from(signature.name.span().unwrap().line()).unwrap_or_default();
@@ -61,7 +62,9 @@ fn origin(kind: TokenStream, qualifiers: &[TokenTree], signature: &Signature, re
         items: quote!(
             enum __ProbeSite {}
         ),
-        constructor: quote!(#private::Site::#kind(#label, #line, #private::type_name::<__ProbeSite>) #(.name(#name))*),
+        kind,
+        line: quote!(#line),
+        about: quote!(#private::About::function(#label, #private::type_name::<__ProbeSite>()) #(.name(#name))*),
         instance: quote!(#private::type_name_of_val(&|| {})),
     }
 }

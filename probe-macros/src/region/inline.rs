@@ -2,7 +2,7 @@
 
 use super::options::Options;
 use super::site::{Origin, Region};
-use crate::arguments;
+use crate::arguments::{self, Value};
 use crate::tokens::{fragments, is_lone, stream};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::quote;
@@ -16,7 +16,7 @@ pub fn scope(input: TokenStream) -> Result<TokenStream> {
     let ([library, name], rest) = positional(&members, SCOPE_USAGE)?;
     let options = options(library, name, rest)?;
     let region = Region::new(&options);
-    Ok(region.guard(&origin(quote!(scope), &region)))
+    Ok(region.guard(&origin(quote!(Scope), &region)))
 }
 
 pub fn future(input: TokenStream) -> Result<TokenStream> {
@@ -25,7 +25,7 @@ pub fn future(input: TokenStream) -> Result<TokenStream> {
     let options = options(library, name, rest)?;
     let region = Region::new(&options);
     let (private, future) = (&region.site.private, stream(&fragments::protect(future)));
-    Ok(region.around(&origin(quote!(future), &region), quote!(#private::IntoFuture::into_future(#future))))
+    Ok(region.around(&origin(quote!(Future), &region), quote!(#private::IntoFuture::into_future(#future))))
 }
 
 type Member = Vec<TokenTree>;
@@ -43,12 +43,14 @@ fn options(library: &[TokenTree], name: &[TokenTree], keyed: &[Member]) -> Resul
     Ok(Options { library: Some(stream(library)), name, ..Options::parse(keyed, &["level", "category"])? })
 }
 
-fn origin(constructor: TokenStream, region: &Region) -> Origin {
-    let (private, name) = (&region.site.private, &region.options.name);
+fn origin(kind: TokenStream, region: &Region) -> Origin {
+    let (private, name) = (&region.site.private, region.options.name.as_ref().map(Value::in_code));
     let place = quote!(#private::concat!(#private::module_path!(), "\0", #private::file!()));
     Origin {
         items: TokenStream::new(),
-        constructor: quote!(#private::Site::#constructor(#place, #private::line!(), #name)),
+        kind,
+        line: quote!(#private::line!()),
+        about: quote!(#private::About::named(#place, #name)),
         instance: quote!(""),
     }
 }

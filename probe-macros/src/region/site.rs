@@ -9,9 +9,12 @@ use quote::quote;
 
 /// What differs between a function's site and that of a `scope!` or `future!`.
 pub struct Origin {
-    /// Items that `constructor` needs.
+    /// Items that `about` needs.
     pub items: TokenStream,
-    pub constructor: TokenStream,
+    pub kind: TokenStream,
+    pub line: TokenStream,
+    /// An expression for the site's `About`, without its category.
+    pub about: TokenStream,
     /// The text that tells a generic function's instantiations apart.
     pub instance: TokenStream,
 }
@@ -35,8 +38,11 @@ impl<'a> Region<'a> {
         }
         let (private, Options { level, category, name, library, .. }) = (&self.site.private, self.options);
         (is_constant(level) || is_constant(category) || is_constant(name) || library.is_some()).then(|| {
-            let (switches, name) = (self.site.switches(), name.iter());
-            quote!(const _: #private::Site = #private::Site::BUILT_OUT #switches #(.name(#name))*;)
+            let (level, category, name) = (self.site.level(), self.site.category(), name.iter());
+            quote! {
+                const _: (#private::Site, #private::About) =
+                    (#private::Site::BUILT_OUT #level, #private::About::NOTHING #category #(.name(#name))*);
+            }
         })
     }
 
@@ -56,16 +62,18 @@ impl<'a> Region<'a> {
         quote!(match #future { #inner => #polled })
     }
 
-    fn block(&self, Origin { items, constructor, .. }: &Origin, on: TokenStream, off: TokenStream) -> TokenStream {
+    fn block(&self, origin: &Origin, on: TokenStream, off: TokenStream) -> TokenStream {
         let site @ Site { private, .. } = &self.site;
         if site.is_built_out() {
             let mention = self.mention();
             return quote!({ #mention #off });
         }
-        let (value, submit) = (site.value(constructor.clone()), site.submit(quote!(&__PROBE_SITE)));
-        let entered = site.choose(on, off);
+        let (Origin { items, kind, line, about, .. }, category) = (origin, site.category());
+        let value = site.value(quote!(#private::Site::computed(#private::Kind::#kind, #line, __probe_about)));
+        let (submit, entered) = (site.submit(quote!(&__PROBE_SITE)), site.choose(on, off));
         quote!({
             #items
+            fn __probe_about() -> #private::About { #about #category }
             static __PROBE_SITE: #private::Site = #value;
             #submit
             #entered

@@ -63,7 +63,7 @@ pub struct Counter {
 impl Counter {
     /// The name of its static.
     pub fn name(self) -> &'static str {
-        self.site.name.unwrap_or_default()
+        self.site.name().unwrap_or_default()
     }
 
     /// Its module and its name.

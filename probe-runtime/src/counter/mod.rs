@@ -6,13 +6,11 @@ mod shares;
 use std::fmt;
 use std::time::Duration;
 
-use probe_format::Kind;
-
 pub use by_name::{Counter, CounterKind, Counters, counters};
 pub(crate) use shares::Shares;
 
 use crate::recorder;
-use crate::site::{Detail, Site};
+use crate::site::Site;
 use shares::read;
 
 macro_rules! counter {
@@ -21,11 +19,6 @@ macro_rules! counter {
         pub struct $name(Site);
 
         impl $name {
-            #[doc(hidden)]
-            pub const fn __site_for(text: &'static str, line: u32, name: &'static str, description: &'static str) -> Site {
-                Site::new(Kind::$name, text, line, Detail::Counter(description)).name(name)
-            }
-
             #[doc(hidden)]
             pub const fn __new(site: Site) -> Self {
                 Self(site)
@@ -39,7 +32,7 @@ macro_rules! counter {
 
         impl fmt::Debug for $name {
             fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-                out.debug_tuple(stringify!($name)).field(&self.0.name.unwrap_or_default()).finish()
+                out.debug_tuple(stringify!($name)).field(&self.0.name().unwrap_or_default()).finish()
             }
         }
     };

@@ -61,7 +61,7 @@ impl State {
 /// Zeros, if the counter has never been attached.
 pub(super) fn read(site: &'static Site) -> Figures {
     let figures = state::with(|state| {
-        let (session, epoch) = (state.session().filter(|_| site.name.is_some())?, state.control.epoch);
+        let (session, epoch) = (state.session().filter(|_| site.name().is_some())?, state.control.epoch);
         let shares = &state.probe_of_site(site)?.counter;
         let current = shares.rows.get().iter().filter(|(_, dated)| dated.acquire() == epoch);
         let sum = |index: usize| current.fold(0u64, |sum, (row, _)| sum.wrapping_add(row[index].get()));

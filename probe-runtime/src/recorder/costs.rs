@@ -2,12 +2,14 @@
 //!
 //! The calls are real ones, on a recorder whose words and chunk are private, so that they leave no mark on the run.
 
+use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
 
 use super::control::Control;
 use super::pages::Pages;
 use super::tree::Node;
 use super::{Recorder, local};
+use crate::about::About;
 use crate::arena::Arena;
 use crate::session::Session;
 use crate::site::Site;
@@ -18,7 +20,7 @@ const CALLS: u16 = 64;
 /// Room for the frames and for every octave.
 const PAGE_WORDS: usize = 2048;
 
-static SITE: Site = Site::scope("", 0, "").always_on();
+static SITE: Site = Site::stored(Kind::Scope, 0, &About::named("", "")).always_on();
 /// A static, because the tree knows an instantiation by its address.
 static INSTANCE: &str = "cost";
 

@@ -30,7 +30,7 @@ pub(super) struct Phases {
 #[inline(never)]
 pub extern "C" fn switch_phase(group: &'static Site, index: usize) {
     let Some(recorder) = local::recording(group) else { return };
-    let Detail::Phases(sites) = group.detail else { return };
+    let Detail::Phases(sites) = group.detail() else { return };
     let made =
         recorder.phases.get_or([address(group), 0, 0], &recorder.arena, || recorder.new_phases(group, sites.len()));
     let Some(phases) = recorder.unless_missed(made) else { return };

@@ -85,7 +85,7 @@ impl Recorder {
 
     fn new_row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
         let (named, probe) = state::with(|state| state.probe_of_call(name, "").zip(state.probe_of_call(event, "")))??;
-        let sums = if let Detail::Event(schema) = event.detail { schema.sums(outcome) } else { 0 };
+        let sums = if let Detail::Event(schema) = event.detail() { schema.sums(outcome) } else { 0 };
         let block = self.pages.block(row::KIND, row::SUMS + 2 * sums, [pair(named.id, probe.id), outcome.into()])?;
         let (words, sums) = block.split_first_chunk()?;
         if event.kind.is_counter() {

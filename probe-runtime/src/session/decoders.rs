@@ -83,7 +83,7 @@ impl Decoding {
 /// The decoders of the events that the program has come to.
 pub(super) fn decoders() -> Decoders {
     let probes = lock().map(|state| state.registry.probes()).unwrap_or_default();
-    let decoder = |probe: &'static Probe| match probe.site.detail {
+    let decoder = |probe: &'static Probe| match probe.site.detail() {
         Detail::Event(schema) if !probe.site.is_undecided() => Some((probe.id, (probe, schema, schema.decode?))),
         _ => None,
     };
