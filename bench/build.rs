@@ -21,6 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let children: Vec<_> = (0..CHILDREN).map(|child| format!("child_{child}(value)")).collect();
     writeln!(code, "site!(fn parent(value) {{ {} }});", children.join(" ^ "))?;
     std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("wide.rs"), code)?;
-    println!("cargo::rerun-if-changed=build.rs");
+    // Two packages share this script, so its path differs.
+    println!("cargo::rerun-if-changed={}", file!());
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! without a probe and with two raw readings, in turns, so that every ratio is from one process and one moment.
 
 mod cases;
+mod counter;
 mod measure;
 
 use std::error::Error;

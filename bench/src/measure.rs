@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::sync::Barrier;
 
 use crate::cases::Case;
+use crate::counter::counter;
 
 const ROUNDS: u64 = 15;
 /// About how many probes a round passes.
@@ -15,20 +16,6 @@ pub struct Sample {
     pub readings_ns: f64,
     /// How many probes were passed in all.
     pub calls: u64,
-}
-
-#[inline(always)]
-fn counter() -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has the instruction.
-    return unsafe { std::arch::x86_64::_rdtsc() };
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: Linux lets programs read this counter.
-    unsafe {
-        let ticks;
-        std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack));
-        ticks
-    }
 }
 
 /// Nanoseconds of this thread's CPU time a call. The kernel's time for writing a trace is in it.
