@@ -84,12 +84,24 @@ fn repeated(regions: &[(&str, [u64; 5])]) -> Value {
 
 #[test]
 #[ignore = "measures real times for a minute or two: tests/long/diff.sh"]
-fn twenty_trials_tell_a_slower_region_from_noise() {
+fn twenty_trials_of_a_program_that_computes() {
+    tell_a_slower_region_from_noise(&[ARITHMETIC, "200"]);
+}
+
+#[test]
+#[ignore = "measures real times for a minute or two: tests/long/diff.sh"]
+fn twenty_trials_of_a_program_that_waits() {
+    tell_a_slower_region_from_noise(&["env", "WAIT=1", ARITHMETIC, "1"]);
+}
+
+/// The command lacks its last argument, the work of `solve`.
+fn tell_a_slower_region_from_noise(command: &[&str]) {
     let (mut false_alarms, mut caught, mut noise) = (0, 0, Vec::new());
     for _ in 0..20 {
         let desk = Desk::new();
         for (side, percent) in [("same", "100"), ("old", "100"), ("slower", "120")] {
-            desk.record(side, "5", &["200", percent]);
+            let ran = desk.probe(&[&["run", "--repeat=5", "--out", side, "--"], command, &[percent]].concat());
+            assert_eq!(ran.status, 0, "{}", ran.err);
         }
         let [same, slower] =
             ["same", "slower"].map(|new| desk.probe(&["diff", "old", new, "--fail-above=5%", "--json"]));
