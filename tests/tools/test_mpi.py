@@ -140,7 +140,8 @@ class Jobs(unittest.TestCase):
         self.assertEqual(sorted(rank for rank, _ in waits), [0, 1, 2, 3])
         halo = row(self.report()["regions"], "halo exchange")
         self.assertAlmostEqual(sum(ms for _, ms in waits) * 1e6 / halo["total_ns"], 1, delta=0.01)
-        self.assertEqual(messages, [(rank, peer, 50) for rank in range(4) for peer in range(4) if abs(rank - peer) == 1])
+        neighbours = [(rank, peer) for rank in range(4) for peer in range(4) if abs(rank - peer) == 1]
+        self.assertEqual(messages, [(rank, peer, 50) for rank, peer in neighbours])
         self.assertTrue(seconds and all(0 <= imbalance < 1 and rank in range(4) for _, imbalance, rank in seconds))
 
     def early_messages(self):
