@@ -11,12 +11,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Each function has a constant of its own, or the linker would fold the unmarked ones into one.
     for site in 0..CHAINS * DEPTH {
         let inner = if (site + 1) % DEPTH == 0 { "value".to_owned() } else { format!("link_{}(value)", site + 1) };
-        writeln!(code, "site!(fn link_{site}(value) {{ mix({inner} ^ {site}) }});")?;
+        writeln!(code, "site!(fn link_{site}(value) {{ mix({inner} ^ {}) }});", site + 1)?;
     }
     let chains: Vec<_> = (0..CHAINS).map(|chain| format!("link_{}(value)", chain * DEPTH)).collect();
     writeln!(code, "pub fn tree(value: u64) -> u64 {{ {} }}", chains.join(" ^ "))?;
     for child in 0..CHILDREN {
-        writeln!(code, "site!(fn child_{child}(value) {{ mix(value + {child}) }});")?;
+        writeln!(code, "site!(fn child_{child}(value) {{ mix(value + {}) }});", child + 1)?;
     }
     let children: Vec<_> = (0..CHILDREN).map(|child| format!("child_{child}(value)")).collect();
     writeln!(code, "site!(fn parent(value) {{ {} }});", children.join(" ^ "))?;

@@ -115,7 +115,9 @@ fn figure(ratio: f64) -> String {
 
 impl Row {
     fn can_mark(&self, case: &Case) -> bool {
-        case.shape != Shape::Async || TOOLS_WITH_ASYNC.contains(&self.tool)
+        // tracing-timing 0.7 takes a read lock twice to close a span, and deadlocks if another thread opens one between.
+        let deadlocks = (self.tool, self.mode) == ("tracing", "statistics") && case.threads > 1;
+        !deadlocks && (case.shape != Shape::Async || TOOLS_WITH_ASYNC.contains(&self.tool))
     }
 
     fn program(&self) -> Result<std::path::PathBuf> {
