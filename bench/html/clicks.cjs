@@ -15,7 +15,7 @@ const ACTIONS = {
     "sort by name": click("#regions th button"),
     "sort by total": click("#regions th button:text-is('Total')"),
     "select a region": click((repeat) => `#regions tbody tr:nth-child(${repeat + 2}) button`),
-    "show more rows": click("#regions button:text-is('Show more')"),
+    "turn to the next rows": click("#regions button:text-is('Next')"),
     "zoom the flame graph": click((repeat) => `.flame button >> nth=${repeat % 2 ? 0 : 2}`),
     "switch the heat map": click("#heat [aria-pressed=false]"),
     "zoom the timeline": click("#timeline button:text-is('Zoom in')"),

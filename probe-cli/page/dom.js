@@ -46,6 +46,9 @@ export const hint = (...content) => element("p", { class: "hint" }, ...content);
 export const prose = (text) =>
     element("span", {}, ...text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part)));
 
+/** A name that loses its start if it does not fit, since paths differ at their ends. @param {string} name */
+export const tail = (name) => element("span", { class: "tail" }, element("bdi", {}, name));
+
 /** A line that tells what is under the pointer or the cursor, to a screen reader too. */
 export const readout = () => element("p", { class: "readout", "aria-live": "polite" });
 

@@ -1,5 +1,5 @@
 // The call tree as a flame graph, callers above callees. Frames are buttons, so that they have focus and names.
-import { button, element, fill, hint, onKeys, readout, section } from "./dom.js";
+import { button, element, fill, hint, onKeys, readout, section, tail } from "./dom.js";
 import { COLOURS } from "./model.js";
 import { ROW_HEIGHT } from "./surface.js";
 import { count, counted, percent, sum, time } from "./units.js";
@@ -99,7 +99,7 @@ class FlameGraph {
         };
         const colour = branch.frame ? `colour-${branch.frame.probe % COLOURS}` : "bundle";
         const attributes = { class: colour, tabindex: "-1", "aria-label": description };
-        const made = button(share > 0.025 && this.#label(branch), choose, attributes);
+        const made = button(share > 0.045 && tail(this.#label(branch)), choose, attributes);
         Object.assign(made.style, { top: `${row * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * share}%` });
         for (const name of ["pointerenter", "focus"]) {
             made.addEventListener(name, () => (this.line.textContent = description));

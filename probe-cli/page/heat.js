@@ -1,7 +1,7 @@
 // Regions by rank or thread. Each row is shaded against its own longest time, so that imbalance shows at any size.
 import { choice, element, fill, hint, onKeys, readout, section, visible } from "./dom.js";
 import { Surface } from "./surface.js";
-import { clamp, count, counted, percent, time } from "./units.js";
+import { clamp, count, counted, percent, sum, time } from "./units.js";
 
 /** @import { Model } from "./model.js" */
 /** @import { Grid } from "./types.js" */
@@ -87,7 +87,8 @@ class HeatMap {
         this.metric = metric;
         const rows = grid[metric];
         this.#probes = [...rows.keys()].filter((probe) => this.model.found(probe));
-        this.#probes.sort((a, b) => rows[b].longest - rows[a].longest);
+        const weights = rows.map(({ longest, steps, cells }) => (sum(cells) * longest) / (steps || 1));
+        this.#probes.sort((a, b) => weights[b] - weights[a]);
         this.line.textContent = "Nothing matches the search.";
         if (this.#probes.length > 0) this.#point(0, rows[this.#probes[0]].cells.indexOf(rows[this.#probes[0]].steps));
         fill(this.limits, [

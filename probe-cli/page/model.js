@@ -1,5 +1,5 @@
 // The run, and the state that the views share: the search and the selected region.
-import { button, element, swatch, visible } from "./dom.js";
+import { button, element, swatch, tail, visible } from "./dom.js";
 
 /** @import { Region, Report, Row, Views } from "./types.js" */
 
@@ -74,7 +74,7 @@ export class Model {
 
     /** A probe's label, which selects it if it is a region. @param {number} probe */
     link(probe) {
-        const content = element("span", {}, swatch(probe % COLOURS), this.labels[probe]);
+        const content = element("span", { class: "label" }, swatch(probe % COLOURS), tail(this.labels[probe]));
         const region = this.regions[probe];
         return region ? button(content, () => this.select(probe), { class: "link", title: region.name }) : content;
     }

@@ -112,7 +112,8 @@ export class Surface {
         for (let width; (width = this.pen.measureText(text).width) > room;) {
             kept = Math.min(kept - 1, Math.floor((kept * room) / width));
             if (kept < 6) return;
-            text = `${characters.slice(0, Math.ceil(kept / 2)).join("")}…${characters.slice(-(kept >> 1)).join("")}`;
+            const head = Math.floor(kept / 4);
+            text = `${characters.slice(0, head).join("")}…${characters.slice(head - kept).join("")}`;
         }
         Object.assign(this.pen, { fillStyle: colour, textAlign: align });
         this.pen.fillText(text, x, y + ROW_HEIGHT / 2);

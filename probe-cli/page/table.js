@@ -1,4 +1,4 @@
-// A table that sorts by any column, and draws only as many rows as were asked for.
+// A table that sorts by any column, and draws a page of rows at a time.
 import { button, element, fill, hint, rove } from "./dom.js";
 import { count } from "./units.js";
 
@@ -28,7 +28,7 @@ export function figures(title, key, spell, help) {
 export class Table {
     #body = element("tbody", {});
     #footer = hint();
-    #limit = ROWS_AT_A_TIME;
+    #first = 0;
     #rising = false;
     /** @type {Column<Row> | undefined} */
     #order;
@@ -59,7 +59,7 @@ export class Table {
     /** @param {(row: Row) => boolean} wanted */
     filter(wanted) {
         this.#rows = this.#all.filter(wanted);
-        this.#restart();
+        this.#turnTo(0);
     }
 
     /** @param {Row} row */
@@ -72,13 +72,14 @@ export class Table {
     #sortBy(column) {
         this.#rising = column === this.#order ? !this.#rising : column.kind !== undefined;
         this.#order = column;
-        this.#restart();
+        this.#turnTo(0);
     }
 
-    #restart() {
-        this.#limit = ROWS_AT_A_TIME;
-        this.element.scrollTop = 0;
+    /** @param {number} first */
+    #turnTo(first) {
+        this.#first = first;
         this.#draw();
+        this.element.scrollTop = 0;
     }
 
     #sorted() {
@@ -94,18 +95,25 @@ export class Table {
     #draw() {
         const direction = this.#rising ? "ascending" : "descending";
         this.#headings.forEach((it, at) => (it.ariaSort = this.#columns[at] === this.#order ? direction : null));
-        const shown = this.#sorted().slice(0, this.#limit);
+        const shown = this.#sorted().slice(this.#first, this.#first + ROWS_AT_A_TIME);
         this.#drawn = new Map(shown.map((row) => [row, this.#line(row)]));
         fill(this.#body, [...this.#drawn.values()]);
         this.#body.querySelectorAll("button").forEach((link, at) => (link.tabIndex = at === 0 ? 0 : -1));
-        const more = button("Show more", () => {
-            this.#limit += 5 * ROWS_AT_A_TIME;
-            this.#draw();
-            this.#body.rows[shown.length].querySelector("button")?.focus();
-        });
-        const cut =
-            shown.length < this.#rows.length ? [`${count(shown.length)} of ${count(this.#rows.length)} `, more] : [];
-        fill(this.#footer, shown.length > 0 ? cut : ["Nothing matches the search."]);
+        fill(this.#footer, shown.length > 0 ? this.#pager() : ["Nothing matches the search."]);
+    }
+
+    #pager() {
+        const [first, rows] = [this.#first, this.#rows.length];
+        const end = Math.min(rows, first + ROWS_AT_A_TIME);
+        const turn = (/** @type {number} */ to) => () => {
+            this.#turnTo(to);
+            this.#body.querySelector("button")?.focus();
+        };
+        return [
+            rows > ROWS_AT_A_TIME && `${count(first + 1)}–${count(end)} of ${count(rows)}`,
+            first > 0 && button("Previous", turn(first - ROWS_AT_A_TIME)),
+            end < rows && button("Next", turn(end)),
+        ];
     }
 
     /** @param {Row} row */

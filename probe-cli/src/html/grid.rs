@@ -79,10 +79,11 @@ pub fn read(profile: &Profile, files: &[PathBuf], index: &Index) -> Result<Vec<G
             grid.add(rank.to_string(), &part.lanes);
         }
         let Some(grid) = &mut by_thread else { return };
-        for lane in &part.lanes {
-            if let Some(name) = thread_name(part, lane, profile.processes.len() > 1) {
-                grid.add(name, std::slice::from_ref(lane));
-            }
+        let named = |lane| Some((identify_thread(part, lane, profile.processes.len() > 1)?, lane));
+        let mut threads: Vec<_> = part.lanes.iter().filter_map(named).collect();
+        threads.sort_by_key(|&((order, _), _)| order);
+        for ((_, name), lane) in threads {
+            grid.add(name, std::slice::from_ref(lane));
         }
     })?;
     Ok(by_rank.into_iter().chain(by_thread).map(Builder::finish).collect())
@@ -102,16 +103,18 @@ fn each_rank(files: &[PathBuf], mut visit: impl FnMut(Option<u32>, &Profile)) ->
     Ok(())
 }
 
-fn thread_name(profile: &Profile, lane: &Lane, with_process: bool) -> Option<String> {
-    let Owner::Thread { process, thread } = lane.owner else { return None };
-    let process = &profile.processes[process];
+/// Its place in the order of creation, which the order of first probes need not be, and its name.
+fn identify_thread(profile: &Profile, lane: &Lane, with_process: bool) -> Option<((usize, u32), String)> {
+    let Owner::Thread { process: place, thread } = lane.owner else { return None };
+    let process = &profile.processes[place];
     let thread = &process.threads[thread];
     let name = if thread.name.is_empty() { format!("tid {}", thread.tid) } else { thread.name.clone() };
-    Some(match process.facts.rank {
+    let name = match process.facts.rank {
         _ if !with_process => name,
         Some(rank) => format!("{name} of rank {rank}"),
         None => format!("{name} of pid {}", process.facts.pid),
-    })
+    };
+    Some(((place, thread.tid), name))
 }
 
 struct Builder<'a> {

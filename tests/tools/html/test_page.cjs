@@ -200,8 +200,11 @@ onPage("ranks", "a killed and a missing rank are named", async (page) => {
 
 onPage("wide", "thousands of narrow regions can all be reached", async (page) => {
     assert.equal((await regions(page)).length, 100);
-    await press(page, "#regions", "Show more");
-    assert.equal((await regions(page)).length, 600);
+    await press(page, "#regions", "Region");
+    await press(page, "#regions", "Next");
+    assert.deepEqual((await regions(page)).slice(0, 2), ["region 99", "region 100"]);
+    await press(page, "#regions", "Previous");
+    assert.deepEqual((await regions(page)).slice(0, 2), ["main", "region 0"]);
     await page.getByRole("searchbox").fill("region 2999");
     assert.deepEqual(await regions(page), ["region 2999"]);
     const frame = page.locator(".flame button[aria-label^='region 2999:']");
