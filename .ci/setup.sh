@@ -73,9 +73,9 @@ use_conda() {
     export PATH=$conda/bin:$PATH
 }
 
-# use_programs CARGO_BUILD_ARGUMENT..: builds these in release mode, and puts them on the PATH.
+# use_programs NAME..: builds these programs of the workspace in release mode, and puts them on the PATH.
 use_programs() {
-    cargo build --quiet --release "$@"
+    cargo build --quiet --release --workspace "${@/#/--bin=}"
     export PATH=$target/release:$PATH
 }
 

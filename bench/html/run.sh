@@ -3,7 +3,7 @@
 # shellcheck source=tests/tools/html/setup.sh
 source "$(dirname "$0")/../../tests/tools/html/setup.sh"
 
-use_programs --package probe-cli --bin probe
+use_programs probe
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cargo run --quiet --release --manifest-path bench/Cargo.toml --bin many_regions -- "$work"

@@ -11,8 +11,21 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMer
 
 /// A line with one of these needs a build or more than Rust. Only its flags are checked here; `tools/` has the tools.
 const NEEDS_MORE: [&str; 15] = [
-    "cargo", "words", "install.sh", "pkg-config", "sieve", "columns", "mpirun", "srun", "SCRATCH", "PROBE_OUT\"", "nsys",
-    "otf2", "duckdb", "go tool", "| less",
+    "cargo",
+    "words",
+    "install.sh",
+    "pkg-config",
+    "sieve",
+    "columns",
+    "mpirun",
+    "srun",
+    "SCRATCH",
+    "PROBE_OUT\"",
+    "nsys",
+    "otf2",
+    "duckdb",
+    "go tool",
+    "| less",
 ];
 
 struct Page {
@@ -77,7 +90,8 @@ fn workplace() -> tempfile::TempDir {
 #[test]
 fn the_commands_run() {
     let command = probe();
-    let path = format!("{}:{}", Path::new(command.get_program()).parent().unwrap().display(), env::var("PATH").unwrap());
+    let path =
+        format!("{}:{}", Path::new(command.get_program()).parent().unwrap().display(), env::var("PATH").unwrap());
     let mut lines_run = 0;
     for page in pages().into_iter().filter(|page| !page.path.ends_with("tutorial.md")) {
         let lines = page.commands.iter().filter(|line| !NEEDS_MORE.iter().any(|word| line.contains(word)));
@@ -104,7 +118,9 @@ fn every_subcommand_and_flag_that_is_mentioned_exists() {
     let mut mentioned = BTreeSet::new();
     for text in pages().iter().flat_map(|page| page.commands.iter().chain(&page.code_spans)) {
         let mut words = text.split_whitespace().skip_while(|word| word.contains('='));
-        if let (Some("probe"), Some(subcommand)) = (words.next(), words.next()) {
+        if let (Some("probe"), Some(subcommand)) = (words.next(), words.next())
+            && subcommand != ":"
+        {
             let own = words.take_while(|word| !["--", "&&", "|", "#"].contains(word));
             let flags = own.map(|word| word.trim_matches(['[', ']'])).filter(|word| word.starts_with("--"));
             mentioned.extend(flags.chain(["--help"]).map(|flag| (subcommand.to_owned(), flag.to_owned())));

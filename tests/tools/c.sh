@@ -4,7 +4,7 @@
 source "$(dirname "$0")/c/setup.sh"
 
 use_probe_c
-use_programs --package probe-cli --bin probe
+use_programs probe
 # Apart, since its `libprobe_c` has other features and the same file name as the installed one.
 mixed=(--quiet --locked --manifest-path examples/mixed/Cargo.toml --target-dir "$target/mixed")
 cargo build "${mixed[@]}"

@@ -9,6 +9,5 @@ export LD_LIBRARY_PATH GOROOT=$tools/usr/lib/go-1.19
 PATH=$GOROOT/bin:$PATH
 use_trace_processor
 use_python duckdb==2.0.1
-use_programs --package probe-cli --bin probe --package heat --bin heat --package scheduler --bin scheduler \
-    --package probe-tests --bin odd_names --bin scripted_run --bin workload --bin known_run
+use_programs probe heat scheduler odd_names scripted_run workload known_run
 python3 tests/tools/test_exports.py --verbose "$@"

@@ -3,6 +3,5 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-use_programs --package probe-cli --bin probe --package server --bin server \
-    --package probe-tests --bin control --bin counters --bin events --bin workload
+use_programs probe server control counters events workload
 python3 tests/tools/test_format.py --verbose

@@ -3,6 +3,5 @@
 # shellcheck source=tests/tools/html/setup.sh
 source "$(dirname "$0")/html/setup.sh"
 
-use_programs --package probe-cli --bin probe --package heat --bin heat --package scheduler --bin scheduler \
-    --package probe-tests --bin known_run --bin markup --bin rank
+use_programs probe heat scheduler known_run markup rank
 node --test-reporter=spec tests/tools/html/test_page.cjs

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../../.ci/setup.sh"
 
 use_system groff-base zsh fish
-cargo build --quiet --package probe-cli
+cargo build --quiet --workspace --bin probe
 export PATH=$target/debug:$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

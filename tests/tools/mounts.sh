@@ -15,4 +15,4 @@ trap 'umount "$SMALL_MOUNT" "$NETWORK_MOUNT" && rm -r "$place"' EXIT
 mount -t tmpfs -o size=1m tmpfs "$SMALL_MOUNT"
 LD_LIBRARY_PATH=$(echo "$tools"/lib/*-linux-gnu) bindfs "$place/server" "$NETWORK_MOUNT"
 
-cargo test --package probe-tests --test faults --test long_runs -- --ignored mounted_
+cargo test --test faults --test long_runs -- --ignored mounted_

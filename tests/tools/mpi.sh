@@ -13,7 +13,7 @@ install_once in_environment mpich==5.0.2
 export MPICH_HOME=$tools MPI_BUILDS=$target/mpi
 
 use_python duckdb==2.0.1
-use_programs --package probe-cli --bin probe
+use_programs probe
 with_mpi=(--quiet --locked --package heat --package probe-test-mpi --features mpi)
 # Cargo does not rebuild when MPICC changes, so each library has a target directory.
 MPICC=$MPICH_HOME/bin/mpicc cargo build --target-dir "$MPI_BUILDS/mpich" "${with_mpi[@]}"

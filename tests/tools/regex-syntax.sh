@@ -4,5 +4,5 @@
 source "$(dirname "$0")/../../.ci/setup.sh"
 
 use_trace_processor
-use_programs --package probe-cli --bin probe
+use_programs probe
 python3 tests/tools/test_regex_syntax.py --verbose

@@ -4,5 +4,5 @@
 source "$(dirname "$0")/../../.ci/setup.sh"
 
 use_trace_processor
-use_programs --package probe-cli --bin probe --package scheduler --bin scheduler
+use_programs probe scheduler
 python3 tests/tools/test_scheduler.py --verbose

@@ -11,7 +11,7 @@ packages=("rust=$oldest")
 for triple in x86_64-unknown-linux-gnu "$arm" "${checked[@]}"; do
     packages+=("rust-std-$triple=$oldest")
 done
-use_programs --package probe-cli
+use_programs probe
 use_conda "${packages[@]}"
 use_system qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../../.ci/setup.sh"
 
 # Installed, not unpacked: it needs the symbols of the system's own C library.
 command -v valgrind >/dev/null || { apt-get -qq update && apt-get -qq install valgrind; }
-use_programs --package probe-cli --package heat --package scheduler --package server
+use_programs probe heat scheduler server
 runs=$(mktemp --directory)
 trap 'rm -r "$runs"' EXIT
 

@@ -222,7 +222,7 @@ fn still_running() {
             probe::scope!("endless");
             (0..30).for_each(work);
             started.send(()).unwrap();
-            (30..).for_each(work);
+            (30..u32::MAX).for_each(work);
         });
     }
     starts.iter().take(works.len()).for_each(drop);
