@@ -27,7 +27,8 @@ Row = dict[str, Any]
 
 
 def build(crate: Path, name: str) -> Path:
-    subprocess.run(["cargo", "build", "--quiet", "--release", "--bin=parse", "--target-dir=target"], cwd=crate, check=True)
+    command = ["cargo", "build", "--quiet", "--release", "--bin=parse", "--target-dir=target"]
+    subprocess.run(command, cwd=crate, check=True)
     return Path(shutil.copy(crate / "target/release/parse", crate.parent / name))
 
 

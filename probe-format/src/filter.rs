@@ -6,17 +6,24 @@
 pub struct Filter<'a> {
     list: &'a str,
     any_case: bool,
+    /// The word `all` stands for `*`.
+    knows_all: bool,
 }
 
 impl<'a> Filter<'a> {
     /// A filter in which case matters, as it does in paths.
     pub const fn new(list: &'a str) -> Self {
-        Self { list, any_case: false }
+        Self { list, any_case: false, knows_all: false }
     }
 
     /// A filter that ignores ASCII case.
     pub const fn any_case(list: &'a str) -> Self {
-        Self { list, any_case: true }
+        Self { any_case: true, ..Self::new(list) }
+    }
+
+    /// A filter of categories, which ignores ASCII case and takes `all` for every category.
+    pub const fn of_categories(list: &'a str) -> Self {
+        Self { knows_all: true, ..Self::any_case(list) }
     }
 
     /// Each glob, with whether it includes.
@@ -41,6 +48,9 @@ impl<'a> Filter<'a> {
 
     /// Whether one glob matches all of `text`.
     pub fn matches(self, glob: &str, text: &str) -> bool {
+        if self.knows_all && glob.eq_ignore_ascii_case("all") {
+            return true;
+        }
         let same = |a: &[u8], b: &[u8]| if self.any_case { a.eq_ignore_ascii_case(b) } else { a == b };
         let mut text = text.as_bytes();
         let mut pieces = glob.split('*').map(str::as_bytes);

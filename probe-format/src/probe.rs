@@ -92,6 +92,23 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// A region that no program defined, for a reader that needs one to show.
+    pub fn made_up(name: &str) -> Self {
+        Self {
+            kind: Kind::Scope,
+            name: name.into(),
+            path: name.into(),
+            level: 0,
+            category: "unknown".into(),
+            file: String::new(),
+            line: 0,
+            description: String::new(),
+            origin: None,
+            reached: true,
+            schema: Schema::default(),
+        }
+    }
+
     /// Whether a probe's block is of a sort from a later release.
     pub(crate) fn is_of_later_kind(block: Block) -> bool {
         Kind::from_number(block.halves(at::CLASS).0).is_none()

@@ -40,7 +40,7 @@ const MAX_NAME_BYTES: usize = 256;
 /// A named, typed field.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// Its name, or its position in a tuple.
+    /// Its name, or its position in a tuple: `0`, or in an outcome `outcome.0` if the event has a `0` too.
     pub name: String,
     /// Whether the statistics total it.
     pub summed: bool,
@@ -69,6 +69,9 @@ impl Schema {
             self.outcomes.insert(owner, cut(words.text()?, MAX_NAME_BYTES));
         } else {
             let (summed, name) = (words.word()? != 0, cut(words.text()?, MAX_NAME_BYTES));
+            let is_taken = owner != field::OF_EVENT && self.fields().iter().any(|own| own.name == name);
+            // Equal names are the author's wish for one total. Equal positions are not.
+            let name = if is_taken && name.parse::<u32>().is_ok() { format!("outcome.{name}") } else { name };
             let levels = (words.0.len() <= MAX_TYPE_DEPTH).then(|| words.0.to_vec())?;
             let fields = self.fields.entry(owner).or_default();
             (fields.len() < MAX_FIELDS).then(|| fields.push(Field { name, summed, levels }))?;

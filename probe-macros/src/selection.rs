@@ -117,11 +117,19 @@ fn parse_level(text: &str) -> Option<i16> {
 }
 
 fn parse_categories(text: &str) -> Option<Vec<(String, bool)>> {
-    let parse_entry = |entry: &str| {
+    let mut listed = Vec::new();
+    for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         let (word, included) = entry.strip_prefix('-').map_or((entry, true), |word| (word.trim_start(), false));
-        is_category(word).then(|| (word.to_owned(), included))
-    };
-    text.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(parse_entry).collect()
+        if word == "*" || word.eq_ignore_ascii_case("all") {
+            // It overrides what came before. A first entry that names no category decides for the unlisted ones.
+            listed = vec![(String::new(), !included)];
+        } else if is_category(word) && !word.contains('*') {
+            listed.push((word.to_owned(), included));
+        } else {
+            return None;
+        }
+    }
+    Some(listed)
 }
 
 #[cfg(test)]
@@ -142,11 +150,14 @@ mod tests {
         assert_eq!(kept("User, task,"), [true, true, false]);
         assert_eq!(kept("-internal"), [true, true, false]);
         assert_eq!(kept("user,task,-user"), [false, true, false]);
+        assert_eq!(kept("user,ALL"), [true, true, true]);
+        assert_eq!(kept("*,-task"), [true, false, true]);
+        assert_eq!(kept("-all,task"), [false, true, false]);
     }
 
     #[test]
     fn a_bad_value_is_one_complaint_and_counts_as_unset() {
-        for (level, categories) in [("fine", ""), ("", "user task"), ("", "user,-")] {
+        for (level, categories) in [("fine", ""), ("", "user task"), ("", "user,-"), ("", "int*")] {
             let selection = Selection::parse(level, categories);
             assert_eq!((selection.complaints.len(), selection.finest, selection.listed.len()), (1, EVERY_LEVEL, 0));
         }

@@ -50,6 +50,7 @@ pub struct CatalogEntry {
 /// let catalog = probe::catalog();
 /// assert!(catalog.iter().any(|entry| entry.name.ends_with("never_called(steps: u32)") && entry.level == 2));
 /// ```
+#[must_use]
 pub fn catalog() -> Vec<CatalogEntry> {
     let Some(probes) = state::with(|state| state.catalog()) else { return Vec::new() };
     recorder::suspended(|| {

@@ -14,6 +14,11 @@
 //! }
 //! # step(&mut [1.0]);
 //! ```
+//!
+//! | Cargo feature | adds | building it takes |
+//! |---|---|---|
+//! | `mpi` | the module `mpi`, which aligns the ranks' clocks and prints one report | an MPI library, libclang |
+//! | `nvtx` | `PROBE_FORWARD=nvtx`, which shows regions in NVIDIA's profilers | a C compiler, libclang |
 
 #![deny(unsafe_code)]
 

@@ -1,5 +1,6 @@
 //! The future around an async region. It is on its thread's stack only while it is polled.
 
+use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -13,6 +14,12 @@ static LEFT_OUT: Site = Site::BUILT_OUT;
 pub struct Polled<F> {
     future: F,
     call: Call,
+}
+
+impl<F> fmt::Debug for Polled<F> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Polled").finish_non_exhaustive()
+    }
 }
 
 struct Call {

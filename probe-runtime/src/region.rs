@@ -21,7 +21,12 @@ const OTHER_NAMES: &str = "(further names)";
 /// An open call of a region. Dropping the guard ends the call.
 ///
 /// A guard that is leaked, dropped out of order or held across an `.await` is counted as a misuse in the report. Other
-/// regions keep their right figures.
+/// regions keep their right figures. It cannot leave its thread:
+///
+/// ```compile_fail,E0277
+/// let guard = probe::Region::named("solve").register().enter();
+/// std::thread::spawn(move || drop(guard));
+/// ```
 #[must_use = "the region ends when its guard is dropped; bind it, as in `let _guard = ...`"]
 #[derive(Debug)]
 pub struct Guard {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use crate::settings::Level;
 use crate::{recorder, session, state};
 
-/// Changes the level for all threads, and starts statistics if nothing was recording.
+/// Changes the level for all threads, and starts statistics if nothing was recording. It takes any type of integer.
 ///
 /// Calls that are open end as they began. A negative level records nothing until the next change. This does nothing if
 /// `PROBE_LEVEL` is `off` or negative, or after [`finish`].
@@ -16,12 +16,12 @@ use crate::{recorder, session, state};
 ///
 /// probe::set_level(1);
 /// step();
-/// probe::set_level(2);
+/// probe::set_level(2_usize);
 /// step();
 /// assert_eq!(probe::snapshot().regions()[0].calls, 1);
 /// ```
-pub fn set_level(level: impl Into<i64>) {
-    let level = Level::from_number(level.into().into());
+pub fn set_level(level: impl TryInto<i128>) {
+    let level = Level::from_number(level.try_into().unwrap_or(i128::MAX));
     state::with(|state| state.change_selection(|selection| selection.level = Some(level)));
 }
 

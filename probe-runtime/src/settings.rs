@@ -124,7 +124,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let selection = Selection {
         level: level.or(asked.then_some(Level::UpTo(u8::MAX))),
         filter: Filter::new(filter.unwrap_or_default()),
-        categories: Filter::any_case(categories.unwrap_or_default()),
+        categories: Filter::of_categories(categories.unwrap_or_default()),
         counters: counters.map(Filter::new),
         attached: false,
     };

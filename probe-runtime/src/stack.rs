@@ -36,6 +36,7 @@ pub struct Stack(Vec<OpenRegion>);
 /// probe::set_level(0);
 /// assert!(solve().unwrap_err().contains("solve() -> Result<(), String>"));
 /// ```
+#[must_use]
 pub fn stack() -> Stack {
     let open = recorder::inspect(|recorder| {
         let open = recorder.open_probes().map(|probe| OpenRegion {

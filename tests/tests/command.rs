@@ -88,6 +88,13 @@ fn run_reports_once_for_all_processes_wherever_they_work() {
 }
 
 #[test]
+fn run_trims_its_directory_as_the_recorder_does_and_offers_commands_on_one_line() {
+    let directory = tempdir().unwrap();
+    let ran = finish(probe_in(&directory, &["run", "--trace", "--out", " runs ", "--", WORKLOAD]).env("COLUMNS", "40"));
+    assert!(ran.stderr.contains(" probe export runs --format perfetto -o run.pftrace\n"), "{}", ran.stderr);
+}
+
+#[test]
 fn flags_come_before_inherited_variables_and_those_before_defaults() {
     let directory = tempdir().unwrap();
     let here = directory.path().canonicalize().unwrap();

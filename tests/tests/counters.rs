@@ -36,6 +36,13 @@ fn each_kind_reports_its_figures() {
 }
 
 #[test]
+fn a_peak_may_be_below_zero() {
+    let report = run("below-zero", STATS).json("report");
+    let gauge = row(&report, "QUEUE_DEPTH");
+    assert_eq!([&gauge["value"], &gauge["peak"]], [-7, -5]);
+}
+
+#[test]
 fn a_timing_that_is_open_at_a_fork_counts_in_the_parent_alone() {
     assert_eq!(row(&run("fork", STATS).json("report"), "MATCH_TIME")["count"], 3);
 }

@@ -21,6 +21,26 @@ fn has_line(text: &str, words: &[&str]) -> bool {
 }
 
 #[test]
+fn regions_that_read_alike_share_a_row_but_phases_of_two_enums_and_tuple_fields_do_not() {
+    let report = run("namesakes", STATS).json("report");
+    let rows = |list: &str, keys: [&str; 2]| -> Vec<_> {
+        report[list].as_array().unwrap().iter().map(|row| json!(keys.map(|key| &row[key]))).collect()
+    };
+    let phases = [json!(["events::namesakes::Disk", 1]), json!(["events::namesakes::Network", 2])];
+    assert_eq!(rows("phases", ["group", "count"]), phases);
+    assert_eq!(rows("events", ["name", "sums"]), [json!(["Asked", { "0": 100, "outcome.0": 7 }])]);
+    let regions = [json!(["events::namesakes::apply", 2]), json!(["events::namesakes::shared", 2])];
+    assert_eq!(rows("regions", ["path", "calls"]), regions);
+}
+
+#[test]
+fn an_open_interval_is_marked_and_has_its_share_in_the_mean() {
+    let run = run("open", STATS);
+    let mean = probe_format::text::time(row(&run.json("report"), "Merge")["total_ns"].as_u64().unwrap() / 2);
+    assert!(has_line(&run.probe("report"), &[&mean, "Merge (open)"]), "{mean} in\n{}", run.stderr);
+}
+
+#[test]
 fn each_outcome_has_its_row_and_its_sums() {
     for variables in [STATS, TRACE] {
         let run = run("tour", variables);

@@ -116,6 +116,45 @@ fn missing_damaged_and_killed_ranks_are_named_and_the_rest_are_reported() {
 }
 
 #[test]
+fn a_diff_says_which_side_lacks_ranks_or_is_damaged() {
+    let (whole, lacking, damaged) = (job(2, &[(0, "a"), (1, "a")]), job(2, &[(0, "a a")]), tempdir().unwrap());
+    start(damaged.path(), "", "a a");
+    let mut bytes = fs::read(file_of(damaged.path(), ".probe")).unwrap();
+    bytes[8 * layout::header::SEAL + 1] ^= 1;
+    fs::write(file_of(damaged.path(), ".probe"), bytes).unwrap();
+    assert!(report(damaged.path(), &[]).contains("Note: a run file is damaged"));
+    let notes = |new: &TempDir| {
+        let output = probe().args(["diff", "--json"]).args([whole.path(), new.path()]).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["notes"].as_array().unwrap()[1..].to_vec()
+    };
+    assert_eq!(notes(&whole), [""; 0]);
+    assert_eq!(notes(&lacking), ["The new run lacks some of its ranks, so its figures are partial."]);
+    assert_eq!(notes(&damaged), ["The new run has a damaged or incomplete file, so its figures are partial."]);
+}
+
+#[test]
+fn stacks_and_the_report_miss_the_same_ranks_where_the_size_is_unknown() {
+    let directory = tempdir().unwrap();
+    for rank in [0, 2] {
+        start(directory.path(), &format!("PMIX_RANK={rank} PMIX_NAMESPACE=job"), "a");
+    }
+    let stacks = probe().args(["stacks", "--json"]).arg(directory.path()).output().unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&stacks.stdout).unwrap()["missing_ranks"], "1");
+    assert_eq!(report_json(directory.path())["ranks"]["missing"], "1");
+}
+
+#[test]
+fn a_reduction_keeps_the_budget_of_ranks_other_than_its_root() {
+    let directory = tempdir().unwrap();
+    start(directory.path(), "PMI_RANK=1 PMI_SIZE=2 PROBE_BUDGET=2%", "a");
+    let image = Image::read(&mut File::open(file_of(directory.path(), "-rank1-")).unwrap()).unwrap();
+    let process = Process::parse(&image, |_, _| Liveness::certain(State::Unknown)).unwrap();
+    let mut root = Reduction::new(None);
+    root.absorb(&Reduction::new(Some(&process)).into_message()).unwrap();
+    assert_eq!(root.finish(2).unwrap().lanes[0].budget_millionths, 20_000);
+}
+
+#[test]
 fn rank_zero_alone_prints_and_says_what_it_covers_and_how_to_join() {
     let directory = tempdir().unwrap();
     let told = start(directory.path(), "PMI_RANK=0 PMI_SIZE=3", "a");

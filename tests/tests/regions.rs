@@ -155,6 +155,14 @@ fn misused_guards_are_counted_and_leave_other_regions_right() {
 }
 
 #[test]
+fn a_guard_that_a_fiber_takes_to_another_thread_is_a_misuse_on_both_and_harms_neither() {
+    let run = Run::of("fiber", &[]);
+    assert_eq!(run.report["processes"][0]["misuses"], 2);
+    let expected = [("fiber_switch", 1), ("fiber_switch/moved", 1), ("resumes", 1), ("resumes/afterwards", 1)];
+    assert_eq!(run.tree(), chains(&expected));
+}
+
+#[test]
 fn run_time_names_are_regions_like_any_other() {
     let run = Run::of("named", &[("PROBE_REPORT", "off")]);
     let catalog =

@@ -79,6 +79,8 @@ fn filters_and_categories_select_and_imply_every_level() {
         ("PROBE_FILTER", "*::medium", "medium"),
         ("PROBE_CATEGORIES", "task, Internal,", "medium fine"),
         ("PROBE_CATEGORIES", "-internal", "coarse medium finest"),
+        ("PROBE_CATEGORIES", "All", ALL),
+        ("PROBE_CATEGORIES", "all,-internal", "coarse medium finest"),
         ("PROBE_MODE", " Stats", ALL),
         ("PROBE_REPORT", "TREE", ALL),
         ("PROBE_OUT", "runs", ALL),

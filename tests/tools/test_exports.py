@@ -6,6 +6,7 @@ The trace processor is slow to start, so one job has every case, each on a rank 
 import csv
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -232,6 +233,17 @@ class Pprof(unittest.TestCase):
                 with self.subTest(ranks=ranks, name=name):
                     self.assertEqual(calls.get(name, [0])[0], row["calls"])
                     self.assertEqual(times.get(name, [0])[0], row["self_ns"])
+
+    def test_repeats_add_up_in_the_duration_as_in_the_samples(self):
+        run = new_run()
+        for repeat in "123":
+            variables = {"PROBE_OUT": str(run.directory), "PROBE_RUN": f"job:repeat={repeat}", "PROBE_REPORT": "off"}
+            subprocess.run(COMMANDS[HEAT], env=os.environ | variables, check=True, stdout=subprocess.DEVNULL)
+        top = output("go", "tool", "pprof", "-top", run.export("pprof"))
+        shown, unit = re.search(r"Duration: ([\d.]+)(\w+)", top).groups()
+        processes = json.loads(output("probe", "report", "--json", run.directory))["processes"]
+        ratio = float(shown) * {"us": 1e3, "ms": 1e6, "s": 1e9}[unit] / sum(it["wall_ns"] for it in processes)
+        self.assertAlmostEqual(ratio, 1, delta=0.01)
 
     def test_a_run_without_a_trace_has_stacks_and_allocations(self):
         run = new_run()

@@ -84,7 +84,7 @@ pub fn too_coarse(subject: &Subject) -> Option<Advice> {
     let floor_ns = LEAST_SELF_NS.max(subject.lane.busy_ns / 100 * LEAST_SELF_PERCENT);
     let largest = subject.lane.regions.iter().max_by_key(|row| row.self_ns).filter(|row| row.self_ns >= floor_ns)?;
     let mut rerun = Rerun::of(subject)?;
-    let (filter, categories) = (Filter::new(&rerun.filter), Filter::any_case(rerun.categories()));
+    let (filter, categories) = (Filter::new(&rerun.filter), Filter::of_categories(rerun.categories()));
     let off = subject.profile.catalog.iter().filter(|listed| listed.reached && !listed.recorded);
     let finer = off.map(|listed| &listed.probe).filter(|probe| {
         let is_selected = filter.admits(&probe.path) && categories.admits(&probe.category);

@@ -32,7 +32,7 @@ pub enum Command {
     Diff(diff::Args),
     /// Write the profile as one page for a browser, which needs no network
     Html(html::Args),
-    /// Write the timeline of a traced run for Perfetto, or as CSV
+    /// Write a timeline or a profile for another tool, such as Perfetto, Vampir, DuckDB or pprof
     Export(export::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),

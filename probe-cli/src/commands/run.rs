@@ -1,6 +1,6 @@
 //! `probe run`: any command with recording on, and one report when it has ended.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal, Write};
@@ -66,7 +66,7 @@ fn repeats(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let directory = args.out.clone().or_else(|| inherited("PROBE_OUT").map(PathBuf::from));
+    let directory = args.out.as_ref().and_then(trimmed).or_else(|| inherited("PROBE_OUT")).map(PathBuf::from);
     let directory = directory.unwrap_or_else(|| runs::DEFAULT_DIRECTORY.into());
     fs::create_dir_all(&directory)
         .with_context(|| format!("cannot make the directory {} (choose another with --out)", directory.display()))?;
@@ -126,8 +126,13 @@ fn repeat(
 
 /// A variable as the recorder reads it: trimmed, and unset if empty.
 fn inherited(variable: &str) -> Option<OsString> {
-    let value = env::var_os(variable)?;
-    Some(value.to_str().map_or_else(|| value.clone(), |text| text.trim().into())).filter(|value| !value.is_empty())
+    env::var_os(variable).and_then(trimmed)
+}
+
+/// A value as the recorder will read it.
+fn trimmed(value: impl AsRef<OsStr>) -> Option<OsString> {
+    let value = value.as_ref();
+    Some(value.to_str().map_or(value, |text| text.trim().as_ref()).to_owned()).filter(|value| !value.is_empty())
 }
 
 /// The time, and random digits for runs that start together on several machines.
@@ -180,7 +185,7 @@ fn new_files(directory: &Path, earlier: &[PathBuf], name: &str) -> Result<Vec<Pa
     runs.into_iter().find(|run| run.name == name).map(|run| run.files).with_context(|| {
         format!(
             "the command wrote no run file to {}; a program writes one if it is built with probe-runtime, \
-             has a probe such as `#[probe::region]`, and its level is not off",
+             reaches a probe such as `#[probe::region]`, and its level is not off",
             directory.display()
         )
     })
@@ -202,7 +207,8 @@ fn report(args: &Args, files: &[PathBuf], view: View, directory: &Path, name: &s
     let tables = text::render(&profile, &Options { view, most_rows, style, ..Options::default() });
     let run = RunArgs::new(directory.to_owned(), None);
     let saved = text::paragraph(&format!("Saved in {} as the run {name}.", directory.display()), style);
-    let next = next_steps(&run, profile.has(flag::TRACED)).map(|line| text::paragraph(&line, style)).concat();
+    // Not wrapped, so that each can be copied.
+    let next = next_steps(&run, profile.has(flag::TRACED)).map(|line| line + "\n").concat();
     let typed: Vec<_> = args.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let advice = advice::render(&advice::advise(&profile, files, &run, Some(&typed)), style);
     Ok(write!(io::stderr(), "\n{tables}\n{saved}{next}{advice}")?)

@@ -19,6 +19,13 @@ pub struct Report {
     pub regions: Vec<Row>,
     #[serde(default)]
     pub repeats: Vec<Repeat>,
+    pub ranks: Option<Ranks>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "the ranks")]
+pub struct Ranks {
+    pub missing: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -28,6 +35,8 @@ pub struct Process {
     pub run: String,
     pub host: String,
     pub state: String,
+    pub damaged: bool,
+    pub incomplete: bool,
     pub metadata: BTreeMap<String, String>,
 }
 

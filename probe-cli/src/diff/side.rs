@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use probe_format::layout::EXTENSION;
 use probe_format::profile::Split;
-use probe_format::schema::Schema;
 use probe_format::{Error, Kind, Probe};
 use statrs::statistics::{Data, Median, Statistics};
 
@@ -23,6 +22,7 @@ pub struct Side {
     pub(super) repeats: usize,
     pub(super) regions: Vec<Region>,
     processes: Vec<Process>,
+    lacks_ranks: bool,
 }
 
 pub struct Region {
@@ -70,7 +70,20 @@ impl Side {
             Ok(Region { probe: probe(first), values: values.map_err(|cause| anyhow!(cause))? })
         });
         let regions = regions.collect::<Result<_>>()?;
-        Ok(Self { source, repeats: repeats.len(), regions, processes: report.processes })
+        let lacks_ranks = report.ranks.is_some_and(|ranks| !ranks.missing.is_empty());
+        Ok(Self { source, repeats: repeats.len(), regions, processes: report.processes, lacks_ranks })
+    }
+
+    /// Why its figures are partial, if they are.
+    pub(super) fn shortcomings(&self) -> impl Iterator<Item = &'static str> {
+        let is_unfinished = self.distinct(|process| &process.state).iter().any(|&state| state != "exited");
+        let is_damaged = self.processes.iter().any(|process| process.damaged || process.incomplete);
+        let causes = [
+            (is_unfinished, "was killed or had not ended"),
+            (is_damaged, "has a damaged or incomplete file"),
+            (self.lacks_ranks, "lacks some of its ranks"),
+        ];
+        causes.into_iter().filter_map(|(applies, cause)| applies.then_some(cause))
     }
 
     /// The values that one fact has among the processes.
@@ -109,17 +122,6 @@ fn is_run(path: &Path) -> bool {
 }
 
 fn probe(row: &Row) -> Probe {
-    Probe {
-        kind: Kind::Function,
-        name: row.name.clone(),
-        path: row.path.clone(),
-        level: 0,
-        category: String::new(),
-        file: row.file.clone(),
-        line: row.line.map_or(0, |line| line as u32),
-        description: String::new(),
-        origin: None,
-        reached: true,
-        schema: Schema::default(),
-    }
+    let (path, file, line) = (row.path.clone(), row.file.clone(), row.line.map_or(0, |line| line as u32));
+    Probe { kind: Kind::Function, path, file, line, ..Probe::made_up(&row.name) }
 }

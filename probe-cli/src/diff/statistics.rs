@@ -6,7 +6,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-pub const METHOD: &str = "Welch's and Yuen's t-tests on logarithms, with Holm's correction";
+pub const METHOD: &str = "Welch's t-test on logarithms (from five repeats also Yuen's), with Holm's correction";
 
 /// Yuen's test leaves out one value in so many at each end.
 const TRIMMED_ONE_IN: usize = 5;

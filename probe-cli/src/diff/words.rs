@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use probe_format::text::{Labels, Start, count, counted};
+use probe_format::text::{Labels, Start, count, counted, some_of};
 
 use super::statistics::METHOD;
 use super::{Diff, Pair, SIGNIFICANCE, Side, Verdict};
-
-const MOST_LISTED: usize = 3;
 
 pub const HEADINGS: [&str; 6] = ["old", "new", "change", "noise", "p", "verdict"];
 
@@ -97,9 +95,9 @@ impl Diff<'_> {
             );
         }
         for (which, side) in [("old", self.old), ("new", self.new)] {
-            if side.distinct(|process| &process.state).iter().any(|&state| state != "exited") {
-                notes.push(format!("The {which} run was killed or had not ended, so its figures are partial."));
-            }
+            notes.extend(
+                side.shortcomings().map(|cause| format!("The {which} run {cause}, so its figures are partial.")),
+            );
         }
         notes
     }
@@ -123,12 +121,4 @@ fn method() -> String {
         "Figures are medians of the repeats, and noise is the larger standard deviation. \
          A change counts if p is at most {SIGNIFICANCE} by {METHOD} for the number of regions."
     )
-}
-
-fn some_of(all: &BTreeSet<&str>) -> String {
-    let first = all.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
-    match all.len().saturating_sub(MOST_LISTED) {
-        0 => first,
-        more => format!("{first} and {} more", count(more as u64)),
-    }
 }

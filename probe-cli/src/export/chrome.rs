@@ -7,7 +7,6 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use probe_format::schema::Value;
-use probe_format::text::drives_terminal;
 use probe_format::trace::Track;
 use serde_json::{Value as Json, json};
 
@@ -135,14 +134,6 @@ fn typed(value: Value) -> Json {
     }
 }
 
-/// JSON itself lets through some characters that drive a terminal. All of them fit in one `\u`.
 fn text(json: &Json) -> String {
-    let mut text = String::new();
-    for character in json.to_string().chars() {
-        match drives_terminal(character) {
-            true => text += &format!("\\u{:04x}", u32::from(character)),
-            false => text.push(character),
-        }
-    }
-    text
+    crate::json::harmless(&json.to_string())
 }

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use probe_format::profile::RankSet;
+use probe_format::text::name_ranks;
 
 use crate::runs;
 use crate::terminal::warn;
-
-const MOST_RANGES_IN_A_MESSAGE: usize = 12;
 
 /// The ranks that one `--ranks` names.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,12 +44,13 @@ impl Ranks {
         }
         ensure!(!ranked.is_empty(), "this run has no ranks, because no launcher started it; leave out --ranks");
         let present: BTreeSet<_> = ranked.iter().map(|&(rank, _)| rank).collect();
+        let described = name_ranks(present.iter().copied().collect::<RankSet>().ranges(), false);
         let chosen = ranked.iter().filter(|(rank, _)| wanted.iter().any(|range| range.contains(rank)));
         let chosen: Vec<_> = chosen.map(|&(_, path)| path.clone()).collect();
-        ensure!(!chosen.is_empty(), "this run has none of those ranks; it has {}", describe(&present));
+        ensure!(!chosen.is_empty(), "this run has none of those ranks; it has {described}");
         let is_whole = |range: &RangeInclusive<u32>| range.clone().all(|rank| present.contains(&rank));
         if !wanted.iter().all(is_whole) {
-            warn(format_args!("this run lacks some of those ranks; it has {}", describe(&present)));
+            warn(format_args!("this run lacks some of those ranks; it has {described}"));
         }
         Ok(chosen)
     }
@@ -58,16 +59,6 @@ impl Ranks {
     pub fn any_in(files: &[PathBuf]) -> bool {
         files.iter().any(|path| runs::identify(path).is_ok_and(|process| process.facts.rank.is_some()))
     }
-}
-
-fn describe(ranks: &BTreeSet<u32>) -> String {
-    let ranks: Vec<_> = ranks.iter().copied().collect();
-    let mut ranges = ranks.chunk_by(|a, b| a + 1 == *b).map(|range| match range {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => range[0].to_string(),
-    });
-    let shown = ranges.by_ref().take(MOST_RANGES_IN_A_MESSAGE).collect::<Vec<_>>().join(",");
-    if ranges.next().is_some() { shown + " and more" } else { shown }
 }
 
 #[cfg(test)]

@@ -123,9 +123,18 @@ impl<'a> TracedRun<'a> {
 
 fn gaps(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
     let lost = process.shortfalls.lost_events;
-    let remedy = "record on a lower level, with a filter, or with a higher PROBE_TRACE_LIMIT and room on the disk";
+    let (what, remedy) = if process.has(flag::OVERSIZED) {
+        ("lost while recording, or kept without their fields", "the trace has no room for fields of over 64 KiB")
+    } else if process.has(flag::RING) {
+        ("that the ring has dropped", "it keeps only the latest, and more with a higher PROBE_TRACE_LIMIT")
+    } else {
+        (
+            "lost while recording, and so not in the export",
+            "record on a lower level, with a filter, or with a higher PROBE_TRACE_LIMIT and room on the disk",
+        )
+    };
     [
-        (lost > 0).then(|| format!("events lost while recording, and so not in the export: {lost}; {remedy}")),
+        (lost > 0).then(|| format!("events {what}: {lost}; {remedy}")),
         (broken_chunks > 0).then(|| format!("damaged or missing chunks, which leave gaps in time: {broken_chunks}")),
     ]
     .into_iter()

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use probe_format::schema::Schema;
 use probe_format::trace::ThreadInfo;
-use probe_format::{Kind, Probe, Process};
+use probe_format::{Probe, Process};
 
 /// The process whose trace is being replayed.
 pub struct Source<'a> {
@@ -22,7 +21,7 @@ impl<'a> Source<'a> {
     pub(super) fn new(process: &'a Process) -> Self {
         Self {
             process,
-            probes: process.probes.values().cloned().chain([Arc::new(made_up_probe("(unknown)"))]).collect(),
+            probes: process.probes.values().cloned().chain([Arc::new(Probe::made_up("(unknown)"))]).collect(),
             threads: Vec::new(),
             probe_ids: process.probes.keys().copied().collect(),
             thread_indices: HashMap::new(),
@@ -59,22 +58,5 @@ impl<'a> Source<'a> {
     /// A replay announces each thread before its spans.
     pub(super) fn thread_index(&self, number: u32) -> usize {
         self.thread_indices[&number]
-    }
-}
-
-/// For what the program did not define.
-pub(super) fn made_up_probe(name: &str) -> Probe {
-    Probe {
-        kind: Kind::Scope,
-        name: name.into(),
-        path: name.into(),
-        level: 0,
-        category: "unknown".into(),
-        file: String::new(),
-        line: 0,
-        description: String::new(),
-        origin: None,
-        reached: true,
-        schema: Schema::default(),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use probe_format::text::short_labels;
+use probe_format::text::{FOLDED_LABEL, short_labels};
 use probe_format::{Kind, Probe, Profile};
 
 /// The regions come first, in the order of the profile's rows. Colours go by number, so events and phases are next.
@@ -24,13 +24,17 @@ impl<'a> Index<'a> {
                 labels.len() - 1
             });
         }
-        labels.push("(unknown)".to_owned());
+        labels.extend([FOLDED_LABEL, "(unknown)"].map(str::to_owned));
         Self { numbers, labels }
     }
 
     /// The probe may be from another reading of the files. A running program can have reached new ones since.
     pub fn number(&self, probe: &Probe) -> usize {
         self.numbers.get(&identity(probe)).copied().unwrap_or(self.unknown())
+    }
+
+    pub fn folded(&self) -> usize {
+        self.labels.len() - 2
     }
 
     pub fn unknown(&self) -> usize {

@@ -111,5 +111,5 @@ pub fn neighbours(lane: &Lane, index: &Index) -> Vec<Neighbours> {
 }
 
 fn number(node: &TreeNode, index: &Index) -> usize {
-    node.probe.as_ref().map_or(index.unknown(), |probe| index.number(probe))
+    node.probe.as_ref().map_or(index.folded(), |probe| index.number(probe))
 }

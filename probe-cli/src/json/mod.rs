@@ -194,15 +194,19 @@ pub fn catalog(profile: &Profile) -> anyhow::Result<String> {
     text(&Catalog { schema: SCHEMA, probes: probes.collect() })
 }
 
-/// JSON lets some characters stand that a terminal would obey. They occur only in strings, where escapes read the same.
 pub fn text(document: &impl Serialize) -> anyhow::Result<String> {
+    Ok(harmless(&serde_json::to_string_pretty(document)?) + "\n")
+}
+
+/// JSON lets some characters stand that a terminal would obey. They occur only in strings, where escapes read the same.
+pub fn harmless(json: &str) -> String {
     let mut text = String::new();
-    for character in serde_json::to_string_pretty(document)?.chars() {
+    for character in json.chars() {
         if character != '\n' && drives_terminal(character) {
             text += &format!("\\u{:04x}", u32::from(character));
         } else {
             text.push(character);
         }
     }
-    Ok(text + "\n")
+    text
 }

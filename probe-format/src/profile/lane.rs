@@ -29,6 +29,12 @@ impl Source<'_> {
     }
 }
 
+/// The path of a phase's enum. It is empty for any other probe.
+pub(super) fn group_of(probe: &Probe, process: &Process) -> String {
+    let group = probe.origin.filter(|_| probe.kind == Kind::Phase).and_then(|origin| process.probes.get(&origin));
+    group.map(|group| cut(group.path.clone(), MAX_GROUP_BYTES)).unwrap_or_default()
+}
+
 /// What is compared between ranks, by the key of its row.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Figure {
@@ -115,7 +121,9 @@ impl LaneSums {
         for open in &thread.open {
             let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
             if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
-                add(&mut event_row(&mut self.events, event, None).total_ns, clock.nanos(open.ticks));
+                let row = event_row(&mut self.events, event, None);
+                add(&mut row.open, 1);
+                add(&mut row.total_ns, clock.nanos(open.ticks));
                 self.spreads.add(Figure::EventTime((event.0, None)), clock.nanos(open.ticks));
             }
         }
@@ -183,8 +191,7 @@ impl LaneSums {
         let Process { clock, probes, .. } = source.process;
         if probe.kind == Kind::Phase {
             let phase = self.phases.entry(index).or_insert_with(|| {
-                let group = probes[&key.probe].origin.and_then(|origin| probes.get(&origin));
-                let group = group.map(|group| cut(group.path.clone(), MAX_GROUP_BYTES)).unwrap_or_default();
+                let group = group_of(&probes[&key.probe], source.process);
                 Phase { probe: probe.clone(), group, count: 0, total_ns: 0, spread: None }
             });
             add(&mut phase.count, row.count);
@@ -224,8 +231,9 @@ impl LaneSums {
     }
 
     fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
+        let peak = if probe.kind == Kind::Gauge { i64::MIN.into() } else { 0 };
         let new =
-            || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak: 0, spread: None, buckets: Vec::new() };
+            || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak, spread: None, buckets: Vec::new() };
         self.counters.entry(index).or_insert_with(new)
     }
 
@@ -280,6 +288,7 @@ fn event_row<'a>(
         probe: probe.clone(),
         outcome: outcome.clone(),
         count: 0,
+        open: 0,
         total_ns: 0,
         max_ns: 0,
         held_back: 0,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::lane::{LaneSums, Source};
+use super::lane::{LaneSums, Source, group_of};
 use super::members::Members;
 use super::wire::Wire;
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
@@ -12,11 +12,15 @@ use crate::process::Thread;
 use crate::{Kind, Probe, Process};
 
 /// A probe, as a key that is equal across processes.
-struct SameProbe(Arc<Probe>);
+struct SameProbe {
+    probe: Arc<Probe>,
+    /// Two enums may give their phases the same name.
+    group: String,
+}
 
 impl SameProbe {
-    fn key(&self) -> (Kind, &str, &str) {
-        (self.0.kind, &self.0.name, &self.0.path)
+    fn key(&self) -> (Kind, &str, &str, &str) {
+        (self.probe.kind, &self.probe.name, &self.probe.path, &self.group)
     }
 }
 
@@ -61,7 +65,8 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
         }
-        let indices: BTreeMap<_, _> = process.probes.iter().map(|(&id, probe)| (id, self.list(probe))).collect();
+        let listed = process.probes.iter().map(|(&id, probe)| (id, self.list(probe, group_of(probe, process))));
+        let indices: BTreeMap<_, _> = listed.collect();
         for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
             let origin = probe.origin.and_then(|origin| indices.get(&origin));
             self.instantiated.extend(origin.filter(|&origin| *origin != indices[id]));
@@ -91,8 +96,8 @@ impl Merger {
         }
     }
 
-    fn list(&mut self, probe: &Arc<Probe>) -> usize {
-        let index = *self.indices.entry(SameProbe(probe.clone())).or_insert_with(|| {
+    fn list(&mut self, probe: &Arc<Probe>, group: String) -> usize {
+        let index = *self.indices.entry(SameProbe { probe: probe.clone(), group }).or_insert_with(|| {
             self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
             self.catalog.len() - 1
         });
@@ -106,16 +111,18 @@ impl Merger {
 
     /// Writes the catalog and the unsplit sums, for [`Self::absorb`] on another rank.
     pub(super) fn put(mut self, out: &mut Vec<u8>) {
-        let probes = self.catalog.iter().enumerate().map(|(index, listed)| {
-            (Probe { reached: listed.reached, ..Probe::clone(&listed.probe) }, self.instantiated.contains(&index))
+        let groups: BTreeMap<_, _> = self.indices.drain().map(|(same, index)| (index, same.group)).collect();
+        let probes = self.catalog.iter().zip(groups).map(|(listed, (index, group))| {
+            let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
+            ((probe, group), self.instantiated.contains(&index))
         });
         probes.collect::<Vec<_>>().put(out);
         std::mem::take(self.whole()).into_parcel().put(out);
     }
 
     pub(super) fn absorb(&mut self, bytes: &mut &[u8]) -> Option<()> {
-        let (probes, parcel): (Vec<(Arc<Probe>, bool)>, _) = Wire::take(bytes)?;
-        let indices: Vec<_> = probes.iter().map(|(probe, _)| self.list(probe)).collect();
+        let (probes, parcel): (Vec<((_, String), bool)>, _) = Wire::take(bytes)?;
+        let indices: Vec<_> = probes.iter().map(|((probe, group), _)| self.list(probe, group.clone())).collect();
         self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
         self.lanes.entry(Owner::All).or_default().absorb(parcel, &indices, &self.catalog)
     }

@@ -153,6 +153,8 @@ pub struct Event {
     pub outcome: Option<String>,
     /// Instants and ended intervals.
     pub count: u64,
+    /// Threads on which a nested interval is open.
+    pub open: u64,
     /// The time of the intervals, nested open ones included.
     pub total_ns: u64,
     /// The longest ended one.

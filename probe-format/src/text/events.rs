@@ -49,8 +49,9 @@ pub fn print_events(page: &mut Page, section: &Section) {
         Row::Event(event) => count(event.count),
         Row::Sum { .. } => String::new(),
     });
-    table
-        .figures("mean", Need::Useful, |row| of_interval(row, &|event| time_cell(event.total_ns / event.count.max(1))));
+    table.figures("mean", Need::Useful, |row| {
+        of_interval(row, &|event| time_cell(event.total_ns / event.count.saturating_add(event.open).max(1)))
+    });
     table.figures("max", Need::Detail, |row| {
         of_interval(row, &|event| if event.count > 0 { time_cell(event.max_ns) } else { String::new() })
     });
@@ -68,7 +69,7 @@ pub fn print_events(page: &mut Page, section: &Section) {
     });
     page.gap();
     table.print(page, "event", options.full, |row| match *row {
-        Row::Event(Event { probe, outcome: None, .. }) => Name::new(labels.of(probe)),
+        Row::Event(Event { probe, outcome: None, open, .. }) => Name::new(labels.of(probe)).with_open(*open),
         Row::Event(Event { probe, outcome: Some(outcome), .. }) => {
             Name::new(&format!("{} ({outcome})", labels.of(probe)))
         }

@@ -33,7 +33,8 @@ pub fn programs(profile: &Profile) -> String {
     some_of(&names.map(|name| if name.is_empty() { "a program" } else { name }).collect())
 }
 
-fn some_of(all: &BTreeSet<&str>) -> String {
+/// The first few, and how many more there are.
+pub fn some_of(all: &BTreeSet<&str>) -> String {
     let first = all.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
     if all.len() > MOST_LISTED {
         format!("{first} and {} more", count((all.len() - MOST_LISTED) as u64))

@@ -5,15 +5,13 @@ use std::cmp::Reverse;
 use super::labels::{Labels, Start};
 use super::page::Page;
 use super::table::{Name, Need, Table};
-use super::units::{count, percent, rate, time, time_cell};
+use super::tree::Row;
+use super::units::{percent, rate, time, time_cell};
 use super::{
     Options, Section, Sort, Style, View, counters, events, heading, notes, regions, shown_probes, stacks, tree,
 };
 use crate::Profile;
-use crate::profile::{Number, Region, TreeNode};
-
-/// Indentation takes at most a third of the page, at two columns a level.
-const PAGE_COLUMNS_PER_LEVEL: usize = 6;
+use crate::profile::{Number, Region};
 
 /// The line that says what the run is, and in what state.
 pub fn heading(profile: &Profile, style: Style) -> String {
@@ -96,49 +94,15 @@ fn print_regions(page: &mut Page, section: &Section) {
 
 fn print_tree(page: &mut Page, section: &Section) {
     let lane = section.lane;
-    let rows = tree_rows(section, page.width() / PAGE_COLUMNS_PER_LEVEL);
+    let rows = tree::rows(page, section);
     if rows.is_empty() {
         return;
     }
     let mut table = Table::new(&rows);
-    table.figures("total %", Need::Important, |(node, _)| percent(node.total_ns, lane.busy_ns));
-    table.figures("total/s", Need::Essential, |(node, _)| time_a_second(node.total_ns, section));
-    table.figures("self/s", Need::Important, |(node, _)| time_a_second(node.self_ns, section));
-    table.figures("calls/s", Need::Essential, |(node, _)| calls_a_second(node.calls, section));
-    table.figures("mean", Need::Useful, |(node, _)| mean(node.total_ns, node.calls));
-    table.print(page, "region", false, |(node, guides)| {
-        let name = Name::new(label(node, section)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);
-        Name { guides: guides.clone(), ..name }
-    });
-}
-
-fn label<'a>(node: &'a TreeNode, section: &Section<'a>) -> &'a str {
-    node.probe.as_deref().map_or("(callers not kept)", |probe| section.labels.of(probe))
-}
-
-/// The nodes from top to bottom, each with its guides.
-fn tree_rows<'a>(section: &Section<'a>, most_levels: usize) -> Vec<(&'a TreeNode, String)> {
-    let tree = &section.lane.tree;
-    let mut order: Vec<_> = (0..tree.len()).collect();
-    order.sort_by_key(|&index| {
-        (Reverse(section.options.sort.figure_in_tree(&tree[index])), label(&tree[index], section))
-    });
-    // The roots are the children of an index past the end.
-    let mut children = vec![Vec::new(); tree.len() + 1];
-    order.into_iter().for_each(|index| children[tree[index].parent.unwrap_or(tree.len())].push(index));
-
-    let mut rows = Vec::new();
-    let mut to_come: Vec<_> = children[tree.len()].iter().rev().map(|&root| (root, 0, String::new(), true)).collect();
-    while let Some((index, depth, above, last)) = to_come.pop() {
-        let (own, below) = match depth {
-            0 => (String::new(), ""),
-            _ if depth > most_levels => (format!("[{}] ", count(depth as u64)), ""),
-            _ if last => ("└ ".to_owned(), "  "),
-            _ => ("├ ".to_owned(), "│ "),
-        };
-        let from_last = children[index].iter().rev().enumerate();
-        to_come.extend(from_last.map(|(place, &child)| (child, depth + 1, format!("{above}{below}"), place == 0)));
-        rows.push((&tree[index], above + &own));
-    }
-    rows
+    table.figures("total %", Need::Important, |Row { node, .. }| percent(node.total_ns, lane.busy_ns));
+    table.figures("total/s", Need::Essential, |Row { node, .. }| time_a_second(node.total_ns, section));
+    table.figures("self/s", Need::Important, |Row { node, .. }| time_a_second(node.self_ns, section));
+    table.figures("calls/s", Need::Essential, |Row { node, .. }| calls_a_second(node.calls, section));
+    table.figures("mean", Need::Useful, |Row { node, .. }| mean(node.total_ns, node.calls));
+    table.print(page, "region", false, |row| row.name(section));
 }

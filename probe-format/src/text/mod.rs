@@ -26,12 +26,14 @@ mod units;
 
 pub use catalog::render_catalog;
 pub use characters::{drives_terminal, escape};
+pub use heading::some_of;
 pub use labels::{Labels, Start};
 pub use options::{Options, Sort, Style, View};
 pub use page::{Ink, Page};
-pub use stacks::{Group, Member, Place, Stacks, name_processes, name_threads, rank_ranges, render_stacks};
+pub use stacks::{Group, Member, Place, Stacks, name_processes, name_ranks, name_threads, rank_ranges, render_stacks};
 pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
+pub use tree::FOLDED_LABEL;
 pub use units::{count, counted, percent, time};
 
 use crate::Profile;

@@ -66,6 +66,9 @@ fn notes(profile: &Profile) -> Vec<String> {
         profile.has(flag::INCOMPLETE).then(|| {
             "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.".to_owned()
         }),
+        // Damaged ranks have a note of their own, which names them.
+        (profile.processes.iter().any(|process| process.damaged && process.facts.rank.is_none()))
+            .then(|| "a run file is damaged; what is whole is counted.".to_owned()),
         states().any(|liveness| liveness.inferred).then(|| {
             "the state is inferred from the file's last heartbeat, since the process cannot be seen from here."
                 .to_owned()

@@ -5,8 +5,7 @@ mod groups;
 mod members;
 
 pub use groups::{Group, Member, Place, Stacks};
-pub(super) use members::name_ranks;
-pub use members::{name_processes, name_threads, rank_ranges};
+pub use members::{name_processes, name_ranks, name_threads, rank_ranges};
 
 use super::characters::{escape, width, wrap};
 use super::labels::{Labels, Start};

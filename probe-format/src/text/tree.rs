@@ -16,33 +16,30 @@ use crate::profile::TreeNode;
 const MOST_GUIDES: usize = 32;
 /// Guides take at most a third of the page, at two columns each.
 const PAGE_COLUMNS_PER_GUIDE: usize = 6;
-const FOLDED_LABEL: &str = "(callers not kept)";
+/// The caller of those calls for which a thread's tree had no more room.
+pub const FOLDED_LABEL: &str = "(callers not kept)";
 
-struct Row<'a> {
-    node: &'a TreeNode,
+pub struct Row<'a> {
+    pub node: &'a TreeNode,
     guides: String,
+}
+
+impl Row<'_> {
+    pub fn name(&self, section: &Section) -> Name {
+        let name = Name::new(label(section.labels, self.node)).with_open(self.node.open);
+        Name { guides: self.guides.clone(), ..name.with_share(self.node.self_ns, section.lane.busy_ns) }
+    }
 }
 
 /// The indices of each node's children, and at the end those of the roots.
 type Children = Vec<Vec<usize>>;
 
 pub fn print(page: &mut Page, section: &Section) {
-    let &Section { lane, labels, options, .. } = section;
+    let &Section { lane, options, .. } = section;
     if lane.tree.is_empty() {
         return;
     }
-    let mut children: Children = vec![Vec::new(); lane.tree.len() + 1];
-    for (index, node) in lane.tree.iter().enumerate() {
-        children[node.parent.filter(|&parent| parent < index).unwrap_or(lane.tree.len())].push(index);
-    }
-    keep_heaviest(&mut children, &lane.tree, section.split(&lane.tree).0.len());
-    for siblings in &mut children {
-        siblings.sort_by_cached_key(|&index| {
-            (Reverse(options.sort.figure_in_tree(&lane.tree[index])), label(labels, &lane.tree[index]))
-        });
-    }
-    let rows = lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES));
-
+    let rows = rows(page, section);
     let cell = |row: &Row, text| if row.node.probe.is_some() { text } else { String::new() };
     let estimated = lane.regions.iter().filter(|row| lane.is_estimated(row));
     let estimated: HashSet<_> = estimated.map(|row| Arc::as_ptr(&row.probe)).collect();
@@ -58,11 +55,24 @@ pub fn print(page: &mut Page, section: &Section) {
     });
     ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((row.node.spread?, Unit::Time))));
     page.gap();
-    table.print(page, "region", options.full, |Row { node, guides }| {
-        let name = Name::new(label(labels, node)).with_open(node.open).with_share(node.self_ns, lane.busy_ns);
-        Name { guides: guides.clone(), ..name }
-    });
+    table.print(page, "region", options.full, |row| row.name(section));
     print_folded(page, lane.tree.len() - rows.len(), "rows");
+}
+
+/// The nodes to show, from top to bottom.
+pub fn rows<'a>(page: &Page, section: &Section<'a>) -> Vec<Row<'a>> {
+    let &Section { lane, labels, options, .. } = section;
+    let mut children: Children = vec![Vec::new(); lane.tree.len() + 1];
+    for (index, node) in lane.tree.iter().enumerate() {
+        children[node.parent.filter(|&parent| parent < index).unwrap_or(lane.tree.len())].push(index);
+    }
+    keep_heaviest(&mut children, &lane.tree, section.split(&lane.tree).0.len());
+    for siblings in &mut children {
+        siblings.sort_by_cached_key(|&index| {
+            (Reverse(options.sort.figure_in_tree(&lane.tree[index])), label(labels, &lane.tree[index]))
+        });
+    }
+    lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES))
 }
 
 fn label<'a>(labels: &'a Labels, node: &'a TreeNode) -> &'a str {

@@ -82,6 +82,7 @@ impl Counter {
     }
 
     /// A sum, a gauge's value, a timer's nanoseconds, or the number of values in a histogram.
+    #[must_use]
     pub fn read(self) -> i128 {
         read(self.site).value
     }
@@ -164,6 +165,7 @@ impl<'a> IntoIterator for &'a Counters {
 /// UNEXPECTED.add(5);
 /// assert_eq!(counter.read(), 2);
 /// ```
+#[must_use]
 pub fn counters() -> Counters {
     let probes = state::with(|state| state.catalog()).unwrap_or_default();
     recorder::suspended(|| {

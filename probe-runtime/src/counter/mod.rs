@@ -68,6 +68,7 @@ impl Sum {
     }
 
     /// The sum over all threads, ended ones too. Reading takes a lock.
+    #[must_use]
     pub fn get(&'static self) -> u64 {
         read(&self.0).value as u64
     }
@@ -97,11 +98,13 @@ impl Gauge {
     }
 
     /// The value now.
+    #[must_use]
     pub fn get(&'static self) -> i64 {
         read(&self.0).value as i64
     }
 
     /// The highest value since the start, or since the latest [`reset`](crate::reset).
+    #[must_use]
     pub fn peak(&'static self) -> i64 {
         read(&self.0).peak
     }
@@ -115,6 +118,7 @@ impl Timer {
     }
 
     /// The sum of all ended timings.
+    #[must_use]
     pub fn get(&'static self) -> Duration {
         Duration::from_nanos(read(&self.0).value as u64)
     }
@@ -148,6 +152,7 @@ impl Histogram {
     }
 
     /// How many values were recorded. A [`snapshot`](crate::snapshot()) has the buckets.
+    #[must_use]
     pub fn get(&'static self) -> u64 {
         read(&self.0).value as u64
     }

@@ -62,7 +62,7 @@ impl Schema {
     }
 }
 
-/// A typed event. Implement it with [`derive(Event)`](derive@crate::Event).
+/// A typed event. Only [`derive(Event)`](derive@crate::Event) may implement it: its items can change in any release.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an event", note = "put `#[derive(probe::Event)]` on it")]
 pub trait Event {
     /// The event with all its lifetimes `'static`, since a guard borrows nothing from it.

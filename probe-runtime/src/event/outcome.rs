@@ -5,7 +5,7 @@ use probe_format::layout::outcome::{FIRST_VARIANT, PLAIN};
 use super::{Addend, Reader, Variant};
 use crate::recorder::{self, Body, Ending, Started};
 
-/// How an event's interval ended. Implement it with [`derive(Outcome)`](derive@crate::Outcome).
+/// How an event's interval ended. Only [`derive(Outcome)`](derive@crate::Outcome) may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an outcome",
     label = "not an outcome",
@@ -41,7 +41,7 @@ pub trait Outcome {
     }
 }
 
-/// Says that an event's intervals end with the outcome `O`. `#[event(outcome = O)]` implements it.
+/// Says that an event's intervals end with the outcome `O`. Only `#[event(outcome = O)]` may implement it.
 // Not an associated type of `Event`, which could not be private where the event is public.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no outcome to end with",

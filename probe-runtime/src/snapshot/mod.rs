@@ -41,12 +41,14 @@ fn parse(image: &Image) -> Option<Process> {
 /// step();
 /// assert_eq!(probe::snapshot().since(&before).regions()[0].calls, 2);
 /// ```
+#[must_use]
 pub fn snapshot() -> Snapshot {
     let session = state::with(|state| state.session()).flatten();
     recorder::suspended(|| Snapshot::of(session.and_then(|session| parse(&session.image(|_, _| true)))))
 }
 
 /// As [`snapshot`], for the calling thread alone. Gauges belong to no thread, and are left out.
+#[must_use]
 pub fn thread_snapshot() -> Snapshot {
     let snapshot = recorder::inspect(|recorder| {
         let shared = |kind| kind != page::KIND && kind != gauge::KIND;

@@ -33,6 +33,12 @@ fn print_values() {
     println!("{}", json!([BYTES_SENT.get(), QUEUE_DEPTH.get(), QUEUE_DEPTH.peak(), MESSAGE_SIZE.get()]));
 }
 
+fn below_zero() {
+    QUEUE_DEPTH.set(-5);
+    probe::reset();
+    QUEUE_DEPTH.set(-7);
+}
+
 #[probe::region]
 fn few() {
     [0, 7, 7, 4096].into_iter().for_each(send);
@@ -116,6 +122,7 @@ fn fork() {
 
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
+        "below-zero" => below_zero(),
         "few" => few(),
         "fork" => fork(),
         "contend" => contend(),

@@ -15,6 +15,7 @@ fn main() {
         "recursion" => recursion::all(),
         "futures" => futures::all(),
         "misuse" => misuse::all(),
+        "fiber" => misuse::fiber_switch(),
         "named" => named(),
         "exit" => leave(),
         other => panic!("no scenario is named {other}"),
@@ -191,6 +192,24 @@ mod misuse {
 
     #[region]
     fn afterwards() {}
+
+    /// What a library of fibers does to a stack with a guard on it.
+    struct Fiber(#[allow(dead_code, reason = "it is only dropped")] probe::Guard);
+
+    // SAFETY: a guard holds only a number. The recorder has to cope with this.
+    unsafe impl Send for Fiber {}
+
+    #[region]
+    fn resumes(fiber: Fiber) {
+        drop(fiber);
+        afterwards();
+    }
+
+    #[region]
+    pub fn fiber_switch() {
+        let fiber = Fiber(guard("moved"));
+        std::thread::spawn(|| resumes(fiber)).join().unwrap();
+    }
 
     pub fn all() {
         leaks();

@@ -58,7 +58,7 @@ steal 100000000
 ";
     assert_eq!(text_of(known(&[]), "folded", &[]), expected);
     assert_eq!(text_of(known(&[]), "folded", &["--filter", "*step"]), "fn app::step(dt: f64) 1500000000\n");
-    assert!(text_of(known(&["troubled"]), "folded", &[]).ends_with("\n(other callers);steal 100000000\n"));
+    assert!(text_of(known(&["troubled"]), "folded", &[]).ends_with("\n(callers not kept);steal 100000000\n"));
 }
 
 #[test]
@@ -84,9 +84,9 @@ fn ranks_keep_the_runs_time_axis_and_absent_ones_are_told() {
     assert_eq!(csv_of(&run, &["--ranks", "1"]).0, expected);
     let (rows, warnings) = csv_of(&run, &["--ranks", "1-4000000000"]);
     assert_eq!(rows, expected);
-    assert!(warnings.contains("lacks some of those ranks; it has 0-1"), "{warnings}");
+    assert!(warnings.contains("lacks some of those ranks; it has ranks 0-1"), "{warnings}");
     assert_eq!(csv_of(&run, &["--ranks", "1", "--ranks", "0"]), csv_of(&run, &[]));
-    assert_refused(export(&run, "csv", "-").args(["--ranks", "2,5-7"]), "none of those ranks; it has 0-1");
+    assert_refused(export(&run, "csv", "-").args(["--ranks", "2,5-7"]), "none of those ranks; it has ranks 0-1");
     assert_refused(export(&run, "csv", "-").args(["--ranks", "3-1"]), "from the lower rank to the higher");
 }
 

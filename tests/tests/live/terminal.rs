@@ -12,7 +12,7 @@ use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{self, SigHandler, Signal, kill};
 use nix::sys::termios::{LocalFlags, tcgetattr};
 use nix::unistd::{Pid, setsid};
-use probe_tests::probe;
+use probe_tests::{probe, program};
 use tempfile::tempdir;
 
 use super::{LIVE, Live, outcome, until};
@@ -109,6 +109,29 @@ fn top_follows_a_run_to_its_end_and_restores_the_terminal() {
 
     let (status, _, advice) = outcome(probe().arg("top").arg(directory.path()));
     assert!(status == 2 && advice.contains("use `probe report`"), "{advice}");
+}
+
+#[test]
+fn top_adds_processes_that_join_later_to_their_ranks() {
+    let directory = tempdir().unwrap();
+    let start_ranks = |regions: &[&str]| {
+        for rank in ["0", "1"] {
+            let variables = [("PMI_RANK", rank), ("PMI_SIZE", "2"), ("PROBE_RUN", "job"), ("PROBE_REPORT", "off")];
+            let mut command = program(env!("CARGO_BIN_EXE_rank"));
+            assert!(
+                command.args(regions).envs(variables).env("PROBE_OUT", directory.path()).status().unwrap().success()
+            );
+        }
+    };
+    start_ranks(&["a"]);
+    let terminal = Terminal::start(probe().arg("top").arg(directory.path()));
+    terminal.shows("ITEMS");
+    start_ranks(&["a", "a"]);
+    until("each rank has three items", || {
+        let screen = terminal.screen.lock().unwrap().screen().contents();
+        let row = screen.lines().find(|line| line.contains("ITEMS")).unwrap_or_default();
+        row.split_whitespace().collect::<Vec<_>>().join(" ").contains(" 3 3 3 ")
+    });
 }
 
 #[test]

@@ -30,6 +30,7 @@ pub struct Sampler {
 
 struct Member {
     path: PathBuf,
+    rank: Option<u32>,
     history: History,
 }
 
@@ -37,7 +38,11 @@ impl Sampler {
     pub fn new(files: Vec<PathBuf>, directory: Option<&Path>) -> Result<Self> {
         let run = runs::identify(&files[0]).with_context(|| files[0].display().to_string())?.facts.run;
         let sorted = files.iter().cloned().collect();
-        let members = files.into_iter().map(|path| Member { path, history: History::default() }).collect();
+        let member = |path: PathBuf| {
+            let rank = runs::identify(&path).ok().and_then(|process| process.facts.rank);
+            Member { path, rank, history: History::default() }
+        };
+        let members = files.into_iter().map(member).collect();
         Ok(Self { run, directory: directory.map(Path::to_owned), sorted, members })
     }
 
@@ -45,7 +50,7 @@ impl Sampler {
         self.find_newcomers();
         let (mut totals, mut recent) = (Merger::new(Split::Whole), None);
         let mut unreadable = 0;
-        for Member { path, history } in &mut self.members {
+        for Member { path, history, .. } in &mut self.members {
             let Ok(runs::Loaded { process, .. }) = runs::load(path) else {
                 unreadable += 1;
                 continue;
@@ -67,10 +72,12 @@ impl Sampler {
             {
                 self.sorted.insert(path.clone());
                 if process.facts.run == self.run {
-                    self.members.push(Member { path, history: History::default() });
+                    self.members.push(Member { path, rank: process.facts.rank, history: History::default() });
                 }
             }
         }
+        // A merger needs the processes of a rank together.
+        self.members.sort_by_key(|member| member.rank);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use probe_format::process::{Facts, Liveness, Node, Open, State, Thread};
-use probe_format::{Clock, Image, Kind, Probe, Process, Profile, layout};
+use probe_format::{Clock, Image, Probe, Process, Profile, layout};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -17,19 +17,7 @@ use super::screen;
 const SECOND: u64 = 1_000_000_000;
 
 fn probe(name: &str) -> Arc<Probe> {
-    Arc::new(Probe {
-        kind: Kind::Scope,
-        name: name.to_owned(),
-        path: format!("app::{name}"),
-        level: 0,
-        category: String::new(),
-        file: String::new(),
-        line: 0,
-        description: String::new(),
-        origin: None,
-        reached: true,
-        schema: Default::default(),
-    })
+    Arc::new(Probe { path: format!("app::{name}"), ..Probe::made_up(name) })
 }
 
 /// A process in `main`. Each second, the Nth of `callees` is called N times and takes 100 ms over N in all.

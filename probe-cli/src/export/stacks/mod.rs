@@ -12,15 +12,12 @@ use anyhow::Result;
 use probe_format::layout::header::flag;
 use probe_format::layout::node;
 use probe_format::process::Thread;
+use probe_format::text::FOLDED_LABEL;
 use probe_format::{Filter, Probe, Process};
 
 use super::Progress;
-use super::source::made_up_probe;
 use crate::runs;
 use crate::terminal::warn;
-
-/// The caller of those calls for which a thread's tree had no more room.
-const OVERFLOW: &str = "(other callers)";
 
 /// Summed over threads and processes.
 #[derive(Default)]
@@ -33,7 +30,8 @@ pub struct CallTree {
     stack_indices: HashMap<(Option<usize>, usize), usize>,
     has_allocations: bool,
     started_unix_ns: Option<u64>,
-    wall_ns: u64,
+    /// Of the longest process in each repeat.
+    wall_ns: HashMap<Option<u32>, u64>,
 }
 
 /// A frame under one chain of callers.
@@ -66,7 +64,8 @@ impl CallTree {
     fn add_process(&mut self, process: &Process, filter: Filter) {
         self.has_allocations |= process.has(flag::ALLOCATIONS);
         self.started_unix_ns = self.started_unix_ns.into_iter().chain([process.clock.first.unix_ns]).min();
-        self.wall_ns = self.wall_ns.max(process.wall_ns());
+        let longest = self.wall_ns.entry(process.facts.repeat).or_default();
+        *longest = process.wall_ns().max(*longest);
         let admitted = process.probes.iter().filter(|(_, probe)| filter.admits(&probe.path));
         let frames = admitted.map(|(&id, probe)| (id, self.frame(probe))).collect();
         for thread in &process.threads {
@@ -78,7 +77,7 @@ impl CallTree {
         let mut places = HashMap::from([(node::ROOT, None)]);
         for (&id, node) in &thread.nodes {
             let caller = places.get(&node.parent).copied().unwrap_or_else(|| {
-                let overflow = self.frame(&Arc::new(made_up_probe(OVERFLOW)));
+                let overflow = self.frame(&Arc::new(Probe::made_up(FOLDED_LABEL)));
                 Some(self.stack(None, overflow))
             });
             let place = frames.get(&node.probe).map(|&frame| self.stack(caller, frame));

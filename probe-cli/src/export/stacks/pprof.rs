@@ -65,7 +65,7 @@ fn tables(tree: &CallTree, types: &[(&str, &str)]) -> Profile {
         function,
         string_table,
         time_nanos: signed(tree.started_unix_ns.unwrap_or(0)),
-        duration_nanos: signed(tree.wall_ns),
+        duration_nanos: signed(tree.wall_ns.values().copied().fold(0, u64::saturating_add)),
     }
 }
 

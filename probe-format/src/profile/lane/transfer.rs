@@ -11,7 +11,7 @@ use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
 wire_struct!(Region: probe, calls, open, total_ns, self_ns, min_ns, max_ns, durations, polls, cancelled, wait_ns,
     latencies, allocs, alloc_bytes, counting_ns, forwarded, held_back; spread);
 wire_struct!(TreeNode: parent, calls, open, total_ns, self_ns; probe, spread);
-wire_struct!(Event: probe, outcome, count, total_ns, max_ns, held_back, sums; spread);
+wire_struct!(Event: probe, outcome, count, open, total_ns, max_ns, held_back, sums; spread);
 wire_struct!(Phase: probe, group, count, total_ns; spread);
 wire_struct!(Counter: probe, value, count, sum, peak, buckets; spread);
 
@@ -19,6 +19,7 @@ wire_struct!(Counter: probe, value, count, sum, peak, buckets; spread);
 pub(in crate::profile) struct Parcel {
     busy_ns: u64,
     overhead_ns: u64,
+    budget_millionths: u64,
     regions: BTreeMap<usize, Region>,
     tree: Vec<(Option<usize>, TreeNode)>,
     events: BTreeMap<(usize, Option<String>), Event>,
@@ -27,15 +28,15 @@ pub(in crate::profile) struct Parcel {
     counters: BTreeMap<usize, Counter>,
     extremes: Vec<(Figure, Extremes)>,
 }
-wire_struct!(Parcel: busy_ns, overhead_ns, regions, tree, events, payloads, phases, counters, extremes);
+wire_struct!(Parcel: busy_ns, overhead_ns, budget_millionths, regions, tree, events, payloads, phases, counters, extremes);
 
 impl LaneSums {
     pub fn into_parcel(self) -> Parcel {
-        let Self { busy_ns, overhead_ns, regions, events, payloads, phases, counters, .. } = self;
+        let Self { busy_ns, overhead_ns, budget_millionths, regions, events, payloads, phases, counters, .. } = self;
         let mut tree: Vec<_> = self.tree.into_iter().map(|node| (None, node)).collect();
         self.branches.into_iter().for_each(|((_, index), place)| tree[place].0 = index);
         let extremes = self.spreads.extremes.into_iter().collect();
-        Parcel { busy_ns, overhead_ns, regions, tree, events, payloads, phases, counters, extremes }
+        Parcel { busy_ns, overhead_ns, budget_millionths, regions, tree, events, payloads, phases, counters, extremes }
     }
 
     /// `indices` has the place in `catalog` of each of the sender's probes.
@@ -43,6 +44,7 @@ impl LaneSums {
         let listed = |theirs: usize| indices.get(theirs).map(|&index| (index, &catalog[index].probe));
         add(&mut self.busy_ns, parcel.busy_ns);
         add(&mut self.overhead_ns, parcel.overhead_ns);
+        self.budget_millionths = self.budget_millionths.max(parcel.budget_millionths);
         for (theirs, more) in parcel.regions {
             let (index, probe) = listed(theirs)?;
             self.regions.entry(index).or_insert_with(|| Region::new(probe.clone())).absorb(&more);
@@ -114,6 +116,7 @@ impl Region {
 impl Event {
     fn absorb(&mut self, more: Self) {
         add(&mut self.count, more.count);
+        add(&mut self.open, more.open);
         add(&mut self.total_ns, more.total_ns);
         self.max_ns = self.max_ns.max(more.max_ns);
         add(&mut self.held_back, more.held_back);

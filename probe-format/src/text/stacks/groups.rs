@@ -1,11 +1,11 @@
 //! The threads of a run, sorted into groups that are in the same place.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::process::State;
-use crate::profile::{OpenCall, Summary, ThreadSummary};
+use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary};
 use crate::{Probe, Profile};
 
 /// A stack is compared with so many of the commonest, which keeps thousands of different ones cheap.
@@ -51,7 +51,7 @@ impl<'a> Group<'a> {
 
     /// The ranks of its members, in order.
     pub fn ranks(&self) -> Vec<RangeInclusive<u32>> {
-        super::members::ranges(self.members.iter().filter_map(|member| member.process.facts.rank).collect())
+        RankSet::from_iter(self.members.iter().filter_map(|member| member.process.facts.rank)).ranges().to_vec()
     }
 
     /// The shortest and the longest time so far of the call at this depth.
@@ -108,20 +108,11 @@ impl<'a> Stacks<'a> {
             groups[index].departs_at =
                 groups[index].departure_from(&groups[inside.saturating_sub(MOST_COMPARED)..inside]);
         }
-        Self { groups, earlier_threads, missing_ranks: missing_ranks(profile) }
+        Self { groups, earlier_threads, missing_ranks: profile.ranks.missing().ranges().to_vec() }
     }
 }
 
 /// All rows of one profile share their probes, so addresses tell them apart.
 pub(super) fn identities(calls: &[OpenCall]) -> Vec<*const Probe> {
     calls.iter().map(|call| Arc::as_ptr(&call.probe)).collect()
-}
-
-fn missing_ranks(profile: &Profile) -> Vec<RangeInclusive<u32>> {
-    let facts = || profile.processes.iter().map(|process| &process.facts);
-    let size = facts().filter_map(|facts| facts.size).max().unwrap_or(0);
-    let present: BTreeSet<_> = facts().filter_map(|facts| facts.rank).filter(|&rank| rank < size).collect();
-    let starts = std::iter::once(0).chain(present.iter().map(|rank| rank + 1));
-    let gaps = starts.zip(present.iter().copied().chain([size]));
-    gaps.filter(|(start, end)| start < end).map(|(start, end)| start..=end - 1).collect()
 }

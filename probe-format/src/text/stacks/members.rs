@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::Member;
 use crate::process::Facts;
+use crate::profile::RankSet;
 use crate::text::units::count;
 
 const MOST_NAMES: usize = 4;
@@ -30,11 +31,7 @@ pub fn rank_ranges(ranges: &[RangeInclusive<u32>]) -> String {
     ranges.iter().map(spell).collect::<Vec<_>>().join(",")
 }
 
-pub(super) fn ranges(ranks: BTreeSet<u32>) -> Vec<RangeInclusive<u32>> {
-    let ranks = Vec::from_iter(ranks);
-    ranks.chunk_by(|a, b| b - a == 1).map(|run| run[0]..=run[run.len() - 1]).collect()
-}
-
+/// As `rank 3` or `ranks 0-2,4`. A long list is cut, unless it is wanted `whole`.
 pub fn name_ranks(ranges: &[RangeInclusive<u32>], whole: bool) -> String {
     let ranks =
         |ranges: &[RangeInclusive<u32>]| ranges.iter().map(|it| u64::from(it.end() - it.start()) + 1).sum::<u64>();
@@ -56,7 +53,7 @@ pub fn name_processes<'a>(processes: impl Iterator<Item = &'a Facts>, whole: boo
         let noun = if pids.len() == 1 { "pid" } else { "pids" };
         format!("{program} ({noun} {})", some_of(pids.iter().map(u32::to_string), whole))
     };
-    let ranked = (!ranks.is_empty()).then(|| name_ranks(&ranges(ranks), whole));
+    let ranked = (!ranks.is_empty()).then(|| name_ranks(RankSet::from_iter(ranks).ranges(), whole));
     some_of(ranked.into_iter().chain(programs.into_iter().map(program)).collect::<Vec<_>>().into_iter(), whole)
 }
 

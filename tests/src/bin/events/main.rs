@@ -1,6 +1,7 @@
 //! Records events and phases for `tests/events.rs`. Its first argument names a scenario.
 
 mod decoders;
+mod namesakes;
 mod random;
 mod tour;
 
@@ -9,6 +10,8 @@ fn main() {
     match arguments[0].as_str() {
         "tour" => tour::all_kinds(),
         "phases" => tour::phases(),
+        "namesakes" => namesakes::record(),
+        "open" => tour::left_open(),
         "not-finite" => tour::not_finite(),
         "too-large" => tour::too_large(),
         "random" => random::record(arguments[1].parse().unwrap()),

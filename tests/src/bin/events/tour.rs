@@ -171,3 +171,13 @@ pub fn too_large() {
         nested.end(Stolen::Success { tasks: 1 });
     }
 }
+
+/// Ends the run in the second of two intervals.
+pub fn left_open() {
+    #[derive(probe::Event)]
+    struct Merge;
+
+    drop(Merge.begin());
+    let _open = Merge.begin();
+    probe::finish();
+}
