@@ -87,6 +87,8 @@ fn maps_its_file(directory: &str, variables: &str) -> bool {
     let runs = started.path(directory);
     let hangs = || profile_of(&runs).processes[0].threads.first().is_some_and(|main| main.open.len() == 2);
     wait_until(|| !run_files(&runs).is_empty() && hangs());
+    // A checkpoint is copied while the program runs, so its counts may be older than its stacks until the next one.
+    wait_until(|| profile_of(&runs).regions().any(|region| region.calls == 20_000));
     let maps = std::fs::read_to_string(format!("/proc/{}/maps", started.child.id())).unwrap();
     assert_eq!(probe_tests::report_json(&runs)["processes"][0]["state"], "running");
     let _killed = started.kill();
