@@ -134,6 +134,14 @@ fn every_subcommand_and_flag_that_is_mentioned_exists() {
 }
 
 #[test]
+fn the_readme_lists_every_page() {
+    let links = Page::read(repository().join("README.md")).links;
+    for page in pages().iter().filter(|page| !page.path.ends_with("README.md")) {
+        assert!(links.iter().any(|link| page.path.ends_with(link)), "{}", page.path.display());
+    }
+}
+
+#[test]
 fn links_lead_somewhere() {
     let mut broken = Vec::new();
     for page in pages() {
