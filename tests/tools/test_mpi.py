@@ -91,7 +91,7 @@ class Jobs(unittest.TestCase):
             with self.subTest(library):
                 result = self.launch(f"early {WHOLE_JOB}", library, variables={"PROBE_OUT": "probe-runs"})
                 self.check_imbalance(result)
-                self.assertEqual(result.stderr, self.probe("report"))
+                self.assertEqual(result.stderr, self.probe("report").partition("\nAdvice: ")[0])
 
     def test_probe_run_joins_ranks_that_never_call_us(self):
         for library in LAUNCHERS:

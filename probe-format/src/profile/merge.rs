@@ -38,6 +38,24 @@ impl Hash for SameProbe {
     }
 }
 
+/// In the order of their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
+/// harmless, but would show as an error to whoever runs a program under Valgrind.
+#[derive(Default)]
+struct Lanes(BTreeMap<[usize; 3], (Owner, LaneSums)>);
+
+impl Lanes {
+    fn of(&mut self, owner: Owner) -> &mut LaneSums {
+        let key = match owner {
+            Owner::All => [0, 0, 0],
+            Owner::Rank(None) => [1, 0, 0],
+            Owner::Rank(Some(rank)) => [2, rank as usize, 0],
+            Owner::Thread { process, thread } => [3, process, thread],
+            Owner::Process(process) => [4, process, 0],
+        };
+        &mut self.0.entry(key).or_insert_with(|| (owner, LaneSums::default())).1
+    }
+}
+
 /// Builds a [`Profile`].
 pub struct Merger {
     split: Split,
@@ -47,14 +65,13 @@ pub struct Merger {
     indices: HashMap<SameProbe, usize>,
     /// Those of generic functions that have an instantiation.
     instantiated: HashSet<usize>,
-    lanes: BTreeMap<Owner, LaneSums>,
+    lanes: Lanes,
 }
 
 impl Merger {
     /// An empty profile.
     pub fn new(split: Split) -> Self {
-        let lanes = (split == Split::Whole).then(|| (Owner::All, LaneSums::default())).into_iter().collect();
-        let (processes, catalog, indices, instantiated) = Default::default();
+        let (processes, catalog, indices, instantiated, lanes) = Default::default();
         Self { split, processes, catalog, indices, instantiated, lanes }
     }
 
@@ -89,10 +106,10 @@ impl Merger {
             Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
         };
         for (number, thread) in threads.into_iter().zip(&process.threads) {
-            self.lanes.entry(owner(Some(number))).or_default().add_thread(&source, thread);
+            self.lanes.of(owner(Some(number))).add_thread(&source, thread);
         }
         if !process.gauges.is_empty() {
-            self.lanes.entry(owner(None)).or_default().add_gauges(&source);
+            self.lanes.of(owner(None)).add_gauges(&source);
         }
     }
 
@@ -106,7 +123,7 @@ impl Merger {
     }
 
     pub(super) fn whole(&mut self) -> &mut LaneSums {
-        self.lanes.entry(Owner::All).or_default()
+        self.lanes.of(Owner::All)
     }
 
     /// Writes the catalog and the unsplit sums, for [`Self::absorb`] on another rank.
@@ -124,7 +141,7 @@ impl Merger {
         let (probes, parcel): (Vec<((_, String), bool)>, _) = Wire::take(bytes)?;
         let indices: Vec<_> = probes.iter().map(|((probe, group), _)| self.list(probe, group.clone())).collect();
         self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
-        self.lanes.entry(Owner::All).or_default().absorb(parcel, &indices, &self.catalog)
+        self.lanes.of(Owner::All).absorb(parcel, &indices, &self.catalog)
     }
 
     /// The profile of all that was added.
@@ -138,7 +155,7 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().spread_over(ranks.present.count());
         }
-        for (index, count) in self.lanes.values().flat_map(LaneSums::counts) {
+        for (index, count) in self.lanes.0.values().flat_map(|(_, sums)| sums.counts()) {
             let listed = &mut self.catalog[index];
             (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
         }
@@ -148,7 +165,7 @@ impl Merger {
         let listed = self.catalog.into_iter().enumerate().filter(|(index, listed)| !stands_for_others(*index, listed));
         let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
         catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
-        let lanes = self.lanes.into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
+        let lanes = self.lanes.0.into_values().map(|(owner, sums)| sums.finish(owner)).collect();
         Profile { processes, catalog, lanes, ranks }
     }
 }
