@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: `bash fuzz/run.sh [SECONDS]`. Fuzzes the reader on one core, from fresh runs of the test programs.
-# It needs a nightly toolchain and `cargo install cargo-fuzz`. Findings go to fuzz/artifacts.
+# It needs a nightly toolchain and `cargo install --locked cargo-fuzz`. Findings go to fuzz/artifacts.
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../.ci/setup.sh"
 
