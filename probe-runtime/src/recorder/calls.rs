@@ -17,6 +17,15 @@ use super::tree::Node;
 use crate::site::Site;
 use crate::ticks;
 
+/// What a call needs besides its statistics. It is fixed for a recorder, and one test of it replaces several.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Statistics,
+    Trace,
+    /// With or without a trace.
+    Budget,
+}
+
 /// Begins a call. Returns the token that ends it, or zero if it is not recorded.
 #[inline(never)]
 pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
@@ -26,15 +35,12 @@ pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
         drop(recorder);
         return enter_generally(site, instance);
     };
-    if node.count_frameless() {
-        return 0;
-    }
-    match top.known_above() {
-        Some(frame) if node.sampler.times_all() && !recorder.trace.is_on() => {
-            recorder.stack.push(frame, node, recorder.counter_now().active)
-        }
-        Some(frame) if node.sampler.times_all() => enter_traced(recorder, node, frame),
-        Some(frame) if !node.sampler.is_due() => recorder.enter_untimed(frame, node),
+    match (recorder.mode, top.known_above()) {
+        (Mode::Statistics, Some(frame)) => recorder.stack.push(frame, node, recorder.counter_now().active),
+        (Mode::Trace, Some(frame)) => enter_traced(recorder, node, frame),
+        _ if node.count_frameless() => 0,
+        (_, Some(frame)) if node.sampler.times_all() => enter_traced(recorder, node, frame),
+        (_, Some(frame)) if !node.sampler.is_due() => recorder.enter_untimed(frame, node),
         _ => enter_node(recorder, node),
     }
 }
@@ -72,13 +78,13 @@ pub extern "C" fn exit(token: u64) {
         let tick = NonZeroU64::new(ticks::counter());
         drop(recorder);
         exit_generally(token, tick);
-    } else if stack::is_untimed(token) {
-        recorder.stack.pop_untimed(frame).count_call();
-    } else if recorder.trace.is_on() {
-        exit_traced(recorder, frame);
-    } else {
+    } else if recorder.mode == Mode::Statistics {
         let active = recorder.counter_now().active;
         end_timed(recorder, frame, active);
+    } else if stack::is_untimed(token) {
+        recorder.stack.pop_untimed(frame).count_call();
+    } else {
+        exit_traced(recorder, frame);
     }
 }
 

@@ -9,6 +9,7 @@ use std::num::NonZeroUsize;
 
 use probe_format::layout::{header, live_chunk, pack, pair, thread};
 
+use super::calls::Mode;
 use super::control::{Control, NEVER_PLAIN};
 use super::pages::Pages;
 use super::stack::{Stack, first_token, thread_of};
@@ -112,6 +113,11 @@ impl Recorder {
         let arena = Arena::new();
         let recorder = arena.keep(Self {
             plain_version: Cell::new(NEVER_PLAIN),
+            mode: match (session.settings.budget_millionths, chunk) {
+                (Some(_), _) => Mode::Budget,
+                (None, Some(_)) => Mode::Trace,
+                (None, None) => Mode::Statistics,
+            },
             control: Cell::new(Control { version: NEVER_PLAIN, ..Control::START }),
             stack: Stack::new(&arena)?,
             tree: Tree::new(),

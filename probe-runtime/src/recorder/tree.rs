@@ -19,7 +19,7 @@ use crate::state;
 use crate::table::{Key, Table, address};
 use crate::word::Word;
 
-/// No call takes this long, so its octave is never there, and the plain path needs no test for it.
+/// What a tally's latest call reads as before the first, and after a reset.
 const NO_CALL: u64 = u64::MAX;
 pub const MAX_NODES: u32 = 1 << 17;
 
@@ -36,6 +36,8 @@ pub(super) struct Tally {
     /// The node of the outermost open call.
     pub open: Cell<Option<&'static Node>>,
     pub words: &'static [Word; tally::WORDS],
+    /// Where the latest call belongs in the histogram.
+    latest_bucket: Cell<Option<&'static Word>>,
     /// The probe's id.
     pub id: u32,
     pub has_callees: Cell<bool>,
@@ -79,8 +81,7 @@ impl Node {
     /// Counts a call that has ended after `ticks`. `None`, with nothing changed, if the histogram has to grow first.
     #[inline(always)]
     pub fn count_plainly(&self, ticks: u64) -> Option<()> {
-        let tally = self.tally;
-        tally.replace_latest(tally.durations.known_bucket(tally.latest())?, ticks);
+        self.tally.replace_latest(ticks, Some(self.tally.durations.known_bucket(ticks)?));
         self.count_call();
         Some(())
     }
@@ -92,6 +93,7 @@ impl Tally {
         Self {
             open: Cell::new(None),
             words,
+            latest_bucket: Cell::new(None),
             id,
             has_callees: Cell::new(false),
             probe,
@@ -102,21 +104,22 @@ impl Tally {
 
     /// The latest call's ticks, which are not in the histogram yet, or [`NO_CALL`].
     ///
-    /// A bucket's address takes long to work out from a fresh reading of the clock, and the next reading waits for the
-    /// store to it. Entering each call in the histogram at the end of the next one takes that off the critical path.
+    /// The next reading of the clock waits for a store to a bucket, whose address takes long to work out. So the end of a
+    /// call only works out the address, and the end of the next one adds to it.
     #[inline(always)]
     pub fn latest(&self) -> u64 {
         !self.words[tally::INVERTED_LATEST].get()
     }
 
-    /// Enters the latest call in the histogram, at its `bucket`, and puts another in its place.
+    /// Enters the latest call in the histogram, and puts another in its place, which belongs in `bucket`.
     #[inline(always)]
-    pub fn replace_latest(&self, bucket: &Word, ticks: u64) {
-        let words = self.words;
-        let inverted = words[tally::INVERTED_LATEST].get();
-        words[tally::INVERTED_MIN].raise(inverted);
-        words[tally::MAX].raise(!inverted);
-        bucket.add(1);
+    fn replace_latest(&self, ticks: u64, bucket: Option<&'static Word>) {
+        let (words, latest) = (self.words, self.latest());
+        if let Some(bucket) = self.latest_bucket.replace(bucket).filter(|_| latest != NO_CALL) {
+            words[tally::INVERTED_MIN].raise(!latest);
+            words[tally::MAX].raise(latest);
+            bucket.add(1);
+        }
         words[tally::INVERTED_LATEST].set(!ticks);
     }
 }
@@ -201,10 +204,6 @@ impl Recorder {
     #[inline]
     pub(super) fn count_call(&self, node: &Node, ticks: u64) {
         node.count_call();
-        let latest = Some(node.tally.latest()).filter(|&latest| latest != NO_CALL);
-        match latest.and_then(|latest| self.unless_missed(node.tally.durations.bucket(latest, &self.pages))) {
-            Some(bucket) => node.tally.replace_latest(bucket, ticks),
-            None => node.tally.words[tally::INVERTED_LATEST].set(!ticks),
-        }
+        node.tally.replace_latest(ticks, self.unless_missed(node.tally.durations.bucket(ticks, &self.pages)));
     }
 }
