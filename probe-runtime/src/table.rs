@@ -1,4 +1,4 @@
-//! A hash table in an arena, keyed by addresses. It is on the hot path: a hit is a multiplication and one entry.
+//! A hash table in an arena, keyed by addresses. It is on the hot path: a hit is a hash and one entry.
 
 use std::cell::Cell;
 
@@ -15,8 +15,6 @@ struct Entry<T: ?Sized + 'static> {
 /// Open addressing with linear probing. Nothing is ever removed.
 pub struct Table<T: ?Sized + 'static> {
     entries: Cell<&'static [Entry<T>]>,
-    /// How far to shift a hash to get an index.
-    shift: Cell<u32>,
     used: Cell<usize>,
 }
 
@@ -28,15 +26,17 @@ pub fn address<T: ?Sized>(thing: &T) -> usize {
 
 impl<T: ?Sized> Table<T> {
     pub const fn new() -> Self {
-        Self { entries: Cell::new(&[]), shift: Cell::new(0), used: Cell::new(0) }
+        Self { entries: Cell::new(&[]), used: Cell::new(0) }
     }
 
     /// The entry that has the key, or the empty one where it belongs.
     #[inline(always)]
     fn find(&self, key: Key) -> Option<&'static Entry<T>> {
         let entries = self.entries.get();
-        let mixed = (key[0] as u64).rotate_left(23) ^ (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9));
-        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift.get()) as usize;
+        // The first part is the last to arrive, so it has a product of its own and the fewest steps.
+        let rest = (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed = (key[0] as u64).wrapping_mul(0xc2b2_ae3d_27d4_eb4f).wrapping_add(rest);
+        let mut index = (mixed >> 32) as usize & entries.len().wrapping_sub(1);
         loop {
             let entry = entries.get(index)?;
             let found = entry.key.get();
@@ -81,7 +81,6 @@ impl<T: ?Sized> Table<T> {
     fn grow(&self, arena: &Arena) -> Option<()> {
         let length = (self.entries.get().len() * 2).max(32);
         let fresh = arena.slice(length, |_| Entry { key: Cell::new([0; 3]), value: Cell::new(None) })?;
-        self.shift.set(u64::BITS - length.ilog2());
         for entry in self.entries.replace(fresh) {
             entry.value.get().and_then(|value| self.put(entry.key.get(), value));
         }

@@ -99,9 +99,9 @@ extern "C" fn exit_traced(recorder: Busy, frame: &'static Frame) {
 
 #[inline(always)]
 fn end_timed(recorder: Busy, frame: &Frame, active: u64) {
-    let ticks = frame.ticks_until(active);
+    let (ticks, tally) = (frame.ticks_until(active), frame.tally());
     let node = recorder.stack.pop(frame, active, ticks);
-    if node.count_plainly(ticks).is_none() {
+    if node.count_plainly(tally, ticks).is_none() {
         count_generally(recorder, node, ticks);
     }
 }

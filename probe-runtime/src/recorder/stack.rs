@@ -14,7 +14,7 @@ use probe_format::Kind;
 use probe_format::layout::{frames, header, node};
 
 use super::forwarding::Fate;
-use super::tree::Node;
+use super::tree::{Node, Tally};
 use super::{Now, Recorder};
 use crate::arena::Arena;
 use crate::registry::Probe;
@@ -44,6 +44,8 @@ const MARKS: u64 = SAMPLED | UNTRACED | WAITING | AWAITED;
 pub(super) struct Frame {
     token: Cell<u64>,
     node: Cell<&'static Node>,
+    /// The node's, since the next reading of the clock waits for each load that a call's end has to chain.
+    tally: Cell<&'static Tally>,
     /// The active tick of the entry.
     start: Cell<u64>,
     outermost: Cell<bool>,
@@ -83,12 +85,29 @@ impl Frame {
     fn new(node: &'static Node, below: Option<&'static Self>, shown: &'static [Word; 2]) -> Self {
         let depth = below.map_or(0, |below| below.depth + 1);
         let (token, start, outermost, gap, fate, above) = Default::default();
-        Self { token, node: Cell::new(node), start, outermost, gap, fate, depth, shown, below: Cell::new(below), above }
+        Self {
+            token,
+            node: Cell::new(node),
+            tally: Cell::new(node.tally),
+            start,
+            outermost,
+            gap,
+            fate,
+            depth,
+            shown,
+            below: Cell::new(below),
+            above,
+        }
     }
 
     #[inline(always)]
     pub fn node(&self) -> &'static Node {
         self.node.get()
+    }
+
+    #[inline(always)]
+    pub fn tally(&self) -> &'static Tally {
+        self.tally.get()
     }
 
     #[inline(always)]
@@ -204,6 +223,7 @@ impl Stack {
         let node = open.unwrap_or(child);
         child.tally.open.set(Some(node));
         frame.node.set(node);
+        frame.tally.set(child.tally);
         frame.outermost.set(open.is_none());
         self.top.set(frame);
         node
@@ -230,7 +250,7 @@ impl Stack {
         frame.shown[0].set(0);
         self.top.set(below);
         if outermost {
-            node.tally.open.set(None);
+            frame.tally().open.set(None);
         }
         node
     }

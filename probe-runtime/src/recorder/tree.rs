@@ -80,8 +80,8 @@ impl Node {
 
     /// Counts a call that has ended after `ticks`. `None`, with nothing changed, if the histogram has to grow first.
     #[inline(always)]
-    pub fn count_plainly(&self, ticks: u64) -> Option<()> {
-        self.tally.replace_latest(ticks, Some(self.tally.durations.known_bucket(ticks)?));
+    pub fn count_plainly(&self, tally: &Tally, ticks: u64) -> Option<()> {
+        tally.replace_latest(ticks, Some(tally.durations.known_bucket(ticks)?));
         self.count_call();
         Some(())
     }
