@@ -45,10 +45,10 @@ impl Metadata {
         (had_room && (is_new || known.get() != value)).then_some(())?;
         known.set(keep(value, arena)?);
         self.bytes += ENTRY_BYTES + key.len() + known.get().len();
-        store?.texts(fact::METADATA_KIND, key, known.get());
         if self.bytes > MAX_BYTES {
             warn(format_args!("the metadata has passed {} MiB; further changes to it are left out", MAX_BYTES >> 20));
         }
+        store?.texts(fact::METADATA_KIND, key, known.get());
         Some(())
     }
 

@@ -1,4 +1,4 @@
-//! A hash table in an arena, keyed by addresses. It is on the hot path: a hit is a hash and one entry.
+//! A hash table in an arena, keyed by addresses. It is on the hot path: a hit is a multiplication and one entry.
 
 use std::cell::Cell;
 
@@ -15,6 +15,8 @@ struct Entry<T: ?Sized + 'static> {
 /// Open addressing with linear probing. Nothing is ever removed.
 pub struct Table<T: ?Sized + 'static> {
     entries: Cell<&'static [Entry<T>]>,
+    /// How far to shift a hash to get an index.
+    shift: Cell<u32>,
     used: Cell<usize>,
 }
 
@@ -24,19 +26,23 @@ pub fn address<T: ?Sized>(thing: &T) -> usize {
     std::ptr::from_ref(thing).addr()
 }
 
+/// Only its top bits spread addresses that are evenly spaced.
+#[inline(always)]
+fn hash(key: Key) -> u64 {
+    let mixed = (key[0] as u64).rotate_left(23) ^ (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9));
+    mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
 impl<T: ?Sized> Table<T> {
     pub const fn new() -> Self {
-        Self { entries: Cell::new(&[]), used: Cell::new(0) }
+        Self { entries: Cell::new(&[]), shift: Cell::new(0), used: Cell::new(0) }
     }
 
     /// The entry that has the key, or the empty one where it belongs.
     #[inline(always)]
     fn find(&self, key: Key) -> Option<&'static Entry<T>> {
         let entries = self.entries.get();
-        // The first part is the last to arrive, so it has a product of its own and the fewest steps.
-        let rest = (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mixed = (key[0] as u64).wrapping_mul(0xc2b2_ae3d_27d4_eb4f).wrapping_add(rest);
-        let mut index = (mixed >> 32) as usize & entries.len().wrapping_sub(1);
+        let mut index = (hash(key) >> self.shift.get()) as usize;
         loop {
             let entry = entries.get(index)?;
             let found = entry.key.get();
@@ -81,6 +87,7 @@ impl<T: ?Sized> Table<T> {
     fn grow(&self, arena: &Arena) -> Option<()> {
         let length = (self.entries.get().len() * 2).max(32);
         let fresh = arena.slice(length, |_| Entry { key: Cell::new([0; 3]), value: Cell::new(None) })?;
+        self.shift.set(u64::BITS - length.ilog2());
         for entry in self.entries.replace(fresh) {
             entry.value.get().and_then(|value| self.put(entry.key.get(), value));
         }
@@ -89,5 +96,37 @@ impl<T: ?Sized> Table<T> {
 
     pub fn values(&self) -> impl Iterator<Item = &'static T> + use<T> {
         self.entries.get().iter().filter_map(|entry| entry.value.get())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Key, hash};
+
+    /// The entries that a hit looks at, on average, in a table that is a quarter full.
+    fn mean_steps(keys: impl ExactSizeIterator<Item = Key>) -> f64 {
+        let (count, mut steps) = (keys.len(), 0);
+        let mut taken = vec![false; 4 * count];
+        for key in keys {
+            let home = (hash(key) >> (u64::BITS - taken.len().ilog2())) as usize;
+            let place = (home..).map(|place| place % taken.len());
+            let place = place.inspect(|_| steps += 1).find(|&place| !taken[place]).unwrap();
+            taken[place] = true;
+        }
+        f64::from(steps) / count as f64
+    }
+
+    #[test]
+    fn ids_sites_and_callers_spread() {
+        let (ids, sites) = ((0..3).map(|part| (part, 1)), [(0, 16), (1, 16)]);
+        let callers = (64..=1024).step_by(64).map(|stride| (0, stride));
+        for (part, stride) in ids.chain(sites).chain(callers) {
+            let steps = mean_steps((0..2048).map(|index| {
+                let mut key = [0x7f31_0040, 0x5561_2a10, 0x5560_93c7];
+                key[part] += index * stride;
+                key
+            }));
+            assert!(steps < 3.0, "{steps} steps for keys {stride} apart in part {part}");
+        }
     }
 }

@@ -4,8 +4,8 @@
 //! everything already allocated. They check all of that before they store anything, so that otherwise the general
 //! path can start afresh.
 //!
-//! A trace and a budget have functions of their own, so that statistics alone do not pay for the registers that those
-//! need. All are `extern "C"`, so that callers need no unwinding code and can jump to them.
+//! Timed calls with a trace or a budget have functions of their own, so that statistics alone do not pay for their
+//! registers. All are `extern "C"`, so that callers need no unwinding code and can jump to them.
 #![allow(improper_ctypes_definitions, reason = "only Rust calls these")]
 
 use std::num::NonZeroU64;
@@ -17,9 +17,9 @@ use super::tree::Node;
 use crate::site::Site;
 use crate::ticks;
 
-/// What a call needs besides its statistics. It is fixed for a recorder, and one test of it replaces several.
+/// What a call needs. It is fixed for a recorder, and one test of it replaces several.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(super) enum Needs {
     Statistics,
     Trace,
     /// With or without a trace.
@@ -35,9 +35,9 @@ pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
         drop(recorder);
         return enter_generally(site, instance);
     };
-    match (recorder.mode, top.known_above()) {
-        (Mode::Statistics, Some(frame)) => recorder.stack.push(frame, node, recorder.counter_now().active),
-        (Mode::Trace, Some(frame)) => enter_traced(recorder, node, frame),
+    match (recorder.needs, top.known_above()) {
+        (Needs::Statistics, Some(frame)) => recorder.stack.push(frame, node, recorder.counter_now().active),
+        (Needs::Trace, Some(frame)) => enter_traced(recorder, node, frame),
         _ if node.count_frameless() => 0,
         (_, Some(frame)) if node.sampler.times_all() => enter_traced(recorder, node, frame),
         (_, Some(frame)) if !node.sampler.is_due() => recorder.enter_untimed(frame, node),
@@ -78,7 +78,7 @@ pub extern "C" fn exit(token: u64) {
         let tick = NonZeroU64::new(ticks::counter());
         drop(recorder);
         exit_generally(token, tick);
-    } else if recorder.mode == Mode::Statistics {
+    } else if recorder.needs == Needs::Statistics {
         let active = recorder.counter_now().active;
         end_timed(recorder, frame, active);
     } else if stack::is_untimed(token) {

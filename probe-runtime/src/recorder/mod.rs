@@ -51,7 +51,7 @@ use tree::Tree;
 pub struct Recorder {
     /// The control's version for which the plain case holds, or [`control::NEVER_PLAIN`].
     plain_version: Cell<u64>,
-    mode: calls::Mode,
+    needs: calls::Needs,
     /// The control as this thread last saw it.
     control: Cell<Control>,
     stack: Stack,

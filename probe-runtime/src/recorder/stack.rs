@@ -60,6 +60,8 @@ pub(super) struct Frame {
     above: Cell<Option<&'static Frame>>,
 }
 
+const _: () = assert!(size_of::<Frame>() == 64, "a frame is one cache line");
+
 pub(super) struct Stack {
     top: Cell<&'static Frame>,
     last_token: Cell<u64>,

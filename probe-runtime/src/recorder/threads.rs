@@ -9,7 +9,7 @@ use std::num::NonZeroUsize;
 
 use probe_format::layout::{header, live_chunk, pack, pair, thread};
 
-use super::calls::Mode;
+use super::calls::Needs;
 use super::control::{Control, NEVER_PLAIN};
 use super::pages::Pages;
 use super::stack::{Stack, first_token, thread_of};
@@ -113,10 +113,10 @@ impl Recorder {
         let arena = Arena::new();
         let recorder = arena.keep(Self {
             plain_version: Cell::new(NEVER_PLAIN),
-            mode: match (session.settings.budget_millionths, chunk) {
-                (Some(_), _) => Mode::Budget,
-                (None, Some(_)) => Mode::Trace,
-                (None, None) => Mode::Statistics,
+            needs: match (session.settings.budget_millionths, chunk) {
+                (Some(_), _) => Needs::Budget,
+                (None, Some(_)) => Needs::Trace,
+                (None, None) => Needs::Statistics,
             },
             control: Cell::new(Control { version: NEVER_PLAIN, ..Control::START }),
             stack: Stack::new(&arena)?,

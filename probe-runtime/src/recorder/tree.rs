@@ -79,6 +79,7 @@ impl Node {
     }
 
     /// Counts a call that has ended after `ticks`. `None`, with nothing changed, if the histogram has to grow first.
+    /// `tally` is the node's own, which the frame has at hand.
     #[inline(always)]
     pub fn count_plainly(&self, tally: &Tally, ticks: u64) -> Option<()> {
         tally.replace_latest(ticks, Some(tally.durations.known_bucket(ticks)?));
@@ -115,6 +116,7 @@ impl Tally {
     #[inline(always)]
     fn replace_latest(&self, ticks: u64, bucket: Option<&'static Word>) {
         let (words, latest) = (self.words, self.latest());
+        // A reset zeroes the word, but leaves the bucket.
         if let Some(bucket) = self.latest_bucket.replace(bucket).filter(|_| latest != NO_CALL) {
             words[tally::INVERTED_MIN].raise(!latest);
             words[tally::MAX].raise(latest);

@@ -20,7 +20,7 @@ pub fn thread_identity(_: &mut [u8; 32]) -> (u32, &[u8]) {
     (0, b"thread")
 }
 
-/// The program's arguments, each ended by a zero byte, as far as they fit. Here alone this allocates.
+/// The program's arguments, each ended by a zero byte, as far as they fit. Unlike on Linux, this allocates.
 pub fn arguments(buffer: &mut [u8]) -> &[u8] {
     let bytes = std::env::args_os().flat_map(|argument| argument.into_vec().into_iter().chain([0]));
     let length = buffer.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
