@@ -34,7 +34,7 @@ export function eventsSection(model) {
         figures("Count", (row) => row.count, count),
         figures("Of outcomes", share, (part) => shareBar(part, 1), "The outcome's share of the event's count"),
         figures("Total", (row) => row.total_ns || undefined, time),
-        figures("Mean", (row) => (isTimed(row) ? row.total_ns / row.count : undefined), time),
+        figures("Mean", (row) => (isTimed(row) ? row.total_ns / (row.count + row.open) : undefined), time),
         figures("Max", (row) => (isTimed(row) ? row.max_ns : undefined), time),
         { title: "Sums", kind: "text", key: (row) => sums(row, model) || undefined, cell: (row) => sums(row, model) },
     ];

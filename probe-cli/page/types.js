@@ -14,7 +14,7 @@
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
  *     cancelled?: number, latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
  *     alloc_bytes?: number }} RegionRow
- * @typedef {Row & { outcome: string | null, count: number, total_ns: number, max_ns: number,
+ * @typedef {Row & { outcome: string | null, count: number, open: number, total_ns: number, max_ns: number,
  *     sums: Record<string, number | null> }} EventRow
  * @typedef {Row & { group: string, count: number, total_ns: number }} PhaseRow
  * @typedef {Row & { kind: string, description: string, value: number, count?: number, peak?: number,

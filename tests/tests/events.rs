@@ -36,7 +36,9 @@ fn regions_that_read_alike_share_a_row_but_phases_of_two_enums_and_tuple_fields_
 #[test]
 fn an_open_interval_is_marked_and_has_its_share_in_the_mean() {
     let run = run("open", STATS);
-    let mean = probe_format::text::time(row(&run.json("report"), "Merge")["total_ns"].as_u64().unwrap() / 2);
+    let report = run.json("report");
+    assert_eq!([&row(&report, "Merge")["count"], &row(&report, "Merge")["open"]], [1, 1]);
+    let mean = probe_format::text::time(row(&report, "Merge")["total_ns"].as_u64().unwrap() / 2);
     assert!(has_line(&run.probe("report"), &[&mean, "Merge (open)"]), "{mean} in\n{}", run.stderr);
 }
 

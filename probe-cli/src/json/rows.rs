@@ -107,6 +107,7 @@ impl Node {
 pub struct Event<'a> {
     outcome: Option<&'a str>,
     count: u64,
+    open: u64,
     total_ns: u64,
     max_ns: u64,
     sums: BTreeMap<&'a str, Sum>,
@@ -134,6 +135,7 @@ impl<'a> Event<'a> {
         Self {
             outcome: row.outcome.as_deref(),
             count,
+            open: row.open,
             total_ns,
             max_ns,
             sums: sums.collect(),
