@@ -61,7 +61,7 @@ function regionFigures(region, busyNs) {
         entry("least on a rank", region.rank_min_ns, time),
         entry("rank mean", region.rank_mean_ns, time),
         entry(`most, rank ${region.slowest_rank ?? 0}`, region.rank_max_ns, time),
-        entry("wait", region.wait_ns, time),
+        entry("wait", region.wait_ns, marked),
         entry("polls", region.polls, count),
         entry("cancelled", region.cancelled, count),
         entry("latency p50", region.latency_p50_ns, time),

@@ -40,7 +40,7 @@ export function regionsSection(model) {
         figures("Mean", meanNs, regionTime),
         figures("p99", (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
         figures("Max", (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
-        figures("Wait", (row) => row.wait_ns, time, "The time between a future's polls"),
+        figures("Wait", (row) => row.wait_ns, regionTime, "The time between a future's polls"),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
         figures(
             "Imbalance",

@@ -113,7 +113,7 @@ pub mod header {
     pub const BUDGET: usize = 32;
     /// What a timed call costs, in [`COST_UNIT`]s of a tick.
     pub const COST_TIMED: usize = 33;
-    /// Under a budget, what an untimed call of a region without callees costs.
+    /// Under a budget, what an untimed call of a function or scope without callees costs.
     pub const COST_COUNTED: usize = 34;
     /// Under a budget, what an untimed call of any other region costs.
     pub const COST_FRAMED: usize = 35;
@@ -289,7 +289,7 @@ pub mod tally {
     pub const CANCELLED: usize = 5;
     /// Ticks between the polls of ended futures.
     pub const WAIT: usize = 6;
-    /// The latest call with its bits inverted, or zero. It is not yet in the histogram, the shortest or the longest.
+    /// The latest call with its bits inverted, or zero. It is not yet in the histogram, and need not be in the extremes.
     pub const INVERTED_LATEST: usize = 7;
     /// The block's length.
     pub const WORDS: usize = 8;
@@ -317,8 +317,14 @@ pub mod octave {
     /// The bucket of a value, counting through all octaves.
     #[inline(always)]
     pub const fn bucket(value: u64) -> usize {
-        let shift = (value | 16).ilog2() - 4;
-        shift as usize * BUCKETS + (value >> shift) as usize
+        let (number, within) = place(value);
+        number * BUCKETS + within
+    }
+
+    /// The octave of a value and its bucket there. Neither waits for the other to be worked out.
+    #[inline(always)]
+    pub const fn place(value: u64) -> (usize, usize) {
+        ((value | 15).ilog2() as usize - 3, (value >> (value >> 4 | 1).ilog2()) as usize % BUCKETS)
     }
 
     /// The lowest and the highest value of a bucket.

@@ -54,13 +54,13 @@ pub fn region(description: Description) -> Option<(&'static Site, u32)> {
 /// Begins a call. The token is zero if it is not recorded.
 #[inline(always)]
 pub fn enter(region: &'static Site) -> u64 {
-    if region.is_off() { 0 } else { recorder::enter(region, "") }
+    if region.is_off() { 0 } else { recorder::enter::<recorder::InRuntime>(region, "") }
 }
 
 #[inline(always)]
 pub fn exit(token: u64) {
     if token != 0 {
-        recorder::exit(token);
+        recorder::exit::<recorder::InRuntime>(token);
     }
 }
 

@@ -32,6 +32,8 @@ mod catalog;
 mod counter;
 mod event;
 mod forward;
+#[allow(unsafe_code)]
+mod hint;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "only probe-c sees it")]
 pub mod host;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::recorder::{self, PollEnd, Progress};
+use crate::recorder::{self, InProgram, PollEnd, Progress};
 use crate::site::Site;
 
 static LEFT_OUT: Site = Site::BUILT_OUT;
@@ -59,8 +59,11 @@ impl<F: Future> Future for Polled<F> {
             (Pin::new_unchecked(&mut this.future), &mut this.call)
         };
         let Call { site, instance, progress } = call;
-        let token =
-            if site.is_off() { progress.enter_if_under_way(site, instance) } else { recorder::enter(site, instance) };
+        let token = if site.is_off() || progress.is_weighed() {
+            progress.enter_if_under_way(site, instance)
+        } else {
+            recorder::enter::<InProgram>(site, instance)
+        };
         let mut polling = Polling { token, progress, end: PollEnd::Ready };
         let result = future.poll(context);
         if result.is_pending() {
@@ -74,7 +77,7 @@ impl Drop for Polling<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.token != 0 {
-            recorder::exit_poll(self.token, self.progress, self.end);
+            recorder::exit_poll::<InProgram>(self.token, self.progress, self.end);
         } else if self.end == PollEnd::Ready {
             *self.progress = Progress::default();
         }

@@ -8,6 +8,8 @@ use probe_format::Kind;
 
 use crate::about::About;
 use crate::arena::Arena;
+use crate::hint::seldom;
+use crate::recorder::InProgram;
 use crate::registry::{MAX_NAME_BYTES, intern};
 use crate::site::{Site, kept};
 use crate::table::Table;
@@ -49,7 +51,8 @@ impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
         if self.token != 0 {
-            recorder::exit(self.token);
+            seldom();
+            recorder::exit::<InProgram>(self.token);
         }
     }
 }

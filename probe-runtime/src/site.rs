@@ -10,7 +10,9 @@ use probe_format::Kind;
 
 use crate::about::About;
 pub(crate) use crate::about::Detail;
+use crate::hint::seldom;
 use crate::polled::Polled;
+use crate::recorder::InProgram;
 use crate::region::Guard;
 use crate::{recorder, selection};
 
@@ -63,7 +65,12 @@ impl Site {
     /// `instance` names a closure inside the function, which tells a generic function's instantiations apart.
     #[inline(always)]
     pub fn enter(&'static self, instance: &'static str) -> Guard {
-        if self.is_off() { Guard::OFF } else { Guard::new(recorder::enter(self, instance)) }
+        if self.is_off() {
+            return Guard::OFF;
+        }
+        // Out of the way of the function's own code, which then keeps its registers.
+        seldom();
+        Guard::new(recorder::enter::<InProgram>(self, instance))
     }
 
     #[inline(always)]
@@ -75,7 +82,7 @@ impl Site {
     #[inline(always)]
     pub fn switch_phase(&'static self, index: usize) {
         if !self.is_off() {
-            recorder::switch_phase(self, index);
+            recorder::switch_phase::<InProgram>(self, index);
         }
     }
 

@@ -7,7 +7,7 @@ use probe_format::layout::header;
 use crate::arena::List;
 use crate::lock::lock;
 use crate::metadata::Metadata;
-use crate::recorder::{self, Control, Threads};
+use crate::recorder::{self, Control, Followers, Threads};
 use crate::region::NamedSites;
 use crate::registry::{Probe, Registry};
 use crate::selection::Selection;
@@ -23,6 +23,7 @@ pub struct State {
     /// The sites to decide again when the selection changes.
     pub decided: List<&'static Site>,
     pub control: Control,
+    pub followers: Followers,
     pub threads: Threads,
     /// There while a session is, and after it has finished.
     pub store: Option<Store>,
@@ -60,6 +61,7 @@ impl State {
             selection: Selection::NOTHING,
             decided: List::EMPTY,
             control: Control::START,
+            followers: Followers::NONE,
             threads: Threads::new(1),
             store: None,
             settings: None,
@@ -129,13 +131,18 @@ impl State {
         self.registry.of_call(site, instance, self.store.as_mut())
     }
 
+    fn change_control(&mut self, change: impl FnOnce(&mut Control)) {
+        change(&mut self.control);
+        self.followers.tell_of_change();
+    }
+
     pub fn set_paused(&mut self, paused: bool) {
         self.paused = paused;
         let Some(session) = self.running_session().filter(|_| paused != self.control.paused_at.is_some()) else {
             return;
         };
         let now = session.source.now();
-        self.control.change(|control| match control.paused_at.take() {
+        self.change_control(|control| match control.paused_at.take() {
             Some(paused_at) => {
                 (control.paused_ticks, control.resumed_at) = (control.paused_ticks + now.saturating_sub(paused_at), now)
             }
@@ -150,7 +157,7 @@ impl State {
     pub fn reset(&mut self) {
         let Some(session) = self.running_session() else { return };
         let now = self.control.active(session.source.now());
-        self.control.change(|control| (control.epoch, control.reset_at) = (control.epoch + 1, now));
+        self.change_control(|control| (control.epoch, control.reset_at) = (control.epoch + 1, now));
         self.registry.probes().iter().for_each(|probe| probe.counter.restart_peak());
         session.header[header::WINDOW_START].set(now);
         session.header[header::EPOCH].publish(self.control.epoch);
@@ -166,7 +173,7 @@ impl State {
         }
         // Constructors that ran after the first probe may have added sites.
         self.publish_catalog();
-        self.control.change(|control| control.finished = true);
+        self.change_control(|control| control.finished = true);
         self.change_selection(|_| {});
         self.session().inspect(|session| session.mark_exited())
     }
@@ -175,7 +182,8 @@ impl State {
     pub fn leave_parents_session(&mut self) {
         recorder::forget_this_thread();
         self.threads = self.threads.for_child();
-        self.control.change(|control| *control = Control { finished: control.finished, ..Control::START });
+        self.followers = Followers::NONE;
+        self.control = Control { finished: self.control.finished, ..Control::START };
         self.unhooked = None;
         if let Some(store) = self.store.take() {
             store.session().abandon();

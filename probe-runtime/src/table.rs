@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use crate::arena::Arena;
+use crate::hint;
 
 pub type Key = [usize; 3];
 
@@ -18,6 +19,26 @@ pub struct Table<T: ?Sized + 'static> {
     /// How far to shift a hash to get an index.
     shift: Cell<u32>,
     used: Cell<usize>,
+}
+
+/// The first place to look for a key.
+pub struct Search<T: ?Sized + 'static> {
+    entry: &'static Entry<T>,
+    key: Key,
+}
+
+impl<T: ?Sized> Search<T> {
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        hint::prefetch(self.entry);
+    }
+
+    /// The key's value, if it is in that place.
+    #[inline(always)]
+    pub fn at_once(self) -> Option<&'static T> {
+        let (found, key) = (self.entry.key.get(), self.key);
+        if found[0] == key[0] && found[1] == key[1] && found[2] == key[2] { self.entry.value.get() } else { None }
+    }
 }
 
 /// An address as a part of a key.
@@ -56,6 +77,12 @@ impl<T: ?Sized> Table<T> {
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<&'static T> {
         self.find(key)?.value.get()
+    }
+
+    #[inline(always)]
+    pub fn seek(&self, key: Key) -> Option<Search<T>> {
+        let entry = self.entries.get().get((hash(key) >> self.shift.get()) as usize)?;
+        Some(Search { entry, key })
     }
 
     /// The key's value, which `make` gives the first time.

@@ -5,12 +5,18 @@ use std::sync::atomic::{AtomicU16, AtomicU64};
 
 use probe_format::layout::{appended, lead, live_chunk};
 
+use crate::hint::seldom;
+
 /// One word of the run file. The recorder never follows what it reads here, so damage to the file cannot crash it.
 #[derive(Default)]
 #[repr(transparent)]
 pub struct Word(AtomicU64);
 
 impl Word {
+    pub const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
     #[inline(always)]
     pub fn get(&self) -> u64 {
         u64::from_le(self.0.load(Relaxed))
@@ -42,6 +48,7 @@ impl Word {
     #[inline(always)]
     pub fn raise(&self, value: u64) {
         if value > self.get() {
+            seldom();
             self.set(value);
         }
     }

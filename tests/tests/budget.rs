@@ -61,6 +61,49 @@ fn periodic_work_does_not_fool_the_sample_and_self_times_add_up() {
 }
 
 #[test]
+fn futures_are_sampled_whole_and_their_counts_are_exact() {
+    for clock in ["auto", "monotonic"] {
+        let run = run("futures", &format!("PROBE_BUDGET=2% PROBE_MODE=trace PROBE_CLOCK={clock}"));
+        let report = run.json("report");
+        assert_eq!(
+            counts(&report),
+            expected([("futures", 1), ("once", 50_000), ("thrice", 50_000), ("tiny", 145_000)])
+        );
+        let [timed, polls, cancelled] = ["timed_calls", "polls", "cancelled"].map(|key| figure(&report, "thrice", key));
+        assert_eq!((polls, cancelled), (145_000, 5000));
+        assert!((128..50_000).contains(&timed) && figure(&report, "once", "timed_calls") < 25_000, "{}", run.stderr);
+        assert!((2 * timed..=3 * timed).contains(&run.traced_counts()["thrice"]));
+        assert_eq!(figure(&report, "once", "wait_ns"), 0);
+        let line = run.stderr.lines().find(|line| line.ends_with(" thrice")).unwrap();
+        assert_eq!(line.matches('~').count(), 4, "self, total, mean and wait: {line}");
+    }
+}
+
+/// As above, one quiet run among several is enough.
+#[test]
+fn a_sampled_future_stands_for_the_busy_and_the_waiting_time_of_others() {
+    let mut seen = Vec::new();
+    let agrees = (0..10).any(|_| {
+        let run = run("futures", "PROBE_BUDGET=2%");
+        let (report, said) = (run.json("report"), run.said());
+        seen.push(run.stdout + &run.stderr);
+        [("busy", "total_ns"), ("wait", "wait_ns")].iter().all(|(own, key)| {
+            let own = said[own].as_u64().unwrap();
+            (own / 2..own * 3 / 2).contains(&figure(&report, "thrice", key))
+        })
+    });
+    assert!(agrees, "{}", seen.concat());
+}
+
+#[test]
+fn an_untimed_future_stays_so_on_another_thread_and_counts_if_it_ends_in_a_pause() {
+    let report = run("moved-futures", "PROBE_BUDGET=2%").json("report");
+    let [calls, polls, cancelled] = ["calls", "polls", "cancelled"].map(|key| figure(&report, "thrice", key));
+    assert_eq!((calls, polls, cancelled), (21_000, 22_000, 20_000));
+    assert!(figure(&report, "thrice", "timed_calls") < 21_000);
+}
+
+#[test]
 fn after_a_reset_no_call_stands_for_earlier_ones() {
     let report = run("reset", "PROBE_BUDGET=2%").json("report");
     assert_eq!(counts(&report), expected([("wrapper", 10), ("tiny", 20)]));

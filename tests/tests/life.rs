@@ -156,6 +156,11 @@ fn each_region_in_a_signal_handler_is_recorded_or_counted_as_missed() {
 }
 
 #[test]
+fn a_child_records_although_its_fork_was_in_a_handler_that_interrupted_a_probe() {
+    assert_eq!(row(&run("fork-in-handler", STATS).report(), "childs_work")["calls"], 20);
+}
+
+#[test]
 fn the_first_probe_may_be_in_a_handler_that_interrupted_malloc() {
     for _ in 0..10 {
         assert!(row(&run("signal-in-malloc", TRACE).report(), "handler")["calls"].as_u64() > Some(0));

@@ -29,8 +29,8 @@ impl Costs {
     }
 
     /// The ticks that so many untimed calls took.
-    pub fn of_untimed(&self, calls: u64, with_callees: bool) -> u64 {
-        calls.saturating_mul(if with_callees { self.framed } else { self.counted }) / header::COST_UNIT
+    pub fn of_untimed(&self, calls: u64, framed: bool) -> u64 {
+        calls.saturating_mul(if framed { self.framed } else { self.counted }) / header::COST_UNIT
     }
 }
 
@@ -39,10 +39,10 @@ impl Costs {
 pub struct Effort {
     /// Calls, or for a future polls, whose time was measured.
     pub timed: u64,
-    /// Calls that were only counted.
+    /// Those that were only counted.
     pub untimed: u64,
-    /// Whether it has called a region.
-    pub with_callees: bool,
+    /// Whether those took a frame: it is a future, or has called a region.
+    pub framed: bool,
 }
 
 impl Thread {
@@ -53,12 +53,17 @@ impl Thread {
             let effort = efforts.entry(node.probe).or_default();
             effort.untimed = effort.untimed.saturating_add(node.calls);
             if let Some(caller) = self.nodes.get(&node.parent) {
-                efforts.entry(caller.probe).or_default().with_callees = true;
+                efforts.entry(caller.probe).or_default().framed = true;
             }
         }
         for (effort, tally) in efforts.iter_mut().filter_map(|(id, effort)| Some((effort, self.tallies.get(id)?))) {
             let timed = tally.values.iter().fold(0u64, |sum, (_, count)| sum.saturating_add(*count));
-            (effort.timed, effort.untimed) = (timed.max(tally.polls), effort.untimed.saturating_sub(timed));
+            let (calls, entries) = (effort.untimed, effort.untimed.max(timed).max(tally.polls));
+            // The file does not say which of a future's polls were timed, so they are shared out as its calls are.
+            let untimed = (u128::from(calls.saturating_sub(timed)) * u128::from(entries)).checked_div(calls.into());
+            effort.untimed = untimed.unwrap_or(0) as u64;
+            effort.timed = entries - effort.untimed;
+            effort.framed |= tally.polls > 0;
         }
         efforts
     }

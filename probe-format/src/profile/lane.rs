@@ -145,7 +145,7 @@ impl LaneSums {
         for (id, effort) in thread.efforts() {
             match source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
                 Some(region) => {
-                    let counting_ns = clock.nanos(costs.of_untimed(effort.untimed, effort.with_callees));
+                    let counting_ns = clock.nanos(costs.of_untimed(effort.untimed, effort.framed));
                     add(&mut region.counting_ns, counting_ns);
                     add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed)).saturating_add(counting_ns));
                 }

@@ -33,7 +33,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("max", need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
     let of_future = |row: &Region, cell| if row.probe.kind == Kind::Future { cell } else { String::new() };
     let if_any = |number: u64, show: fn(u64) -> String| if number > 0 { show(number) } else { String::new() };
-    table.figures("wait", Need::Important, |row| of_future(row, time_cell(row.wait_ns)));
+    table.figures("wait", Need::Important, |row| of_future(row, summed(row, row.wait_ns)));
     table.figures("polls", Need::Detail, |row| of_future(row, count(row.polls)));
     table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
     table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));

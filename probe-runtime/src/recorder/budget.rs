@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 
+use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
 
 use super::Recorder;
@@ -59,6 +60,11 @@ impl Sampler {
         self.countdown.get() == DUE
     }
 
+    #[inline(always)]
+    pub fn skips_next(&self) -> bool {
+        self.countdown.get() > DUE
+    }
+
     pub fn skip(&self, gap: u16, frameless: bool) {
         self.countdown.set(if frameless { DUE } else { DUE + gap });
         self.frameless.set(if frameless { gap.into() } else { 0 });
@@ -103,8 +109,9 @@ impl Recorder {
         let period = (needed.min(MAX_PERIOD.into()) as u64).min(node.calls() / RAMP);
         let gap = if period > 1 { self.random() % (2 * period - 1) } else { 0 };
         let before = child.sampler.gap.get();
-        // An allocation is charged to the top frame, so every call needs one then.
-        child.sampler.skip(gap as u16, !child.tally.has_callees.get() && !allocator::is_in_use());
+        // An allocation is charged to the top frame, and a future is counted only at the end of its last poll.
+        let is_future = child.tally.probe.is_some_and(|probe| probe.kind() == Kind::Future);
+        child.sampler.skip(gap as u16, !(child.tally.has_callees.get() || allocator::is_in_use() || is_future));
         before
     }
 

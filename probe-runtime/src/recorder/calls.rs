@@ -4,53 +4,100 @@
 //! everything already allocated. They check all of that before they store anything, so that otherwise the general
 //! path can start afresh.
 //!
-//! Timed calls with a trace or a budget have functions of their own, so that statistics alone do not pay for their
-//! registers. All are `extern "C"`, so that callers need no unwinding code and can jump to them.
+//! A reading of the counter waits for every instruction before it. So a call costs about as much as the longest chain
+//! of loads between two readings, and each reading is placed in the middle of its function's chain.
+//!
+//! A trace and a budget have functions of their own, so that statistics alone do not pay for their registers. All are
+//! `extern "C"`, so that callers need no unwinding code and can jump to them.
 #![allow(improper_ctypes_definitions, reason = "only Rust calls these")]
 
 use std::num::NonZeroU64;
 
 use super::Recorder;
+use super::control::path;
 use super::local::{self, Busy};
-use super::stack::{self, Frame};
-use super::tree::Node;
+use super::stack::{self, Frame, Leaving};
+use super::tree::{Node, Tally};
 use crate::site::Site;
 use crate::ticks;
 
-/// What a call needs. It is fixed for a recorder, and one test of it replaces several.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Needs {
-    Statistics,
-    Trace,
-    /// With or without a trace.
-    Budget,
-}
+/// Names the copy of [`enter`] and [`exit`] that is compiled with the program. Being generic, they are compiled in the
+/// crate that calls them, where the call is direct and, in an executable, the thread-local is one load.
+pub enum InProgram {}
+
+/// Names the copy for this crate's own calls. If those used the other, the program would get that one from here.
+pub enum InRuntime {}
 
 /// Begins a call. Returns the token that ends it, or zero if it is not recorded.
 #[inline(never)]
-pub extern "C" fn enter(site: &'static Site, instance: &'static str) -> u64 {
+pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u64 {
     let Some(recorder) = local::ready() else { return enter_generally(site, instance) };
-    let top = recorder.stack.top();
-    let Some(node) = recorder.tree.known_child(top.node(), site, instance).filter(|_| recorder.is_plain()) else {
-        drop(recorder);
-        return enter_generally(site, instance);
+    let (path, top) = (recorder.path(), recorder.stack.top());
+    let Some(search) = recorder.tree.seek_child(top.node(), site, instance) else {
+        return enter_anew(site, instance, recorder);
     };
-    match (recorder.needs, top.known_above()) {
-        (Needs::Statistics, Some(frame)) => recorder.stack.push(frame, node, recorder.counter_now().active),
-        (Needs::Trace, Some(frame)) => enter_traced(recorder, node, frame),
-        _ if node.count_frameless() => 0,
-        (_, Some(frame)) if node.sampler.times_all() => enter_traced(recorder, node, frame),
-        (_, Some(frame)) if !node.sampler.is_due() => recorder.enter_untimed(frame, node),
+    if path == path::STATISTICS {
+        search.prefetch();
+        let now = recorder.counter_now();
+        match (search.at_once(), top.known_above()) {
+            (Some(node), Some(frame)) => recorder.stack.push(frame, node, now.active),
+            _ => enter_further(site, instance, recorder, now.tick),
+        }
+    } else if path == path::BUDGET {
+        match search.at_once() {
+            Some(node) => enter_on_budget(recorder, top, node),
+            None => enter_further_on_budget(site, instance, recorder),
+        }
+    } else if path == path::TRACE {
+        search.prefetch();
+        let tick = ticks::counter();
+        match (search.at_once(), top.known_above()) {
+            (Some(node), Some(frame)) => enter_traced(recorder, node, frame, tick),
+            _ => enter_further(site, instance, recorder, tick),
+        }
+    } else {
+        enter_anew(site, instance, recorder)
+    }
+}
+
+/// Also serves a run without a trace.
+#[inline(never)]
+extern "C" fn enter_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
+    match recorder.trace.enter_plainly(tick, node.tally.id) {
+        Some(()) => recorder.stack.push(frame, node, recorder.plainly_at(tick).active),
+        None => enter_node(recorder, node),
+    }
+}
+
+#[inline(always)]
+fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
+    if node.count_frameless() {
+        return 0;
+    }
+    match top.known_above() {
+        Some(frame) if node.sampler.skips_next() => recorder.enter_untimed(frame, node),
         _ => enter_node(recorder, node),
     }
 }
 
+/// For a node that is not in its first place in the table.
+#[cold]
 #[inline(never)]
-extern "C" fn enter_traced(recorder: Busy, node: &'static Node, frame: &'static Frame) -> u64 {
-    let now = recorder.counter_now();
-    match recorder.trace.enter_plainly(now.tick, node.tally.id) {
-        Some(()) => recorder.stack.push(frame, node, now.active),
-        None => enter_node(recorder, node),
+extern "C" fn enter_further(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
+    let top = recorder.stack.top();
+    match (recorder.tree.known_child(top.node(), site, instance), top.known_above()) {
+        (Some(node), Some(frame)) => enter_traced(recorder, node, frame, tick),
+        _ => enter_anew(site, instance, recorder),
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_further_on_budget(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
+    let top = recorder.stack.top();
+    match recorder.tree.known_child(top.node(), site, instance) {
+        Some(node) => enter_on_budget(recorder, top, node),
+        None => enter_anew(site, instance, recorder),
     }
 }
 
@@ -62,46 +109,62 @@ extern "C" fn enter_node(recorder: Busy, node: &'static Node) -> u64 {
 
 #[cold]
 #[inline(never)]
+extern "C" fn enter_anew(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
+    drop(recorder);
+    enter_generally(site, instance)
+}
+
+#[cold]
+#[inline(never)]
 extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u64 {
     local::recording(site).and_then(|recorder| recorder.enter_generally(site, instance)).unwrap_or(0)
 }
 
 /// Ends a call.
 #[inline(never)]
-pub extern "C" fn exit(token: u64) {
-    let Some(recorder) = local::ready().filter(|recorder| recorder.is_plain()) else {
-        return exit_generally(token, None);
-    };
-    let frame = recorder.stack.top();
-    if !frame.has_plain_token(token) {
+pub extern "C" fn exit<Place>(token: u64) {
+    let Some(recorder) = local::ready() else { return exit_generally(token, None) };
+    let path = recorder.path();
+    let Some(leaving) = recorder.stack.top().leaving(token) else {
         // The sooner a sampled call reads the clock, the less of its time is the recorder's.
-        let tick = NonZeroU64::new(ticks::counter());
+        let tick = if path == path::BUDGET { NonZeroU64::new(ticks::counter()) } else { None };
         drop(recorder);
-        exit_generally(token, tick);
-    } else if recorder.needs == Needs::Statistics {
+        return exit_generally(token, tick);
+    };
+    if path == path::STATISTICS {
         let active = recorder.counter_now().active;
-        end_timed(recorder, frame, active);
+        end_timed(recorder, leaving, active);
+    } else if path >= path::GENERAL {
+        drop(recorder);
+        exit_generally(token, None);
     } else if stack::is_untimed(token) {
-        recorder.stack.pop_untimed(frame).count_call();
+        recorder.stack.pop_untimed(leaving).count_call();
     } else {
-        exit_traced(recorder, frame);
+        let Leaving { frame, node, tally, below } = leaving;
+        exit_traced(recorder, frame, node, tally, below);
     }
 }
 
 #[inline(never)]
-extern "C" fn exit_traced(recorder: Busy, frame: &'static Frame) {
+extern "C" fn exit_traced(
+    recorder: Busy,
+    frame: &'static Frame,
+    node: &'static Node,
+    tally: &'static Tally,
+    below: &'static Frame,
+) {
     let now = recorder.counter_now();
     match recorder.trace.exit_plainly(now.tick) {
-        Some(()) => end_timed(recorder, frame, now.active),
+        Some(()) => end_timed(recorder, Leaving { frame, node, tally, below }, now.active),
         None => exit_top(recorder, now.tick),
     }
 }
 
 #[inline(always)]
-fn end_timed(recorder: Busy, frame: &Frame, active: u64) {
-    let (ticks, tally) = (frame.ticks_until(active), frame.tally());
-    let node = recorder.stack.pop(frame, active, ticks);
-    if node.count_plainly(tally, ticks).is_none() {
+fn end_timed(recorder: Busy, leaving: Leaving, active: u64) {
+    let ticks = leaving.frame.ticks_until(active);
+    let node = recorder.stack.pop(leaving, active, ticks);
+    if node.count_plainly(leaving.tally, ticks).is_none() {
         count_generally(recorder, node, ticks);
     }
 }

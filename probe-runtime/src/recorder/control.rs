@@ -1,9 +1,10 @@
 //! Changes that all threads must follow: a pause, a reset, the end of the run.
 //!
-//! No thread writes to another's recorder. A change bumps a version, which takes every thread off its plain path, and
+//! No thread writes to another's figures. A change marks every recorder as behind, which takes it off its plain path, and
 //! each then applies the change to itself. Readers allow for threads that have not come round to it.
 
-use std::sync::atomic::AtomicU64;
+use std::cell::Cell;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::thread;
@@ -12,18 +13,49 @@ use super::Recorder;
 use crate::lock::lock;
 use crate::ticks::Source;
 
-/// Alone in its cache lines, since every call reads it.
-#[repr(align(128))]
-struct Version(AtomicU64);
+/// The way that a recorder's calls take. One test of it replaces several.
+pub(super) mod path {
+    pub const STATISTICS: u8 = 0;
+    pub const TRACE: u8 = 1;
+    /// With or without a trace.
+    pub const BUDGET: u8 = 2;
+    /// Not plain: a pause, the monotonic clock, forwarding, or the end of the run.
+    pub const GENERAL: u8 = 3;
+    /// There is a change to apply first.
+    pub const BEHIND: u8 = 4;
+}
 
-static VERSION: Version = Version(AtomicU64::new(1));
+/// The part of a recorder that other threads reach. All writes to it are under the lock.
+pub(super) struct Follower {
+    path: AtomicU8,
+    next: Cell<Option<&'static Self>>,
+}
 
-/// No version is ever this.
-pub(super) const NEVER_PLAIN: u64 = 0;
+impl Follower {
+    pub fn new() -> Self {
+        Self { path: AtomicU8::new(path::BEHIND), next: Cell::new(None) }
+    }
+}
+
+/// All recorders of the session.
+pub struct Followers(Option<&'static Follower>);
+
+impl Followers {
+    pub const NONE: Self = Self(None);
+
+    pub(super) fn add(&mut self, follower: &'static Follower) {
+        follower.next.set(self.0);
+        self.0 = Some(follower);
+    }
+
+    pub fn tell_of_change(&self) {
+        let all = std::iter::successors(self.0, |follower| follower.next.get());
+        all.for_each(|follower| follower.path.store(path::BEHIND, Relaxed));
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Control {
-    pub version: u64,
     /// The sum of all ended pauses.
     pub paused_ticks: u64,
     /// The tick at which the present pause began.
@@ -39,13 +71,7 @@ pub struct Control {
 
 impl Control {
     pub const START: Self =
-        Self { version: 1, paused_ticks: 0, paused_at: None, resumed_at: 0, epoch: 0, reset_at: 0, finished: false };
-
-    /// For the state's own control, under the lock.
-    pub fn change(&mut self, change: impl FnOnce(&mut Self)) {
-        change(self);
-        self.version = VERSION.0.fetch_add(1, Relaxed) + 1;
-    }
+        Self { paused_ticks: 0, paused_at: None, resumed_at: 0, epoch: 0, reset_at: 0, finished: false };
 
     #[inline]
     pub fn active(&self, tick: u64) -> u64 {
@@ -61,8 +87,13 @@ impl Control {
 
 impl Recorder {
     #[inline(always)]
+    pub(super) fn path(&self) -> u8 {
+        self.follower.path.load(Relaxed)
+    }
+
+    #[inline(always)]
     pub(super) fn is_plain(&self) -> bool {
-        self.plain_version.get() == VERSION.0.load(Relaxed)
+        self.path() < path::GENERAL
     }
 
     #[inline]
@@ -73,30 +104,34 @@ impl Recorder {
     /// Applies what has changed. Returns whether the run goes on.
     #[inline]
     pub(super) fn catch_up(&self) -> bool {
-        if self.control.get().version != VERSION.0.load(Relaxed) {
+        if self.path() == path::BEHIND {
             self.follow_changes();
         }
         !self.control.get().finished
     }
 
-    /// Returns the control before.
+    /// Returns the control before. Callers hold the lock, or they could overwrite the mark of a later change.
     pub(super) fn adopt(&self, control: Control) -> Control {
         let plain = self.session.source == Source::Counter && control.paused_at.is_none() && !control.finished;
-        let plain = plain && crate::forward::loaded().is_none();
-        self.plain_version.set(if plain { control.version } else { NEVER_PLAIN });
+        let path = match self.session.settings.budget_millionths {
+            _ if !plain || crate::forward::loaded().is_some() => path::GENERAL,
+            Some(_) => path::BUDGET,
+            None if self.trace.is_on() => path::TRACE,
+            None => path::STATISTICS,
+        };
+        self.follower.path.store(path, Relaxed);
         self.control.replace(control)
     }
 
     #[cold]
-    pub(super) fn follow_changes(&self) {
-        let Some(control) = lock().map(|state| state.control) else { return };
-        let before = self.adopt(control);
+    fn follow_changes(&self) {
+        let Some((control, before)) = lock().map(|state| (state.control, self.adopt(state.control))) else { return };
         if control.finished {
             return self.pop_all();
         }
         if control.epoch != before.epoch {
             self.pages.zero_figures();
-            self.tree.restart_samplers();
+            self.tree.restart();
             self.restart_spam_rule();
             self.stack.restart_at(control.reset_at);
             self.words[thread::EPOCH].publish(control.epoch);

@@ -8,9 +8,10 @@ use probe_format::layout::header::{self, COST_UNIT};
 use super::control::Control;
 use super::pages::Pages;
 use super::tree::Node;
-use super::{Recorder, local};
+use super::{InRuntime, Recorder, enter, exit, local};
 use crate::about::About;
 use crate::arena::Arena;
+use crate::lock::lock;
 use crate::session::Session;
 use crate::site::Site;
 use crate::word::{LiveChunk, Word};
@@ -26,7 +27,10 @@ static INSTANCE: &str = "cost";
 
 #[inline(never)]
 fn probed() {
-    let _guard = SITE.enter(INSTANCE);
+    let token = if SITE.is_off() { 0 } else { enter::<InRuntime>(&SITE, INSTANCE) };
+    if token != 0 {
+        exit::<InRuntime>(token);
+    }
 }
 
 #[inline(never)]
@@ -79,8 +83,7 @@ fn stand_in(session: &'static Session) -> Option<(&'static Recorder, &'static No
     let words = |count| arena.slice(count, |_| Word::default()).map(|words| &*words);
     let chunk = if session.sink.is_some() { Some(LiveChunk::over(words(LiveChunk::WORDS)?)?) } else { None };
     let recorder = Recorder::new(session, Pages::private(words(PAGE_WORDS)?), chunk)?;
-    recorder.follow_changes();
-    recorder.adopt(Control { version: recorder.control.get().version, ..Control::START });
+    lock().map(|_held| recorder.adopt(Control::START))?;
     recorder.start_trace(0);
     let node = Node::private(&arena, session.settings.budget_millionths.is_some())?;
     recorder.graft(node, &SITE, INSTANCE)?;

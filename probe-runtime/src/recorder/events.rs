@@ -79,8 +79,10 @@ pub fn begin_detached(site: &'static Site, fields: Fields) -> Option<Started> {
 fn open_interval(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<(NonZeroU64, u64)> {
     let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
         let below = recorder.stack.top();
-        let (node, frame) = (recorder.tree.known_child(below.node(), site, NO_INSTANCE)?, below.known_above()?);
+        let search = recorder.tree.seek_child(below.node(), site, NO_INSTANCE)?;
         let now = recorder.counter_now();
+        let node = search.at_once().or_else(|| recorder.tree.known_child(below.node(), site, NO_INSTANCE))?;
+        let frame = below.known_above()?;
         if recorder.trace.is_on() {
             recorder.trace.enter_with_fields(now.tick, node.tally.id, &fields)?;
         }
@@ -158,7 +160,7 @@ impl Recorder {
     #[inline(always)]
     fn end_plainly(&self, started: &Started, ending: &Ending) -> Option<()> {
         let (frame, site) = (self.stack.top(), started.name);
-        (frame.has_plain_token(started.token.get()) && self.is_plain() && !site.kind.is_region()).then_some(())?;
+        let leaving = frame.leaving(started.token.get()).filter(|_| self.is_plain() && !site.kind.is_region())?;
         let row = self.known_row(site, ending.outcome)?;
         let now = self.counter_now();
         match ending.write.filter(|_| self.trace.is_on()) {
@@ -169,7 +171,7 @@ impl Recorder {
             None => self.trace.exit_plainly(now.tick)?,
         }
         let ticks = frame.ticks_until(now.active);
-        self.stack.pop(frame, now.active, ticks).count_call();
+        self.stack.pop(leaving, now.active, ticks).count_call();
         row.count_interval(ticks, frame.is_outermost(), ending.sums);
         Some(())
     }

@@ -1,11 +1,15 @@
 //! Async calls. Each poll is a frame that adds its time; the call is counted once, when the future ends.
+//!
+//! Under a budget, the first poll decides whether a call is timed, and the later ones follow it.
 
 use probe_format::layout::{octave, tally};
 
 use super::histogram::Histogram;
+use super::stack::{self, Closed, Leaving};
 use super::tree::Node;
 use super::{Recorder, local};
 use crate::site::Site;
+use crate::word::Word;
 
 /// What a future carries from poll to poll, and so from thread to thread. Times are active ticks.
 #[derive(Default)]
@@ -15,10 +19,15 @@ pub struct Progress {
     /// The end of the latest poll.
     latest: u64,
     busy: u64,
-    /// Where the latest poll was: the recorder's slot and the node's id.
-    slot: u32,
+    /// Where the latest poll was: the node's id, and the recorder's slot as far as it fits.
     node: u32,
+    slot: u16,
+    /// Under a budget, the calls that this one stands for, itself included, or [`UNTIMED`]. Otherwise zero.
+    weight: u16,
 }
+
+/// The weight of a call that is only counted. No gap is as long.
+const UNTIMED: u16 = u16::MAX;
 
 impl Progress {
     #[inline(always)]
@@ -26,10 +35,22 @@ impl Progress {
         self.first != 0
     }
 
-    /// Begins a poll although the site is off, if an earlier one was recorded, since a call ends as it began.
+    /// Whether a budget has decided how its polls are recorded.
+    #[inline(always)]
+    pub fn is_weighed(&self) -> bool {
+        self.weight != 0
+    }
+
+    /// Begins a poll as the earlier ones began, even if the site is off by now.
     #[inline(always)]
     pub fn enter_if_under_way(&self, site: &'static Site, instance: &'static str) -> u64 {
-        if self.is_under_way() { enter_regardless(site, instance) } else { 0 }
+        if self.is_under_way() { enter_again(site, instance, self) } else { 0 }
+    }
+
+    /// The untimed calls that it stands for. Those from before a reset no longer count.
+    #[inline(always)]
+    fn gap(&self, reset_at: u64) -> u16 {
+        if self.first >= reset_at { self.weight.saturating_sub(1) } else { 0 }
     }
 }
 
@@ -41,17 +62,32 @@ pub enum PollEnd {
     Ready,
 }
 
-#[cold]
-fn enter_regardless(site: &'static Site, instance: &'static str) -> u64 {
-    local::attaching().and_then(|recorder| recorder.enter_generally(site, instance)).unwrap_or(0)
+#[inline(never)]
+fn enter_again(site: &'static Site, instance: &'static str, progress: &Progress) -> u64 {
+    local::attaching().and_then(|recorder| recorder.enter_again(site, instance, progress)).unwrap_or(0)
 }
 
+/// Ends a poll. It is generic for the reason that [`super::InProgram`] gives.
 #[inline(never)]
-pub extern "C" fn exit_poll(token: u64, progress: &mut Progress, end: PollEnd) {
-    if let Some(recorder) = local::attached() {
-        recorder.exit_poll(token, progress, end);
+pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: PollEnd) {
+    let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
+        let poll = recorder.close_plainly(recorder.stack.top().leaving(token)?, token)?;
+        recorder.count_poll(&poll, progress, end);
+        Some(())
+    });
+    if plainly.is_none() {
+        exit_poll_generally(token, progress, end);
     }
-    if end == PollEnd::Ready {
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn exit_poll_generally(token: u64, progress: &mut Progress, end: PollEnd) {
+    if let Some(recorder) = local::attached()
+        && let Some(poll) = recorder.close(token, recorder.now(), |tick| recorder.trace_exit(tick))
+    {
+        recorder.count_poll(&poll, progress, end);
+    } else if end == PollEnd::Ready {
         *progress = Progress::default();
     }
 }
@@ -60,7 +96,7 @@ pub extern "C" fn exit_poll(token: u64, progress: &mut Progress, end: PollEnd) {
 #[cold]
 pub fn cancel(site: &'static Site, instance: &'static str, progress: &Progress) {
     let Some(recorder) = local::attaching() else { return };
-    let polled_here = recorder.tree.node(progress.node).filter(|_| progress.slot == recorder.pages.slot);
+    let polled_here = recorder.tree.node(progress.node).filter(|_| progress.slot == recorder.pages.slot as u16);
     // After a fork, the same numbers may mean another node.
     let polled_here =
         polled_here.filter(|node| recorder.tally(site, instance).is_some_and(|tally| tally.id == node.tally.id));
@@ -72,38 +108,87 @@ pub fn cancel(site: &'static Site, instance: &'static str, progress: &Progress) 
 }
 
 impl Recorder {
-    #[inline]
-    fn exit_poll(&self, token: u64, progress: &mut Progress, end: PollEnd) {
-        let (now, control) = (self.now(), self.control.get());
-        let Some(poll) = self.close(token, now, |tick| self.trace_exit(tick)) else { return };
-        let earlier = if progress.latest > control.reset_at { progress.busy } else { 0 };
-        let first = if progress.is_under_way() { progress.first } else { poll.start.max(1) };
-        let busy = earlier.saturating_add(poll.ticks.unwrap_or(0));
-        *progress = Progress { first, latest: now.active, busy, slot: self.pages.slot, node: poll.node.id };
+    fn enter_again(&self, site: &'static Site, instance: &str, progress: &Progress) -> Option<u64> {
+        let node = self.child(self.stack.top().node(), site, instance)?;
+        let gap = match progress.weight {
+            _ if self.is_paused() => None,
+            0 => None,
+            UNTIMED => return Some(self.stack.push_untimed(self.next_frame(node)?, node)),
+            _ => Some(progress.gap(self.control.get().reset_at)),
+        };
+        self.open_at(node, gap, |probe, tick| self.trace_enter(tick, probe))
+    }
+
+    /// `None`, with nothing changed, if the trace has no room.
+    #[inline(always)]
+    fn close_plainly(&self, leaving: Leaving, token: u64) -> Option<Closed> {
+        let start = leaving.frame.start();
+        let closed =
+            Closed { node: leaving.node, start, end: start, ticks: None, gap: 0, outermost: true, hidden: false };
+        if stack::is_untimed(token) {
+            self.stack.pop_untimed(leaving);
+            return Some(closed);
+        }
+        let now = self.counter_now();
+        self.trace.exit_plainly(now.tick)?;
+        let ticks = leaving.frame.ticks_until(now.active);
+        self.stack.pop(leaving, now.active, ticks);
+        Some(Closed { end: now.active, ticks: Some(ticks), ..closed })
+    }
+
+    #[inline(always)]
+    fn count_poll(&self, poll: &Closed, progress: &mut Progress, end: PollEnd) {
+        let earlier = if progress.latest > self.control.get().reset_at { progress.busy } else { 0 };
+        let (first, weight) = match poll.ticks {
+            _ if progress.is_under_way() => (progress.first, progress.weight),
+            // It began outside a pause, and any tick from before the next one will do.
+            None => (1, UNTIMED),
+            Some(_) if self.session.settings.budget_millionths.is_some() => (poll.start.max(1), poll.gap + 1),
+            Some(_) => (poll.start.max(1), 0),
+        };
+        // With the clock's own cost, which a sample has taken off its ticks; it would count as waiting.
+        let busy = earlier.saturating_add(poll.end.saturating_sub(poll.start));
+        let (node, slot) = (poll.node, self.pages.slot as u16);
+        let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
         if !poll.hidden {
-            poll.node.tally.words[tally::POLLS].add(1);
+            node.tally.words[tally::POLLS].add(1);
         }
         if end == PollEnd::Ready {
-            self.count_future(poll.node, progress, now.active);
+            self.count_future(node, &so_far, poll.end);
+            *progress = Progress::default();
+        } else {
+            *progress = so_far;
         }
     }
 
     /// Returns whether the call counted.
-    #[inline]
+    #[inline(always)]
     fn count_future(&self, node: &Node, progress: &Progress, end: u64) -> bool {
         let (control, tally) = (self.control.get(), node.tally);
+        if progress.weight == UNTIMED {
+            node.count_call();
+            return true;
+        }
         if control.hides(progress.first) {
             return false;
         }
         let busy = if progress.latest >= control.reset_at { progress.busy } else { 0 };
         let latency = end.saturating_sub(progress.first.max(control.reset_at));
         self.count_call(node, busy);
-        tally.words[tally::WAIT].add(latency.saturating_sub(busy));
-        if tally.latencies.get().is_none() {
-            tally.latencies.set(self.arena.keep(Histogram::new(tally.id, octave::LATENCIES)));
-        }
-        let bucket = tally.latencies.get().and_then(|latencies| latencies.bucket(latency, &self.pages));
-        self.unless_missed(bucket).inspect(|bucket| bucket.add(1));
+        let calls = u64::from(progress.gap(control.reset_at)) + 1;
+        tally.words[tally::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
+        let known = tally.latencies.get().and_then(|latencies| latencies.known_bucket(latency));
+        known.or_else(|| self.add_latency_bucket(node, latency)).inspect(|bucket| bucket.add(1));
         true
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_latency_bucket(&self, node: &Node, latency: u64) -> Option<&'static Word> {
+        let latencies = &node.tally.latencies;
+        if latencies.get().is_none() {
+            latencies.set(self.arena.keep(Histogram::new(node.tally.id, octave::LATENCIES)));
+        }
+        self.unless_missed(latencies.get().and_then(|latencies| latencies.bucket(latency, &self.pages)))
     }
 }

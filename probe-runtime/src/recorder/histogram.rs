@@ -9,7 +9,7 @@ use crate::word::Word;
 
 pub(super) struct Histogram {
     ids: u64,
-    octaves: [Cell<Option<&'static [Word; octave::BUCKETS]>>; octave::OCTAVES],
+    pub octaves: [Cell<Option<&'static [Word; octave::BUCKETS]>>; octave::OCTAVES],
 }
 
 impl Histogram {
@@ -19,8 +19,8 @@ impl Histogram {
 
     #[inline(always)]
     pub fn known_bucket(&self, value: u64) -> Option<&'static Word> {
-        let bucket = octave::bucket(value);
-        Some(&self.octaves.get(bucket / octave::BUCKETS)?.get()?[bucket % octave::BUCKETS])
+        let (number, within) = octave::place(value);
+        Some(&self.octaves.get(number)?.get()?[within])
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Finds this thread's recorder, and keeps it from being entered twice at once.
 //!
-//! While a recorder works, it is taken out of its thread-local. A signal handler that interrupts it finds none, and its
+//! While a recorder works, it is marked as busy. A signal handler that interrupts it leaves it alone, and that handler's
 //! probes are counted as missed. These thread-locals have no destructors, so they work at any time in a thread's life.
 
 use std::cell::Cell;
@@ -25,9 +25,18 @@ thread_local! {
     static ROLE: Cell<Role> = const { Cell::new(Role::Unattached) };
 }
 
-/// This thread's recorder, taken out.
+/// This thread's recorder, at work.
 #[repr(transparent)]
 pub(super) struct Busy(&'static Recorder);
+
+impl Busy {
+    #[inline(always)]
+    fn new(recorder: &'static Recorder) -> Self {
+        recorder.busy.set(true);
+        compiler_fence(SeqCst);
+        Self(recorder)
+    }
+}
 
 impl Deref for Busy {
     type Target = &'static Recorder;
@@ -42,16 +51,14 @@ impl Drop for Busy {
     #[inline(always)]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
-        READY.with(|ready| ready.set(Some(self.0)));
+        self.0.busy.set(false);
     }
 }
 
 /// The recorder, if the thread has one that is free. It may have missed a change of the control.
 #[inline(always)]
 pub(super) fn ready() -> Option<Busy> {
-    let recorder = READY.with(Cell::take)?;
-    compiler_fence(SeqCst);
-    Some(Busy(recorder))
+    READY.with(Cell::get).filter(|recorder| !recorder.busy.get()).map(Busy::new)
 }
 
 /// The recorder, up to date, if the thread has one that is free and the run goes on.
@@ -88,7 +95,8 @@ fn attach() -> Option<Busy> {
             }
             let recorder = suspended(Recorder::for_this_thread)?;
             ROLE.set(Role::Attached(recorder));
-            Some(Busy(recorder))
+            READY.set(Some(recorder));
+            Some(Busy::new(recorder))
         }
         Role::Attached(interrupted) => ready().or_else(|| interrupted.unless_missed(None)),
         Role::Suspended => None,
@@ -152,7 +160,7 @@ pub fn is_suspended() -> bool {
 
 /// Whether this thread is inside the recorder already.
 pub(super) fn is_busy() -> bool {
-    !matches!(ROLE.get(), Role::Unattached) && READY.get().is_none()
+    !matches!(ROLE.get(), Role::Unattached) && READY.get().is_none_or(|recorder| recorder.busy.get())
 }
 
 /// Looks at this thread's recorder, if it has one, with its probes off.

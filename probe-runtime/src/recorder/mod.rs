@@ -25,8 +25,8 @@ use std::cell::Cell;
 
 use probe_format::layout::{gauge, header, page, thread};
 
-pub use calls::{enter, exit};
-pub use control::Control;
+pub use calls::{InProgram, InRuntime, enter, exit};
+pub use control::{Control, Followers};
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
@@ -49,9 +49,9 @@ use trace::Trace;
 use tree::Tree;
 
 pub struct Recorder {
-    /// The control's version for which the plain case holds, or [`control::NEVER_PLAIN`].
-    plain_version: Cell<u64>,
-    needs: calls::Needs,
+    /// It is at work, so a signal handler must leave it alone.
+    busy: Cell<bool>,
+    follower: control::Follower,
     /// The control as this thread last saw it.
     control: Cell<Control>,
     stack: Stack,
@@ -86,7 +86,12 @@ struct Now {
 impl Recorder {
     #[inline(always)]
     fn counter_now(&self) -> Now {
-        let tick = ticks::counter();
+        self.plainly_at(ticks::counter())
+    }
+
+    /// Outside a pause.
+    #[inline(always)]
+    fn plainly_at(&self, tick: u64) -> Now {
         Now { tick, active: tick.wrapping_sub(self.control.get().paused_ticks) }
     }
 

@@ -27,8 +27,9 @@ pub(super) struct Phases {
 }
 
 /// Switches to the phase with an index among the enum's variants, or to none if there is no such variant.
+/// It is generic for the reason that [`super::InProgram`] gives.
 #[inline(never)]
-pub extern "C" fn switch_phase(group: &'static Site, index: usize) {
+pub extern "C" fn switch_phase<Place>(group: &'static Site, index: usize) {
     let Some(recorder) = local::recording(group) else { return };
     let Detail::Phases(sites) = group.detail() else { return };
     let made =

@@ -17,6 +17,7 @@ use super::forwarding::Fate;
 use super::tree::{Node, Tally};
 use super::{Now, Recorder};
 use crate::arena::Arena;
+use crate::hint::seldom;
 use crate::registry::Probe;
 use crate::site::Site;
 use crate::word::Word;
@@ -71,13 +72,25 @@ pub(super) struct Stack {
     spare: Cell<&'static [[Word; 2]]>,
 }
 
+/// The top frame, with what it takes to end it. That is loaded before the clock is read, and used after.
+#[derive(Clone, Copy)]
+pub(super) struct Leaving {
+    pub frame: &'static Frame,
+    pub node: &'static Node,
+    pub tally: &'static Tally,
+    pub below: &'static Frame,
+}
+
 /// A call that has just ended.
 #[derive(Clone, Copy)]
 pub(super) struct Closed {
     pub node: &'static Node,
     pub start: u64,
+    pub end: u64,
     /// `None` if it was not timed.
     pub ticks: Option<u64>,
+    /// The untimed calls that it stands for.
+    pub gap: u16,
     pub outermost: bool,
     /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
     pub hidden: bool,
@@ -108,18 +121,15 @@ impl Frame {
     }
 
     #[inline(always)]
-    pub fn tally(&self) -> &'static Tally {
-        self.tally.get()
-    }
-
-    #[inline(always)]
     pub fn known_above(&self) -> Option<&'static Self> {
         self.above.get()
     }
 
+    /// For the top frame. `None` unless it has this token, without marks.
     #[inline(always)]
-    pub fn has_plain_token(&self, token: u64) -> bool {
-        self.token.get() == token
+    pub fn leaving(&'static self, token: u64) -> Option<Leaving> {
+        (self.token.get() == token).then_some(())?;
+        Some(Leaving { frame: self, node: self.node(), tally: self.tally.get(), below: self.below.get()? })
     }
 
     pub fn token(&self) -> u64 {
@@ -202,11 +212,11 @@ impl Stack {
     /// `frame` is the one above the top. Returns the call's token.
     #[inline(always)]
     pub fn push(&self, frame: &'static Frame, child: &'static Node, start: u64) -> u64 {
-        let (node, token) = (self.link(frame, child), self.next_token());
+        let (node, token, shown) = (self.link(frame, child), self.next_token(), frame.shown);
         frame.token.set(token);
         frame.start.set(start);
-        frame.shown[1].set(start);
-        frame.shown[0].publish(node.id.into());
+        shown[1].set(start);
+        shown[0].publish(node.id.into());
         token
     }
 
@@ -221,40 +231,59 @@ impl Stack {
     /// Returns the node that the call counts at.
     #[inline(always)]
     fn link(&self, frame: &'static Frame, child: &'static Node) -> &'static Node {
-        let open = child.tally.open.get();
-        let node = open.unwrap_or(child);
-        child.tally.open.set(Some(node));
+        let tally = child.tally;
+        // A branch, so that the next call's lookup need not wait to learn whether this one is recursive.
+        let node = match tally.open.get() {
+            None => {
+                tally.open.set(Some(child));
+                frame.outermost.set(true);
+                child
+            }
+            Some(open) => {
+                seldom();
+                frame.outermost.set(false);
+                open
+            }
+        };
         frame.node.set(node);
-        frame.tally.set(child.tally);
-        frame.outermost.set(open.is_none());
+        frame.tally.set(tally);
         self.top.set(frame);
         node
     }
 
-    /// `frame` is the top. It goes before its time is added, so that no reader can count that time twice.
+    /// The top frame goes before its time is added, so that no reader can count that time twice.
     #[inline(always)]
-    pub fn pop(&self, frame: &Frame, end: u64, ticks: u64) -> &'static Node {
-        let (outermost, below) = (frame.outermost.get(), frame.below.get().unwrap_or(self.floor));
-        let node = self.pop_untimed(frame);
-        let words = node.words;
-        frame.shown[1].publish(end);
+    pub fn pop(&self, leaving: Leaving, end: u64, ticks: u64) -> &'static Node {
+        let Leaving { frame, node, tally, below } = leaving;
+        let (words, shown) = (node.words, frame.shown);
+        shown[0].set(0);
+        self.top.set(below);
+        shown[1].publish(end);
         words[node::SELF].add(ticks);
         below.node().words[node::SELF].add(ticks.wrapping_neg());
-        if outermost {
+        if frame.outermost.get() {
+            tally.open.set(None);
             words[node::TOTAL].add(ticks);
         }
         node
     }
 
     #[inline(always)]
-    pub fn pop_untimed(&self, frame: &Frame) -> &'static Node {
-        let (node, outermost, below) = (frame.node(), frame.outermost.get(), frame.below.get().unwrap_or(self.floor));
+    pub fn pop_untimed(&self, leaving: Leaving) -> &'static Node {
+        let Leaving { frame, node, tally, below } = leaving;
         frame.shown[0].set(0);
         self.top.set(below);
-        if outermost {
-            frame.tally().open.set(None);
+        if frame.outermost.get() {
+            tally.open.set(None);
         }
         node
+    }
+
+    /// The top frame, whatever its token.
+    #[inline]
+    fn leaving(&self) -> Leaving {
+        let frame = self.top();
+        Leaving { frame, node: frame.node(), tally: frame.tally.get(), below: frame.below.get().unwrap_or(self.floor) }
     }
 
     /// The open frames, outermost first.
@@ -275,9 +304,12 @@ impl Stack {
         downwards.find(|frame| frame.probe().is_none_or(|probe| probe.kind() != Kind::Event)).unwrap_or(self.floor)
     }
 
-    /// After a reset, open calls count from then.
+    /// After a reset, open calls count from then, and stand for no others.
     pub fn restart_at(&self, active: u64) {
-        self.frames().for_each(|frame| frame.start.set(frame.start.get().max(active)));
+        for frame in self.frames() {
+            frame.start.set(frame.start.get().max(active));
+            frame.gap.set(0);
+        }
     }
 }
 
@@ -378,20 +410,21 @@ impl Recorder {
         if self.trace.is_on() && frame.is_traced() {
             trace(now.tick);
         }
-        let (node, start, outermost, hidden) =
-            (frame.node(), frame.start.get(), frame.outermost.get(), frame.has(UNTRACED));
+        let (leaving, start, end) = (self.stack.leaving(), frame.start.get(), now.active);
+        let (node, outermost, hidden) = (leaving.node, frame.outermost.get(), frame.has(UNTRACED));
+        let gap = if frame.has(SAMPLED) { frame.gap.get() } else { 0 };
+        let closed = Closed { node, start, end, ticks: None, gap, outermost, hidden };
         if frame.has(UNTIMED) {
-            self.stack.pop_untimed(frame);
-            return Closed { node, start, ticks: None, outermost, hidden };
+            self.stack.pop_untimed(leaving);
+            return closed;
         }
-        let ticks = frame.ticks_until(now.active);
-        let (ticks, weighed) =
-            if frame.has(SAMPLED) { self.weigh(node, start, ticks, frame.gap.get()) } else { (ticks, ticks) };
-        self.stack.pop(frame, now.active, weighed);
+        let ticks = frame.ticks_until(end);
+        let (ticks, weighed) = if frame.has(SAMPLED) { self.weigh(node, start, ticks, gap) } else { (ticks, ticks) };
+        self.stack.pop(leaving, end, weighed);
         if frame.fate.get() != Fate::Unseen {
             self.forward_exit(frame, now.tick, ticks);
         }
-        Closed { node, start, ticks: Some(ticks), outermost, hidden }
+        Closed { ticks: Some(ticks), ..closed }
     }
 
     /// Brings a token's frame to the top, if it is there and need not wait.

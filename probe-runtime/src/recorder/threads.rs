@@ -9,8 +9,7 @@ use std::num::NonZeroUsize;
 
 use probe_format::layout::{header, live_chunk, pack, pair, thread};
 
-use super::calls::Needs;
-use super::control::{Control, NEVER_PLAIN};
+use super::control::{Control, Follower};
 use super::pages::Pages;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
@@ -112,13 +111,9 @@ impl Recorder {
     ) -> Option<&'static Self> {
         let arena = Arena::new();
         let recorder = arena.keep(Self {
-            plain_version: Cell::new(NEVER_PLAIN),
-            needs: match (session.settings.budget_millionths, chunk) {
-                (Some(_), _) => Needs::Budget,
-                (None, Some(_)) => Needs::Trace,
-                (None, None) => Needs::Statistics,
-            },
-            control: Cell::new(Control { version: NEVER_PLAIN, ..Control::START }),
+            busy: Cell::new(false),
+            follower: Follower::new(),
+            control: Cell::new(Control::START),
             stack: Stack::new(&arena)?,
             tree: Tree::new(),
             trace: Trace::new(chunk),
@@ -135,6 +130,7 @@ impl Recorder {
             next_parked: Cell::new(None),
         })?;
         recorder.arena.take_over(arena);
+        lock()?.followers.add(&recorder.follower);
         Some(recorder)
     }
 

@@ -16,11 +16,11 @@ use crate::arena::Arena;
 use crate::registry::Probe;
 use crate::site::Site;
 use crate::state;
-use crate::table::{Key, Table, address};
+use crate::table::{Key, Search, Table, address};
 use crate::word::Word;
 
-/// What a tally's latest call reads as before the first, and after a reset.
-const NO_CALL: u64 = u64::MAX;
+/// Takes the count of a latest call that there is not.
+static NO_BUCKET: Word = Word::new();
 pub const MAX_NODES: u32 = 1 << 17;
 
 #[repr(align(64))]
@@ -37,7 +37,7 @@ pub(super) struct Tally {
     pub open: Cell<Option<&'static Node>>,
     pub words: &'static [Word; tally::WORDS],
     /// Where the latest call belongs in the histogram.
-    latest_bucket: Cell<Option<&'static Word>>,
+    pub latest_bucket: Cell<&'static Word>,
     /// The probe's id.
     pub id: u32,
     pub has_callees: Cell<bool>,
@@ -82,7 +82,7 @@ impl Node {
     /// `tally` is the node's own, which the frame has at hand.
     #[inline(always)]
     pub fn count_plainly(&self, tally: &Tally, ticks: u64) -> Option<()> {
-        tally.replace_latest(ticks, Some(tally.durations.known_bucket(ticks)?));
+        tally.replace_latest(ticks, tally.durations.known_bucket(ticks)?);
         self.count_call();
         Some(())
     }
@@ -94,7 +94,7 @@ impl Tally {
         Self {
             open: Cell::new(None),
             words,
-            latest_bucket: Cell::new(None),
+            latest_bucket: Cell::new(&NO_BUCKET),
             id,
             has_callees: Cell::new(false),
             probe,
@@ -103,26 +103,23 @@ impl Tally {
         }
     }
 
-    /// The latest call's ticks, which are not in the histogram yet, or [`NO_CALL`].
-    ///
-    /// The next reading of the clock waits for a store to a bucket, whose address takes long to work out. So the end of a
-    /// call only works out the address, and the end of the next one adds to it.
+    /// The latest call's ticks, which are not in the histogram yet.
     #[inline(always)]
     pub fn latest(&self) -> u64 {
         !self.words[tally::INVERTED_LATEST].get()
     }
 
     /// Enters the latest call in the histogram, and puts another in its place, which belongs in `bucket`.
+    ///
+    /// The next reading of the clock waits for a store to a bucket, whose address takes long to work out. So the end of a
+    /// call only works out the address, and the end of the next one adds to it.
     #[inline(always)]
-    fn replace_latest(&self, ticks: u64, bucket: Option<&'static Word>) {
-        let (words, latest) = (self.words, self.latest());
-        // A reset zeroes the word, but leaves the bucket.
-        if let Some(bucket) = self.latest_bucket.replace(bucket).filter(|_| latest != NO_CALL) {
-            words[tally::INVERTED_MIN].raise(!latest);
-            words[tally::MAX].raise(latest);
-            bucket.add(1);
-        }
+    fn replace_latest(&self, ticks: u64, bucket: &'static Word) {
+        let words = self.words;
+        self.latest_bucket.replace(bucket).add(1);
         words[tally::INVERTED_LATEST].set(!ticks);
+        words[tally::INVERTED_MIN].raise(!ticks);
+        words[tally::MAX].raise(ticks);
     }
 }
 
@@ -141,7 +138,14 @@ impl Tree {
         self.edges.get(edge(caller, site, instance))
     }
 
-    pub fn restart_samplers(&self) {
+    #[inline(always)]
+    pub fn seek_child(&self, caller: &Node, site: &Site, instance: &str) -> Option<Search<Node>> {
+        self.edges.seek(edge(caller, site, instance))
+    }
+
+    /// After a reset, nothing from before it may count later.
+    pub fn restart(&self) {
+        self.tallies.values().for_each(|tally| tally.latest_bucket.set(&NO_BUCKET));
         self.nodes.values().for_each(|node| node.sampler.restart());
     }
 
@@ -180,8 +184,7 @@ impl Recorder {
             let words = self.pages.fixed(node::KIND, [pair(id, parent), tally.id.into()])?;
             self.tree.count.set(id);
             let kind = tally.probe?.kind();
-            let sampled =
-                self.session.settings.budget_millionths.is_some() && matches!(kind, Kind::Function | Kind::Scope);
+            let sampled = self.session.settings.budget_millionths.is_some() && kind.is_region();
             let node = self.arena.keep(Node { id, words, tally, sampler: Sampler::new(sampled) })?;
             // A cancelled future finds its node again by the id.
             if kind == Kind::Future {
@@ -206,6 +209,9 @@ impl Recorder {
     #[inline]
     pub(super) fn count_call(&self, node: &Node, ticks: u64) {
         node.count_call();
-        node.tally.replace_latest(ticks, self.unless_missed(node.tally.durations.bucket(ticks, &self.pages)));
+        node.tally.replace_latest(
+            ticks,
+            self.unless_missed(node.tally.durations.bucket(ticks, &self.pages)).unwrap_or(&NO_BUCKET),
+        );
     }
 }

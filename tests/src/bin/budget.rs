@@ -1,6 +1,9 @@
 //! Short and long regions for a budget. It prints its own measurements.
 
 use std::hint::black_box;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Instant;
 
 use probe::region;
 use probe_tests::scenario::linger;
@@ -53,6 +56,65 @@ fn all() {
     println!(r#"{{"periodic": {}}}"#, cpu_ns() - start);
 }
 
+#[region]
+async fn thrice() {
+    let mut left = 2;
+    std::future::poll_fn(|_| {
+        black_box(work(200) + tiny(left));
+        left = left.wrapping_sub(1);
+        if left == u64::MAX { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}
+
+#[region]
+async fn once() {}
+
+fn poll(future: std::pin::Pin<&mut impl Future>) {
+    _ = future.poll(&mut Context::from_waker(Waker::noop()));
+}
+
+/// Of every ten futures, one is dropped after two polls. Prints the time in their polls, and that between.
+#[region]
+fn futures() {
+    let (mut busy, mut wait) = (0, 0);
+    for call in 0..50_000 {
+        poll(pin!(once()));
+        let mut future = pin!(thrice());
+        for _ in 0..2 {
+            let start = Instant::now();
+            poll(future.as_mut());
+            let polled = Instant::now();
+            black_box(work(400));
+            (busy, wait) = (busy + (polled - start).as_nanos(), wait + polled.elapsed().as_nanos());
+        }
+        if call % 10 != 0 {
+            let start = Instant::now();
+            poll(future);
+            busy += start.elapsed().as_nanos();
+        }
+    }
+    println!(r#"{{"busy": {busy}, "wait": {wait}}}"#);
+}
+
+/// Futures that begin here and end on another thread, after a pause has begun.
+fn moved_futures() {
+    let begin = |_| {
+        let mut future = Box::pin(thrice());
+        poll(future.as_mut());
+        future
+    };
+    (0..20_000).map(begin).for_each(drop);
+    let mut begun: Vec<_> = (0..1000).map(begin).collect();
+    std::thread::spawn(move || {
+        begun.iter_mut().for_each(|future| poll(future.as_mut()));
+        probe::pause();
+        begun.iter_mut().for_each(|future| poll(future.as_mut()));
+    })
+    .join()
+    .unwrap();
+}
+
 fn main() {
     match std::env::args().nth(1).as_deref() {
         Some("reset") => {
@@ -60,6 +122,8 @@ fn main() {
             probe::reset();
             (0..10).for_each(|value| _ = wrapper(value));
         }
+        Some("futures") => futures(),
+        Some("moved-futures") => moved_futures(),
         Some("tiny") => {
             probe::scope!("loop");
             (0..2_000_000).for_each(|value| _ = tiny(value));

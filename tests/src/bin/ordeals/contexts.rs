@@ -12,12 +12,13 @@ use std::{fs, ptr, thread};
 use probe::{Region, region};
 use probe_tests::ordeal::{run_files, wait_until};
 
-use crate::processes::{childs_work, in_child};
+use crate::processes::{childs_work, fork, in_child, reap};
 use crate::{argument, step, steps};
 
 pub fn scenario(name: &str) -> Option<fn()> {
     Some(match name {
         "signal-storm" => signal_storm,
+        "fork-in-handler" => fork_in_handler,
         "signal-in-malloc" => signal_in_malloc,
         "signals-blocked" => signals_blocked,
         "allocator" => allocator,
@@ -39,16 +40,16 @@ extern "C" fn handler(_: c_int) {
     HANDLED.fetch_add(1, SeqCst);
 }
 
-fn handle_signals() {
+fn handle_signals(handler: extern "C" fn(c_int)) {
     // SAFETY: the handler is a safe function.
     unsafe { libc::signal(libc::SIGUSR1, handler as *const () as usize) };
 }
 
 /// Sends this thread one signal after another while it does `work`.
-fn under_fire(work: impl FnOnce()) {
+fn under_fire(handler: extern "C" fn(c_int), work: impl FnOnce()) {
     // SAFETY: the call takes no arguments.
     let (target, done) = (unsafe { libc::pthread_self() }, AtomicBool::new(false));
-    handle_signals();
+    handle_signals(handler);
     thread::scope(|scope| {
         scope.spawn(|| {
             while !done.load(SeqCst) {
@@ -65,7 +66,7 @@ fn under_fire(work: impl FnOnce()) {
 /// Prints how many signals it handled, and how many steps it took meanwhile on plain and on cold paths.
 fn signal_storm() {
     let mut taken = 0;
-    under_fire(|| {
+    under_fire(handler, || {
         while HANDLED.load(SeqCst) < 2000 {
             drop(Region::named(format!("name{}", taken % 3000)).register().enter());
             steps(10);
@@ -75,9 +76,30 @@ fn signal_storm() {
     println!("[{}, {}]", HANDLED.load(SeqCst), taken * 10);
 }
 
+/// Most of the handlers interrupt a probe, and each child goes back into it.
+fn fork_in_handler() {
+    const FORKS: u64 = 20;
+    static IS_CHILD: AtomicBool = AtomicBool::new(false);
+    extern "C" fn forking(_: c_int) {
+        if HANDLED.fetch_add(1, SeqCst) < FORKS {
+            fork().map_or_else(|| IS_CHILD.store(true, SeqCst), reap);
+        }
+    }
+    steps(1000);
+    under_fire(forking, || {
+        while HANDLED.load(SeqCst) < FORKS && !IS_CHILD.load(SeqCst) {
+            steps(100);
+        }
+        if IS_CHILD.load(SeqCst) {
+            childs_work();
+            std::process::exit(0);
+        }
+    });
+}
+
 /// The first probe is in a handler, which has most likely interrupted `malloc` under its lock.
 fn signal_in_malloc() {
-    under_fire(|| {
+    under_fire(handler, || {
         while HANDLED.load(SeqCst) == 0 {
             // SAFETY: the call takes the allocator's locks, and keeps them for a while.
             unsafe { libc::malloc_trim(0) };
@@ -94,7 +116,7 @@ fn await_heartbeat() {
 
 /// As in many servers' workers. It looks like a handler, and is none.
 fn signals_blocked() {
-    handle_signals();
+    handle_signals(handler);
     // SAFETY: the set is initialised before it is read.
     unsafe {
         let mut all = std::mem::zeroed();

@@ -32,14 +32,14 @@ pub fn scenario(name: &str) -> Option<fn()> {
     })
 }
 
-fn fork() -> Option<libc::pid_t> {
+pub fn fork() -> Option<libc::pid_t> {
     // SAFETY: the C library keeps its allocator usable in the child.
     let child = unsafe { libc::fork() };
     assert!(child >= 0);
     (child != 0).then_some(child)
 }
 
-fn reap(child: libc::pid_t) {
+pub fn reap(child: libc::pid_t) {
     let mut status = -1;
     // SAFETY: the call writes the status only.
     unsafe { libc::waitpid(child, &mut status, 0) };
