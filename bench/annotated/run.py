@@ -42,9 +42,8 @@ def run(program: Path, variables: dict[str, str]) -> tuple[int, list[Row]]:
         return nanos, json.loads(subprocess.check_output([sys.argv[1], "report", "--json", runs]))["regions"]
 
 
-def total(program: Path, variables: dict[str, str], name: str) -> float:
-    rows = (row for _ in range(RUNS) for row in run(program, variables)[1])
-    return float(median(row["total_ns"] for row in rows if row["name"] == name))
+def total(program: Path, variables: dict[str, str], name: str) -> int:
+    return next(int(row["total_ns"]) for row in run(program, variables)[1] if row["name"] == name)
 
 
 def print_slowdowns(unmarked: Path, marked: Path) -> None:
@@ -65,10 +64,12 @@ def print_totals(crate: Path, originals: dict[Path, str], marked: Path) -> None:
             if path == crate / row["file"]:
                 lines[row["line"] - 1] = "#[probe::region] " + lines[row["line"] - 1]
             path.write_text("\n".join(lines), encoding="utf-8")
-        alone = total(build(crate, "alone"), STATISTICS, row["name"])
-        budgeted, filtered = (total(marked, mode, row["name"]) for mode in (BUDGET, {"PROBE_FILTER": row["path"]}))
+        subjects = [(build(crate, "alone"), STATISTICS), (marked, BUDGET), (marked, {"PROBE_FILTER": row["path"]})]
+        rounds = [[total(*subject, row["name"]) for subject in subjects] for _ in range(RUNS)]
+        alone = median(times[0] for times in rounds)
+        budgeted, filtered = (median(times[column] / times[0] for times in rounds) for column in (1, 2))
         label = row["path"].removeprefix("regex_syntax::")
-        print(f"| `{label}` | {alone / 1e6:.1f} | {budgeted / alone:.2f} | {filtered / alone:.2f} |", flush=True)
+        print(f"| `{label}` | {alone / 1e6:.1f} | {budgeted:.2f} | {filtered:.2f} |", flush=True)
 
 
 def main() -> None:

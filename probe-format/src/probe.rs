@@ -85,6 +85,8 @@ pub struct Probe {
     pub description: String,
     /// The id of the generic function that this is an instantiation of, or of the enum that this is a phase of.
     pub origin: Option<u32>,
+    /// For a phase, the path of its enum. Otherwise empty.
+    pub group: String,
     /// Whether the program came to it, even if it was off.
     pub reached: bool,
     /// An event's fields and outcomes.
@@ -92,6 +94,11 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// What is equal for one probe in different processes. Two enums may give their phases the same name.
+    pub fn identity(&self) -> (Kind, &str, &str, &str) {
+        (self.kind, &self.name, &self.path, &self.group)
+    }
+
     /// A region that no program defined, for a reader that needs one to show.
     pub fn made_up(name: &str) -> Self {
         Self {
@@ -104,6 +111,7 @@ impl Probe {
             line: 0,
             description: String::new(),
             origin: None,
+            group: String::new(),
             reached: true,
             schema: Schema::default(),
         }
@@ -130,6 +138,7 @@ impl Probe {
             line: block.word(at::LINE) as u32,
             description: text()?,
             origin: (origin != 0).then_some(origin),
+            group: String::new(),
             reached: block.word(at::REACHED) != 0,
             schema: Schema::default(),
         };

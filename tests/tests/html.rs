@@ -164,3 +164,10 @@ fn a_damaged_file_is_named_once_and_bad_input_leaves_no_page() {
     assert_eq!(String::from_utf8_lossy(&output.stderr).matches("junk.probe").count(), 1);
     assert!(fs::read_to_string(page).unwrap().contains("<title>rank: 2 ranks"));
 }
+
+#[test]
+fn phases_of_two_enums_with_one_name_are_two_probes() {
+    let run = Run::of(program(env!("CARGO_BIN_EXE_events")), "namesakes", "PROBE_OUT=probe-runs");
+    let page = Page::of(&run.files()[0]);
+    assert_ne!(page.views["phase_probes"][0], page.views["phase_probes"][1]);
+}

@@ -7,7 +7,7 @@ use probe_format::{Kind, Probe, Profile};
 
 /// The regions come first, in the order of the profile's rows. Colours go by number, so events and phases are next.
 pub struct Index<'a> {
-    numbers: HashMap<(Kind, &'a str, &'a str), usize>,
+    numbers: HashMap<(Kind, &'a str, &'a str, &'a str), usize>,
     labels: Vec<String>,
 }
 
@@ -19,7 +19,7 @@ impl<'a> Index<'a> {
         let events = profile.lanes.iter().flat_map(|lane| &lane.events).map(|row| &row.probe);
         let phases = profile.lanes.iter().flat_map(|lane| &lane.phases).map(|row| &row.probe);
         for probe in profile.regions().map(|row| &row.probe).chain(events).chain(phases).chain(reached) {
-            numbers.entry(identity(probe)).or_insert_with(|| {
+            numbers.entry(probe.identity()).or_insert_with(|| {
                 labels.push(short.of(probe).to_owned());
                 labels.len() - 1
             });
@@ -30,7 +30,7 @@ impl<'a> Index<'a> {
 
     /// The probe may be from another reading of the files. A running program can have reached new ones since.
     pub fn number(&self, probe: &Probe) -> usize {
-        self.numbers.get(&identity(probe)).copied().unwrap_or(self.unknown())
+        self.numbers.get(&probe.identity()).copied().unwrap_or(self.unknown())
     }
 
     pub fn folded(&self) -> usize {
@@ -44,8 +44,4 @@ impl<'a> Index<'a> {
     pub fn labels(&self) -> &[String] {
         &self.labels
     }
-}
-
-fn identity(probe: &Probe) -> (Kind, &str, &str) {
-    (probe.kind, &probe.name, &probe.path)
 }

@@ -156,7 +156,7 @@ pub struct Phase<'a> {
 
 impl<'a> Phase<'a> {
     pub fn of(row: &'a profile::Phase) -> Self {
-        Self { group: &row.group, count: row.count, total_ns: row.total_ns, spread: Spread::of(row.spread, true) }
+        Self { group: &row.probe.group, count: row.count, total_ns: row.total_ns, spread: Spread::of(row.spread, true) }
     }
 }
 

@@ -15,8 +15,11 @@ pub use identity::Identity;
 pub use thread::{Buckets, Node, Open, Row, RowKey, Tally, Thread, Total};
 
 use crate::layout::{fact, field, gauge, header, outcome, page, probe};
-use crate::words::Block;
-use crate::{Clock, Error, Image, Probe};
+use crate::words::{Block, cut};
+use crate::{Clock, Error, Image, Kind, Probe};
+
+/// Each phase has a copy of its enum's path.
+const MAX_GROUP_BYTES: usize = 1024;
 
 /// Whether a process is still there. A file says only whether it exited; the rest is for the reader to find out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -198,7 +201,17 @@ impl<'a> Parts<'a> {
         for block in image.blocks() {
             parts.torn |= block.and_then(|block| parts.add(block)).is_none();
         }
+        parts.name_groups();
         parts
+    }
+
+    fn name_groups(&mut self) {
+        let phases = self.probes.iter().filter(|(_, probe)| probe.kind == Kind::Phase);
+        let group = |phase: &Probe| Some(cut(self.probes.get(&phase.origin?)?.path.clone(), MAX_GROUP_BYTES));
+        let groups: Vec<_> = phases.filter_map(|(&id, phase)| Some((id, group(phase)?))).collect();
+        for (id, group) in groups {
+            self.probes.entry(id).and_modify(|phase| phase.group = group);
+        }
     }
 
     fn add(&mut self, block: Block<'a>) -> Option<()> {

@@ -10,11 +10,7 @@ use super::spread::Spreads;
 use super::{Counter, Event, Lane, Listed, Number, Owner, Phase, Region, TreeNode};
 use crate::layout::node;
 use crate::process::{Node, Row, RowKey, Tally, Thread};
-use crate::words::cut;
 use crate::{Clock, Kind, Probe, Process};
-
-/// Each phase of each lane has a copy of its enum's path.
-const MAX_GROUP_BYTES: usize = 1024;
 
 /// A process, with the place of each of its probes in the merged catalog.
 pub(super) struct Source<'a> {
@@ -27,12 +23,6 @@ impl Source<'_> {
     pub fn probe(&self, id: u32) -> Option<(usize, &Arc<Probe>)> {
         self.indices.get(&id).map(|&index| (index, &self.catalog[index].probe))
     }
-}
-
-/// The path of a phase's enum. It is empty for any other probe.
-pub(super) fn group_of(probe: &Probe, process: &Process) -> String {
-    let group = probe.origin.filter(|_| probe.kind == Kind::Phase).and_then(|origin| process.probes.get(&origin));
-    group.map(|group| cut(group.path.clone(), MAX_GROUP_BYTES)).unwrap_or_default()
 }
 
 /// What is compared between ranks, by the key of its row.
@@ -190,10 +180,7 @@ impl LaneSums {
         let Some((index, probe)) = source.probe(key.probe) else { return };
         let Process { clock, probes, .. } = source.process;
         if probe.kind == Kind::Phase {
-            let phase = self.phases.entry(index).or_insert_with(|| {
-                let group = group_of(&probes[&key.probe], source.process);
-                Phase { probe: probe.clone(), group, count: 0, total_ns: 0, spread: None }
-            });
+            let phase = self.phase((index, probe));
             add(&mut phase.count, row.count);
             add(&mut phase.total_ns, clock.nanos(row.total));
             self.spreads.add(Figure::Row(index), clock.nanos(row.total));
@@ -228,6 +215,10 @@ impl LaneSums {
                 }
             }
         }
+    }
+
+    fn phase(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Phase {
+        self.phases.entry(index).or_insert_with(|| Phase { probe: probe.clone(), count: 0, total_ns: 0, spread: None })
     }
 
     fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
@@ -273,7 +264,7 @@ impl LaneSums {
         prune(&mut lane.tree, |node| node.calls | node.open | node.total_ns != 0);
         lane.regions.sort_by(|a, b| b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name)));
         lane.events.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
-        lane.phases.sort_by(|a, b| a.group.cmp(&b.group).then(b.total_ns.cmp(&a.total_ns)));
+        lane.phases.sort_by(|a, b| a.probe.group.cmp(&b.probe.group).then(b.total_ns.cmp(&a.total_ns)));
         lane.counters.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
         lane
     }

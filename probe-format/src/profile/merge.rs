@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::lane::{LaneSums, Source, group_of};
+use super::lane::{LaneSums, Source};
 use super::members::Members;
 use super::wire::Wire;
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
@@ -12,21 +12,11 @@ use crate::process::Thread;
 use crate::{Kind, Probe, Process};
 
 /// A probe, as a key that is equal across processes.
-struct SameProbe {
-    probe: Arc<Probe>,
-    /// Two enums may give their phases the same name.
-    group: String,
-}
-
-impl SameProbe {
-    fn key(&self) -> (Kind, &str, &str, &str) {
-        (self.probe.kind, &self.probe.name, &self.probe.path, &self.group)
-    }
-}
+struct SameProbe(Arc<Probe>);
 
 impl PartialEq for SameProbe {
     fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
+        self.0.identity() == other.0.identity()
     }
 }
 
@@ -34,7 +24,7 @@ impl Eq for SameProbe {}
 
 impl Hash for SameProbe {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.key().hash(hasher);
+        self.0.identity().hash(hasher);
     }
 }
 
@@ -82,7 +72,7 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
         }
-        let listed = process.probes.iter().map(|(&id, probe)| (id, self.list(probe, group_of(probe, process))));
+        let listed = process.probes.iter().map(|(&id, probe)| (id, self.list(probe)));
         let indices: BTreeMap<_, _> = listed.collect();
         for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
             let origin = probe.origin.and_then(|origin| indices.get(&origin));
@@ -113,8 +103,8 @@ impl Merger {
         }
     }
 
-    fn list(&mut self, probe: &Arc<Probe>, group: String) -> usize {
-        let index = *self.indices.entry(SameProbe { probe: probe.clone(), group }).or_insert_with(|| {
+    fn list(&mut self, probe: &Arc<Probe>) -> usize {
+        let index = *self.indices.entry(SameProbe(probe.clone())).or_insert_with(|| {
             self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
             self.catalog.len() - 1
         });
@@ -128,18 +118,17 @@ impl Merger {
 
     /// Writes the catalog and the unsplit sums, for [`Self::absorb`] on another rank.
     pub(super) fn put(mut self, out: &mut Vec<u8>) {
-        let groups: BTreeMap<_, _> = self.indices.drain().map(|(same, index)| (index, same.group)).collect();
-        let probes = self.catalog.iter().zip(groups).map(|(listed, (index, group))| {
+        let probes = self.catalog.iter().enumerate().map(|(index, listed)| {
             let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
-            ((probe, group), self.instantiated.contains(&index))
+            (probe, self.instantiated.contains(&index))
         });
         probes.collect::<Vec<_>>().put(out);
         std::mem::take(self.whole()).into_parcel().put(out);
     }
 
     pub(super) fn absorb(&mut self, bytes: &mut &[u8]) -> Option<()> {
-        let (probes, parcel): (Vec<((_, String), bool)>, _) = Wire::take(bytes)?;
-        let indices: Vec<_> = probes.iter().map(|((probe, group), _)| self.list(probe, group.clone())).collect();
+        let (probes, parcel): (Vec<(_, bool)>, _) = Wire::take(bytes)?;
+        let indices: Vec<_> = probes.iter().map(|(probe, _)| self.list(probe)).collect();
         self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
         self.lanes.of(Owner::All).absorb(parcel, &indices, &self.catalog)
     }

@@ -173,8 +173,6 @@ pub struct Event {
 pub struct Phase {
     /// What it is.
     pub probe: Arc<Probe>,
-    /// The path of its enum.
-    pub group: String,
     /// How often it was entered.
     pub count: u64,
     /// The time in it.

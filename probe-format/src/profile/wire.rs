@@ -32,7 +32,7 @@ macro_rules! wire_struct {
 }
 pub(super) use wire_struct;
 
-wire_struct!(Probe: kind, name, path, level, category, file, line, description, reached; origin, schema);
+wire_struct!(Probe: kind, name, path, level, category, file, line, description, group, reached; origin, schema);
 wire_struct!(Shortfalls: lost_events, misuses, missed, too_deep);
 wire_struct!(Extremes: ranks, sum, min, max, slowest);
 wire_struct!(Distribution: 0);

@@ -82,11 +82,11 @@ pub fn print_events(page: &mut Page, section: &Section) {
 
 pub fn print_phases(page: &mut Page, section: &Section) {
     let &Section { lane, labels, options, .. } = section;
-    for phases in lane.phases.chunk_by(|a, b| a.group == b.group) {
+    for phases in lane.phases.chunk_by(|a, b| a.probe.group == b.probe.group) {
         let whole = phases.iter().fold(0u64, |sum, phase| sum.saturating_add(phase.total_ns));
         let (shown, folded) = section.split(phases);
         page.gap();
-        let group = tail(&phases[0].group, 1);
+        let group = tail(&phases[0].probe.group, 1);
         page.paragraph(
             Ink::Faint,
             &format!("Percentages are of the {} spent in these phases of {group}.", time(whole)),

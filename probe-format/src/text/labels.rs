@@ -149,16 +149,10 @@ mod tests {
     fn labels(probes: &[(&str, &str)]) -> Vec<String> {
         let probe = |(&(name, path), line): (&(&str, &str), u32)| Probe {
             kind: Kind::Function,
-            name: name.to_owned(),
             path: path.to_owned(),
-            level: 0,
-            category: String::new(),
             file: "a.rs".to_owned(),
             line,
-            description: String::new(),
-            origin: None,
-            reached: true,
-            schema: Default::default(),
+            ..Probe::made_up(name)
         };
         let probes: Vec<_> = probes.iter().zip(1..).map(probe).collect();
         let labels = Labels::new(probes.iter(), Start::Short);

@@ -12,7 +12,7 @@ wire_struct!(Region: probe, calls, open, total_ns, self_ns, min_ns, max_ns, dura
     latencies, allocs, alloc_bytes, counting_ns, forwarded, held_back; spread);
 wire_struct!(TreeNode: parent, calls, open, total_ns, self_ns; probe, spread);
 wire_struct!(Event: probe, outcome, count, open, total_ns, max_ns, held_back, sums; spread);
-wire_struct!(Phase: probe, group, count, total_ns; spread);
+wire_struct!(Phase: probe, count, total_ns; spread);
 wire_struct!(Counter: probe, value, count, sum, peak, buckets; spread);
 
 /// Indices are those of the sender's catalog and tree.
@@ -67,9 +67,7 @@ impl LaneSums {
             add(self.payloads.entry(listed(theirs)?.0).or_default(), count);
         }
         for (theirs, more) in parcel.phases {
-            let (index, probe) = listed(theirs)?;
-            let phase =
-                self.phases.entry(index).or_insert(Phase { probe: probe.clone(), count: 0, total_ns: 0, ..more });
+            let phase = self.phase(listed(theirs)?);
             add(&mut phase.count, more.count);
             add(&mut phase.total_ns, more.total_ns);
         }
