@@ -129,6 +129,20 @@ fn the_report_says_what_probes_cost_and_what_to_leave_out() {
 }
 
 #[test]
+fn the_whole_filter_keeps_a_long_earlier_one_and_leaves_out_what_counting_costs() {
+    let earlier = "-*::long,".repeat(10_000) + "-*::periodic";
+    let over = run("all", &format!("PROBE_BUDGET=0.01% PROBE_FILTER={earlier}"));
+    assert!(over.stderr.contains("by adding ',-budget::"), "{}", over.stderr);
+    let filter = over.json("report")["budget_filter"].as_str().unwrap().to_owned();
+    let mut added: Vec<_> = filter.strip_prefix(&earlier).unwrap().split(',').collect();
+    added.sort_unstable();
+    assert_eq!(added, ["", "-budget::fibonacci", "-budget::tiny", "-budget::wrapper"]);
+
+    let mended = run("all", &format!("PROBE_BUDGET=0.01% PROBE_FILTER={filter}")).json("report");
+    assert_eq!((counts(&mended), mended.get("budget_filter")), (expected([("all", 1)]), None));
+}
+
+#[test]
 fn the_flag_sets_the_budget_and_bad_budgets_are_refused() {
     let run = Run::of(probe(), &format!("run --budget 2.5% -- {PROGRAM} tiny"), "");
     assert!(figure(&run.json("report"), "tiny", "timed_calls") < 1_000_000);

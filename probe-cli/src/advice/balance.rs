@@ -83,7 +83,7 @@ fn advise(subject: &Subject, profile: &Profile, mut leads: Vec<Lead>, peer: &str
     );
     Some(Advice {
         finding,
-        command: shell::on_run("report", subject.run, ["--by", peer, "--filter", &glob(lead.probe)]),
+        command: shell::on_run("report", subject.run, ["--by", peer, "--filter", &glob(&lead.probe.path)]),
     })
 }
 

@@ -70,7 +70,7 @@ fn timings(row: &Region) -> u64 {
 fn fewest_to_drop(costs: &[(&Region, f64)], allowed_ns: f64) -> Option<Vec<String>> {
     let mut by_path = BTreeMap::<_, f64>::new();
     for (row, cost) in costs {
-        *by_path.entry(glob(&row.probe)).or_default() += cost;
+        *by_path.entry(glob(&row.probe.path)).or_default() += cost;
     }
     let mut paths = Vec::from_iter(by_path);
     paths.sort_by(|a, b| b.1.total_cmp(&a.1));

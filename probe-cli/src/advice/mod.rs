@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use probe_format::profile::Lane;
-use probe_format::text::{self, Labels, Style, counted, drives_terminal};
-use probe_format::{Kind, Probe, Profile};
+use probe_format::text::{self, Labels, Style, counted, glob};
+use probe_format::{Kind, Profile};
 use serde::Serialize;
 
 use crate::runs::RunArgs;
@@ -68,7 +68,7 @@ fn misuse(subject: &Subject) -> Option<Advice> {
     let misuses = Some(misuses.fold(0, u64::saturating_add)).filter(|&misuses| misuses > 0)?;
     let probes = subject.lane.tree.iter().filter_map(|node| node.probe.as_deref());
     let guarded: BTreeSet<_> =
-        probes.filter(|probe| matches!(probe.kind, Kind::Scope | Kind::Event)).map(glob).collect();
+        probes.filter(|probe| matches!(probe.kind, Kind::Scope | Kind::Event)).map(|probe| glob(&probe.path)).collect();
     let (step, command) = if (1..=MOST_GLOBS).contains(&guarded.len()) {
         let globs = Vec::from_iter(guarded).join(",");
         ("See where guards are made", shell::on_run("list", subject.run, ["--filter", &globs]))
@@ -77,14 +77,4 @@ fn misuse(subject: &Subject) -> Option<Advice> {
     };
     let misused = counted(misuses, "misused guard puts", "misused guards put");
     Some(Advice { finding: format!("{misused} the times in doubt. {step}:"), command })
-}
-
-/// A glob for a probe's path. Globs have no escapes, so `*` stands in for whatever a filter would misread.
-fn glob(probe: &Probe) -> String {
-    let last = probe.path.chars().count().saturating_sub(1);
-    let misread = |at: usize, character: char| {
-        let is_trimmed = character.is_whitespace() && (at == 0 || at == last);
-        character == ',' || drives_terminal(character) || is_trimmed || (at == 0 && character == '-')
-    };
-    probe.path.chars().enumerate().map(|(at, character)| if misread(at, character) { '*' } else { character }).collect()
 }

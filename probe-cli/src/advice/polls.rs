@@ -26,7 +26,10 @@ pub fn blocking(subject: &Subject) -> Option<Advice> {
         "`{}` blocks its executor: {evidence}. Move that work to a thread, as `spawn_blocking` does. See who awaits it:",
         subject.labels.of(&row.probe),
     );
-    Some(Advice { finding, command: shell::on_run("report", subject.run, ["--tree", "--filter", &glob(&row.probe)]) })
+    Some(Advice {
+        finding,
+        command: shell::on_run("report", subject.run, ["--tree", "--filter", &glob(&row.probe.path)]),
+    })
 }
 
 /// Single polls are not kept. But the longest call had at most the polls that the other calls leave it.

@@ -20,6 +20,8 @@ pub const SCHEMA: u32 = 1;
 struct Report<'a> {
     schema: u32,
     overhead_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    budget_filter: Option<String>,
     processes: Vec<process::Process<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<ranks::Ranks>,
@@ -134,6 +136,7 @@ pub fn report(
     text(&Report {
         schema: SCHEMA,
         overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
+        budget_filter: probe_format::text::budget_filter(profile),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),
         lists: lists(profile, with_tree),

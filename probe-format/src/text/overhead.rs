@@ -1,5 +1,9 @@
 //! What the probes cost, and what a budget did about it.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::glob;
 use super::units::{percent, time};
 use crate::Profile;
 use crate::profile::{Lane, Region};
@@ -25,44 +29,72 @@ pub fn estimates_note(profile: &Profile) -> Option<String> {
     })
 }
 
-/// If counting alone costs more than the budget, names the fewest regions whose loss would mend that.
+/// Counting alone has cost more than the budget.
+struct Excess<'a> {
+    counting_ns: u64,
+    busy_ns: u64,
+    budget_millionths: u64,
+    /// The fewest paths whose loss would mend that, the costliest first.
+    paths: Vec<&'a str>,
+    /// The filter that the run had already.
+    earlier: Option<&'a str>,
+}
+
+impl<'a> Excess<'a> {
+    fn of(profile: &'a Profile) -> Option<Self> {
+        let budget_millionths = profile.lanes.iter().map(|lane| lane.budget_millionths).max().filter(|&it| it > 0)?;
+        let busy_ns = profile.lanes.iter().map(|lane| lane.busy_ns).fold(0, u64::saturating_add);
+        let mut by_path = BTreeMap::<_, u64>::new();
+        for Region { probe, counting_ns, .. } in profile.regions().filter(|row| row.counting_ns > 0) {
+            let cost = by_path.entry(probe.path.as_str()).or_default();
+            *cost = cost.saturating_add(*counting_ns);
+        }
+        let counting_ns = by_path.values().copied().fold(0, u64::saturating_add);
+        let mut costliest = Vec::from_iter(by_path);
+        costliest.sort_by_key(|&(_, cost)| Reverse(cost));
+        // What is left out shortens the run too, and with it what the budget allows.
+        let mut left = [counting_ns, busy_ns];
+        let needed = costliest.into_iter().take_while(|&(_, cost)| {
+            let [counting, busy] = left.map(u128::from);
+            left = left.map(|nanos| nanos.saturating_sub(cost));
+            counting * 1_000_000 > busy * u128::from(budget_millionths)
+        });
+        let paths: Vec<_> = needed.map(|(path, _)| path).collect();
+        let longest = profile.processes.iter().max_by_key(|process| process.wall_ns);
+        let earlier = longest.map(|process| process.facts.filter.as_str()).filter(|filter| !filter.is_empty());
+        (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, budget_millionths, paths, earlier })
+    }
+}
+
+/// If counting alone costs more than the budget: the run's filter, less the fewest regions whose loss would mend that.
+pub fn budget_filter(profile: &Profile) -> Option<String> {
+    let Excess { paths, earlier, .. } = Excess::of(profile)?;
+    let exclusions = paths.iter().map(|path| format!("-{}", glob(path)));
+    Some(earlier.map(str::to_owned).into_iter().chain(exclusions).collect::<Vec<_>>().join(","))
+}
+
+/// Has as much of the [`budget_filter`] as a person can copy.
 pub fn over_budget_note(profile: &Profile) -> Option<String> {
-    let sum = |figure: fn(&Lane) -> u64| profile.lanes.iter().map(figure).fold(0, u64::saturating_add);
-    let budget = profile.lanes.iter().map(|lane| lane.budget_millionths).max()?;
-    let (busy, allowed) =
-        (sum(|lane| lane.busy_ns), (u128::from(sum(|lane| lane.busy_ns)) * u128::from(budget) / 1_000_000) as u64);
-    let mut by_path = std::collections::BTreeMap::<_, u64>::new();
-    for Region { probe, counting_ns, .. } in profile.regions() {
-        let cost = by_path.entry(probe.path.as_str()).or_default();
-        *cost = cost.saturating_add(*counting_ns);
-    }
-    let counting = by_path.values().copied().fold(0, u64::saturating_add);
-    if budget == 0 || counting <= allowed {
-        return None;
-    }
-    let mut costliest: Vec<_> = by_path.into_iter().collect();
-    costliest.sort_by_key(|&(_, cost)| std::cmp::Reverse(cost));
-    let mut left = counting;
-    costliest.retain(|&(_, cost)| {
-        let needed = left > allowed;
-        left = left.saturating_sub(cost);
-        needed
-    });
-    let globs = costliest.iter().take(MOST_TO_FILTER).map(|(path, _)| exclusion(path));
-    let more = match costliest.len().saturating_sub(MOST_TO_FILTER) {
+    let excess = Excess::of(profile)?;
+    let globs =
+        excess.paths.iter().take(MOST_TO_FILTER).map(|path| short_exclusion(path)).collect::<Vec<_>>().join(",");
+    let how = match excess.earlier {
+        Some(_) => format!("by adding ',{globs}' to PROBE_FILTER"),
+        None => format!("with PROBE_FILTER='{globs}'"),
+    };
+    let more = match excess.paths.len().saturating_sub(MOST_TO_FILTER) {
         0 => String::new(),
-        more => format!(", and then the {more} with the next most calls"),
+        more => format!(", and {more} more: `probe report --json` has the whole filter as `budget_filter`"),
     };
     Some(format!(
-        "counting alone took about {}, over the budget of {}. Leave out the busiest regions with PROBE_FILTER='{}'{more}.",
-        percent(counting.min(busy), busy.max(1)),
-        percent(budget, 1_000_000),
-        globs.collect::<Vec<_>>().join(","),
+        "counting alone took about {}, over the budget of {}. Leave out the busiest regions {how}{more}.",
+        percent(excess.counting_ns.min(excess.busy_ns), excess.busy_ns.max(1)),
+        percent(excess.budget_millionths, 1_000_000),
     ))
 }
 
-/// A glob short enough to copy. A comma would end it, and a quote the shell's word; `*` matches either.
-fn exclusion(path: &str) -> String {
+/// A quote would end the shell's word; `*` matches it.
+fn short_exclusion(path: &str) -> String {
     let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| format!("*{}", &path[at..]));
-    format!("-{}", tail.as_deref().unwrap_or(path).replace([',', '\''], "*"))
+    format!("-{}", glob(tail.as_deref().unwrap_or(path)).replace('\'', "*"))
 }

@@ -53,11 +53,12 @@ impl Identity {
         if let Some(Level::UpTo(level)) = settings.level {
             publish("level", &level);
         }
-        settings.filter.inspect(|filter| publish("filter", filter));
-        settings.categories.inspect(|categories| publish("categories", categories));
         for argument in self.arguments.strip_suffix(&[0]).unwrap_or(self.arguments).split(|&byte| byte == 0) {
             publish("argument", &Lossy(argument));
         }
+        // Whole, however long, since reports build on them to suggest the next run.
+        settings.filter.inspect(|filter| store.texts(fact::KIND, "filter", filter));
+        settings.categories.inspect(|categories| store.texts(fact::KIND, "categories", categories));
     }
 }
 
