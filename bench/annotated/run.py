@@ -23,7 +23,7 @@ BUDGET = {"PROBE_BUDGET": "2%"}
 STATISTICS = {"PROBE_MODE": "stats"}
 MODES = {"off": {}, "statistics": STATISTICS, "trace": {"PROBE_MODE": "trace"}, "2% budget": BUDGET}
 
-Row = dict[str, Any]
+Report = dict[str, Any]
 
 
 def build(crate: Path, name: str) -> Path:
@@ -32,33 +32,35 @@ def build(crate: Path, name: str) -> Path:
     return Path(shutil.copy(crate / "target/release/parse", crate.parent / name))
 
 
-def run(program: Path, variables: dict[str, str]) -> tuple[int, list[Row]]:
-    """The program's own time, and its regions."""
+def run(program: Path, variables: dict[str, str]) -> tuple[int, Report]:
+    """The program's own time, and its report."""
     with tempfile.TemporaryDirectory() as runs:
         recording = variables and variables | {"PROBE_OUT": runs, "PROBE_REPORT": "off"}
         nanos = int(subprocess.check_output([program], env=recording))
         if not os.listdir(runs):
-            return nanos, []
-        return nanos, json.loads(subprocess.check_output([sys.argv[1], "report", "--json", runs]))["regions"]
+            return nanos, {}
+        return nanos, json.loads(subprocess.check_output([sys.argv[1], "report", "--json", runs]))
 
 
 def total(program: Path, variables: dict[str, str], name: str) -> int:
-    return next(int(row["total_ns"]) for row in run(program, variables)[1] if row["name"] == name)
+    return next(int(row["total_ns"]) for row in run(program, variables)[1]["regions"] if row["name"] == name)
 
 
 def print_slowdowns(unmarked: Path, marked: Path) -> None:
-    rounds = [[run(unmarked, {})[0], *(run(marked, mode)[0] for mode in MODES.values())] for _ in range(RUNS)]
-    calls = sum(row["calls"] for row in run(marked, STATISTICS)[1])
+    suggested = {"PROBE_FILTER": run(marked, BUDGET)[1]["budget_filter"]}
+    modes = MODES | {"and its report's filter": BUDGET | suggested}
+    rounds = [[run(unmarked, {})[0], *(run(marked, mode)[0] for mode in modes.values())] for _ in range(RUNS)]
+    calls = sum(row["calls"] for row in run(marked, STATISTICS)[1]["regions"])
     bare = median(times[0] for times in rounds)
     print(f"Unmarked: {bare / 1e6:.0f} ms. Marked: {calls:,} calls, one for every {bare / calls:.1f} ns of that.\n")
-    print("| " + " | ".join(MODES) + " |\n" + "|--:" * len(MODES) + "|")
-    ratios = (median(times[column] / times[0] for times in rounds) for column in range(1, len(MODES) + 1))
+    print("| " + " | ".join(modes) + " |\n" + "|--:" * len(modes) + "|")
+    ratios = (median(times[column] / times[0] for times in rounds) for column in range(1, len(modes) + 1))
     print("| " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |\n")
 
 
 def print_totals(crate: Path, originals: dict[Path, str], marked: Path) -> None:
     print("| function | marked alone, ms | all marked, 2% budget | all marked, filtered to it |\n|---|--:|--:|--:|")
-    for row in sorted(run(marked, BUDGET)[1], key=lambda row: -row["total_ns"])[:10]:
+    for row in sorted(run(marked, BUDGET)[1]["regions"], key=lambda row: -row["total_ns"])[:10]:
         for path, text in originals.items():
             lines = text.split("\n")
             if path == crate / row["file"]:

@@ -60,6 +60,14 @@ fn periodic_work_does_not_fool_the_sample_and_self_times_add_up() {
     assert!(agrees, "{}", seen.concat());
 }
 
+/// Each call lasts long, but only because of those inside it.
+#[test]
+fn deep_recursion_of_short_steps_is_sampled() {
+    let report = run("descend", "PROBE_BUDGET=2%").json("report");
+    assert_eq!(counts(&report), expected([("descend", 200_000)]));
+    assert!(figure(&report, "descend", "timed_calls") < 20_000, "{report}");
+}
+
 #[test]
 fn futures_are_sampled_whole_and_their_counts_are_exact() {
     for clock in ["auto", "monotonic"] {

@@ -10,19 +10,21 @@ use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
 
 use super::Recorder;
-use super::stack::Frame;
+use super::stack::{Closed, Frame};
 use super::tree::Node;
 use crate::allocator;
 
-/// Regions nest, and each level spends the budget again, so each gets this fraction of it.
-const SHARE: u64 = 4;
+/// Regions nest, and each level spends the budget again, so it is shared among the call tree's levels. They count as at
+/// least and at most so many: the tree may yet grow, and one rare long chain must not thin every sample.
+const LEVELS: [u32; 2] = [4, 32];
 /// The longest mean gap.
 const MAX_PERIOD: u64 = 1024;
 /// A gap is at most this fraction of the calls so far. So a rare region is timed in full, every estimate rests on at
 /// least as many calls, and the calls after the last timed one, which nothing stands for, are few.
 const RAMP: u64 = 64;
-/// A sample that took this many times its cost may have lost its core, which the calls that it stands for did not.
-const SUSPECT: u64 = 128;
+/// A sample that took so many times its cost, and so many times the mean, may have lost its core. The calls that it
+/// stands for did not.
+const SUSPECT: [u64; 2] = [128, 8];
 
 /// The countdown of a node that is always timed.
 const ALWAYS: u16 = 0;
@@ -71,6 +73,12 @@ impl Sampler {
         self.gap.set(gap);
     }
 
+    fn add_to_mean(&self, length: i64) {
+        self.samples.set((self.samples.get() + 1).min(RAMP as u8));
+        let step = length.saturating_sub_unsigned(self.mean.get()) / i64::from(self.samples.get());
+        self.mean.set(self.mean.get().saturating_add_signed(step));
+    }
+
     /// After a reset, no call may stand for those before it.
     pub fn restart(&self) {
         if !self.times_all() {
@@ -90,6 +98,13 @@ impl Node {
     }
 }
 
+/// One in so many calls that last `call` may be timed, at a `cost` in the same unit.
+fn affordable_period(cost: u64, call: u64, millionths: u64, height: u32) -> u64 {
+    let levels = u64::from(height.clamp(LEVELS[0], LEVELS[1]));
+    let (spent, allowed) = (cost.saturating_mul(1_000_000 * levels), call.saturating_mul(millionths));
+    if allowed == 0 { 0 } else { spent.div_ceil(allowed).min(MAX_PERIOD) }
+}
+
 impl Recorder {
     #[inline(always)]
     pub(super) fn enter_untimed(&self, frame: &'static Frame, child: &'static Node) -> u64 {
@@ -101,12 +116,11 @@ impl Recorder {
     pub(super) fn draw_gap(&self, child: &Node) -> u16 {
         // A recursive call counts at the open node, so that is the one that knows how long they take.
         let node = child.tally.open.get().unwrap_or(child);
-        let [timed, counted] =
-            [header::COST_TIMED, header::COST_COUNTED].map(|at| u128::from(self.session.header[at].get()));
-        let millionths = self.session.settings.budget_millionths.unwrap_or(0);
-        let allowance = (u128::from(node.sampler.mean.get()) + counted) * u128::from(millionths);
-        let needed = (timed * u128::from(1_000_000 * SHARE)).checked_div(allowance).unwrap_or(0);
-        let period = (needed.min(MAX_PERIOD.into()) as u64).min(node.calls() / RAMP);
+        let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
+        let (call, millionths) =
+            (node.sampler.mean.get().saturating_add(counted), self.session.settings.budget_millionths);
+        let period =
+            affordable_period(timed, call, millionths.unwrap_or(0), self.tree.height()).min(node.calls() / RAMP);
         let gap = if period > 1 { self.random() % (2 * period - 1) } else { 0 };
         let before = child.sampler.gap.get();
         // An allocation is charged to the top frame, and a future is counted only at the end of its last poll.
@@ -119,20 +133,22 @@ impl Recorder {
     ///
     /// The clock's own cost is taken off, since it would otherwise count once for each of them. For a call that is
     /// shorter than the clock can tell, the second may be negative, wrapping; over many calls that evens out.
-    pub(super) fn weigh(&self, node: &Node, start: u64, ticks: u64, gap: u16) -> (u64, u64) {
+    pub(super) fn weigh(&self, call: &Closed, ticks: u64) -> (u64, u64) {
         let [timed, inside] = [header::COST_TIMED, header::COST_INSIDE].map(|at| self.session.header[at].get());
         let own = i128::from(ticks) * i128::from(COST_UNIT) - i128::from(inside);
-        let sampler = &node.sampler;
-        sampler.samples.set((sampler.samples.get() + 1).min(RAMP as u8));
-        let mean = i128::from(sampler.mean.get());
-        sampler.mean.set((mean + (own - mean) / i128::from(sampler.samples.get())).clamp(0, u64::MAX.into()) as u64);
-        let since_last = start.saturating_sub(sampler.sampled_at.replace(start.wrapping_add(ticks)));
+        let (sampler, gap) = (&call.node.sampler, call.gap);
+        let previous = sampler.sampled_at.replace(call.end);
+        // Recursive calls share their time, so each has to pay for its timing out of the time since the last one ended.
+        let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(gap) + 1);
+        let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.mean.get().saturating_mul(SUSPECT[1]));
+        let length = own.min(i64::MAX.into()) as i64;
+        sampler.add_to_mean(if call.outermost { length } else { length.min(pace().try_into().unwrap_or(i64::MAX)) });
         if gap == 0 {
             return (ticks, ticks);
         }
         let mut others = own * i128::from(gap);
-        if own > i128::from(timed) * i128::from(SUSPECT) {
-            others = others.min(i128::from(since_last) * i128::from(COST_UNIT));
+        if own > i128::from(suspect) {
+            others = others.min(i128::from(call.start.saturating_sub(previous)) * i128::from(COST_UNIT));
         }
         let in_ticks = |units: i128| (units / i128::from(COST_UNIT)) as u64;
         (in_ticks(own.max(0)), in_ticks(own + others))
@@ -146,5 +162,20 @@ impl Recorder {
         state ^= state << 17;
         self.jitter.set(state);
         state >> 32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::affordable_period;
+
+    #[test]
+    fn timing_every_level_of_a_chain_fits_the_budget() {
+        for (height, call) in (1..=32).flat_map(|height| [100, 1_500, 7_000, 90_000].map(|call| (height, call))) {
+            let period = affordable_period(50, call, 20_000, height);
+            assert!(50 * u64::from(height) * 50 <= call * period, "{height} levels of {call}: one in {period}");
+        }
+        assert_eq!(affordable_period(50, 90_000, 20_000, 32), 1, "long calls are all timed");
+        assert_eq!(affordable_period(0, 100, 20_000, 1), 0, "nothing is sampled before the cost is known");
     }
 }

@@ -419,7 +419,7 @@ impl Recorder {
             return closed;
         }
         let ticks = frame.ticks_until(end);
-        let (ticks, weighed) = if frame.has(SAMPLED) { self.weigh(node, start, ticks, gap) } else { (ticks, ticks) };
+        let (ticks, weighed) = if frame.has(SAMPLED) { self.weigh(&closed, ticks) } else { (ticks, ticks) };
         self.stack.pop(leaving, end, weighed);
         if frame.fate.get() != Fate::Unseen {
             self.forward_exit(frame, now.tick, ticks);

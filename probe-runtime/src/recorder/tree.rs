@@ -26,6 +26,8 @@ pub const MAX_NODES: u32 = 1 << 17;
 #[repr(align(64))]
 pub(super) struct Node {
     pub id: u32,
+    /// How many nodes lead to it, itself included.
+    depth: u32,
     pub words: &'static [Word; node::WORDS],
     pub tally: &'static Tally,
     pub sampler: Sampler,
@@ -55,6 +57,7 @@ pub(super) struct Tree {
     /// By the site and the instantiation, and by the probe's id.
     tallies: Table<Tally>,
     count: Cell<u32>,
+    height: Cell<u32>,
 }
 
 impl Node {
@@ -63,6 +66,7 @@ impl Node {
         let tally = arena.keep(Tally::new(0, None, arena.keep(Default::default())?))?;
         arena.keep(Self {
             id: node::ROOT,
+            depth: 0,
             words: arena.keep(Default::default())?,
             tally,
             sampler: Sampler::new(sampled),
@@ -130,7 +134,13 @@ fn edge(caller: &Node, site: &Site, instance: &str) -> Key {
 
 impl Tree {
     pub fn new() -> Self {
-        Self { edges: Table::new(), nodes: Table::new(), tallies: Table::new(), count: Cell::new(0) }
+        Self {
+            edges: Table::new(),
+            nodes: Table::new(),
+            tallies: Table::new(),
+            count: Cell::new(0),
+            height: Cell::new(0),
+        }
     }
 
     #[inline(always)]
@@ -147,6 +157,11 @@ impl Tree {
     pub fn restart(&self) {
         self.tallies.values().for_each(|tally| tally.latest_bucket.set(&NO_BUCKET));
         self.nodes.values().for_each(|node| node.sampler.restart());
+    }
+
+    /// The depth of its deepest node.
+    pub fn height(&self) -> u32 {
+        self.height.get()
     }
 
     pub fn node(&self, id: u32) -> Option<&'static Node> {
@@ -168,9 +183,11 @@ impl Recorder {
         caller.tally.has_callees.set(true);
         let full = self.tree.count.get() >= MAX_NODES;
         if full && self.tree.nodes.get([caller.id as usize, tally.id as usize, 0]).is_none() {
-            return self.node(node::FOLDED, tally);
+            return self.node(node::FOLDED, 1, tally);
         }
-        self.tree.edges.get_or(edge(caller, site, instance), &self.arena, || self.node(caller.id, tally))
+        self.tree
+            .edges
+            .get_or(edge(caller, site, instance), &self.arena, || self.node(caller.id, caller.depth + 1, tally))
     }
 
     /// Makes a private node the one for a site's outermost calls.
@@ -178,14 +195,15 @@ impl Recorder {
         self.tree.edges.get_or(edge(self.stack.top().node(), site, instance), &self.arena, || Some(node))
     }
 
-    fn node(&self, parent: u32, tally: &'static Tally) -> Option<&'static Node> {
+    fn node(&self, parent: u32, depth: u32, tally: &'static Tally) -> Option<&'static Node> {
         self.tree.nodes.get_or([parent as usize, tally.id as usize, 0], &self.arena, || {
             let id = self.tree.count.get() + 1;
             let words = self.pages.fixed(node::KIND, [pair(id, parent), tally.id.into()])?;
             self.tree.count.set(id);
+            self.tree.height.set(self.tree.height().max(depth));
             let kind = tally.probe?.kind();
             let sampled = self.session.settings.budget_millionths.is_some() && kind.is_region();
-            let node = self.arena.keep(Node { id, words, tally, sampler: Sampler::new(sampled) })?;
+            let node = self.arena.keep(Node { id, depth, words, tally, sampler: Sampler::new(sampled) })?;
             // A cancelled future finds its node again by the id.
             if kind == Kind::Future {
                 self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node))

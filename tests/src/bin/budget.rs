@@ -24,6 +24,11 @@ fn fibonacci(n: u64) -> u64 {
 }
 
 #[region]
+fn descend(depth: u64) -> u64 {
+    if depth == 0 { 0 } else { black_box(descend(depth - 1)) + 1 }
+}
+
+#[region]
 fn long() {
     linger(2);
 }
@@ -122,6 +127,7 @@ fn main() {
             probe::reset();
             (0..10).for_each(|value| _ = wrapper(value));
         }
+        Some("descend") => (0..50).for_each(|_| assert_eq!(descend(3999), 3999)),
         Some("futures") => futures(),
         Some("moved-futures") => moved_futures(),
         Some("tiny") => {
