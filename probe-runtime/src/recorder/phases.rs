@@ -23,6 +23,7 @@ pub(super) struct Phases {
     /// The id of the phase that the trace shows, or zero.
     traced: Cell<u32>,
     words: &'static [Word; phase::WORDS],
+    sites: &'static [Site],
     rows: &'static [Cell<Option<&'static Row>>],
 }
 
@@ -30,10 +31,23 @@ pub(super) struct Phases {
 /// It is generic for the reason that [`super::InProgram`] gives.
 #[inline(never)]
 pub extern "C" fn switch_phase<Place>(group: &'static Site, index: usize) {
+    let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
+        let phases = recorder.phases.seek([address(group), 0, 0])?.at_once()?;
+        let now = recorder.counter_now();
+        let is_on = phases.sites.get(index).is_some_and(|site| !site.is_off());
+        recorder.switch(phases, if is_on { Some(phases.rows.get(index)?.get()?) } else { None }, now);
+        Some(())
+    });
+    if plainly.is_none() {
+        switch_generally(group, index);
+    }
+}
+
+#[inline(never)]
+extern "C" fn switch_generally(group: &'static Site, index: usize) {
     let Some(recorder) = local::recording(group) else { return };
     let Detail::Phases(sites) = group.detail() else { return };
-    let made =
-        recorder.phases.get_or([address(group), 0, 0], &recorder.arena, || recorder.new_phases(group, sites.len()));
+    let made = recorder.phases.get_or([address(group), 0, 0], &recorder.arena, || recorder.new_phases(group, sites));
     let Some(phases) = recorder.unless_missed(made) else { return };
     let next = sites.get(index).filter(|site| !site.is_off()).zip(phases.rows.get(index)).and_then(|(site, known)| {
         known.get().or_else(|| {
@@ -45,11 +59,11 @@ pub extern "C" fn switch_phase<Place>(group: &'static Site, index: usize) {
 }
 
 impl Recorder {
-    fn new_phases(&self, group: &'static Site, count: usize) -> Option<&'static Phases> {
+    fn new_phases(&self, group: &'static Site, sites: &'static [Site]) -> Option<&'static Phases> {
         let id = state::with(|state| state.probe_of_site(group))??.id;
-        let (words, rows) = (self.pages.fixed(phase::KIND, [])?, self.arena.slice(count, |_| Cell::new(None))?);
+        let (words, rows) = (self.pages.fixed(phase::KIND, [])?, self.arena.slice(sites.len(), |_| Cell::new(None))?);
         let (current, since, hidden, traced) = Default::default();
-        self.arena.keep(Phases { id, current, since, hidden, traced, words, rows })
+        self.arena.keep(Phases { id, current, since, hidden, traced, words, sites, rows })
     }
 
     #[inline(always)]
