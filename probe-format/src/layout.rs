@@ -291,8 +291,10 @@ pub mod tally {
     pub const WAIT: usize = 6;
     /// The latest call with its bits inverted, or zero. It is not yet in the histogram, and need not be in the extremes.
     pub const INVERTED_LATEST: usize = 7;
+    /// The polls that a budget left untimed.
+    pub const UNTIMED_POLLS: usize = 8;
     /// The block's length.
-    pub const WORDS: usize = 8;
+    pub const WORDS: usize = 9;
 }
 
 /// One octave of a histogram: sixteen buckets, so that a bucket's middle is within 3.2% of all its values.

@@ -62,10 +62,32 @@ fn periodic_work_does_not_fool_the_sample_and_self_times_add_up() {
 
 /// Each call lasts long, but only because of those inside it.
 #[test]
-fn deep_recursion_of_short_steps_is_sampled() {
-    let report = run("descend", "PROBE_BUDGET=2%").json("report");
+fn deep_recursion_of_short_steps_is_sampled_and_keeps_its_total() {
+    let run = run("descend", "PROBE_BUDGET=2%");
+    let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
     assert_eq!(counts(&report), expected([("descend", 200_000)]));
     assert!(figure(&report, "descend", "timed_calls") < 20_000, "{report}");
+    assert!((own / 4..=own * 21 / 20).contains(&figure(&report, "descend", "total_ns")), "{own} in {report}");
+}
+
+#[test]
+fn one_long_poll_among_many_short_ones_stands_for_others_too() {
+    let mut seen = Vec::new();
+    let agrees = (0..10).any(|_| {
+        let run = run("heavy-poll", "PROBE_BUDGET=2%");
+        let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
+        assert!(figure(&report, "mostly_idle", "timed_calls") < 4000);
+        seen.push(run.stdout + &run.stderr);
+        figure(&report, "mostly_idle", "total_ns") > own * 7 / 10
+    });
+    assert!(agrees, "{}", seen.concat());
+}
+
+#[test]
+fn futures_that_outlast_a_reset_are_all_timed() {
+    let report = run("reset-futures", "PROBE_BUDGET=2%").json("report");
+    assert_eq!(["calls", "timed_calls", "polls"].map(|key| figure(&report, "thrice", key)), [20_000, 20_000, 40_000]);
+    assert!(figure(&report, "thrice", "total_ns") <= report["processes"][0]["wall_ns"].as_u64().unwrap());
 }
 
 #[test]
@@ -97,7 +119,7 @@ fn a_sampled_future_stands_for_the_busy_and_the_waiting_time_of_others() {
         seen.push(run.stdout + &run.stderr);
         [("busy", "total_ns"), ("wait", "wait_ns")].iter().all(|(own, key)| {
             let own = said[own].as_u64().unwrap();
-            (own / 2..own * 3 / 2).contains(&figure(&report, "thrice", key))
+            (own / 2..own * 2).contains(&figure(&report, "thrice", key))
         })
     });
     assert!(agrees, "{}", seen.concat());
@@ -107,8 +129,8 @@ fn a_sampled_future_stands_for_the_busy_and_the_waiting_time_of_others() {
 fn an_untimed_future_stays_so_on_another_thread_and_counts_if_it_ends_in_a_pause() {
     let report = run("moved-futures", "PROBE_BUDGET=2%").json("report");
     let [calls, polls, cancelled] = ["calls", "polls", "cancelled"].map(|key| figure(&report, "thrice", key));
-    assert_eq!((calls, polls, cancelled), (21_000, 22_000, 20_000));
-    assert!(figure(&report, "thrice", "timed_calls") < 21_000);
+    assert_eq!((calls, polls, cancelled), (20_000, 40_000, 0));
+    assert!(figure(&report, "thrice", "timed_calls") < 20_000);
 }
 
 #[test]

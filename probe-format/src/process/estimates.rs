@@ -58,11 +58,10 @@ impl Thread {
         }
         for (effort, tally) in efforts.iter_mut().filter_map(|(id, effort)| Some((effort, self.tallies.get(id)?))) {
             let timed = tally.values.iter().fold(0u64, |sum, (_, count)| sum.saturating_add(*count));
-            let (calls, entries) = (effort.untimed, effort.untimed.max(timed).max(tally.polls));
-            // The file does not say which of a future's polls were timed, so they are shared out as its calls are.
-            let untimed = (u128::from(calls.saturating_sub(timed)) * u128::from(entries)).checked_div(calls.into());
-            effort.untimed = untimed.unwrap_or(0) as u64;
-            effort.timed = entries - effort.untimed;
+            (effort.timed, effort.untimed) = match tally.polls {
+                0 => (timed, effort.untimed.saturating_sub(timed)),
+                polls => (polls.saturating_sub(tally.untimed_polls), tally.untimed_polls),
+            };
             effort.framed |= tally.polls > 0;
         }
         efforts

@@ -14,7 +14,7 @@ const WORDS_TO_TRY: [usize; 2] = [256, 8192 - header::WORDS];
 /// What the start of a file says. The rest is read only for later facts, and no checksum is checked.
 #[derive(Clone, Debug)]
 pub struct Identity {
-    /// Who the process is, without its command and metadata.
+    /// Who the process is, without its command, filter, categories and metadata.
     pub facts: Facts,
     /// When it started, and its latest heartbeat.
     pub clock: Clock,

@@ -69,6 +69,7 @@ impl Process {
 
 fn subtract_tally(tally: &mut Tally, before: &Tally) {
     tally.polls = tally.polls.saturating_sub(before.polls);
+    tally.untimed_polls = tally.untimed_polls.saturating_sub(before.untimed_polls);
     tally.cancelled = tally.cancelled.saturating_sub(before.cancelled);
     tally.forwarded = tally.forwarded.saturating_sub(before.forwarded);
     tally.held_back = tally.held_back.saturating_sub(before.held_back);

@@ -40,6 +40,8 @@ pub struct Tally {
     pub max: u64,
     /// Polls that have ended.
     pub polls: u64,
+    /// Those that a budget left untimed.
+    pub untimed_polls: u64,
     /// Futures dropped before they were ready.
     pub cancelled: u64,
     /// Ticks between the polls of ended futures.
@@ -215,6 +217,7 @@ impl Thread {
         tally.min = !block.word(tally::INVERTED_MIN);
         tally.max = block.word(tally::MAX);
         tally.polls = block.word(tally::POLLS);
+        tally.untimed_polls = block.word(tally::UNTIMED_POLLS);
         tally.cancelled = block.word(tally::CANCELLED);
         tally.wait = block.word(tally::WAIT);
         tally.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);

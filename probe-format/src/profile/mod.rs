@@ -83,7 +83,8 @@ pub struct Lane {
 impl Lane {
     /// Whether a region's times rest on a sample of its calls.
     pub fn is_estimated(&self, region: &Region) -> bool {
-        self.budget_millionths != 0 && region.timed_calls() < region.calls
+        // A thread may have polled futures untimed, and ended none.
+        self.budget_millionths != 0 && (region.timed_calls() < region.calls || region.counting_ns > 0)
     }
 }
 

@@ -55,7 +55,8 @@ impl<'a> Excess<'a> {
         // What is left out shortens the run too, and with it what the budget allows.
         let mut left = [counting_ns, busy_ns];
         let needed = costliest.into_iter().take_while(|&(_, cost)| {
-            let [counting, busy] = left.map(u128::from);
+            // The costs are rough, and may seem to be all of the run.
+            let [counting, busy] = [left[0], left[1].max(busy_ns / 10)].map(u128::from);
             left = left.map(|nanos| nanos.saturating_sub(cost));
             counting * 1_000_000 > busy * u128::from(budget_millionths)
         });

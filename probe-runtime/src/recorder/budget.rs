@@ -2,7 +2,9 @@
 //!
 //! Each node counts down to its next timed call, which stands for the untimed ones before it too. The gaps are random,
 //! so that periodic work cannot fall in step with them, and are drawn before the call, so that its time cannot bias them.
-//! An untimed call of a region with callees still takes a frame, to be their caller. One without costs a count alone.
+//! An untimed poll, or call with callees, still takes a frame. Any other costs a count alone.
+//!
+//! A region's recursive calls are sampled apart from its outermost ones, which are fewer and alone make its total.
 
 use std::cell::Cell;
 
@@ -38,12 +40,16 @@ pub(super) struct Sampler {
     gap: Cell<u16>,
     /// Untimed calls to come that need no frame. They go before the countdown.
     frameless: Cell<u32>,
+    /// The calls so far, up to the latest timed one.
+    begun: Cell<u32>,
     /// How many calls `mean` is over, up to [`RAMP`]; after that older ones fade.
     samples: Cell<u8>,
     /// In [`COST_UNIT`]s of a tick.
     mean: Cell<u64>,
-    /// The active tick at which the latest timed call ended.
+    /// The active tick at which the latest timed call or poll ended.
     sampled_at: Cell<u64>,
+    /// What that was when the latest timed call began, and so when the gap before it did.
+    gap_began: Cell<u64>,
 }
 
 impl Sampler {
@@ -83,11 +89,18 @@ impl Sampler {
     pub fn restart(&self) {
         if !self.times_all() {
             self.skip(0, false);
+            self.begun.set(0);
         }
     }
 }
 
 impl Node {
+    /// The one that decides about a call which begins now.
+    #[inline(always)]
+    pub fn next_sampler(&self) -> &Sampler {
+        if self.tally.open.get().is_none() { &self.sampler } else { &self.tally.recursive }
+    }
+
     /// Counts a call, if that is all that it needs.
     #[inline(always)]
     pub fn count_frameless(&self) -> bool {
@@ -107,25 +120,26 @@ fn affordable_period(cost: u64, call: u64, millionths: u64, height: u32) -> u64 
 
 impl Recorder {
     #[inline(always)]
-    pub(super) fn enter_untimed(&self, frame: &'static Frame, child: &'static Node) -> u64 {
-        child.sampler.countdown.set(child.sampler.countdown.get() - 1);
+    pub(super) fn enter_untimed(&self, frame: &'static Frame, child: &'static Node, sampler: &Sampler) -> u64 {
+        sampler.countdown.set(sampler.countdown.get() - 1);
         self.stack.push_untimed(frame, child)
     }
 
     /// Draws the gap after the call that is about to be timed, and returns the one before it.
-    pub(super) fn draw_gap(&self, child: &Node) -> u16 {
-        // A recursive call counts at the open node, so that is the one that knows how long they take.
-        let node = child.tally.open.get().unwrap_or(child);
+    pub(super) fn draw_gap(&self, child: &Node, sampler: &Sampler) -> u16 {
+        let before = sampler.gap.get();
+        sampler.begun.set(sampler.begun.get().saturating_add(u32::from(before) + 1));
+        sampler.gap_began.set(sampler.sampled_at.get());
         let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
-        let (call, millionths) =
-            (node.sampler.mean.get().saturating_add(counted), self.session.settings.budget_millionths);
+        let millionths = self.session.settings.budget_millionths.unwrap_or(0);
         let period =
-            affordable_period(timed, call, millionths.unwrap_or(0), self.tree.height()).min(node.calls() / RAMP);
-        let gap = if period > 1 { self.random() % (2 * period - 1) } else { 0 };
-        let before = child.sampler.gap.get();
+            affordable_period(timed, sampler.mean.get().saturating_add(counted), millionths, self.tree.height());
+        let period = period.min(u64::from(sampler.begun.get()) / RAMP);
+        let knows_mean = u64::from(sampler.samples.get()) == RAMP;
+        let gap = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
         // An allocation is charged to the top frame, and a future is counted only at the end of its last poll.
         let is_future = child.tally.probe.is_some_and(|probe| probe.kind() == Kind::Future);
-        child.sampler.skip(gap as u16, !(child.tally.has_callees.get() || allocator::is_in_use() || is_future));
+        sampler.skip(gap as u16, !(child.tally.has_callees.get() || allocator::is_in_use() || is_future));
         before
     }
 
@@ -133,22 +147,27 @@ impl Recorder {
     ///
     /// The clock's own cost is taken off, since it would otherwise count once for each of them. For a call that is
     /// shorter than the clock can tell, the second may be negative, wrapping; over many calls that evens out.
-    pub(super) fn weigh(&self, call: &Closed, ticks: u64) -> (u64, u64) {
+    pub(super) fn weigh(&self, call: &Closed, caller: &Node, ticks: u64) -> (u64, u64) {
         let [timed, inside] = [header::COST_TIMED, header::COST_INSIDE].map(|at| self.session.header[at].get());
         let own = i128::from(ticks) * i128::from(COST_UNIT) - i128::from(inside);
-        let (sampler, gap) = (&call.node.sampler, call.gap);
+        let (sampler, gap) = (if call.outermost { &call.node.sampler } else { &call.node.tally.recursive }, call.gap);
         let previous = sampler.sampled_at.replace(call.end);
-        // Recursive calls share their time, so each has to pay for its timing out of the time since the last one ended.
+        // The calls of a region by itself share their time, so each pays for its timing out of that since the last ended.
+        // Not so through another region: their self times are the small difference of two large estimates.
         let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(gap) + 1);
         let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.mean.get().saturating_mul(SUSPECT[1]));
         let length = own.min(i64::MAX.into()) as i64;
-        sampler.add_to_mean(if call.outermost { length } else { length.min(pace().try_into().unwrap_or(i64::MAX)) });
+        sampler.add_to_mean(if std::ptr::eq(caller, call.node) {
+            length.min(pace().try_into().unwrap_or(i64::MAX))
+        } else {
+            length
+        });
         if gap == 0 {
             return (ticks, ticks);
         }
         let mut others = own * i128::from(gap);
         if own > i128::from(suspect) {
-            others = others.min(i128::from(call.start.saturating_sub(previous)) * i128::from(COST_UNIT));
+            others = others.min(i128::from(call.start.saturating_sub(sampler.gap_began.get())) * i128::from(COST_UNIT));
         }
         let in_ticks = |units: i128| (units / i128::from(COST_UNIT)) as u64;
         (in_ticks(own.max(0)), in_ticks(own + others))

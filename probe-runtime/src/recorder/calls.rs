@@ -74,8 +74,9 @@ fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
     if node.count_frameless() {
         return 0;
     }
+    let sampler = node.next_sampler();
     match top.known_above() {
-        Some(frame) if node.sampler.skips_next() => recorder.enter_untimed(frame, node),
+        Some(frame) if sampler.skips_next() => recorder.enter_untimed(frame, node, sampler),
         _ => enter_node(recorder, node),
     }
 }
@@ -192,18 +193,18 @@ extern "C" fn exit_generally(token: u64, tick: Option<NonZeroU64>) {
 
 impl Recorder {
     #[inline(always)]
-    pub(super) fn enter_generally(&self, site: &'static Site, instance: &str) -> Option<u64> {
+    fn enter_generally(&self, site: &'static Site, instance: &str) -> Option<u64> {
         self.enter_node(self.child(self.stack.top().node(), site, instance)?)
     }
 
     #[inline(always)]
     fn enter_node(&self, node: &'static Node) -> Option<u64> {
-        let gap = match &node.sampler {
+        let gap = match node.next_sampler() {
             _ if self.is_paused() => None,
             _ if node.count_frameless() => return None,
             sampler if sampler.times_all() => None,
-            sampler if sampler.is_due() => Some(self.draw_gap(node)),
-            _ => return Some(self.enter_untimed(self.next_frame(node)?, node)),
+            sampler if sampler.is_due() => Some(self.draw_gap(node, sampler)),
+            sampler => return Some(self.enter_untimed(self.next_frame(node)?, node, sampler)),
         };
         self.open_at(node, gap, |probe, tick| self.trace_enter(tick, probe))
     }

@@ -46,12 +46,6 @@ impl Progress {
     pub fn enter_if_under_way(&self, site: &'static Site, instance: &'static str) -> u64 {
         if self.is_under_way() { enter_again(site, instance, self) } else { 0 }
     }
-
-    /// The untimed calls that it stands for. Those from before a reset no longer count.
-    #[inline(always)]
-    fn gap(&self, reset_at: u64) -> u16 {
-        if self.first >= reset_at { self.weight.saturating_sub(1) } else { 0 }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -108,13 +102,25 @@ pub fn cancel(site: &'static Site, instance: &'static str, progress: &Progress) 
 }
 
 impl Recorder {
+    /// The active tick since which the figures count.
+    #[inline(always)]
+    fn window_start(&self) -> u64 {
+        self.control.get().reset_at.max(self.session.first_tick)
+    }
+
+    /// A call from before a reset or a fork is timed from then on, and stands for itself alone.
+    #[inline(always)]
+    fn weight(&self, progress: &Progress) -> u16 {
+        if progress.is_weighed() && progress.first < self.window_start() { 1 } else { progress.weight }
+    }
+
     fn enter_again(&self, site: &'static Site, instance: &str, progress: &Progress) -> Option<u64> {
         let node = self.child(self.stack.top().node(), site, instance)?;
-        let gap = match progress.weight {
+        let gap = match self.weight(progress) {
             _ if self.is_paused() => None,
             0 => None,
             UNTIMED => return Some(self.stack.push_untimed(self.next_frame(node)?, node)),
-            _ => Some(progress.gap(self.control.get().reset_at)),
+            weight => Some(weight - 1),
         };
         self.open_at(node, gap, |probe, tick| self.trace_enter(tick, probe))
     }
@@ -122,9 +128,8 @@ impl Recorder {
     /// `None`, with nothing changed, if the trace has no room.
     #[inline(always)]
     fn close_plainly(&self, leaving: Leaving, token: u64) -> Option<Closed> {
-        let start = leaving.frame.start();
-        let closed =
-            Closed { node: leaving.node, start, end: start, ticks: None, gap: 0, outermost: true, hidden: false };
+        let (start, outermost) = (leaving.frame.start(), leaving.frame.is_outermost());
+        let closed = Closed { node: leaving.node, start, end: start, ticks: None, gap: 0, outermost, hidden: false };
         if stack::is_untimed(token) {
             self.stack.pop_untimed(leaving);
             return Some(closed);
@@ -140,9 +145,9 @@ impl Recorder {
     fn count_poll(&self, poll: &Closed, progress: &mut Progress, end: PollEnd) {
         let earlier = if progress.latest > self.control.get().reset_at { progress.busy } else { 0 };
         let (first, weight) = match poll.ticks {
-            _ if progress.is_under_way() => (progress.first, progress.weight),
-            // It began outside a pause, and any tick from before the next one will do.
-            None => (1, UNTIMED),
+            _ if progress.is_under_way() => (progress.first, self.weight(progress)),
+            // All that matters of its start is that it is before the next reset.
+            None => (self.window_start().max(1), UNTIMED),
             Some(_) if self.session.settings.budget_millionths.is_some() => (poll.start.max(1), poll.gap + 1),
             Some(_) => (poll.start.max(1), 0),
         };
@@ -152,6 +157,9 @@ impl Recorder {
         let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
         if !poll.hidden {
             node.tally.words[tally::POLLS].add(1);
+            if poll.ticks.is_none() {
+                node.tally.words[tally::UNTIMED_POLLS].add(1);
+            }
         }
         if end == PollEnd::Ready {
             self.count_future(node, &so_far, poll.end);
@@ -175,7 +183,7 @@ impl Recorder {
         let busy = if progress.latest >= control.reset_at { progress.busy } else { 0 };
         let latency = end.saturating_sub(progress.first.max(control.reset_at));
         self.count_call(node, busy);
-        let calls = u64::from(progress.gap(control.reset_at)) + 1;
+        let calls = u64::from(self.weight(progress).max(1));
         tally.words[tally::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
         let known = tally.latencies.get().and_then(|latencies| latencies.known_bucket(latency));
         known.or_else(|| self.add_latency_bucket(node, latency)).inspect(|bucket| bucket.add(1));

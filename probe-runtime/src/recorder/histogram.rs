@@ -9,7 +9,7 @@ use crate::word::Word;
 
 pub(super) struct Histogram {
     ids: u64,
-    pub octaves: [Cell<Option<&'static [Word; octave::BUCKETS]>>; octave::OCTAVES],
+    octaves: [Cell<Option<&'static [Word; octave::BUCKETS]>>; octave::OCTAVES],
 }
 
 impl Histogram {
@@ -30,7 +30,7 @@ impl Histogram {
 
     #[cold]
     fn add_octave(&self, value: u64, pages: &Pages) -> Option<&'static Word> {
-        let number = octave::bucket(value) / octave::BUCKETS;
+        let (number, _) = octave::place(value);
         let block = pages.block(octave::KIND, octave::COUNTS + octave::BUCKETS, [self.ids, number as u64])?;
         self.octaves.get(number)?.set(block.last_chunk());
         self.known_bucket(value)

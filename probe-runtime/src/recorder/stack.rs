@@ -419,7 +419,8 @@ impl Recorder {
             return closed;
         }
         let ticks = frame.ticks_until(end);
-        let (ticks, weighed) = if frame.has(SAMPLED) { self.weigh(&closed, ticks) } else { (ticks, ticks) };
+        let (ticks, weighed) =
+            if frame.has(SAMPLED) { self.weigh(&closed, leaving.below.node(), ticks) } else { (ticks, ticks) };
         self.stack.pop(leaving, end, weighed);
         if frame.fate.get() != Fate::Unseen {
             self.forward_exit(frame, now.tick, ticks);

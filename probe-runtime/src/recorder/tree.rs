@@ -19,7 +19,7 @@ use crate::state;
 use crate::table::{Key, Search, Table, address};
 use crate::word::Word;
 
-/// Takes the count of a latest call that there is not.
+/// Takes the count of a latest call that there is not. Nothing reads it, so threads may all write it.
 static NO_BUCKET: Word = Word::new();
 pub const MAX_NODES: u32 = 1 << 17;
 
@@ -33,16 +33,20 @@ pub(super) struct Node {
     pub sampler: Sampler,
 }
 
+const _: () = assert!(size_of::<Node>() == 64, "a node is one cache line");
+
 #[repr(C)]
 pub(super) struct Tally {
     /// The node of the outermost open call.
     pub open: Cell<Option<&'static Node>>,
     pub words: &'static [Word; tally::WORDS],
     /// Where the latest call belongs in the histogram.
-    pub latest_bucket: Cell<&'static Word>,
+    latest_bucket: Cell<&'static Word>,
     /// The probe's id.
     pub id: u32,
     pub has_callees: Cell<bool>,
+    /// For the calls that find the region open.
+    pub recursive: Sampler,
     /// `None` for a private node.
     pub probe: Option<&'static Probe>,
     pub latencies: Cell<Option<&'static Histogram>>,
@@ -63,7 +67,7 @@ pub(super) struct Tree {
 impl Node {
     /// A node that no reader sees. One is the caller of outermost calls, which spares the hot path a test.
     pub fn private(arena: &Arena, sampled: bool) -> Option<&'static Self> {
-        let tally = arena.keep(Tally::new(0, None, arena.keep(Default::default())?))?;
+        let tally = arena.keep(Tally::new(0, None, arena.keep(Default::default())?, sampled))?;
         arena.keep(Self {
             id: node::ROOT,
             depth: 0,
@@ -71,10 +75,6 @@ impl Node {
             tally,
             sampler: Sampler::new(sampled),
         })
-    }
-
-    pub fn calls(&self) -> u64 {
-        self.words[node::CALLS].get()
     }
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl Node {
 }
 
 impl Tally {
-    fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS]) -> Self {
+    fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS], sampled: bool) -> Self {
         let durations = Histogram::new(id, octave::VALUES);
         Self {
             open: Cell::new(None),
@@ -101,6 +101,7 @@ impl Tally {
             latest_bucket: Cell::new(&NO_BUCKET),
             id,
             has_callees: Cell::new(false),
+            recursive: Sampler::new(sampled),
             probe,
             latencies: Cell::new(None),
             durations,
@@ -155,7 +156,10 @@ impl Tree {
 
     /// After a reset, nothing from before it may count later.
     pub fn restart(&self) {
-        self.tallies.values().for_each(|tally| tally.latest_bucket.set(&NO_BUCKET));
+        for tally in self.tallies.values() {
+            tally.latest_bucket.set(&NO_BUCKET);
+            tally.recursive.restart();
+        }
         self.nodes.values().for_each(|node| node.sampler.restart());
     }
 
@@ -202,8 +206,7 @@ impl Recorder {
             self.tree.count.set(id);
             self.tree.height.set(self.tree.height().max(depth));
             let kind = tally.probe?.kind();
-            let sampled = self.session.settings.budget_millionths.is_some() && kind.is_region();
-            let node = self.arena.keep(Node { id, depth, words, tally, sampler: Sampler::new(sampled) })?;
+            let node = self.arena.keep(Node { id, depth, words, tally, sampler: Sampler::new(self.samples(kind)) })?;
             // A cancelled future finds its node again by the id.
             if kind == Kind::Future {
                 self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node))
@@ -213,12 +216,16 @@ impl Recorder {
         })
     }
 
+    fn samples(&self, kind: Kind) -> bool {
+        self.session.settings.budget_millionths.is_some() && kind.is_region()
+    }
+
     pub(super) fn tally(&self, site: &'static Site, instance: &str) -> Option<&'static Tally> {
         self.tree.tallies.get_or([address(site), address(instance), 0], &self.arena, || {
             let probe = state::with(|state| state.probe_of_call(site, instance))??;
             self.tree.tallies.get_or([0, 0, probe.id as usize], &self.arena, || {
                 let words = self.pages.fixed(tally::KIND, [probe.id.into()])?;
-                self.arena.keep(Tally::new(probe.id, Some(probe), words))
+                self.arena.keep(Tally::new(probe.id, Some(probe), words, self.samples(probe.kind())))
             })
         })
     }

@@ -1,7 +1,7 @@
 //! Short and long regions for a budget. It prints its own measurements.
 
 use std::hint::black_box;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
@@ -75,7 +75,7 @@ async fn thrice() {
 #[region]
 async fn once() {}
 
-fn poll(future: std::pin::Pin<&mut impl Future>) {
+fn poll(future: Pin<&mut impl Future>) {
     _ = future.poll(&mut Context::from_waker(Waker::noop()));
 }
 
@@ -102,15 +102,15 @@ fn futures() {
     println!(r#"{{"busy": {busy}, "wait": {wait}}}"#);
 }
 
+fn begin(_: u32) -> Pin<Box<impl Future>> {
+    let mut future = Box::pin(thrice());
+    poll(future.as_mut());
+    future
+}
+
 /// Futures that begin here and end on another thread, after a pause has begun.
 fn moved_futures() {
-    let begin = |_| {
-        let mut future = Box::pin(thrice());
-        poll(future.as_mut());
-        future
-    };
-    (0..20_000).map(begin).for_each(drop);
-    let mut begun: Vec<_> = (0..1000).map(begin).collect();
+    let mut begun: Vec<_> = (0..20_000).map(begin).collect();
     std::thread::spawn(move || {
         begun.iter_mut().for_each(|future| poll(future.as_mut()));
         probe::pause();
@@ -120,6 +120,41 @@ fn moved_futures() {
     .unwrap();
 }
 
+/// Prints their time, which only the outermost calls can tell.
+fn descents() {
+    let start = Instant::now();
+    (0..50).for_each(|_| assert_eq!(descend(3999), 3999));
+    println!("{}", start.elapsed().as_nanos());
+}
+
+#[region]
+async fn mostly_idle() {
+    let mut left = 40;
+    std::future::poll_fn(|_| {
+        left -= 1;
+        if left == 0 { Poll::Ready(black_box(work(10_000))) } else { Poll::Pending }
+    })
+    .await;
+}
+
+/// Prints the time in the last polls, which is most of all.
+fn heavy_polls() {
+    let last_polls = (0..4000).map(|_| {
+        let mut future = pin!(mostly_idle());
+        (1..40).for_each(|_| poll(future.as_mut()));
+        let start = Instant::now();
+        poll(future);
+        start.elapsed().as_nanos()
+    });
+    println!("{}", last_polls.sum::<u128>());
+}
+
+fn reset_futures() {
+    let mut begun: Vec<_> = (0..20_000).map(begin).collect();
+    probe::reset();
+    (0..2).for_each(|_| begun.iter_mut().for_each(|future| poll(future.as_mut())));
+}
+
 fn main() {
     match std::env::args().nth(1).as_deref() {
         Some("reset") => {
@@ -127,7 +162,9 @@ fn main() {
             probe::reset();
             (0..10).for_each(|value| _ = wrapper(value));
         }
-        Some("descend") => (0..50).for_each(|_| assert_eq!(descend(3999), 3999)),
+        Some("descend") => descents(),
+        Some("heavy-poll") => heavy_polls(),
+        Some("reset-futures") => reset_futures(),
         Some("futures") => futures(),
         Some("moved-futures") => moved_futures(),
         Some("tiny") => {
