@@ -7,4 +7,5 @@ for manifest in Cargo.toml bench/Cargo.toml bench/peers/Cargo.toml fuzz/Cargo.to
     cargo fmt --manifest-path "$manifest" --all --check
     cargo clippy --manifest-path "$manifest" --quiet --locked --workspace --all-targets -- --deny warnings
 done
+cargo clippy --manifest-path bench/Cargo.toml --quiet --locked --features library -- --deny warnings
 RUSTDOCFLAGS='--deny warnings' cargo doc --quiet --locked --workspace --no-deps --document-private-items

@@ -3,6 +3,7 @@
 //! A mode is fixed for a process, so each cell of the table is a child process. That child also times the same loop
 //! without a probe and with two raw readings, in turns, so that every ratio is from one process and one moment.
 
+#[cfg(not(feature = "library"))]
 mod cases;
 mod counter;
 mod measure;
@@ -12,6 +13,8 @@ use std::path::Path;
 use std::process::Command;
 
 use cases::{CASES, Case};
+#[cfg(feature = "library")]
+use probe_bench::cases;
 use probe_format::process::{Liveness, State};
 use probe_format::{Image, Process, Profile};
 

@@ -2,6 +2,7 @@
 //!
 //! A recorder keeps a call tree, a stack of open frames and, for a trace, one chunk. What it follows is in its private
 //! arena; what it measures goes straight into published words. So there is nothing to flush, and a kill loses nothing.
+#![allow(clippy::extra_unused_type_parameters, reason = "see `InProgram`")]
 
 mod budget;
 mod calls;
