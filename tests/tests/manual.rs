@@ -10,7 +10,7 @@ use probe_tests::{example, probe, program};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 /// A line with one of these needs a build or more than Rust. Only its flags are checked here; `tools/` has the tools.
-const NEEDS_MORE: [&str; 15] = [
+const NEEDS_MORE: [&str; 16] = [
     "cargo",
     "words",
     "install.sh",
@@ -26,6 +26,7 @@ const NEEDS_MORE: [&str; 15] = [
     "duckdb",
     "go tool",
     "| less",
+    "| jq",
 ];
 
 struct Page {

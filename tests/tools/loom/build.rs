@@ -13,7 +13,7 @@ const FAULTS: [(&str, &str, &str, &str); 8] = [
         "    rest.iter().zip(body)",
         "first.publish(lead(kind, block.len())); rest.iter().zip(body)",
     ),
-    ("node-first", "push.rs", "frame.shown[1].set", "frame.shown[0].publish(node.id.into()); frame.shown[1].set"),
+    ("node-first", "push.rs", "shown[1].set", "shown[0].publish(node.id.into()); shown[1].set"),
     ("no-fence", "trace.rs", "std::sync::atomic::fence(", "std::convert::identity("),
     (
         "cursor-first",
@@ -56,10 +56,10 @@ fn main() {
     let weaken = env::var("WEAKEN").unwrap_or_default();
     let (stack, session) = (source("recorder/stack.rs"), source("session/mod.rs"));
     let files = [
-        ("word.rs", source("word.rs")),
+        ("word.rs", source("word.rs").replace("const fn new", "fn new")),
         ("trace.rs", source("recorder/trace.rs")),
-        ("push.rs", lines_with(".shown[", function(&stack, "fn push("))),
-        ("pop.rs", lines_with(".shown[", function(&stack, "fn pop("))),
+        ("push.rs", lines_with("shown[", function(&stack, "fn push("))),
+        ("pop.rs", lines_with("shown[", function(&stack, "fn pop("))),
         ("beat.rs", lines_with("spare", function(&session, "fn beat(")).replace("self.", "")),
         ("write_reading.rs", function(&session, "fn write_reading(").to_owned()),
     ];

@@ -12,11 +12,11 @@ struct Node {
     id: u32,
 }
 
-fn push(frame: &Frame, node: Node, start: u64) {
+fn push(Frame { shown }: &Frame, node: Node, start: u64) {
     include!(concat!(env!("OUT_DIR"), "/push.rs"));
 }
 
-fn pop(frame: &Frame, end: u64) {
+fn pop(Frame { shown }: &Frame, end: u64) {
     include!(concat!(env!("OUT_DIR"), "/pop.rs"));
 }
 

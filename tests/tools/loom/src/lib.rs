@@ -17,6 +17,10 @@ mod word {
     include!(concat!(env!("OUT_DIR"), "/word.rs"));
 }
 
+mod hint {
+    pub fn seldom() {}
+}
+
 /// Room in a chunk: for its opening and one call.
 const UNITS: usize = 20;
 
