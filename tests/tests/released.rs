@@ -7,7 +7,7 @@ use probe_tests::scratch::repository;
 use probe_tests::{probe, program, report_json};
 use serde_json::Value;
 
-const RUNS: [&str; 6] = ["statistics", "trace", "killed", "ranks", "ring", "budget"];
+const RUNS: [&str; 7] = ["statistics", "trace", "killed", "ranks", "ring", "budget", "budget-futures"];
 const TRACED: [&str; 4] = ["trace", "killed", "ranks", "ring"];
 
 fn run(name: &str) -> PathBuf {
