@@ -2,12 +2,14 @@
 //!
 //! Nothing happens before the first probe. That one reads the variables, and starts a session if they ask for one.
 
+use std::sync::atomic::AtomicU8;
+
 use probe_format::layout::header;
 
 use crate::arena::List;
 use crate::lock::lock;
 use crate::metadata::Metadata;
-use crate::recorder::{self, Control, Followers, Threads};
+use crate::recorder::{self, Control, Threads};
 use crate::region::NamedSites;
 use crate::registry::{Probe, Registry};
 use crate::selection::Selection;
@@ -23,7 +25,8 @@ pub struct State {
     /// The sites to decide again when the selection changes.
     pub decided: List<&'static Site>,
     pub control: Control,
-    pub followers: Followers,
+    /// The path of each of the session's recorders, which a change of the control rewrites.
+    pub paths: List<&'static AtomicU8>,
     pub threads: Threads,
     /// There while a session is, and after it has finished.
     pub store: Option<Store>,
@@ -61,7 +64,7 @@ impl State {
             selection: Selection::NOTHING,
             decided: List::EMPTY,
             control: Control::START,
-            followers: Followers::NONE,
+            paths: List::EMPTY,
             threads: Threads::new(1),
             store: None,
             settings: None,
@@ -133,7 +136,7 @@ impl State {
 
     fn change_control(&mut self, change: impl FnOnce(&mut Control)) {
         change(&mut self.control);
-        self.followers.tell_of_change();
+        recorder::mark_behind(self.paths);
     }
 
     pub fn set_paused(&mut self, paused: bool) {
@@ -182,7 +185,7 @@ impl State {
     pub fn leave_parents_session(&mut self) {
         recorder::forget_this_thread();
         self.threads = self.threads.for_child();
-        self.followers = Followers::NONE;
+        self.paths = List::EMPTY;
         self.control = Control { finished: self.control.finished, ..Control::START };
         self.unhooked = None;
         if let Some(store) = self.store.take() {

@@ -13,6 +13,14 @@ struct Entry<T: ?Sized + 'static> {
     value: Cell<Option<&'static T>>,
 }
 
+impl<T: ?Sized> Entry<T> {
+    #[inline(always)]
+    fn has(&self, key: Key) -> bool {
+        let found = self.key.get();
+        found[0] == key[0] && found[1] == key[1] && found[2] == key[2]
+    }
+}
+
 /// Open addressing with linear probing. Nothing is ever removed.
 pub struct Table<T: ?Sized + 'static> {
     entries: Cell<&'static [Entry<T>]>,
@@ -36,8 +44,7 @@ impl<T: ?Sized> Search<T> {
     /// The key's value, if it is in that place.
     #[inline(always)]
     pub fn at_once(self) -> Option<&'static T> {
-        let (found, key) = (self.entry.key.get(), self.key);
-        if found[0] == key[0] && found[1] == key[1] && found[2] == key[2] { self.entry.value.get() } else { None }
+        if self.entry.has(self.key) { self.entry.value.get() } else { None }
     }
 }
 
@@ -59,15 +66,19 @@ impl<T: ?Sized> Table<T> {
         Self { entries: Cell::new(&[]), shift: Cell::new(0), used: Cell::new(0) }
     }
 
+    #[inline(always)]
+    fn home(&self, key: Key) -> usize {
+        (hash(key) >> self.shift.get()) as usize
+    }
+
     /// The entry that has the key, or the empty one where it belongs.
     #[inline(always)]
     fn find(&self, key: Key) -> Option<&'static Entry<T>> {
         let entries = self.entries.get();
-        let mut index = (hash(key) >> self.shift.get()) as usize;
+        let mut index = self.home(key);
         loop {
             let entry = entries.get(index)?;
-            let found = entry.key.get();
-            if (found[0] == key[0] && found[1] == key[1] && found[2] == key[2]) || entry.value.get().is_none() {
+            if entry.has(key) || entry.value.get().is_none() {
                 return Some(entry);
             }
             index = (index + 1) & (entries.len() - 1);
@@ -81,7 +92,7 @@ impl<T: ?Sized> Table<T> {
 
     #[inline(always)]
     pub fn seek(&self, key: Key) -> Option<Search<T>> {
-        let entry = self.entries.get().get((hash(key) >> self.shift.get()) as usize)?;
+        let entry = self.entries.get().get(self.home(key))?;
         Some(Search { entry, key })
     }
 

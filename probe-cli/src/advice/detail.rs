@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use probe_format::profile::Region;
-use probe_format::text::{count, counted, percent, time};
+use probe_format::text::{count, counted, excluding, percent, time};
 use probe_format::{Filter, Kind};
 
 use super::rerun::Rerun;
@@ -40,9 +40,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let step = match fewest_to_drop(&costs, (lane.busy_ns / 100 * BUDGET_PERCENT) as f64) {
         Some(globs) => {
             let step = if globs.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" };
-            let earlier = Some(rerun.filter).filter(|filter| !filter.is_empty());
-            let exclusions = globs.iter().map(|glob| format!("-{glob}"));
-            rerun.filter = earlier.into_iter().chain(exclusions).collect::<Vec<_>>().join(",");
+            rerun.filter = excluding(&rerun.filter, globs);
             step
         }
         None => {

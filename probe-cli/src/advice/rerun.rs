@@ -16,7 +16,7 @@ pub struct Rerun<'a> {
 impl<'a> Rerun<'a> {
     /// The settings of the process that ran longest. The program may have raised its level since it started.
     pub fn of(subject: &'a Subject) -> Option<Self> {
-        let facts = &subject.profile.processes.iter().max_by_key(|process| process.wall_ns)?.facts;
+        let facts = &subject.profile.longest_process()?.facts;
         let recorded = subject.lane.regions.iter().map(|row| row.probe.level);
         let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
         let millionths = subject.lane.budget_millionths;

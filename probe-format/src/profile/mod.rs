@@ -186,6 +186,11 @@ impl Profile {
         self.wall_ns_by_repeat().into_values().fold(0, u64::saturating_add)
     }
 
+    /// The process that ran longest, whose settings stand for the run's.
+    pub fn longest_process(&self) -> Option<&Summary> {
+        self.processes.iter().max_by_key(|process| process.wall_ns)
+    }
+
     /// How many repeats it has: one, unless they were numbered.
     pub fn repeats(&self) -> usize {
         self.wall_ns_by_repeat().len()

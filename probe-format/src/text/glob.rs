@@ -11,3 +11,9 @@ pub fn glob(path: &str) -> String {
     };
     path.chars().enumerate().map(|(at, character)| if misread(at, character) { '*' } else { character }).collect()
 }
+
+/// A filter, which may be empty, with these globs left out of it.
+pub fn excluding(filter: &str, globs: impl IntoIterator<Item = String>) -> String {
+    let earlier = (!filter.is_empty()).then(|| filter.to_owned());
+    earlier.into_iter().chain(globs.into_iter().map(|glob| format!("-{glob}"))).collect::<Vec<_>>().join(",")
+}

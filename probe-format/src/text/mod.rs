@@ -27,7 +27,7 @@ mod units;
 
 pub use catalog::render_catalog;
 pub use characters::{drives_terminal, escape};
-pub use glob::glob;
+pub use glob::{excluding, glob};
 pub use heading::some_of;
 pub use labels::{Labels, Start};
 pub use options::{Options, Sort, Style, View};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::glob;
 use super::units::{percent, time};
+use super::{excluding, glob};
 use crate::Profile;
 use crate::profile::{Lane, Region};
 
@@ -37,7 +37,7 @@ struct Excess<'a> {
     /// The fewest paths whose loss would mend that, the costliest first.
     paths: Vec<&'a str>,
     /// The filter that the run had already.
-    earlier: Option<&'a str>,
+    earlier: &'a str,
 }
 
 impl<'a> Excess<'a> {
@@ -61,8 +61,7 @@ impl<'a> Excess<'a> {
             counting * 1_000_000 > busy * u128::from(budget_millionths)
         });
         let paths: Vec<_> = needed.map(|(path, _)| path).collect();
-        let longest = profile.processes.iter().max_by_key(|process| process.wall_ns);
-        let earlier = longest.map(|process| process.facts.filter.as_str()).filter(|filter| !filter.is_empty());
+        let earlier = profile.longest_process().map_or("", |process| &process.facts.filter);
         (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, budget_millionths, paths, earlier })
     }
 }
@@ -70,18 +69,16 @@ impl<'a> Excess<'a> {
 /// If counting alone costs more than the budget: the run's filter, less the fewest regions whose loss would mend that.
 pub fn budget_filter(profile: &Profile) -> Option<String> {
     let Excess { paths, earlier, .. } = Excess::of(profile)?;
-    let exclusions = paths.iter().map(|path| format!("-{}", glob(path)));
-    Some(earlier.map(str::to_owned).into_iter().chain(exclusions).collect::<Vec<_>>().join(","))
+    Some(excluding(earlier, paths.into_iter().map(glob)))
 }
 
 /// Has as much of the [`budget_filter`] as a person can copy.
 pub fn over_budget_note(profile: &Profile) -> Option<String> {
     let excess = Excess::of(profile)?;
-    let globs =
-        excess.paths.iter().take(MOST_TO_FILTER).map(|path| short_exclusion(path)).collect::<Vec<_>>().join(",");
+    let globs = excluding("", excess.paths.iter().take(MOST_TO_FILTER).map(|path| short_glob(path)));
     let how = match excess.earlier {
-        Some(_) => format!("by adding ',{globs}' to PROBE_FILTER"),
-        None => format!("with PROBE_FILTER='{globs}'"),
+        "" => format!("with PROBE_FILTER='{globs}'"),
+        _ => format!("by adding ',{globs}' to PROBE_FILTER"),
     };
     let more = match excess.paths.len().saturating_sub(MOST_TO_FILTER) {
         0 => String::new(),
@@ -95,7 +92,7 @@ pub fn over_budget_note(profile: &Profile) -> Option<String> {
 }
 
 /// A quote would end the shell's word; `*` matches it.
-fn short_exclusion(path: &str) -> String {
+fn short_glob(path: &str) -> String {
     let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| format!("*{}", &path[at..]));
-    format!("-{}", glob(tail.as_deref().unwrap_or(path)).replace('\'', "*"))
+    glob(tail.as_deref().unwrap_or(path)).replace('\'', "*")
 }

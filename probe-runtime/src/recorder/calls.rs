@@ -7,7 +7,7 @@
 //! A reading of the counter waits for every instruction before it. So a call costs about as much as the longest chain
 //! of loads between two readings, and each reading is placed in the middle of its function's chain.
 //!
-//! A trace and a budget have functions of their own, so that statistics alone do not pay for their registers. All are
+//! A trace and all rare cases have functions of their own, so that statistics do not pay for their registers. All are
 //! `extern "C"`, so that callers need no unwinding code and can jump to them.
 #![allow(improper_ctypes_definitions, reason = "only Rust calls these")]
 

@@ -3,13 +3,13 @@
 //! No thread writes to another's figures. A change marks every recorder as behind, which takes it off its plain path, and
 //! each then applies the change to itself. Readers allow for threads that have not come round to it.
 
-use std::cell::Cell;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::thread;
 
 use super::Recorder;
+use crate::arena::List;
 use crate::lock::lock;
 use crate::ticks::Source;
 
@@ -25,33 +25,9 @@ pub(super) mod path {
     pub const BEHIND: u8 = 4;
 }
 
-/// The part of a recorder that other threads reach. All writes to it are under the lock.
-pub(super) struct Follower {
-    path: AtomicU8,
-    next: Cell<Option<&'static Self>>,
-}
-
-impl Follower {
-    pub fn new() -> Self {
-        Self { path: AtomicU8::new(path::BEHIND), next: Cell::new(None) }
-    }
-}
-
-/// All recorders of the session.
-pub struct Followers(Option<&'static Follower>);
-
-impl Followers {
-    pub const NONE: Self = Self(None);
-
-    pub(super) fn add(&mut self, follower: &'static Follower) {
-        follower.next.set(self.0);
-        self.0 = Some(follower);
-    }
-
-    pub fn tell_of_change(&self) {
-        let all = std::iter::successors(self.0, |follower| follower.next.get());
-        all.for_each(|follower| follower.path.store(path::BEHIND, Relaxed));
-    }
+/// For the state's list of its recorders' paths, under the lock.
+pub fn mark_behind(paths: List<&'static AtomicU8>) {
+    paths.iter().for_each(|path| path.store(path::BEHIND, Relaxed));
 }
 
 #[derive(Clone, Copy)]
@@ -88,7 +64,7 @@ impl Control {
 impl Recorder {
     #[inline(always)]
     pub(super) fn path(&self) -> u8 {
-        self.follower.path.load(Relaxed)
+        self.path.load(Relaxed)
     }
 
     #[inline(always)]
@@ -119,7 +95,7 @@ impl Recorder {
             None if self.trace.is_on() => path::TRACE,
             None => path::STATISTICS,
         };
-        self.follower.path.store(path, Relaxed);
+        self.path.store(path, Relaxed);
         self.control.replace(control)
     }
 

@@ -23,11 +23,12 @@ mod trace;
 mod tree;
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU8;
 
 use probe_format::layout::{gauge, header, page, thread};
 
 pub use calls::{InProgram, InRuntime, enter, exit};
-pub use control::{Control, Followers};
+pub use control::{Control, mark_behind};
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
@@ -52,7 +53,8 @@ use tree::Tree;
 pub struct Recorder {
     /// It is at work, so a signal handler must leave it alone.
     busy: Cell<bool>,
-    follower: control::Follower,
+    /// A [`control::path`]. It is all that other threads reach, and is written only under the lock.
+    path: AtomicU8,
     /// The control as this thread last saw it.
     control: Cell<Control>,
     stack: Stack,

@@ -6,10 +6,11 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicU8;
 
 use probe_format::layout::{header, live_chunk, pack, pair, thread};
 
-use super::control::{Control, Follower};
+use super::control::{Control, path};
 use super::pages::Pages;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
@@ -112,7 +113,7 @@ impl Recorder {
         let arena = Arena::new();
         let recorder = arena.keep(Self {
             busy: Cell::new(false),
-            follower: Follower::new(),
+            path: AtomicU8::new(path::BEHIND),
             control: Cell::new(Control::START),
             stack: Stack::new(&arena)?,
             tree: Tree::new(),
@@ -130,7 +131,7 @@ impl Recorder {
             next_parked: Cell::new(None),
         })?;
         recorder.arena.take_over(arena);
-        lock()?.followers.add(&recorder.follower);
+        lock()?.paths.push(&recorder.arena, &recorder.path)?;
         Some(recorder)
     }
 
