@@ -145,6 +145,8 @@ pub mod header {
         pub const OVERSIZED: u64 = 32;
         /// Facts further on replace some of the leading ones.
         pub const LATER_FACTS: u64 = 64;
+        /// Some of the lost events were in chunks that were not kept.
+        pub const DROPPED: u64 = 128;
     }
 }
 

@@ -84,10 +84,22 @@ fn one_long_poll_among_many_short_ones_stands_for_others_too() {
 }
 
 #[test]
-fn futures_that_outlast_a_reset_are_all_timed() {
-    let report = run("reset-futures", "PROBE_BUDGET=2%").json("report");
-    assert_eq!(["calls", "timed_calls", "polls"].map(|key| figure(&report, "thrice", key)), [20_000, 20_000, 40_000]);
-    assert!(figure(&report, "thrice", "total_ns") <= report["processes"][0]["wall_ns"].as_u64().unwrap());
+fn futures_that_outlast_a_reset_or_a_fork_are_all_timed() {
+    for (scenario, polls) in [("reset-futures", 40_000), ("fork-futures", 60_000)] {
+        let report = run(scenario, "PROBE_BUDGET=2%").json("report");
+        assert_eq!(
+            ["calls", "timed_calls", "polls"].map(|key| figure(&report, "thrice", key)),
+            [20_000, 20_000, polls]
+        );
+        let walls = report["processes"].as_array().unwrap().iter().map(|process| process["wall_ns"].as_u64().unwrap());
+        assert!(figure(&report, "thrice", "total_ns") <= walls.sum(), "{report}");
+    }
+}
+
+#[test]
+fn a_sampled_call_that_outlasts_a_reset_stands_for_itself_alone() {
+    let times: Vec<[u64; 2]> = serde_json::from_value(run("reset-inside", "PROBE_BUDGET=0.1%").said()).unwrap();
+    assert!(times.len() == 100 && times.iter().all(|&[total, own]| total <= own * 11 / 10), "{times:?}");
 }
 
 #[test]

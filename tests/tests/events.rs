@@ -191,6 +191,24 @@ fn an_event_too_large_for_a_chunk_loses_only_its_fields_and_says_so() {
     assert!(has_line(&run.stderr, &["Note: 3 events", "64 KiB"]), "{}", run.stderr);
 }
 
+#[test]
+fn the_report_and_an_export_name_each_cause_of_lost_events_and_no_other() {
+    let causes = ["64 KiB", "reached PROBE_TRACE_LIMIT, or", "the ring keeps"];
+    for (variables, named) in [
+        ("PROBE_MODE=trace", [true, false, false]),
+        ("PROBE_MODE=ring", [true, false, false]),
+        ("PROBE_MODE=trace PROBE_TRACE_LIMIT=64K", [true, true, false]),
+        ("PROBE_MODE=ring PROBE_TRACE_LIMIT=64K", [true, false, true]),
+    ] {
+        let run = run("too-large", variables);
+        let report = run.probe("report");
+        let export = run.and(probe_tests::probe(), "export --format csv -o trace.csv", "").stderr;
+        for text in [report, export] {
+            assert_eq!(causes.map(|cause| text.contains(cause)), named, "{variables}: {text}");
+        }
+    }
+}
+
 /// As the program prints its values.
 fn as_json(value: &schema::Value) -> Value {
     match value {

@@ -79,7 +79,7 @@ fn every_kind_of_step_has_its_row_and_gaps_are_named() {
 1,main,1800,1850,0,region,(unknown),
 "#;
     assert_eq!(rows, expected);
-    assert!(warnings.contains("1.probe: events lost while recording, and so not in the export: 7;"), "{warnings}");
+    assert!(warnings.contains("1.probe: 7 events are not in the trace: it reached PROBE_TRACE_LIMIT"), "{warnings}");
     assert!(warnings.contains("1.probe: damaged or missing chunks, which leave gaps in time: 1"), "{warnings}");
     assert_eq!(warnings.lines().count(), 2);
 }

@@ -1,10 +1,9 @@
 //! Too much detail, which costs time, and too little, which hides where it goes.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use probe_format::profile::Region;
-use probe_format::text::{count, counted, excluding, percent, time};
+use probe_format::text::{count, counted, excluding, fewest_to_leave_out, percent, time};
 use probe_format::{Filter, Kind};
 
 use super::rerun::Rerun;
@@ -29,26 +28,22 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let all_timings = lane.regions.iter().map(timings).chain(intervals.map(|node| node.calls));
     let cost_ns = lane.overhead_ns as f64 / all_timings.fold(1, u64::saturating_add) as f64;
     let is_short = |row: &&Region| cost_ns * timings(row) as f64 * 100.0 > row.total_ns as f64 * BUDGET_PERCENT as f64;
-    let mut short: Vec<_> = lane.regions.iter().filter(is_short).collect();
-    short.sort_by_key(|row| Reverse(timings(row)));
-    let costs: Vec<_> = short.iter().map(|row| (*row, cost_ns * timings(row) as f64)).collect();
-    if costs.iter().map(|(_, cost)| cost).sum::<f64>() < floor_ns as f64 {
+    let short = || lane.regions.iter().filter(is_short);
+    let costs = || short().map(|row| (row.probe.path.as_str(), (cost_ns * timings(row) as f64) as u64));
+    if costs().map(|(_, cost)| cost).fold(0, u64::saturating_add) < floor_ns {
         return None;
     }
 
     let mut rerun = Rerun::of(subject)?;
-    let step = match fewest_to_drop(&costs, (lane.busy_ns / 100 * BUDGET_PERCENT) as f64) {
-        Some(globs) => {
-            let step = if globs.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" };
-            rerun.filter = excluding(&rerun.filter, globs);
-            step
-        }
-        None => {
-            rerun.budget = Some(format!("{BUDGET_PERCENT}%"));
-            "Time only a sample of the short calls"
-        }
+    let paths = fewest_to_leave_out(costs(), lane.busy_ns, BUDGET_PERCENT * 10_000);
+    let step = if paths.len() > MOST_GLOBS {
+        rerun.budget = Some(format!("{BUDGET_PERCENT}%"));
+        "Time only a sample of the short calls"
+    } else {
+        rerun.filter = excluding(&rerun.filter, paths.iter().map(|path| glob(path)));
+        if paths.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" }
     };
-    let worst = short.first()?;
+    let worst = short().min_by_key(|row| Reverse(timings(row)))?;
     let finding = format!(
         "probes took about {} of the time. `{}` is too short for their {} a call: {} calls of {}. {step}:",
         percent(overhead_ns, lane.busy_ns),
@@ -62,19 +57,6 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
 
 fn timings(row: &Region) -> u64 {
     row.calls.max(row.polls)
-}
-
-/// Globs for the costliest paths, without which the rest cost no more than is allowed, if a few will do.
-fn fewest_to_drop(costs: &[(&Region, f64)], allowed_ns: f64) -> Option<Vec<String>> {
-    let mut by_path = BTreeMap::<_, f64>::new();
-    for (row, cost) in costs {
-        *by_path.entry(glob(&row.probe.path)).or_default() += cost;
-    }
-    let mut paths = Vec::from_iter(by_path);
-    paths.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let is_enough = |&dropped: &usize| paths.iter().skip(dropped).map(|(_, cost)| cost).sum::<f64>() <= allowed_ns;
-    paths.truncate((1..=MOST_GLOBS).find(is_enough)?);
-    Some(paths.into_iter().map(|(glob, _)| glob).collect())
 }
 
 /// A large self time, while the program came to regions that only the level kept off.

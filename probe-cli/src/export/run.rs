@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use probe_format::layout::header::flag;
 use probe_format::trace::Timeline;
-use probe_format::{Clock, Process};
+use probe_format::{Clock, Process, text};
 
 use super::select::{Selection, Selector};
 use super::{Progress, Sink};
@@ -122,19 +122,8 @@ impl<'a> TracedRun<'a> {
 }
 
 fn gaps(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
-    let lost = process.shortfalls.lost_events;
-    let (what, remedy) = if process.has(flag::OVERSIZED) {
-        ("lost while recording, or kept without their fields", "the trace has no room for fields of over 64 KiB")
-    } else if process.has(flag::RING) {
-        ("that the ring has dropped", "it keeps only the latest, and more with a higher PROBE_TRACE_LIMIT")
-    } else {
-        (
-            "lost while recording, and so not in the export",
-            "record on a lower level, with a filter, or with a higher PROBE_TRACE_LIMIT and room on the disk",
-        )
-    };
     [
-        (lost > 0).then(|| format!("events {what}: {lost}; {remedy}")),
+        text::lost_events(process.shortfalls.lost_events, process.flags),
         (broken_chunks > 0).then(|| format!("damaged or missing chunks, which leave gaps in time: {broken_chunks}")),
     ]
     .into_iter()

@@ -30,13 +30,10 @@ fn notes(profile: &Profile) -> Vec<String> {
         let sum = profile.processes.iter().fold(0u64, |sum, process| sum.saturating_add(figure(&process.shortfalls)));
         (sum > 0).then(|| format!("{} {rest}", counted(sum, one, several)))
     };
-    let lost = if profile.has(flag::OVERSIZED) {
-        "not whole in the trace, which has no room for fields of over 64 KiB. The statistics are not affected."
-    } else if profile.has(flag::RING) {
-        "not in the trace, which keeps only the latest. The statistics are not affected."
-    } else {
-        "not in the trace; check PROBE_TRACE_LIMIT and the disk. The statistics are not affected."
-    };
+    let losers = profile.processes.iter().filter(|process| process.shortfalls.lost_events > 0);
+    let (lost, flags) = losers.fold((0u64, 0), |(lost, flags), process| {
+        (lost.saturating_add(process.shortfalls.lost_events), flags | process.flags)
+    });
     let folded = profile.lanes.iter().flat_map(|lane| &lane.tree).any(|node| node.probe.is_none());
     let states = || profile.processes.iter().map(|process| process.liveness);
     let notes = [
@@ -46,7 +43,7 @@ fn notes(profile: &Profile) -> Vec<String> {
             "guards were",
             "misused: leaked, dropped out of order, or held across an `.await` (use `probe::future!` there).",
         ),
-        shortfall(|counts| counts.lost_events, "event is", "events are", lost),
+        super::lost_events(lost, flags).map(|why| format!("{why}. The statistics are not affected.")),
         shortfall(
             |counts| counts.missed,
             "probe was",

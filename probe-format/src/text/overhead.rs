@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::units::{percent, time};
 use super::{excluding, glob};
 use crate::Profile;
-use crate::profile::{Lane, Region};
+use crate::profile::Lane;
 
 /// Put before a time that rests on a sample of the calls.
 pub const ESTIMATE_MARK: &str = "~";
@@ -44,26 +44,36 @@ impl<'a> Excess<'a> {
     fn of(profile: &'a Profile) -> Option<Self> {
         let budget_millionths = profile.lanes.iter().map(|lane| lane.budget_millionths).max().filter(|&it| it > 0)?;
         let busy_ns = profile.lanes.iter().map(|lane| lane.busy_ns).fold(0, u64::saturating_add);
-        let mut by_path = BTreeMap::<_, u64>::new();
-        for Region { probe, counting_ns, .. } in profile.regions().filter(|row| row.counting_ns > 0) {
-            let cost = by_path.entry(probe.path.as_str()).or_default();
-            *cost = cost.saturating_add(*counting_ns);
-        }
-        let counting_ns = by_path.values().copied().fold(0, u64::saturating_add);
-        let mut costliest = Vec::from_iter(by_path);
-        costliest.sort_by_key(|&(_, cost)| Reverse(cost));
-        // What is left out shortens the run too, and with it what the budget allows.
-        let mut left = [counting_ns, busy_ns];
-        let needed = costliest.into_iter().take_while(|&(_, cost)| {
-            // The costs are rough, and may seem to be all of the run.
-            let [counting, busy] = [left[0], left[1].max(busy_ns / 10)].map(u128::from);
-            left = left.map(|nanos| nanos.saturating_sub(cost));
-            counting * 1_000_000 > busy * u128::from(budget_millionths)
-        });
-        let paths: Vec<_> = needed.map(|(path, _)| path).collect();
+        let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns));
+        let counting_ns = costs().map(|(_, cost)| cost).fold(0, u64::saturating_add);
+        let paths = fewest_to_leave_out(costs(), busy_ns, budget_millionths);
         let earlier = profile.longest_process().map_or("", |process| &process.facts.filter);
         (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, budget_millionths, paths, earlier })
     }
+}
+
+/// The costliest paths, without which the others' costs in nanoseconds are within a share of the run.
+pub fn fewest_to_leave_out<'a>(
+    costs: impl Iterator<Item = (&'a str, u64)>,
+    busy_ns: u64,
+    millionths: u64,
+) -> Vec<&'a str> {
+    let mut by_path = BTreeMap::<_, u64>::new();
+    for (path, cost) in costs {
+        let sum = by_path.entry(path).or_default();
+        *sum = sum.saturating_add(cost);
+    }
+    // What is left out shortens the run too, and with it what the share allows.
+    let mut left = [by_path.values().copied().fold(0, u64::saturating_add), busy_ns];
+    let mut costliest = Vec::from_iter(by_path);
+    costliest.sort_by_key(|&(_, cost)| Reverse(cost));
+    let needed = costliest.into_iter().take_while(|&(_, cost)| {
+        // The costs are rough, and may seem to be all of the run.
+        let [spent, busy] = [left[0], left[1].max(busy_ns / 10)].map(u128::from);
+        left = left.map(|nanos| nanos.saturating_sub(cost));
+        spent * 1_000_000 > busy * u128::from(millionths)
+    });
+    needed.map(|(path, _)| path).collect()
 }
 
 /// If counting alone costs more than the budget: the run's filter, less the fewest regions whose loss would mend that.
@@ -95,4 +105,20 @@ pub fn over_budget_note(profile: &Profile) -> Option<String> {
 fn short_glob(path: &str) -> String {
     let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| format!("*{}", &path[at..]));
     glob(tail.as_deref().unwrap_or(path)).replace('\'', "*")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fewest_to_leave_out;
+
+    #[test]
+    fn the_share_is_of_the_run_that_remains() {
+        let costs = [("generic", 250), ("rare", 1), ("generic", 250), ("busy", 15), ("idle", 0)];
+        let left_out = |millionths| fewest_to_leave_out(costs.into_iter(), 1000, millionths);
+        // 16 is within 2% of the whole run, but not of the 500 that remain.
+        assert_eq!(left_out(20_000), ["generic", "busy"]);
+        assert_eq!(left_out(40_000), ["generic"]);
+        assert_eq!(left_out(1), ["generic", "busy", "rare"]);
+        assert!(left_out(600_000).is_empty());
+    }
 }

@@ -69,7 +69,14 @@ impl Session {
             Sink::Ring { slots, next } => self.write_to_ring(file, slots, next, cursor.events(), write),
         };
         if !written {
-            self.header[header::LOST_EVENTS].add_shared(cursor.events().into());
+            self.count_dropped(cursor.events());
+        }
+    }
+
+    fn count_dropped(&self, events: u16) {
+        if events > 0 {
+            self.flag(header::flag::DROPPED);
+            self.header[header::LOST_EVENTS].add_shared(events.into());
         }
     }
 
@@ -90,7 +97,7 @@ impl Session {
         let offset = if oldest == 0 { file.claim(SLOT_BYTES) } else { oldest >> 16 };
         let written = write(offset);
         if written {
-            self.header[header::LOST_EVENTS].add_shared(oldest & 0xffff);
+            self.count_dropped(oldest as u16);
         }
         slot.store(if written { offset << 16 | u64::from(events) } else { oldest }, Release);
         written

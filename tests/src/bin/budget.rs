@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use probe::region;
-use probe_tests::scenario::linger;
+use probe_tests::scenario::{linger, timed};
 
 #[region]
 fn tiny(value: u64) -> u64 {
@@ -149,10 +149,45 @@ fn heavy_polls() {
     println!("{}", last_polls.sum::<u128>());
 }
 
-fn reset_futures() {
+/// Futures that are under way when the figures start afresh.
+fn outlasting_futures(restart: fn()) {
     let mut begun: Vec<_> = (0..20_000).map(begin).collect();
-    probe::reset();
+    restart();
     (0..2).for_each(|_| begun.iter_mut().for_each(|future| poll(future.as_mut())));
+}
+
+/// Returns in the child alone.
+fn fork() {
+    // SAFETY: the program has one thread of its own, and the parent only waits and exits.
+    unsafe {
+        if libc::fork() != 0 {
+            let mut status = -1;
+            libc::wait(&mut status);
+            std::process::exit(i32::from(status != 0));
+        }
+    }
+}
+
+#[region]
+fn resetting(resets: bool) {
+    tiny(0);
+    if resets {
+        probe::reset();
+        black_box(work(2000));
+    }
+}
+
+/// Resets inside a call so often that one of them was to stand for others. Prints each one's total, and its own time.
+fn reset_inside_calls() {
+    let times = (0..100).map(|_| {
+        (0..600).for_each(|_| resetting(false));
+        let ((), own) = timed(|| resetting(true));
+        let snapshot = probe::snapshot();
+        let row = snapshot.regions().iter().find(|row| row.path.ends_with("resetting")).unwrap();
+        assert_eq!(row.calls, 1);
+        [row.total_ns, own]
+    });
+    println!("{:?}", Vec::from_iter(times));
 }
 
 fn main() {
@@ -164,7 +199,9 @@ fn main() {
         }
         Some("descend") => descents(),
         Some("heavy-poll") => heavy_polls(),
-        Some("reset-futures") => reset_futures(),
+        Some("reset-futures") => outlasting_futures(probe::reset),
+        Some("fork-futures") => outlasting_futures(fork),
+        Some("reset-inside") => reset_inside_calls(),
         Some("futures") => futures(),
         Some("moved-futures") => moved_futures(),
         Some("tiny") => {

@@ -97,7 +97,7 @@ fn an_interrupted_export_leaves_nothing_and_dies_of_the_signal() {
         let out = tempdir().unwrap();
         let mut child = export(&run, format, out.path().join("new")).stderr(Stdio::piped()).spawn().unwrap();
         let mut warnings = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-        assert!(warnings.any(|line| line.contains("events lost")));
+        assert!(warnings.any(|line| line.contains("not in the trace")));
         kill(Pid::from_raw(child.id() as i32), signal).unwrap();
         assert!(warnings.count() < 900);
         assert_eq!(child.wait().unwrap().signal(), Some(signal as i32));
