@@ -1,7 +1,7 @@
 // The panel about the selected region.
 import { element, fill, hint } from "./dom.js";
 import { histogramChart } from "./histogram.js";
-import { meanNs, regionCalls, regionTime } from "./regions.js";
+import { meanNs, regionCalls, regionTime, selfTime } from "./regions.js";
 import { bytes, count, counted, percent, time } from "./units.js";
 
 /** @import { Model } from "./model.js" */
@@ -35,7 +35,7 @@ function regionDetails(model, region) {
         latencies && heading("Latency, from the first poll to the end"),
         latencies && histogramChart(latencies, time, "call"),
         heading("Callers"),
-        linkList(model, region.callers),
+        linkList(model, region.callers, region),
         heading("Callees"),
         region.callees.links.length > 0 ? linkList(model, region.callees) : hint("No recorded region."),
     ];
@@ -49,7 +49,7 @@ function regionFigures(region, busyNs) {
     const ifTimed = (/** @type {number} */ nanos) => (region.timed_calls > 0 ? nanos : undefined);
     const marked = (/** @type {number} */ nanos) => regionTime(nanos, region);
     return [
-        entry("self", region.self_ns, marked),
+        entry("self", region.self_ns, (nanos) => selfTime(nanos, region)),
         entry("total", region.total_ns, marked),
         entry("total share", region.total_ns, (nanos) => percent(nanos, busyNs)),
         entry("calls", region.calls, () => regionCalls(region)),
@@ -72,15 +72,16 @@ function regionFigures(region, busyNs) {
     ];
 }
 
-/** @param {Model} model @param {Links} neighbours */
-function linkList(model, { links, left_out }) {
+/** The times are those of `callee`, or else of each link's own region.
+ * @param {Model} model @param {Links} neighbours @param {Region} [callee] */
+function linkList(model, { links, left_out }, callee) {
     const lines = links.map(({ probe, calls, total_ns }) =>
         element(
             "li",
             {},
             probe === null ? element("span", { class: "hint" }, "no region") : model.link(probe),
             element("span", { class: "figure hint" }, counted(calls, "call")),
-            element("span", { class: "figure" }, time(total_ns)),
+            element("span", { class: "figure" }, regionTime(total_ns, callee ?? model.regions[probe ?? -1])),
         ),
     );
     const rest = left_out > 0 && element("li", { class: "hint" }, `and ${count(left_out)} shorter`);

@@ -1,6 +1,7 @@
 // The call tree as a flame graph, callers above callees. Frames are buttons, so that they have focus and names.
 import { button, element, fill, hint, onKeys, readout, section, tail } from "./dom.js";
 import { COLOURS } from "./model.js";
+import { regionTime, selfTime } from "./regions.js";
 import { ROW_HEIGHT } from "./surface.js";
 import { count, counted, percent, sum, time } from "./units.js";
 
@@ -117,8 +118,9 @@ class FlameGraph {
     /** @param {Branch} branch */
     #describe(branch) {
         const { frame, width } = branch;
-        const own = frame ? `, ${time(frame.self_ns)} self, ${counted(frame.calls, "call")}` : "";
-        return `${this.#label(branch)}: ${time(width)} (${percent(width, this.root.width)})${own}`;
+        const region = frame && this.model.regions[frame.probe];
+        const own = frame ? `, ${selfTime(frame.self_ns, region)} self, ${counted(frame.calls, "call")}` : "";
+        return `${this.#label(branch)}: ${regionTime(width, region)} (${percent(width, this.root.width)})${own}`;
     }
 
     #highlight() {

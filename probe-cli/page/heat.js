@@ -111,7 +111,8 @@ class HeatMap {
     #cellTime(probe, column) {
         const { longest, steps, cells } = this.grid[this.metric][probe];
         const isRounded = steps < longest && cells[column] > 0 && cells[column] < steps;
-        const mark = !isRounded ? "" : cells[column] === 1 ? "≲" : "≈";
+        const isEstimate = this.model.regions[probe]?.[this.metric === "self_ns" ? "self_estimated" : "estimated"];
+        const mark = isEstimate ? "~" : !isRounded ? "" : cells[column] === 1 ? "≲" : "≈";
         return mark + time(steps > 0 ? (cells[column] * longest) / steps : 0);
     }
 

@@ -7,8 +7,11 @@ import { bytes, count, counted, percent, time } from "./units.js";
 /** @import { Column } from "./table.js" */
 /** @import { Region } from "./types.js" */
 
-/** A time, marked if it rests on a sample of the calls. @param {number} nanos @param {Region} region */
-export const regionTime = (nanos, region) => (region.estimated ? "~" : "") + time(nanos);
+/** A time, marked if it rests on a sample of the calls. @param {number} nanos @param {Region} [region] */
+export const regionTime = (nanos, region) => (region?.estimated ? "~" : "") + time(nanos);
+
+/** The same for a self time, which rests on its callees' too. @param {number} nanos @param {Region} [region] */
+export const selfTime = (nanos, region) => (region?.self_estimated ? "~" : "") + time(nanos);
 
 /** @param {Region} region */
 export const meanNs = (region) => Math.floor(region.total_ns / Math.max(1, region.calls + region.open_calls));
@@ -30,7 +33,7 @@ export function regionsSection(model) {
             (nanos) => shareBar(nanos, model.views.busy_ns),
             "Of all self time",
         ),
-        figures("Self", (row) => row.self_ns, regionTime, "The time outside the regions that it calls"),
+        figures("Self", (row) => row.self_ns, selfTime, "The time outside the regions that it calls"),
         figures("Total", (row) => row.total_ns, regionTime, "The time with the regions that it calls"),
         figures(
             "Calls",

@@ -27,13 +27,13 @@ export function stacksSection(model) {
 /** @param {Model} model @param {Stack} stack */
 function stackCard(model, { who, state, departs_at, calls }) {
     const folded = calls.length - 2 * CALLS_AT_EACH_END;
-    const lines = calls.flatMap(({ probe, min_ns, max_ns }, depth) => {
+    const lines = calls.flatMap(({ probe, min_ns, max_ns, timed }, depth) => {
         if (folded > 1 && depth >= CALLS_AT_EACH_END && depth < CALLS_AT_EACH_END + folded) {
             return depth === CALLS_AT_EACH_END
                 ? [element("li", { class: "hint" }, `… ${counted(folded, "call")}`)]
                 : [];
         }
-        const span = [...new Set([time(min_ns), time(max_ns)])].join(" to ");
+        const span = timed ? [...new Set([time(min_ns), time(max_ns)])].join(" to ") : `under ${time(max_ns)}`;
         const mark = depth === departs_at && element("em", {}, "differs from here");
         return [element("li", {}, model.link(probe), mark, element("span", { class: "figure" }, span))];
     });

@@ -13,7 +13,7 @@
  * @typedef {Row & { calls: number, timed_calls: number, open_calls: number, total_ns: number, self_ns: number,
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
  *     cancelled?: number, latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
- *     alloc_bytes?: number }} RegionRow
+ *     alloc_bytes?: number, estimated: boolean, self_estimated: boolean }} RegionRow
  * @typedef {Row & { outcome: string | null, count: number, open: number, total_ns: number, max_ns: number,
  *     sums: Record<string, number | null> }} EventRow
  * @typedef {Row & { group: string, count: number, total_ns: number }} PhaseRow
@@ -28,8 +28,7 @@
  *     counter_values: (Histogram | null)[],
  *     flame: { frames: Frame[], left_out: number }, grids: Grid[], stacks: Stack[], timeline: Timeline | null,
  *     export_command: string }} Views
- * @typedef {{ estimated: boolean, durations: Histogram | null, latencies: Histogram | null, callers: Links,
- *     callees: Links }} RegionView
+ * @typedef {{ durations: Histogram | null, latencies: Histogram | null, callers: Links, callees: Links }} RegionView
  * @typedef {{ per_octave: number, first: number, counts: number[] }} Histogram
  * @typedef {{ links: { probe: number | null, calls: number, total_ns: number }[], left_out: number }} Links
  * @typedef {{ parent: number | null, probe: number, calls: number, self_ns: number, width_ns: number }} Frame
@@ -37,7 +36,7 @@
  *     total_ns: GridRow[], phases: number[][] }} Grid
  * @typedef {{ longest: number, steps: number, cells: number[] }} GridRow
  * @typedef {{ who: string, state: string, departs_at: number | null,
- *     calls: { probe: number, min_ns: number, max_ns: number }[] }} Stack
+ *     calls: { probe: number, min_ns: number, max_ns: number, timed: boolean }[] }} Stack
  * @typedef {{ items: number, left_out: number, grain_ns: number, tracks: { name: string, rows: Blocks[] }[] }} Timeline
  * @typedef {{ advances: number[], lengths: number[], probes: number[], counts: number[], fills: number[],
  *     details: Record<number, string> }} Blocks

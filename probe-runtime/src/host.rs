@@ -59,7 +59,7 @@ pub fn enter(region: &'static Site) -> u64 {
 
 #[inline(always)]
 pub fn exit(token: u64) {
-    if token != 0 {
+    if token != 0 && !recorder::ends_latest_leaf(token) {
         recorder::exit::<recorder::InRuntime>(token);
     }
 }

@@ -52,7 +52,9 @@ impl Drop for Guard {
     fn drop(&mut self) {
         if self.token != 0 {
             seldom();
-            recorder::exit::<InProgram>(self.token);
+            if !recorder::ends_as_leaf(self.token) {
+                recorder::exit::<InProgram>(self.token);
+            }
         }
     }
 }

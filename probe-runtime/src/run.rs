@@ -44,6 +44,8 @@ pub fn resume() {
 /// Open calls and phases count from now. Gauges keep their values, and the trace is kept.
 pub fn reset() {
     state::with(|state| state.reset());
+    // An untimed call may end without a look at the recorder.
+    recorder::catch_up();
 }
 
 /// Runs the decoders of the events so far, and brings the run file up to date. It may be called often.

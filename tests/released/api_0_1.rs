@@ -201,6 +201,7 @@ fn check(snapshot: &probe::Snapshot) {
     let (solve, stall, new): (&probe::RegionRow, _, _) = (region("::solve"), region("::stall"), region("::new"));
     assert_eq!((solve.calls, solve.timed_calls, solve.level, &*solve.category), (4, 4, 0, "user"));
     assert!(solve.name.ends_with("solve(&self, depth: u32) -> u32") && solve.file.ends_with(".rs") && solve.line > 0);
+    assert!(!solve.estimated && !solve.self_estimated);
     assert!([solve.min_ns, solve.p50_ns, solve.p99_ns, solve.max_ns].is_sorted());
     assert!([solve.self_ns, snapshot.wall_ns()].is_sorted() && solve.total_ns > 0);
     assert_eq!((stall.polls, stall.cancelled, new.allocs, new.alloc_bytes % 100), (1, 1, 1, 0));

@@ -1,5 +1,8 @@
 //! `PROBE_BUDGET`: counts stay exact, and times are marked estimates that still add up.
 
+#[path = "budget/rare_work.rs"]
+mod rare_work;
+
 use probe_tests::scenario::{Run, counts, expected, row, rows};
 use probe_tests::{probe, program};
 use serde_json::Value;
@@ -12,6 +15,15 @@ fn run(scenario: &str, variables: &str) -> Run {
 
 fn figure(report: &Value, region: &str, key: &str) -> u64 {
     row(report, region)[key].as_u64().unwrap()
+}
+
+/// An estimate is thrown when a sampled call loses its core, so one quiet run among several is enough.
+#[track_caller]
+fn in_a_quiet_run(run: impl Fn() -> Run, holds: impl Fn(&Run) -> bool) {
+    let mut seen = String::new();
+    let found =
+        (0..10).map(|_| run()).inspect(|run| seen += &format!("{}{}", run.stdout, run.stderr)).any(|run| holds(&run));
+    assert!(found, "{seen}");
 }
 
 #[test]
@@ -38,26 +50,31 @@ fn counts_are_exact_and_only_short_regions_are_sampled() {
         }
         let timed = calls.map(|(region, _)| (region, figure(&report, region, "timed_calls")));
         assert_eq!(run.traced_counts(), expected(timed));
-        let marked =
-            |region: &str| run.stderr.lines().any(|line| line.ends_with(&format!(" {region}")) && line.contains('~'));
-        assert_eq!(["tiny", "wrapper", "long", "all"].map(marked), [true, true, false, false], "{}", run.stderr);
+        // Self, total and mean; of a caller, the self time alone.
+        for (region, marks) in [("tiny", 3), ("wrapper", 3), ("long", 0), ("all", 1)] {
+            for table in [&run.stderr, &run.probe("report --tree")] {
+                let line = table.lines().find(|line| line.ends_with(&format!(" {region}"))).unwrap();
+                assert_eq!(line.matches('~').count(), marks, "{table}");
+            }
+            assert_eq!(["estimated", "self_estimated"].map(|key| &row(&report, region)[key]), [marks > 1, marks > 0]);
+        }
+        assert_eq!(report["budget_percent"], 2.0);
     }
 }
 
-/// An estimate is thrown when a sampled call loses its core, so one quiet run among several is enough.
 #[test]
 fn periodic_work_does_not_fool_the_sample_and_self_times_add_up() {
-    let mut seen = Vec::new();
-    let agrees = (0..10).any(|_| {
-        let run = run("all", "PROBE_BUDGET=5");
-        let report = run.json("report");
-        let (own, total) = (run.said()["periodic"].as_u64().unwrap(), figure(&report, "all", "total_ns"));
-        let self_times: u64 = rows(&report).map(|row| row["self_ns"].as_u64().unwrap()).sum();
-        assert!(figure(&report, "periodic", "timed_calls") < 100_000);
-        seen.push(run.stdout + &run.stderr);
-        figure(&report, "periodic", "total_ns").abs_diff(own) < own * 3 / 10 && self_times.abs_diff(total) < total / 20
-    });
-    assert!(agrees, "{}", seen.concat());
+    in_a_quiet_run(
+        || run("all", "PROBE_BUDGET=5"),
+        |run| {
+            let report = run.json("report");
+            let (own, total) = (run.said()["periodic"].as_u64().unwrap(), figure(&report, "all", "total_ns"));
+            let self_times: u64 = rows(&report).map(|row| row["self_ns"].as_u64().unwrap()).sum();
+            assert!(figure(&report, "periodic", "timed_calls") < 100_000);
+            figure(&report, "periodic", "total_ns").abs_diff(own) < own * 3 / 10
+                && self_times.abs_diff(total) < total / 20
+        },
+    );
 }
 
 /// Each call lasts long, but only because of those inside it.
@@ -72,15 +89,14 @@ fn deep_recursion_of_short_steps_is_sampled_and_keeps_its_total() {
 
 #[test]
 fn one_long_poll_among_many_short_ones_stands_for_others_too() {
-    let mut seen = Vec::new();
-    let agrees = (0..10).any(|_| {
-        let run = run("heavy-poll", "PROBE_BUDGET=2%");
-        let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
-        assert!(figure(&report, "mostly_idle", "timed_calls") < 4000);
-        seen.push(run.stdout + &run.stderr);
-        figure(&report, "mostly_idle", "total_ns") > own * 7 / 10
-    });
-    assert!(agrees, "{}", seen.concat());
+    in_a_quiet_run(
+        || run("heavy-poll", "PROBE_BUDGET=2%"),
+        |run| {
+            let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
+            assert!(figure(&report, "mostly_idle", "timed_calls") < 4000);
+            figure(&report, "mostly_idle", "total_ns") > own * 7 / 10
+        },
+    );
 }
 
 #[test]
@@ -121,20 +137,18 @@ fn futures_are_sampled_whole_and_their_counts_are_exact() {
     }
 }
 
-/// As above, one quiet run among several is enough.
 #[test]
 fn a_sampled_future_stands_for_the_busy_and_the_waiting_time_of_others() {
-    let mut seen = Vec::new();
-    let agrees = (0..10).any(|_| {
-        let run = run("futures", "PROBE_BUDGET=2%");
-        let (report, said) = (run.json("report"), run.said());
-        seen.push(run.stdout + &run.stderr);
-        [("busy", "total_ns"), ("wait", "wait_ns")].iter().all(|(own, key)| {
-            let own = said[own].as_u64().unwrap();
-            (own / 2..own * 2).contains(&figure(&report, "thrice", key))
-        })
-    });
-    assert!(agrees, "{}", seen.concat());
+    in_a_quiet_run(
+        || run("futures", "PROBE_BUDGET=2%"),
+        |run| {
+            let (report, said) = (run.json("report"), run.said());
+            [("busy", "total_ns"), ("wait", "wait_ns")].iter().all(|(own, key)| {
+                let own = said[own].as_u64().unwrap();
+                (own / 2..own * 2).contains(&figure(&report, "thrice", key))
+            })
+        },
+    );
 }
 
 #[test]
@@ -168,6 +182,12 @@ fn the_report_says_what_probes_cost_and_what_to_leave_out() {
     assert!(unlimited.stderr.contains("Probes took about") && !unlimited.stderr.contains('~'), "{}", unlimited.stderr);
     assert_eq!(figure(&report, "tiny", "timed_calls"), 2_000_000);
     assert!(report["overhead_ns"].as_u64() > over.json("report")["overhead_ns"].as_u64());
+}
+
+#[test]
+fn the_suggested_filter_spares_a_region_whose_path_ends_alike() {
+    let note = run("namesakes", "PROBE_BUDGET=0.02%").stderr;
+    assert!(note.contains("budget of 0.02%") && note.contains("'-a::cache::get'"), "{note}");
 }
 
 #[test]

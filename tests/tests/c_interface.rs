@@ -211,3 +211,10 @@ fn regions_and_counters_of_c_follow_the_selection() {
     run.says("no counter matches \"bites\"");
     assert_eq!(run.stderr.matches("no counter matches").count(), 1);
 }
+
+#[test]
+fn a_made_up_token_ends_nothing_under_a_budget() {
+    let run = run("tokens", &[OUT, ("PROBE_BUDGET", "1%")]).ok();
+    assert_eq!(run.calls(), counts([("short", 100_000)]));
+    assert!(run.profile().regions().all(|row| row.estimated));
+}

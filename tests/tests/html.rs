@@ -74,7 +74,10 @@ fn a_known_run_has_its_report_and_the_right_views() {
     assert_eq!((&views["regions"][step]["callers"], &views["regions"][main]["callees"]), (&link(main), &link(step)));
     // 1.5 ms is 2 to the power of 82.07 / 4.
     assert_eq!(views["regions"][step]["durations"], json!({"per_octave": 4, "first": 82, "counts": [1000]}));
-    assert_eq!(views["stacks"][0]["calls"], json!([{"probe": main, "min_ns": 2000 * MS, "max_ns": 2000 * MS}]));
+    assert_eq!(
+        views["stacks"][0]["calls"],
+        json!([{"probe": main, "min_ns": 2000 * MS, "max_ns": 2000 * MS, "timed": true}])
+    );
 
     let grid = &views["grids"][0];
     assert_eq!((&grid["by"], &grid["columns"][1]["first"]), (&json!("thread"), &json!("worker")));

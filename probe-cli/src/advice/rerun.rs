@@ -19,8 +19,7 @@ impl<'a> Rerun<'a> {
         let facts = &subject.profile.longest_process()?.facts;
         let recorded = subject.lane.regions.iter().map(|row| row.probe.level);
         let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
-        let millionths = subject.lane.budget_millionths;
-        let budget = (millionths > 0).then(|| format!("{}%", millionths as f64 / 10_000.0));
+        let budget = subject.profile.budget_percent().map(|percent| format!("{percent}%"));
         Some(Self { subject, facts, level, filter: facts.filter.clone(), budget })
     }
 

@@ -29,6 +29,7 @@ fn side(side: &Side) -> Value {
         "runs": side.distinct(|process| &process.run),
         "hosts": side.distinct(|process| &process.host),
         "repeats": side.repeats,
+        "budget_percent": side.budget_percent,
         "metadata": side.metadata(),
     })
 }
@@ -44,6 +45,8 @@ fn pair(pair: &Pair) -> Value {
         "new": pair.new.median(),
         "old_values": pair.old.values,
         "new_values": pair.new.values,
+        "old_estimated": pair.old.estimated,
+        "new_estimated": pair.new.estimated,
         "change_percent": pair.change_percent,
         "p_value": pair.p_value,
         "verdict": pair.verdict,
@@ -52,5 +55,6 @@ fn pair(pair: &Pair) -> Value {
 }
 
 fn unmatched(region: &Region) -> Value {
-    json!({ "name": region.probe.name, "path": region.probe.path, "value": region.median() })
+    let Region { probe, estimated, .. } = region;
+    json!({ "name": probe.name, "path": probe.path, "value": region.median(), "estimated": estimated })
 }

@@ -15,7 +15,7 @@ pub fn render(diff: &Diff, start: Start) -> String {
         let rows = pairs.iter().map(|pair| {
             let [old, new, change, noise, p_value, verdict] = diff.cells(pair);
             let verdict = if pair.is_regression { format!("**{verdict}**") } else { verdict };
-            [code(labels.of(&pair.new.probe)), old, new, change, noise, p_value.replace('<', "&lt;"), verdict]
+            [code(labels.of(&pair.new.probe)), figure(&old), figure(&new), change, noise, figure(&p_value), verdict]
         });
         let [old, new, change, noise, p_value, verdict] = HEADINGS;
         table(["region", old, new, change, noise, p_value, verdict], 1..6, rows.collect())
@@ -29,13 +29,18 @@ pub fn render(diff: &Diff, start: Start) -> String {
         blocks.push(folded(&counted(unchanged.len(), "unchanged region", "unchanged regions"), &of_pairs(&unchanged)));
     }
     for (which, regions) in [("old", &diff.removed), ("new", &diff.added)] {
-        let rows = regions.iter().map(|region| [code(labels.of(&region.probe)), diff.metric.show(region.median())]);
+        let rows = regions.iter().map(|region| [code(labels.of(&region.probe)), figure(&region.show(diff.metric))]);
         let title = format!("{} only in the {which} run", counted(regions.len(), "region", "regions"));
         blocks.extend((!regions.is_empty()).then(|| folded(&title, &table(["region", which], 1..2, rows.collect()))));
     }
     let facts = diff.facts().into_iter().map(|row| row.map(|cell| code(&cell)));
     blocks.push(folded("The runs", &table(["", "old", "new"], 0..0, facts.collect())));
     blocks.join("\n")
+}
+
+/// A pair of tildes would strike out what is between them.
+fn figure(cell: &str) -> String {
+    cell.replace('<', "&lt;").replace('~', "&#126;")
 }
 
 fn folded(title: &str, body: &str) -> String {

@@ -52,6 +52,11 @@ impl Metric {
         }))
     }
 
+    /// Whether a row's figure rests on a budget's sample.
+    pub(super) fn is_estimated(self, row: &Row) -> bool {
+        if self == Self::SelfTime { row.self_estimated } else { self.is_time() && row.estimated }
+    }
+
     /// The relative standard error that no number of repeats removes: a percentile is the middle of a bucket.
     pub(super) fn error(self) -> f64 {
         if self == Self::P99 { 0.025 } else { 0.0 }

@@ -20,6 +20,7 @@ pub struct Report {
     #[serde(default)]
     pub repeats: Vec<Repeat>,
     pub ranks: Option<Ranks>,
+    pub budget_percent: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,6 +69,10 @@ pub struct Row {
     pub p99_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub allocs: Option<f64>,
+    #[serde(default)]
+    pub estimated: bool,
+    #[serde(default)]
+    pub self_estimated: bool,
 }
 
 /// A float, since tools that rewrite JSON may spell a large number as one.

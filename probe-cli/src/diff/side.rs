@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use probe_format::layout::EXTENSION;
 use probe_format::profile::Split;
-use probe_format::{Error, Kind, Probe};
+use probe_format::{Error, Kind, Probe, text};
 use statrs::statistics::{Data, Median, Statistics};
 
 use super::Metric;
@@ -21,6 +21,7 @@ pub struct Side {
     /// One, for a run without repeats.
     pub(super) repeats: usize,
     pub(super) regions: Vec<Region>,
+    pub(super) budget_percent: Option<f64>,
     processes: Vec<Process>,
     lacks_ranks: bool,
 }
@@ -30,6 +31,8 @@ pub struct Region {
     pub probe: Probe,
     /// The metric in each repeat that has it. There is at least one.
     pub values: Vec<f64>,
+    /// Whether any of them rests on a budget's sample.
+    pub estimated: bool,
 }
 
 impl Side {
@@ -67,11 +70,13 @@ impl Side {
         ensure!(!rows.is_empty(), "the run has no regions to compare");
         let regions = rows.into_values().map(|(first, by_repeat)| {
             let values = by_repeat.iter().filter_map(|rows| metric.of(rows).transpose()).collect::<Result<_, _>>();
-            Ok(Region { probe: probe(first), values: values.map_err(|cause| anyhow!(cause))? })
+            let estimated = by_repeat.iter().flatten().any(|row| metric.is_estimated(row));
+            Ok(Region { probe: probe(first), estimated, values: values.map_err(|cause| anyhow!(cause))? })
         });
         let regions = regions.collect::<Result<_>>()?;
         let lacks_ranks = report.ranks.is_some_and(|ranks| !ranks.missing.is_empty());
-        Ok(Self { source, repeats: repeats.len(), regions, processes: report.processes, lacks_ranks })
+        let Report { budget_percent, processes, .. } = report;
+        Ok(Self { source, repeats: repeats.len(), regions, budget_percent, processes, lacks_ranks })
     }
 
     /// Why its figures are partial, if they are.
@@ -103,6 +108,10 @@ impl Side {
 impl Region {
     pub fn median(&self) -> f64 {
         Data::new(self.values.clone()).median()
+    }
+
+    pub fn show(&self, metric: Metric) -> String {
+        text::marked(metric.show(self.median()), self.estimated)
     }
 
     /// The standard deviation over the repeats, in percent of their mean.

@@ -33,11 +33,12 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
     for (which, regions) in [("old", &diff.removed), ("new", &diff.added)] {
         if !regions.is_empty() {
             page.gap();
-            Table::new(regions)
-                .figures(which, Need::Essential, |region| aligned(&diff.metric.show(region.median())))
-                .print(&mut page, &format!("only in the {which} run"), whole_names, |region| {
-                    Name::new(labels.of(&region.probe))
-                });
+            Table::new(regions).figures(which, Need::Essential, |region| aligned(&region.show(diff.metric))).print(
+                &mut page,
+                &format!("only in the {which} run"),
+                whole_names,
+                |region| Name::new(labels.of(&region.probe)),
+            );
         }
     }
 

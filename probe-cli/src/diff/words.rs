@@ -55,6 +55,7 @@ impl Diff<'_> {
             row("from", &|side| side.source.clone()),
             row("program", &|side| some_of(&side.distinct(|process| &process.program))),
             row("host", &|side| some_of(&side.distinct(|process| &process.host))),
+            row("budget", &|side| side.budget_percent.map(|percent| format!("{percent}%")).unwrap_or_default()),
             row("repeats", &|side| count(side.repeats as u64)),
         ];
         rows.retain(|[_, old, new]| !old.is_empty() || !new.is_empty());
@@ -82,7 +83,7 @@ impl Diff<'_> {
         let noise = noise.map(|(old, new)| format!("±{:.1}%", old.max(new)));
         let p_value = pair.p_value.map(|p| if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") });
         let verdict = if pair.is_regression { "regression" } else { self.word(pair.verdict) };
-        let [old, new] = [pair.old, pair.new].map(|region| self.metric.show(region.median()));
+        let [old, new] = [pair.old, pair.new].map(|region| region.show(self.metric));
         [old, new, change, noise.unwrap_or_default(), p_value.unwrap_or_default(), verdict.to_owned()]
     }
 
@@ -93,6 +94,12 @@ impl Diff<'_> {
             notes.push(
                 "Noise may explain an uncertain change: more repeats or a quieter machine would tell.".to_owned(),
             );
+        }
+        if self.old.regions.iter().chain(&self.new.regions).any(|region| region.estimated) {
+            notes.push("Figures marked ~ are estimated from a sample of the calls, for PROBE_BUDGET.".to_owned());
+        }
+        if self.metric.is_time() && self.old.budget_percent != self.new.budget_percent {
+            notes.push("The runs differ in their budget, and so in how much of their times is the probes'.".to_owned());
         }
         for (which, side) in [("old", self.old), ("new", self.new)] {
             notes.extend(

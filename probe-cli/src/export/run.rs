@@ -81,7 +81,7 @@ impl<'a> TracedRun<'a> {
 
     /// Streams what is selected into `sink`.
     pub fn export(&self, selection: &Selection, mut sink: impl Sink, mut progress: Progress) -> Result<()> {
-        let (mut events, mut exported, mut end, mut traced) = (0, 0, 0, false);
+        let (mut events, mut exported, mut end, mut traced, mut sampled) = (0, 0, 0, false, false);
         runs::each(self.files, |Loaded { path, file, image, process }| {
             let place = path.display();
             progress.begin_file(&path)?;
@@ -90,6 +90,7 @@ impl<'a> TracedRun<'a> {
                 return Ok(());
             }
             traced = true;
+            sampled |= process.has_estimates();
             let unreadable = |error| anyhow::Error::new(error).context(format!("cannot read {place}"));
             let timeline = Timeline::open(progress.watch(file), &image).map_err(unreadable)?;
             events += timeline.events();
@@ -108,6 +109,9 @@ impl<'a> TracedRun<'a> {
         ensure!(traced, "these ranks have no trace; {HOW_TO_TRACE}");
         sink.finish()?;
         drop(progress);
+        if sampled {
+            warn("the trace has only a sample of the short calls, for PROBE_BUDGET; `probe report` counts them all");
+        }
         match (events, exported) {
             (0, 0) => warn("the export is empty, because the trace has no events; `probe list` shows what was reached"),
             (_, 0) => warn(format_args!(

@@ -48,7 +48,6 @@ struct Views<'a> {
 
 #[derive(Serialize)]
 struct Region {
-    estimated: bool,
     durations: Option<Histogram>,
     latencies: Option<Histogram>,
     #[serde(flatten)]
@@ -61,7 +60,6 @@ pub fn page(run: &RunArgs, files: &[PathBuf], show_progress: bool) -> Result<Str
     let lane = &profile.lanes[0];
     let (synopsis, index) = (Synopsis::of(&profile), Index::of(&profile));
     let regions = lane.regions.iter().zip(tree::neighbours(lane, &index)).map(|(row, neighbours)| Region {
-        estimated: lane.is_estimated(row),
         durations: Histogram::of_times(
             row.durations.counts().iter().map(|&(nanos, count)| (nanos.max(row.min_ns).min(row.max_ns), count)),
         ),

@@ -21,6 +21,7 @@ struct Call {
     probe: usize,
     min_ns: u64,
     max_ns: u64,
+    timed: bool,
 }
 
 /// The smallest first, since the odd one out is the likeliest cause of a hang.
@@ -30,7 +31,7 @@ pub fn groups(profile: &Profile, index: &Index) -> Vec<Group> {
     let groups = inside.map(|group| {
         let calls = group.calls().iter().enumerate().map(|(depth, call)| {
             let (min_ns, max_ns) = group.open_ns(depth);
-            Call { probe: index.number(&call.probe), min_ns, max_ns }
+            Call { probe: index.number(&call.probe), min_ns, max_ns, timed: group.is_timed(depth) }
         });
         Group { who: who(group), state: group.state.word(), departs_at: group.departs_at, calls: calls.collect() }
     });

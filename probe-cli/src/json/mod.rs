@@ -21,6 +21,8 @@ struct Report<'a> {
     schema: u32,
     overhead_ns: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    budget_percent: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     budget_filter: Option<String>,
     processes: Vec<process::Process<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -136,6 +138,7 @@ pub fn report(
     text(&Report {
         schema: SCHEMA,
         overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
+        budget_percent: profile.budget_percent(),
         budget_filter: probe_format::text::budget_filter(profile),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),

@@ -75,6 +75,7 @@ impl<'a> Thread<'a> {
             name: &open.probe.name,
             path: &open.probe.path,
             open_ns: open.open_ns,
+            timed: open.timed,
         });
         Self { name: &thread.name, tid: thread.tid, occupants: thread.occupants, open: open.collect() }
     }
@@ -85,4 +86,5 @@ struct OpenCall<'a> {
     name: &'a str,
     path: &'a str,
     open_ns: u64,
+    timed: bool,
 }

@@ -15,6 +15,8 @@ pub struct Region {
     open_calls: u64,
     total_ns: u64,
     self_ns: u64,
+    estimated: bool,
+    self_estimated: bool,
     min_ns: u64,
     p50_ns: u64,
     p99_ns: u64,
@@ -58,6 +60,8 @@ impl Region {
             open_calls: row.open,
             total_ns: row.total_ns,
             self_ns: row.self_ns,
+            estimated: row.estimated,
+            self_estimated: row.self_estimated,
             min_ns: row.min_ns,
             p50_ns: row.percentile_ns(50),
             p99_ns: row.percentile_ns(99),
@@ -85,6 +89,8 @@ pub struct Node {
     open_calls: u64,
     total_ns: u64,
     self_ns: u64,
+    estimated: bool,
+    self_estimated: bool,
     #[serde(flatten)]
     spread: Option<Spread>,
 }
@@ -98,6 +104,8 @@ impl Node {
             open_calls: node.open,
             total_ns: node.total_ns,
             self_ns: node.self_ns,
+            estimated: node.estimated,
+            self_estimated: node.self_estimated,
             spread: Spread::of(node.spread, true),
         }
     }

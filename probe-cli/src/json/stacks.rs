@@ -29,6 +29,7 @@ struct Call<'a> {
     path: &'a str,
     min_open_ns: u64,
     max_open_ns: u64,
+    timed: bool,
 }
 
 #[derive(Serialize)]
@@ -56,7 +57,7 @@ pub fn stacks(profile: &Profile) -> anyhow::Result<String> {
 fn group<'a>(group: &text::Group<'a>) -> Group<'a> {
     let call = |(depth, OpenCall { probe, .. }): (usize, &'a OpenCall)| {
         let (min_open_ns, max_open_ns) = group.open_ns(depth);
-        Call { name: &probe.name, path: &probe.path, min_open_ns, max_open_ns }
+        Call { name: &probe.name, path: &probe.path, min_open_ns, max_open_ns, timed: group.is_timed(depth) }
     };
     Group {
         place: match group.place {

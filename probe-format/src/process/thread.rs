@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::estimates::at_least_zero;
 use crate::layout::{forwarded, frames, node, octave, phase, row, tally, thread};
 use crate::profile::add_count;
 use crate::words::{Block, bytes};
@@ -11,7 +12,7 @@ use crate::words::{Block, bytes};
 pub type Buckets = Vec<(u16, u64)>;
 
 /// A node of the call tree. Times are in ticks.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     /// A lower id, [`node::ROOT`] or [`node::FOLDED`].
     pub parent: u32,
@@ -29,6 +30,10 @@ pub struct Node {
     pub allocs: u64,
     /// The bytes that they asked for.
     pub alloc_bytes: u64,
+    /// Whether a budget left calls of its region untimed on this thread, so that its times rest on a sample.
+    pub estimated: bool,
+    /// Whether that is so of it or of a callee, whose time is taken from its own.
+    pub self_estimated: bool,
 }
 
 /// A region's figures on one thread, wherever it is in the tree; or a histogram counter's buckets.
@@ -105,6 +110,8 @@ pub struct Open {
     pub probe: u32,
     /// Its time so far.
     pub ticks: u64,
+    /// If a budget left it untimed, that is only the most that it can be.
+    pub timed: bool,
 }
 
 /// One thread; or, in a program that started very many, several that ran one after another.
@@ -132,8 +139,8 @@ pub struct Thread {
     pub open: Vec<Open>,
     /// The latest active tick that it wrote anywhere.
     pub(super) last_active: u64,
-    /// The node and the entry tick of each open call, until [`Self::settle`].
-    frames: Vec<(u32, u64)>,
+    /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
+    frames: Vec<(u32, u64, bool)>,
     /// The probe and the first tick of each present phase, until [`Self::settle`].
     phases: Vec<(u32, u64)>,
 }
@@ -183,13 +190,14 @@ impl Thread {
         let mut continues = block.word(frames::DEPTH) == self.frames.len() as u64;
         for &[node, tick] in block.from(frames::FRAMES).0.as_chunks().0 {
             self.last_active = self.last_active.max(tick);
-            let below = self.frames.last().map_or(0, |&(_, below)| below);
+            let below = self.frames.last().map_or(0, |&(_, below, _)| below);
             // An untimed call began no earlier than the last thing that was timed at its depth or around it.
-            let tick = if node & frames::UNTIMED == 0 { tick } else { tick.max(below) };
+            let timed = node & frames::UNTIMED == 0;
+            let tick = if timed { tick } else { tick.max(below) };
             // A frame older than the one below it was copied at another moment of a running thread.
             continues &= node != 0 && below <= tick;
             if continues {
-                self.frames.push((node as u32, tick));
+                self.frames.push((node as u32, tick, timed));
             }
         }
     }
@@ -206,6 +214,8 @@ impl Thread {
             own: figure(block, node::SELF),
             allocs: figure(block, node::ALLOCS),
             alloc_bytes: figure(block, node::ALLOC_BYTES),
+            estimated: false,
+            self_estimated: false,
         };
         if id != node::ROOT && id != node::FOLDED {
             self.nodes.insert(id, node);
@@ -254,26 +264,33 @@ impl Thread {
         let so_far = |start: u64| window.end.saturating_sub(start.max(window.start));
         let mut seen = BTreeSet::new();
         let mut below = node::ROOT;
-        for (id, start) in std::mem::take(&mut self.frames) {
+        let mut frames = std::mem::take(&mut self.frames);
+        frames.truncate(frames.iter().take_while(|(id, ..)| self.nodes.contains_key(id)).count());
+        // An untimed call is known to have lasted only as long as the timed one inside it. The rest may be its caller's.
+        let known = frames.iter().rev().scan(0, |inside, &(_, start, timed)| {
+            *inside = if timed { so_far(start) } else { *inside };
+            Some(*inside)
+        });
+        for (&(id, start, timed), ticks) in frames.iter().zip(Vec::from_iter(known).into_iter().rev()) {
             let Some(node) = self.nodes.get_mut(&id) else { break };
-            let ticks = so_far(start);
             node.open += 1;
+            node.estimated |= !timed;
             node.own = node.own.wrapping_add(ticks);
             if seen.insert(node.probe) {
                 node.total = node.total.wrapping_add(ticks);
             }
-            self.open.push(Open { probe: node.probe, ticks });
+            self.open.push(Open { probe: node.probe, ticks: so_far(start), timed });
             if let Some(caller) = self.nodes.get_mut(&below) {
                 caller.own = caller.own.wrapping_sub(ticks);
             }
             below = id;
         }
         if has_estimates {
-            self.fit_estimates();
+            self.fit_estimates(so_far(0));
         }
         for node in self.nodes.values_mut() {
             // Negative if a kill, or the copy, came between two of the stores that end a call.
-            [node.total, node.own] = [node.total, node.own].map(|ticks| (ticks as i64).max(0) as u64);
+            [node.total, node.own] = [node.total, node.own].map(at_least_zero);
         }
         for (probe, since) in std::mem::take(&mut self.phases) {
             let row = self.rows.entry(RowKey { probe, event: probe, outcome: 0 }).or_default();

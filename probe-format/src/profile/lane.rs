@@ -150,7 +150,17 @@ impl LaneSums {
     fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
         *self.branches.entry((parent, probe.map(|(index, _)| index))).or_insert_with(|| {
             let probe = probe.map(|(_, probe)| probe.clone());
-            self.tree.push(TreeNode { probe, parent, calls: 0, open: 0, total_ns: 0, self_ns: 0, spread: None });
+            self.tree.push(TreeNode {
+                probe,
+                parent,
+                calls: 0,
+                open: 0,
+                total_ns: 0,
+                self_ns: 0,
+                estimated: false,
+                self_estimated: false,
+                spread: None,
+            });
             self.tree.len() - 1
         })
     }
@@ -162,6 +172,8 @@ impl LaneSums {
         add(&mut branch.open, node.open);
         add(&mut branch.total_ns, total_ns);
         add(&mut branch.self_ns, self_ns);
+        branch.estimated |= node.estimated;
+        branch.self_estimated |= node.self_estimated;
         add(&mut self.busy_ns, self_ns);
         self.spreads.add(Figure::Node(place), total_ns);
         if probe.kind.is_region() && node.calls | node.open | node.total != 0 {
@@ -170,6 +182,8 @@ impl LaneSums {
             add(&mut region.open, node.open);
             add(&mut region.total_ns, total_ns);
             add(&mut region.self_ns, self_ns);
+            region.estimated |= node.estimated;
+            region.self_estimated |= node.self_estimated;
             add(&mut region.allocs, node.allocs);
             add(&mut region.alloc_bytes, node.alloc_bytes);
             self.spreads.add(Figure::Row(index), total_ns);

@@ -162,7 +162,12 @@ impl Merger {
 fn summarise(source: &Source, thread: &Thread) -> ThreadSummary {
     let open = thread.open.iter().filter_map(|open| {
         let (probe, open_ns) = (source.probe(open.probe)?.1.clone(), source.process.clock.nanos(open.ticks));
-        Some(OpenCall { probe, open_ns, began_tick: source.process.end_tick.saturating_sub(open.ticks) })
+        Some(OpenCall {
+            probe,
+            open_ns,
+            timed: open.timed,
+            began_tick: source.process.end_tick.saturating_sub(open.ticks),
+        })
     });
     let Thread { tid, occupants, ended, .. } = *thread;
     ThreadSummary { name: thread.name.clone(), tid, occupants, ended, open: open.collect() }

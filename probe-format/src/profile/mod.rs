@@ -80,14 +80,6 @@ pub struct Lane {
     pub counters: Vec<Counter>,
 }
 
-impl Lane {
-    /// Whether a region's times rest on a sample of its calls.
-    pub fn is_estimated(&self, region: &Region) -> bool {
-        // A thread may have polled futures untimed, and ended none.
-        self.budget_millionths != 0 && (region.timed_calls() < region.calls || region.counting_ns > 0)
-    }
-}
-
 /// A call that has not ended.
 #[derive(Clone, Debug)]
 pub struct OpenCall {
@@ -95,6 +87,8 @@ pub struct OpenCall {
     pub probe: Arc<Probe>,
     /// Its time so far.
     pub open_ns: u64,
+    /// If a budget left it untimed, that is only the most that it can be.
+    pub timed: bool,
     /// When it began, which orders the calls that several copies of the runtime have seen on one thread.
     pub began_tick: u64,
 }
@@ -189,6 +183,15 @@ impl Profile {
     /// The process that ran longest, whose settings stand for the run's.
     pub fn longest_process(&self) -> Option<&Summary> {
         self.processes.iter().max_by_key(|process| process.wall_ns)
+    }
+
+    /// The largest overhead budget of its processes, in percent.
+    pub fn budget_percent(&self) -> Option<f64> {
+        self.budget_millionths().map(|millionths| millionths as f64 / 10_000.0)
+    }
+
+    pub(crate) fn budget_millionths(&self) -> Option<u64> {
+        self.lanes.iter().map(|lane| lane.budget_millionths).max().filter(|&millionths| millionths > 0)
     }
 
     /// How many repeats it has: one, unless they were numbered.

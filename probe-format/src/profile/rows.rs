@@ -22,6 +22,10 @@ pub struct Region {
     pub total_ns: u64,
     /// The part of that outside any region or interval below.
     pub self_ns: u64,
+    /// Whether its times rest on a sample of its calls, under a budget.
+    pub estimated: bool,
+    /// Whether its self time does, or rests on a callee's estimate.
+    pub self_estimated: bool,
     /// The shortest ended call.
     pub min_ns: u64,
     /// The longest ended call.
@@ -58,6 +62,8 @@ impl Region {
             open: 0,
             total_ns: 0,
             self_ns: 0,
+            estimated: false,
+            self_estimated: false,
             min_ns: 0,
             max_ns: 0,
             durations: Distribution::default(),
@@ -105,6 +111,10 @@ pub struct TreeNode {
     pub total_ns: u64,
     /// The time outside any call below.
     pub self_ns: u64,
+    /// Whether its times rest on a sample of its calls, under a budget.
+    pub estimated: bool,
+    /// Whether its self time does, or rests on a callee's estimate.
+    pub self_estimated: bool,
     /// Its total over the ranks, if there are several.
     pub spread: Option<Spread>,
 }

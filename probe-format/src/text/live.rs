@@ -8,7 +8,7 @@ use super::table::{Name, Need, Table};
 use super::tree::Row;
 use super::units::{percent, rate, time, time_cell};
 use super::{
-    Options, Section, Sort, Style, View, counters, events, heading, notes, regions, shown_probes, stacks, tree,
+    Options, Section, Sort, Style, View, counters, events, heading, marked, notes, regions, shown_probes, stacks, tree,
 };
 use crate::Profile;
 use crate::profile::{Number, Region};
@@ -81,10 +81,12 @@ fn print_regions(page: &mut Page, section: &Section) {
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     let mut table = Table::new(&rows);
     table.figures("self %", Need::Important, |row| percent(row.self_ns, lane.busy_ns));
-    table.figures("self/s", Need::Essential, |row| time_a_second(row.self_ns, section));
-    table.figures("total/s", need(Sort::Total, Need::Important), |row| time_a_second(row.total_ns, section));
+    table.figures("self/s", Need::Essential, |row| marked(time_a_second(row.self_ns, section), row.self_estimated));
+    table.figures("total/s", need(Sort::Total, Need::Important), |row| {
+        marked(time_a_second(row.total_ns, section), row.estimated)
+    });
     table.figures("calls/s", Need::Essential, |row| calls_a_second(row.calls, section));
-    table.figures("mean", Need::Useful, |row| mean(row.total_ns, row.calls));
+    table.figures("mean", Need::Useful, |row| marked(mean(row.total_ns, row.calls), row.estimated));
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
     table.figures("max", need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
     table.print(page, "region", false, |row| {
@@ -100,9 +102,13 @@ fn print_tree(page: &mut Page, section: &Section) {
     }
     let mut table = Table::new(&rows);
     table.figures("total %", Need::Important, |Row { node, .. }| percent(node.total_ns, lane.busy_ns));
-    table.figures("total/s", Need::Essential, |Row { node, .. }| time_a_second(node.total_ns, section));
-    table.figures("self/s", Need::Important, |Row { node, .. }| time_a_second(node.self_ns, section));
+    table.figures("total/s", Need::Essential, |Row { node, .. }| {
+        marked(time_a_second(node.total_ns, section), node.estimated)
+    });
+    table.figures("self/s", Need::Important, |Row { node, .. }| {
+        marked(time_a_second(node.self_ns, section), node.self_estimated)
+    });
     table.figures("calls/s", Need::Essential, |Row { node, .. }| calls_a_second(node.calls, section));
-    table.figures("mean", Need::Useful, |Row { node, .. }| mean(node.total_ns, node.calls));
+    table.figures("mean", Need::Useful, |Row { node, .. }| marked(mean(node.total_ns, node.calls), node.estimated));
     table.print(page, "region", false, |row| row.name(section));
 }

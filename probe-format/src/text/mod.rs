@@ -33,7 +33,7 @@ pub use heading::some_of;
 pub use labels::{Labels, Start};
 pub use losses::lost_events;
 pub use options::{Options, Sort, Style, View};
-pub use overhead::{budget_filter, fewest_to_leave_out};
+pub use overhead::{budget_filter, fewest_to_leave_out, marked};
 pub use page::{Ink, Page};
 pub use stacks::{Group, Member, Place, Stacks, name_processes, name_ranks, name_threads, rank_ranges, render_stacks};
 pub use synopsis::Synopsis;
@@ -111,7 +111,7 @@ struct Section<'a> {
 impl Section<'_> {
     /// A time, marked if it is an estimate.
     fn time_cell(nanos: u64, estimated: bool) -> String {
-        format!("{}{}", if estimated { overhead::ESTIMATE_MARK } else { "" }, units::time_cell(nanos))
+        marked(units::time_cell(nanos), estimated)
     }
 
     /// The rows to show, and those to fold. One row more is shorter than a line about it.

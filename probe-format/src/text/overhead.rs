@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 use super::units::{percent, time};
 use super::{excluding, glob};
 use crate::Profile;
+use crate::layout::header::flag;
 use crate::profile::Lane;
 
 /// Put before a time that rests on a sample of the calls.
-pub const ESTIMATE_MARK: &str = "~";
+const ESTIMATE_MARK: &str = "~";
 const MOST_TO_FILTER: usize = 3;
 
 /// For the line above a lane's tables.
@@ -20,11 +21,17 @@ pub fn sentence(lane: &Lane) -> String {
     }
 }
 
+/// A time as text, marked if it is an estimate.
+pub fn marked(time: String, estimated: bool) -> String {
+    if estimated && !time.is_empty() { format!("{ESTIMATE_MARK}{time}") } else { time }
+}
+
 pub fn estimates_note(profile: &Profile) -> Option<String> {
-    let any = profile.lanes.iter().any(|lane| lane.regions.iter().any(|row| lane.is_estimated(row)));
-    any.then(|| {
+    let trace = if profile.has(flag::TRACED) { ", but the trace has only the sample" } else { "" };
+    profile.regions().any(|row| row.self_estimated).then(|| {
         format!(
-            "times marked {ESTIMATE_MARK} are estimated from a sample of the calls, for PROBE_BUDGET. Counts are exact."
+            "times marked {ESTIMATE_MARK} are estimated from a sample of the calls, for PROBE_BUDGET. \
+             Counts are exact{trace}."
         )
     })
 }
@@ -33,7 +40,6 @@ pub fn estimates_note(profile: &Profile) -> Option<String> {
 struct Excess<'a> {
     counting_ns: u64,
     busy_ns: u64,
-    budget_millionths: u64,
     /// The fewest paths whose loss would mend that, the costliest first.
     paths: Vec<&'a str>,
     /// The filter that the run had already.
@@ -42,13 +48,13 @@ struct Excess<'a> {
 
 impl<'a> Excess<'a> {
     fn of(profile: &'a Profile) -> Option<Self> {
-        let budget_millionths = profile.lanes.iter().map(|lane| lane.budget_millionths).max().filter(|&it| it > 0)?;
+        let budget_millionths = profile.budget_millionths()?;
         let busy_ns = profile.lanes.iter().map(|lane| lane.busy_ns).fold(0, u64::saturating_add);
         let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns));
         let counting_ns = costs().map(|(_, cost)| cost).fold(0, u64::saturating_add);
         let paths = fewest_to_leave_out(costs(), busy_ns, budget_millionths);
         let earlier = profile.longest_process().map_or("", |process| &process.facts.filter);
-        (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, budget_millionths, paths, earlier })
+        (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, paths, earlier })
     }
 }
 
@@ -85,7 +91,7 @@ pub fn budget_filter(profile: &Profile) -> Option<String> {
 /// Has as much of the [`budget_filter`] as a person can copy.
 pub fn over_budget_note(profile: &Profile) -> Option<String> {
     let excess = Excess::of(profile)?;
-    let globs = excluding("", excess.paths.iter().take(MOST_TO_FILTER).map(|path| short_glob(path)));
+    let globs = excluding("", excess.paths.iter().take(MOST_TO_FILTER).map(|path| short_glob(path, profile)));
     let how = match excess.earlier {
         "" => format!("with PROBE_FILTER='{globs}'"),
         _ => format!("by adding ',{globs}' to PROBE_FILTER"),
@@ -95,16 +101,19 @@ pub fn over_budget_note(profile: &Profile) -> Option<String> {
         more => format!(", and {more} more: `probe report --json` has the whole filter as `budget_filter`"),
     };
     Some(format!(
-        "counting alone took about {}, over the budget of {}. Leave out the busiest regions {how}{more}.",
+        "counting alone took about {}, over the budget of {}%. Leave out the busiest regions {how}{more}.",
         percent(excess.counting_ns.min(excess.busy_ns), excess.busy_ns.max(1)),
-        percent(excess.budget_millionths, 1_000_000),
+        profile.budget_percent()?,
     ))
 }
 
-/// A quote would end the shell's word; `*` matches it.
-fn short_glob(path: &str) -> String {
-    let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| format!("*{}", &path[at..]));
-    glob(tail.as_deref().unwrap_or(path)).replace('\'', "*")
+/// The path's last two parts, unless those are another probe's too. A quote would end the shell's word; `*` matches it.
+fn short_glob(path: &str, profile: &Profile) -> String {
+    let is_its_own = |tail: &&str| {
+        profile.catalog.iter().all(|listed| listed.probe.path == path || !listed.probe.path.ends_with(tail))
+    };
+    let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| &path[at..]).filter(is_its_own);
+    glob(&tail.map_or_else(|| path.to_owned(), |tail| format!("*{tail}"))).replace('\'', "*")
 }
 
 #[cfg(test)]

@@ -18,10 +18,10 @@ pub fn print(page: &mut Page, section: &Section) {
     let (shown, folded) = section.split(&rows);
 
     let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
-    let summed = |row: &Region, nanos| Section::time_cell(nanos, lane.is_estimated(row));
+    let summed = |row: &Region, nanos| Section::time_cell(nanos, row.estimated);
     let mut table = Table::new(shown);
     table.figures("self %", Need::Important, |row| percent(row.self_ns, lane.busy_ns));
-    table.figures("self", Need::Essential, |row| summed(row, row.self_ns));
+    table.figures("self", Need::Essential, |row| Section::time_cell(row.self_ns, row.self_estimated));
     table.figures("total", need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
     table.figures("mean", if rows[0].spread.is_some() { Need::Detail } else { Need::Useful }, |row| {

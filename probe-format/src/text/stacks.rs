@@ -206,5 +206,8 @@ fn departure(group: &Group, depths: std::ops::Range<usize>) -> &'static str {
 
 fn times(group: &Group, depth: usize, show: fn(u64) -> String) -> String {
     let (shortest, longest) = group.open_ns(depth);
+    if !group.is_timed(depth) {
+        return format!("under {}", show(longest));
+    }
     if time(shortest) == time(longest) { show(longest) } else { format!("{} to {}", time(shortest), show(longest)) }
 }

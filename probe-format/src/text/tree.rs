@@ -1,8 +1,7 @@
 //! The call tree.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
-use std::sync::Arc;
+use std::collections::BinaryHeap;
 
 use super::labels::Labels;
 use super::page::Page;
@@ -41,14 +40,13 @@ pub fn print(page: &mut Page, section: &Section) {
     }
     let rows = rows(page, section);
     let cell = |row: &Row, text| if row.node.probe.is_some() { text } else { String::new() };
-    let estimated = lane.regions.iter().filter(|row| lane.is_estimated(row));
-    let estimated: HashSet<_> = estimated.map(|row| Arc::as_ptr(&row.probe)).collect();
-    let is_estimated = |row: &Row| row.node.probe.as_ref().is_some_and(|probe| estimated.contains(&Arc::as_ptr(probe)));
-    let time = |row: &Row, nanos| cell(row, Section::time_cell(nanos, is_estimated(row)));
+    let time = |row: &Row, nanos| cell(row, Section::time_cell(nanos, row.node.estimated));
     let mut table = Table::new(&rows);
     table.figures("total %", Need::Important, |row| cell(row, percent(row.node.total_ns, lane.busy_ns)));
     table.figures("total", Need::Essential, |row| time(row, row.node.total_ns));
-    table.figures("self", Need::Important, |row| time(row, row.node.self_ns));
+    table.figures("self", Need::Important, |row| {
+        cell(row, Section::time_cell(row.node.self_ns, row.node.self_estimated))
+    });
     table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
     table.figures("mean", Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))

@@ -2,19 +2,21 @@
 //!
 //! Each node counts down to its next timed call, which stands for the untimed ones before it too. The gaps are random,
 //! so that periodic work cannot fall in step with them, and are drawn before the call, so that its time cannot bias them.
-//! An untimed poll, or call with callees, still takes a frame. Any other costs a count alone.
+//! An untimed poll, or call with probes inside, still takes a frame. Any other is a leaf, which costs less.
 //!
 //! A region's recursive calls are sampled apart from its outermost ones, which are fewer and alone make its total.
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
 
 use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
+use probe_format::layout::node;
 
 use super::Recorder;
 use super::stack::{Closed, Frame};
 use super::tree::Node;
-use crate::allocator;
 
 /// Regions nest, and each level spends the budget again, so it is shared among the call tree's levels. They count as at
 /// least and at most so many: the tree may yet grow, and one rare long chain must not thin every sample.
@@ -27,6 +29,10 @@ const RAMP: u64 = 64;
 /// A sample that took so many times its cost, and so many times the mean, may have lost its core. The calls that it
 /// stands for did not.
 const SUSPECT: [u64; 2] = [128, 8];
+/// Once earlier suspects add up to so many times its length, it is taken for a part of the work, which recurs.
+const PRECEDENTS: u32 = 2;
+/// Suspects are summed in this unit of [`COST_UNIT`]s.
+const SUSPECT_UNIT: u64 = 256 * COST_UNIT;
 
 /// The countdown of a node that is always timed.
 const ALWAYS: u16 = 0;
@@ -39,9 +45,11 @@ pub(super) struct Sampler {
     /// The untimed calls that the next timed one stands for.
     gap: Cell<u16>,
     /// Untimed calls to come that need no frame. They go before the countdown.
-    frameless: Cell<u32>,
-    /// The calls so far, up to the latest timed one.
-    begun: Cell<u32>,
+    frameless: Cell<i32>,
+    /// The calls so far, up to the latest timed one, and as far as they matter.
+    begun: Cell<u16>,
+    /// The lengths of the suspect samples so far.
+    suspects: Cell<u32>,
     /// How many calls `mean` is over, up to [`RAMP`]; after that older ones fade.
     samples: Cell<u8>,
     /// In [`COST_UNIT`]s of a tick.
@@ -79,6 +87,30 @@ impl Sampler {
         self.gap.set(gap);
     }
 
+    /// Takes a call from the gap, if that needs no frames.
+    #[inline(always)]
+    pub fn skips_as_leaf(&self) -> bool {
+        // Stored before the test, and kept there by the fence, this is one instruction and a branch.
+        self.frameless.set(self.frameless.get().wrapping_sub(1));
+        if self.frameless.get() < 0 {
+            compiler_fence(SeqCst);
+            self.frameless.set(0);
+            return false;
+        }
+        true
+    }
+
+    /// The rest of the gap needs frames.
+    pub fn give_frames(&self) {
+        self.countdown.set(self.countdown.get() + self.frameless.take() as u16);
+    }
+
+    /// Remembers a suspect sample.
+    fn has_precedents(&self, length: u64) -> bool {
+        let length = u32::try_from(length / SUSPECT_UNIT).unwrap_or(u32::MAX);
+        self.suspects.replace(self.suspects.get().saturating_add(length)) / PRECEDENTS > length
+    }
+
     fn add_to_mean(&self, length: i64) {
         self.samples.set((self.samples.get() + 1).min(RAMP as u8));
         let step = length.saturating_sub_unsigned(self.mean.get()) / i64::from(self.samples.get());
@@ -100,15 +132,6 @@ impl Node {
     pub fn next_sampler(&self) -> &Sampler {
         if self.tally.open.get().is_none() { &self.sampler } else { &self.tally.recursive }
     }
-
-    /// Counts a call, if that is all that it needs.
-    #[inline(always)]
-    pub fn count_frameless(&self) -> bool {
-        let Some(left) = self.sampler.frameless.get().checked_sub(1) else { return false };
-        self.sampler.frameless.set(left);
-        self.count_call();
-        true
-    }
 }
 
 /// One in so many calls that last `call` may be timed, at a `cost` in the same unit.
@@ -128,7 +151,7 @@ impl Recorder {
     /// Draws the gap after the call that is about to be timed, and returns the one before it.
     pub(super) fn draw_gap(&self, child: &Node, sampler: &Sampler) -> u16 {
         let before = sampler.gap.get();
-        sampler.begun.set(sampler.begun.get().saturating_add(u32::from(before) + 1));
+        sampler.begun.set(sampler.begun.get().saturating_add(before + 1));
         sampler.gap_began.set(sampler.sampled_at.get());
         let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
         let millionths = self.session.settings.budget_millionths.unwrap_or(0);
@@ -137,9 +160,9 @@ impl Recorder {
         let period = period.min(u64::from(sampler.begun.get()) / RAMP);
         let knows_mean = u64::from(sampler.samples.get()) == RAMP;
         let gap = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
-        // An allocation is charged to the top frame, and a future is counted only at the end of its last poll.
+        // A future is counted only at the end of its last poll, and a leaf is pushed only above its node's parent.
         let is_future = child.tally.probe.is_some_and(|probe| probe.kind() == Kind::Future);
-        sampler.skip(gap as u16, !(child.tally.has_callees.get() || allocator::is_in_use() || is_future));
+        sampler.skip(gap as u16, !(child.tally.needs_frame.get() || is_future || child.parent() == node::FOLDED));
         before
     }
 
@@ -162,12 +185,12 @@ impl Recorder {
         } else {
             length
         });
+        let mut others = own * i128::from(gap);
+        if own > i128::from(suspect) && !sampler.has_precedents(length as u64) {
+            others = others.min(i128::from(call.start.saturating_sub(sampler.gap_began.get())) * i128::from(COST_UNIT));
+        }
         if gap == 0 {
             return (ticks, ticks);
-        }
-        let mut others = own * i128::from(gap);
-        if own > i128::from(suspect) {
-            others = others.min(i128::from(call.start.saturating_sub(sampler.gap_began.get())) * i128::from(COST_UNIT));
         }
         let in_ticks = |units: i128| (units / i128::from(COST_UNIT)) as u64;
         (in_ticks(own.max(0)), in_ticks(own + others))

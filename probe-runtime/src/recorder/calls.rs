@@ -13,7 +13,6 @@
 
 use std::num::NonZeroU64;
 
-use super::Recorder;
 use super::control::path;
 use super::local::{self, Busy};
 use super::stack::{self, Frame, Leaving};
@@ -44,6 +43,9 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
             _ => enter_further(site, instance, recorder, now.tick),
         }
     } else if path == path::BUDGET {
+        if recorder.stack.leaf().is_some() {
+            return enter_anew(site, instance, recorder);
+        }
         match search.at_once() {
             Some(node) => enter_on_budget(recorder, top, node),
             None => enter_further_on_budget(site, instance, recorder),
@@ -71,8 +73,8 @@ extern "C" fn enter_traced(recorder: Busy, node: &'static Node, frame: &'static 
 
 #[inline(always)]
 fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
-    if node.count_frameless() {
-        return 0;
+    if node.sampler.skips_as_leaf() {
+        return recorder.stack.open_leaf(node);
     }
     let sampler = node.next_sampler();
     match top.known_above() {
@@ -105,7 +107,7 @@ extern "C" fn enter_further_on_budget(site: &'static Site, instance: &'static st
 #[cold]
 #[inline(never)]
 extern "C" fn enter_node(recorder: Busy, node: &'static Node) -> u64 {
-    recorder.enter_node(node).unwrap_or(0)
+    enter_known(recorder, node).unwrap_or(0)
 }
 
 #[cold]
@@ -118,7 +120,23 @@ extern "C" fn enter_anew(site: &'static Site, instance: &'static str, recorder: 
 #[cold]
 #[inline(never)]
 extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u64 {
-    local::recording(site).and_then(|recorder| recorder.enter_generally(site, instance)).unwrap_or(0)
+    let token = local::recording(site).and_then(|recorder| {
+        let node = recorder.child(recorder.stack.top().node(), site, instance)?;
+        enter_known(recorder, node)
+    });
+    token.unwrap_or(0)
+}
+
+#[inline(always)]
+fn enter_known(recorder: Busy, node: &'static Node) -> Option<u64> {
+    let gap = match node.next_sampler() {
+        _ if recorder.is_paused() => None,
+        _ if node.sampler.skips_as_leaf() => return Some(recorder.stack.open_leaf(node)),
+        sampler if sampler.times_all() => None,
+        sampler if sampler.is_due() => Some(recorder.draw_gap(node, sampler)),
+        sampler => return Some(recorder.enter_untimed(recorder.next_frame(node)?, node, sampler)),
+    };
+    recorder.open_at(node, gap, |probe, tick| recorder.trace_enter(tick, probe))
 }
 
 /// Ends a call.
@@ -188,24 +206,5 @@ extern "C" fn exit_top(recorder: Busy, tick: u64) {
 extern "C" fn exit_generally(token: u64, tick: Option<NonZeroU64>) {
     if let Some(recorder) = local::attached() {
         recorder.close_call(token, tick.map_or_else(|| recorder.now(), |tick| recorder.at(tick.get())));
-    }
-}
-
-impl Recorder {
-    #[inline(always)]
-    fn enter_generally(&self, site: &'static Site, instance: &str) -> Option<u64> {
-        self.enter_node(self.child(self.stack.top().node(), site, instance)?)
-    }
-
-    #[inline(always)]
-    fn enter_node(&self, node: &'static Node) -> Option<u64> {
-        let gap = match node.next_sampler() {
-            _ if self.is_paused() => None,
-            _ if node.count_frameless() => return None,
-            sampler if sampler.times_all() => None,
-            sampler if sampler.is_due() => Some(self.draw_gap(node, sampler)),
-            sampler => return Some(self.enter_untimed(self.next_frame(node)?, node, sampler)),
-        };
-        self.open_at(node, gap, |probe, tick| self.trace_enter(tick, probe))
     }
 }

@@ -77,9 +77,12 @@ impl Recorder {
         self.control.get().paused_at.is_some()
     }
 
-    /// Applies what has changed. Returns whether the run goes on.
+    /// Gives an open leaf its frame, and applies what has changed. Returns whether the run goes on.
     #[inline]
     pub(super) fn catch_up(&self) -> bool {
+        if let Some(node) = self.stack.leaf() {
+            self.push_leaf(node);
+        }
         if self.path() == path::BEHIND {
             self.follow_changes();
         }

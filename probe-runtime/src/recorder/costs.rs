@@ -28,7 +28,7 @@ static INSTANCE: &str = "cost";
 #[inline(never)]
 fn probed() {
     let token = if SITE.is_off() { 0 } else { enter::<InRuntime>(&SITE, INSTANCE) };
-    if token != 0 {
+    if token != 0 && !super::ends_as_leaf(token) {
         exit::<InRuntime>(token);
     }
 }

@@ -77,17 +77,18 @@ pub fn begin_detached(site: &'static Site, fields: Fields) -> Option<Started> {
 /// There is a copy of this plain path for each type of event, with the writing of its fields inlined.
 #[inline(never)]
 fn open_interval(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<(NonZeroU64, u64)> {
-    let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
-        let below = recorder.stack.top();
-        let search = recorder.tree.seek_child(below.node(), site, NO_INSTANCE)?;
-        let now = recorder.counter_now();
-        let node = search.at_once().or_else(|| recorder.tree.known_child(below.node(), site, NO_INSTANCE))?;
-        let frame = below.known_above()?;
-        if recorder.trace.is_on() {
-            recorder.trace.enter_with_fields(now.tick, node.tally.id, &fields)?;
-        }
-        Some((NonZeroU64::new(recorder.stack.push(frame, node, now.active))?, now.active))
-    });
+    let plainly =
+        local::ready().filter(|recorder| recorder.is_plain() && recorder.stack.leaf().is_none()).and_then(|recorder| {
+            let below = recorder.stack.top();
+            let search = recorder.tree.seek_child(below.node(), site, NO_INSTANCE)?;
+            let now = recorder.counter_now();
+            let node = search.at_once().or_else(|| recorder.tree.known_child(below.node(), site, NO_INSTANCE))?;
+            let frame = below.known_above()?;
+            if recorder.trace.is_on() {
+                recorder.trace.enter_with_fields(now.tick, node.tally.id, &fields)?;
+            }
+            Some((NonZeroU64::new(recorder.stack.push(frame, node, now.active))?, now.active))
+        });
     plainly.or_else(|| open_interval_generally(site, &fields))
 }
 
@@ -117,7 +118,7 @@ fn open_call(region: &'static Site, event: Option<&'static Site>, fields: Fields
 #[inline(never)]
 fn open_detached(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
     let recorder = local::recording(site)?;
-    let (id, key) = (recorder.event_id(site)?, recorder.stack.next_token());
+    let (id, key) = (recorder.event_id(site)?, recorder.stack.next_token() & !UNTRACED);
     if let Some(forwarder) = recorder.forwarder.get().filter(|_| !recorder.is_paused()) {
         recorder.forward_detached(forwarder, id, site, key);
     }
@@ -173,6 +174,7 @@ impl Recorder {
         let ticks = frame.ticks_until(now.active);
         self.stack.pop(leaving, now.active, ticks).count_call();
         row.count_interval(ticks, frame.is_outermost(), ending.sums);
+        self.carry_exact(leaving, ticks);
         Some(())
     }
 

@@ -36,6 +36,7 @@ pub use forwarding::end_forwarding;
 pub use futures::{PollEnd, Progress, cancel, exit_poll};
 pub use local::{SetAside, catch_up, forget_this_thread, inspect, is_suspended, set_aside, suspended};
 pub use phases::switch_phase;
+pub use stack::{ends_as_leaf, ends_latest_leaf};
 pub use threads::Threads;
 pub use trace::Body;
 
@@ -122,7 +123,7 @@ impl Recorder {
     }
 
     pub fn open_probes(&self) -> impl Iterator<Item = &'static Probe> {
-        self.stack.frames().filter_map(|frame| frame.probe())
+        self.stack.frames().map(|frame| frame.node()).chain(self.stack.leaf()).filter_map(|node| node.tally.probe)
     }
 
     /// Passes on an allocation's result, and counts the probe as missed if there was no memory.

@@ -1,21 +1,21 @@
-//! A thread's open calls, and what happens when guards do not end in order.
-//!
-//! Each call has a token that no other has. A guard whose token is not on top was outlived by the frames above it:
-//!
-//! - If those belong to guards that the program holds, they were leaked or are late. They end now, as misuses.
-//! - If one is a function or a poll, that is still running, and this guard was moved into it. The guard's own frame
-//!   is the misuse: it waits, and ends with the frames above.
-//!
-//! A guard whose frame has gone does nothing.
+//! A thread's open calls: their frames, and the tokens that end them.
+
+mod carry;
+mod closing;
+#[allow(unsafe_code)]
+mod leaf;
 
 use std::cell::Cell;
 
 use probe_format::Kind;
 use probe_format::layout::{frames, header, node};
 
+pub(super) use self::closing::Closed;
+pub(super) use self::leaf::LeafFlags;
+pub use self::leaf::{ends_as_leaf, ends_latest_leaf};
+use super::Recorder;
 use super::forwarding::Fate;
 use super::tree::{Node, Tally};
-use super::{Now, Recorder};
 use crate::arena::Arena;
 use crate::hint::seldom;
 use crate::registry::Probe;
@@ -27,18 +27,24 @@ pub const MAX_DEPTH: u32 = 1 << 20;
 
 /// A token is a count of calls, and above that the thread's number.
 const COUNT_BITS: u32 = 40;
+/// The frame began as a leaf, and is not timed.
+const LEAF: u64 = 1 << 56;
+/// The frame carries the exact time of calls above it.
+const CARRIES: u64 = 1 << 57;
 /// In a token: the call is counted, but not timed.
-const UNTIMED: u64 = 1 << 59;
+const UNTIMED: u64 = 1 << 58;
 /// The call is timed for a budget's sample.
-const SAMPLED: u64 = 1 << 60;
-/// The frame is not in the trace, because it began in a pause.
-const UNTRACED: u64 = 1 << 63;
-/// The frame's guard has ended, and it waits for those above.
-const WAITING: u64 = 1 << 62;
+const SAMPLED: u64 = 1 << 59;
 /// The frame below is waiting.
-const AWAITED: u64 = 1 << 61;
+const AWAITED: u64 = 1 << 60;
+/// The frame's guard has ended, and it waits for those above.
+const WAITING: u64 = 1 << 61;
+/// The frame is not in the trace, because it began in a pause.
+const UNTRACED: u64 = 1 << 62;
+/// In every token but a leaf's, which is an address.
+const NUMBERED: u64 = 1 << 63;
 /// A frame's token may have these too, which keep it off the plain path.
-const MARKS: u64 = SAMPLED | UNTRACED | WAITING | AWAITED;
+const MARKS: u64 = LEAF | CARRIES | SAMPLED | UNTRACED | WAITING | AWAITED;
 
 /// Frames are linked both ways and never freed, so the stack grows without moving.
 #[repr(align(64))]
@@ -66,6 +72,7 @@ const _: () = assert!(size_of::<Frame>() == 64, "a frame is one cache line");
 pub(super) struct Stack {
     top: Cell<&'static Frame>,
     last_token: Cell<u64>,
+    latest_leaf: Cell<&'static Node>,
     /// Under the outermost call. Its token is zero, which no guard ends.
     floor: &'static Frame,
     /// Published frames that no private one has yet.
@@ -79,21 +86,6 @@ pub(super) struct Leaving {
     pub node: &'static Node,
     pub tally: &'static Tally,
     pub below: &'static Frame,
-}
-
-/// A call that has just ended.
-#[derive(Clone, Copy)]
-pub(super) struct Closed {
-    pub node: &'static Node,
-    pub start: u64,
-    pub end: u64,
-    /// `None` if it was not timed.
-    pub ticks: Option<u64>,
-    /// The untimed calls that it stands for.
-    pub gap: u16,
-    pub outermost: bool,
-    /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
-    pub hidden: bool,
 }
 
 impl Frame {
@@ -151,7 +143,7 @@ impl Frame {
     }
 
     pub fn is_traced(&self) -> bool {
-        !self.has(UNTRACED | UNTIMED)
+        !self.has(UNTRACED | UNTIMED | LEAF)
     }
 
     pub fn probe(&self) -> Option<&'static Probe> {
@@ -174,12 +166,12 @@ impl Frame {
 
 /// The thread's number in a token, as far as it fits.
 pub(super) fn thread_of(token: u64) -> u32 {
-    ((token & !(MARKS | UNTIMED)) >> COUNT_BITS) as u32
+    u32::from((token >> COUNT_BITS) as u16)
 }
 
 /// The token before a thread's first.
 pub(super) fn first_token(thread: u32) -> u64 {
-    u64::from(thread) << COUNT_BITS & !(MARKS | UNTIMED)
+    NUMBERED | u64::from(thread as u16) << COUNT_BITS
 }
 
 #[inline(always)]
@@ -190,7 +182,13 @@ pub(super) fn is_untimed(token: u64) -> bool {
 impl Stack {
     pub fn new(arena: &Arena) -> Option<Self> {
         let floor = arena.keep(Frame::new(Node::private(arena, false)?, None, arena.keep(Default::default())?))?;
-        Some(Self { top: Cell::new(floor), last_token: Cell::new(0), floor, spare: Cell::new(&[]) })
+        Some(Self {
+            top: Cell::new(floor),
+            last_token: Cell::new(NUMBERED),
+            latest_leaf: Cell::new(floor.node()),
+            floor,
+            spare: Cell::new(&[]),
+        })
     }
 
     pub fn serve_thread(&self, number: u32) {
@@ -309,6 +307,7 @@ impl Stack {
         for frame in self.frames() {
             frame.start.set(frame.start.get().max(active));
             frame.gap.set(0);
+            frame.token.set(frame.token.get() & !CARRIES);
         }
     }
 }
@@ -342,6 +341,7 @@ impl Recorder {
             if gap > 0 {
                 // Again, so that as little as can be of the recorder's time is multiplied.
                 frame.start.set(self.now().active);
+                frame.shown[1].set(frame.start.get());
             }
         }
         Some(token)
@@ -373,101 +373,6 @@ impl Recorder {
             });
         below.above.set(frame);
         self.unless_missed(frame)
-    }
-
-    /// Ends an ordinary call, whatever the state of things.
-    pub(super) fn close_call(&self, token: u64, now: Now) {
-        self.close(token, now, |tick| self.trace_exit(tick)).inspect(|closed| self.count_unless_hidden(closed));
-    }
-
-    #[inline]
-    pub(super) fn count_unless_hidden(&self, closed: &Closed) {
-        match closed.ticks {
-            _ if closed.hidden => {}
-            Some(ticks) => self.count_call(closed.node, ticks),
-            None => closed.node.count_call(),
-        }
-    }
-
-    /// Ends the frame of a token and adds its time; counting the call is left to the caller. `trace` is given the
-    /// tick, if the frame is traced. `None` if the frame has gone or has to wait.
-    #[inline]
-    pub(super) fn close(&self, token: u64, now: Now, trace: impl FnOnce(u64)) -> Option<Closed> {
-        if self.stack.top().token() != token {
-            self.uncover(token, now)?;
-        }
-        let awaited = self.stack.top().has(AWAITED);
-        let closed = self.close_top(now, trace);
-        if awaited {
-            self.close_while(now, |frame| frame.has(WAITING));
-        }
-        Some(closed)
-    }
-
-    #[inline]
-    fn close_top(&self, now: Now, trace: impl FnOnce(u64)) -> Closed {
-        let frame = self.stack.top();
-        if self.trace.is_on() && frame.is_traced() {
-            trace(now.tick);
-        }
-        let (leaving, start, end) = (self.stack.leaving(), frame.start.get(), now.active);
-        let (node, outermost, hidden) = (leaving.node, frame.outermost.get(), frame.has(UNTRACED));
-        let gap = if frame.has(SAMPLED) { frame.gap.get() } else { 0 };
-        let closed = Closed { node, start, end, ticks: None, gap, outermost, hidden };
-        if frame.has(UNTIMED) {
-            self.stack.pop_untimed(leaving);
-            return closed;
-        }
-        let ticks = frame.ticks_until(end);
-        let (ticks, weighed) =
-            if frame.has(SAMPLED) { self.weigh(&closed, leaving.below.node(), ticks) } else { (ticks, ticks) };
-        self.stack.pop(leaving, end, weighed);
-        if frame.fate.get() != Fate::Unseen {
-            self.forward_exit(frame, now.tick, ticks);
-        }
-        Closed { ticks: Some(ticks), ..closed }
-    }
-
-    /// Brings a token's frame to the top, if it is there and need not wait.
-    #[cold]
-    fn uncover(&self, token: u64, now: Now) -> Option<()> {
-        let downwards = self.stack.downwards();
-        let Some(frame) = downwards.clone().find(|frame| frame.token() == token) else {
-            // A frame of this thread was counted when it was ended for its guard.
-            if thread_of(token) != thread_of(self.stack.last_token.get()) {
-                self.count_stray_guard(token);
-            }
-            return None;
-        };
-        if !frame.is_running_code()
-            && downwards.take_while(|above| above.depth > frame.depth).any(Frame::is_running_code)
-        {
-            frame.mark(WAITING);
-            frame.above.get()?.mark(AWAITED);
-            self.count_misuse();
-            return None;
-        }
-        self.close_while(now, |above| above.depth > frame.depth);
-        Some(())
-    }
-
-    /// Ends frames for guards that did not end them in time.
-    #[cold]
-    pub(super) fn close_while(&self, now: Now, is_due: impl Fn(&Frame) -> bool) {
-        while self.stack.top().depth > 0 && is_due(self.stack.top()) {
-            if !self.stack.top().has(WAITING) {
-                self.count_misuse();
-            }
-            let closed = self.close_top(now, |tick| self.trace_exit(tick));
-            // A poll is only a part of its call, which the future counts.
-            if closed.node.tally.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
-                self.count_unless_hidden(&closed);
-            }
-        }
-    }
-
-    pub(super) fn count_misuse(&self) {
-        self.session.header[header::MISUSES].add_shared(1);
     }
 
     /// Calls that began in a pause and outlast it enter the trace where the pause ended, and the back ends now.

@@ -12,6 +12,7 @@ use probe_format::layout::{node, octave, pair, tally};
 use super::Recorder;
 use super::budget::Sampler;
 use super::histogram::Histogram;
+use super::stack::LeafFlags;
 use crate::arena::Arena;
 use crate::registry::Probe;
 use crate::site::Site;
@@ -27,7 +28,8 @@ pub const MAX_NODES: u32 = 1 << 17;
 pub(super) struct Node {
     pub id: u32,
     /// How many nodes lead to it, itself included.
-    depth: u32,
+    depth: u16,
+    pub leaf: LeafFlags,
     pub words: &'static [Word; node::WORDS],
     pub tally: &'static Tally,
     pub sampler: Sampler,
@@ -44,7 +46,8 @@ pub(super) struct Tally {
     latest_bucket: Cell<&'static Word>,
     /// The probe's id.
     pub id: u32,
-    pub has_callees: Cell<bool>,
+    /// Whether a probe has been met inside one of its calls.
+    pub needs_frame: Cell<bool>,
     /// For the calls that find the region open.
     pub recursive: Sampler,
     /// `None` for a private node.
@@ -61,7 +64,7 @@ pub(super) struct Tree {
     /// By the site and the instantiation, and by the probe's id.
     tallies: Table<Tally>,
     count: Cell<u32>,
-    height: Cell<u32>,
+    height: Cell<u16>,
 }
 
 impl Node {
@@ -71,10 +74,15 @@ impl Node {
         arena.keep(Self {
             id: node::ROOT,
             depth: 0,
+            leaf: LeafFlags::default(),
             words: arena.keep(Default::default())?,
             tally,
             sampler: Sampler::new(sampled),
         })
+    }
+
+    pub fn parent(&self) -> u32 {
+        (self.words[node::IDS].get() >> 32) as u32
     }
 
     #[inline(always)]
@@ -100,7 +108,7 @@ impl Tally {
             words,
             latest_bucket: Cell::new(&NO_BUCKET),
             id,
-            has_callees: Cell::new(false),
+            needs_frame: Cell::new(false),
             recursive: Sampler::new(sampled),
             probe,
             latencies: Cell::new(None),
@@ -165,7 +173,7 @@ impl Tree {
 
     /// The depth of its deepest node.
     pub fn height(&self) -> u32 {
-        self.height.get()
+        self.height.get().into()
     }
 
     pub fn node(&self, id: u32) -> Option<&'static Node> {
@@ -184,14 +192,14 @@ impl Recorder {
     #[cold]
     fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
         let tally = self.tally(site, instance)?;
-        caller.tally.has_callees.set(true);
+        caller.tally.needs_frame.set(true);
         let full = self.tree.count.get() >= MAX_NODES;
         if full && self.tree.nodes.get([caller.id as usize, tally.id as usize, 0]).is_none() {
             return self.node(node::FOLDED, 1, tally);
         }
-        self.tree
-            .edges
-            .get_or(edge(caller, site, instance), &self.arena, || self.node(caller.id, caller.depth + 1, tally))
+        self.tree.edges.get_or(edge(caller, site, instance), &self.arena, || {
+            self.node(caller.id, caller.depth.saturating_add(1), tally)
+        })
     }
 
     /// Makes a private node the one for a site's outermost calls.
@@ -199,14 +207,15 @@ impl Recorder {
         self.tree.edges.get_or(edge(self.stack.top().node(), site, instance), &self.arena, || Some(node))
     }
 
-    fn node(&self, parent: u32, depth: u32, tally: &'static Tally) -> Option<&'static Node> {
+    fn node(&self, parent: u32, depth: u16, tally: &'static Tally) -> Option<&'static Node> {
         self.tree.nodes.get_or([parent as usize, tally.id as usize, 0], &self.arena, || {
             let id = self.tree.count.get() + 1;
             let words = self.pages.fixed(node::KIND, [pair(id, parent), tally.id.into()])?;
             self.tree.count.set(id);
-            self.tree.height.set(self.tree.height().max(depth));
+            self.tree.height.set(self.tree.height.get().max(depth));
             let kind = tally.probe?.kind();
-            let node = self.arena.keep(Node { id, depth, words, tally, sampler: Sampler::new(self.samples(kind)) })?;
+            let (leaf, sampler) = (LeafFlags::default(), Sampler::new(self.samples(kind)));
+            let node = self.arena.keep(Node { id, depth, leaf, words, tally, sampler })?;
             // A cancelled future finds its node again by the id.
             if kind == Kind::Future {
                 self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node))

@@ -30,6 +30,10 @@ pub struct RegionRow {
     pub total_ns: u64,
     /// The part of that outside any region or interval below.
     pub self_ns: u64,
+    /// Whether its times rest on a sample of its calls, under a budget.
+    pub estimated: bool,
+    /// Whether its self time does, or rests on a callee's estimate.
+    pub self_estimated: bool,
     /// The shortest ended call.
     pub min_ns: u64,
     /// The median, within 4%.
@@ -131,6 +135,8 @@ impl RegionRow {
             timed_calls: row.timed_calls(),
             total_ns: row.total_ns,
             self_ns: row.self_ns,
+            estimated: row.estimated,
+            self_estimated: row.self_estimated,
             min_ns: row.min_ns,
             p50_ns: row.percentile_ns(50),
             p99_ns: row.percentile_ns(99),

@@ -5,7 +5,7 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use probe::region;
+use probe::{Region, region};
 use probe_tests::scenario::{linger, timed};
 
 #[region]
@@ -196,6 +196,12 @@ fn main() {
             all();
             probe::reset();
             (0..10).for_each(|value| _ = wrapper(value));
+        }
+        Some("namesakes") => {
+            probe::scope!("loop");
+            let [busy, rare] = ["a::cache::get", "b::cache::get"].map(|name| Region::named(name).register());
+            drop(rare.enter());
+            (0..2_000_000).for_each(|_| drop(busy.enter()));
         }
         Some("descend") => descents(),
         Some("heavy-poll") => heavy_polls(),

@@ -116,11 +116,25 @@ fn probes() {
     }
 }
 
+/// Under a budget most real tokens are addresses.
+fn made_up_tokens() {
+    // SAFETY: each text is null or a C string.
+    let region = unsafe { api::probe_region_register(c"short".as_ptr(), 0, null(), null(), 1) };
+    for call in 1..=100_000 {
+        let token = api::probe_enter(region);
+        if call > 90_000 {
+            api::probe_exit(call * 64);
+        }
+        api::probe_exit(token);
+    }
+}
+
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "names" => names(),
         "sizes" => sizes_and_threads(),
         "probes" => probes(),
+        "tokens" => made_up_tokens(),
         "nested" => then_leave(|| println!("{drhook_lhook:?}")),
         "wrong-handle" => nested(|outer, _| leave(b"outer", outer)),
         "stray-handle" => nested(|_, _| leave(b"outer", f64::from_bits(0x7ff0_0000_0000_0001))),

@@ -54,6 +54,9 @@ fn all_ranks_change_their_level_and_filter_also_between_rare_checkpoints() {
     for (flags, change) in steps {
         assert_eq!(taken(directory.path(), flags), format!("Set {change} in ranks 0-1.\n"));
         ranks.iter_mut().for_each(Live::round);
+        let filter = if change.contains("coarse") { "-*::coarse" } else { "" };
+        let processes = probe_tests::profile_of(directory.path()).processes;
+        assert!(processes.iter().all(|process| process.facts.filter == filter), "suggested filters build on it");
     }
     ranks.iter_mut().for_each(Live::finish);
     assert_eq!(coarse_and_fine(directory.path()), [2 * 3, 2 * 3 * 3]);

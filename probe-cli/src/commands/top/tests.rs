@@ -27,16 +27,7 @@ fn process(seconds: u64, state: State, callees: &[&str]) -> Process {
     let found_out = |_: &Facts, _: &Clock| Liveness::certain(state);
     let mut process = Process::parse(&Image::from_words(header), found_out).unwrap();
     process.facts.program = "app".to_owned();
-    let node = |parent, probe, calls, total| Node {
-        parent,
-        probe,
-        calls,
-        open: 0,
-        total,
-        own: total,
-        allocs: 0,
-        alloc_bytes: 0,
-    };
+    let node = |parent, probe, calls, total| Node { parent, probe, calls, total, own: total, ..Node::default() };
     let mut main = Node { open: 1, ..node(layout::node::ROOT, 1, 0, seconds * SECOND) };
     let mut thread = Thread::default();
     process.probes.insert(1, probe("main"));
@@ -48,7 +39,8 @@ fn process(seconds: u64, state: State, callees: &[&str]) -> Process {
         process.probes.insert(id, probe(name));
     }
     thread.nodes.insert(1, main);
-    (thread.name, thread.tid, thread.open) = ("main".to_owned(), 7, vec![Open { probe: 1, ticks: seconds * SECOND }]);
+    (thread.name, thread.tid, thread.open) =
+        ("main".to_owned(), 7, vec![Open { probe: 1, ticks: seconds * SECOND, timed: true }]);
     process.threads.push(thread);
     process
 }
@@ -89,6 +81,20 @@ fn names(lines: &[String]) -> Vec<&str> {
         .filter_map(|line| line.trim_end_matches(" (open)").rsplit_once(' '))
         .map(|(_, name)| name)
         .collect()
+}
+
+#[test]
+fn rates_mark_estimates() {
+    let [earlier, mut now] = [8, 10].map(|seconds| process(seconds, State::Running, &["solve"]));
+    for (&id, node) in &mut now.threads[0].nodes {
+        (node.estimated, node.self_estimated) = (id == 2, true);
+    }
+    let recent = Some(Profile::of(&now.since(&earlier)));
+    let mut app = App::new(Sample { totals: Profile::of(&now), recent, unreadable: 0 }, true);
+    assert_eq!(
+        after(&mut app, "")[4..6],
+        ["90.0% ~900 ms 1.00 s 0 main (open)", "10.0% ~100 ms ~100 ms 1.00 ~100 ms solve"]
+    );
 }
 
 #[test]

@@ -48,13 +48,17 @@ struct Stack {
 impl CallTree {
     /// A frame that the filter drops takes its own figures with it, and what it calls moves up a level.
     pub fn read(files: &[PathBuf], filter: Filter, mut progress: Progress) -> Result<Self> {
-        let mut tree = Self::default();
+        let (mut tree, mut sampled) = (Self::default(), false);
         runs::each(files, |loaded| {
             progress.begin_file(&loaded.path)?;
             tree.add_process(&loaded.process, filter);
+            sampled |= loaded.process.has_estimates();
             Ok(())
         })?;
         drop(progress);
+        if sampled {
+            warn("some times are estimated from a sample of the calls, for PROBE_BUDGET; `probe report` marks them");
+        }
         if tree.stacks.is_empty() {
             warn("the export is empty, because no region was called or none passes --filter; see `probe list`");
         }

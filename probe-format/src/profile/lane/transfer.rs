@@ -8,9 +8,9 @@ use crate::profile::spread::Extremes;
 use crate::profile::wire::{Wire, wire_struct};
 use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
 
-wire_struct!(Region: probe, calls, open, total_ns, self_ns, min_ns, max_ns, durations, polls, cancelled, wait_ns,
-    latencies, allocs, alloc_bytes, counting_ns, forwarded, held_back; spread);
-wire_struct!(TreeNode: parent, calls, open, total_ns, self_ns; probe, spread);
+wire_struct!(Region: probe, calls, open, total_ns, self_ns, estimated, self_estimated, min_ns, max_ns, durations,
+    polls, cancelled, wait_ns, latencies, allocs, alloc_bytes, counting_ns, forwarded, held_back; spread);
+wire_struct!(TreeNode: parent, calls, open, total_ns, self_ns, estimated, self_estimated; probe, spread);
 wire_struct!(Event: probe, outcome, count, open, total_ns, max_ns, held_back, sums; spread);
 wire_struct!(Phase: probe, count, total_ns; spread);
 wire_struct!(Counter: probe, value, count, sum, peak, buckets; spread);
@@ -59,6 +59,8 @@ impl LaneSums {
             add(&mut node.open, more.open);
             add(&mut node.total_ns, more.total_ns);
             add(&mut node.self_ns, more.self_ns);
+            node.estimated |= more.estimated;
+            node.self_estimated |= more.self_estimated;
         }
         for ((theirs, outcome), more) in parcel.events {
             event_row(&mut self.events, listed(theirs)?, outcome.as_deref()).absorb(more);
@@ -97,6 +99,8 @@ impl Region {
         add(&mut self.open, more.open);
         add(&mut self.total_ns, more.total_ns);
         add(&mut self.self_ns, more.self_ns);
+        self.estimated |= more.estimated;
+        self.self_estimated |= more.self_estimated;
         add(&mut self.polls, more.polls);
         add(&mut self.cancelled, more.cancelled);
         add(&mut self.wait_ns, more.wait_ns);

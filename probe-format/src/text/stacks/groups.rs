@@ -60,6 +60,11 @@ impl<'a> Group<'a> {
         times.fold((u64::MAX, 0), |(shortest, longest), time| (shortest.min(time), longest.max(time)))
     }
 
+    /// Whether the call at this depth is timed on all of its threads. If not, its times are only upper bounds.
+    pub fn is_timed(&self, depth: usize) -> bool {
+        self.members.iter().all(|member| member.thread.open[depth].timed)
+    }
+
     fn departure_from(&self, others: &[Self]) -> Option<usize> {
         let larger = others.iter().filter(|other| other.members.len() > self.members.len());
         let shared = |other: &Self| {

@@ -90,7 +90,7 @@ fn as_json(snapshot: &Snapshot) -> Value {
     }
     json!({
         "regions": list!(regions: name, path, level, category, file, line, calls, timed_calls, total_ns, self_ns,
-            min_ns, p50_ns, p99_ns, max_ns, allocs, alloc_bytes),
+            estimated, self_estimated, min_ns, p50_ns, p99_ns, max_ns, allocs, alloc_bytes),
         "events": list!(events: name, path, outcome, count, total_ns, max_ns),
         "phases": list!(phases: name, path, count, total_ns),
         "counters": list!(counters: name, path, value),

@@ -1,0 +1,135 @@
+//! Ending a call off the plain path, also when guards do not end in order.
+//!
+//! Each call has a token that no other has. A guard whose token is not on top was outlived by the frames above it:
+//!
+//! - If those belong to guards that the program holds, they were leaked or are late. They end now, as misuses.
+//! - If one is a function or a poll, that is still running, and this guard was moved into it. The guard's own frame
+//!   is the misuse: it waits, and ends with the frames above.
+//!
+//! A guard whose frame has gone does nothing.
+
+use probe_format::Kind;
+use probe_format::layout::header;
+
+use super::{AWAITED, Frame, LEAF, NUMBERED, SAMPLED, UNTIMED, UNTRACED, WAITING, thread_of};
+use crate::recorder::forwarding::Fate;
+use crate::recorder::tree::Node;
+use crate::recorder::{Now, Recorder};
+
+/// A call that has just ended.
+#[derive(Clone, Copy)]
+pub(in crate::recorder) struct Closed {
+    pub node: &'static Node,
+    pub start: u64,
+    pub end: u64,
+    /// `None` if it was not timed.
+    pub ticks: Option<u64>,
+    /// The untimed calls that it stands for.
+    pub gap: u16,
+    pub outermost: bool,
+    /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
+    pub hidden: bool,
+}
+
+impl Recorder {
+    /// Ends an ordinary call, whatever the state of things.
+    pub(in crate::recorder) fn close_call(&self, token: u64, now: Now) {
+        self.close(token, now, |tick| self.trace_exit(tick)).inspect(|closed| self.count_unless_hidden(closed));
+    }
+
+    #[inline]
+    pub(in crate::recorder) fn count_unless_hidden(&self, closed: &Closed) {
+        match closed.ticks {
+            _ if closed.hidden => {}
+            Some(ticks) => self.count_call(closed.node, ticks),
+            None => closed.node.count_call(),
+        }
+    }
+
+    /// Ends the frame of a token and adds its time; counting the call is left to the caller. `trace` is given the
+    /// tick, if the frame is traced. `None` if the frame has gone or has to wait.
+    #[inline]
+    pub(in crate::recorder) fn close(&self, token: u64, now: Now, trace: impl FnOnce(u64)) -> Option<Closed> {
+        if self.stack.top().token() != token {
+            self.uncover(token, now)?;
+        }
+        let awaited = self.stack.top().has(AWAITED);
+        let closed = self.close_top(now, trace);
+        if awaited {
+            self.close_while(now, |frame| frame.has(WAITING));
+        }
+        Some(closed)
+    }
+
+    #[inline]
+    fn close_top(&self, now: Now, trace: impl FnOnce(u64)) -> Closed {
+        let frame = self.stack.top();
+        if self.trace.is_on() && frame.is_traced() {
+            trace(now.tick);
+        }
+        let (leaving, carried) = (self.stack.leaving(), frame.carried());
+        let (start, end) = (frame.start.get().wrapping_sub(carried), now.active);
+        let (node, outermost, hidden) = (leaving.node, frame.outermost.get(), frame.has(UNTRACED));
+        let gap = if frame.has(SAMPLED) { frame.gap.get() } else { 0 };
+        let closed = Closed { node, start, end, ticks: None, gap, outermost, hidden };
+        leaving.below.carry(carried);
+        if frame.has(UNTIMED | LEAF) {
+            self.stack.pop(leaving, end, carried);
+            return closed;
+        }
+        let ticks = frame.ticks_until(end);
+        let (ticks, weighed) =
+            if frame.has(SAMPLED) { self.weigh(&closed, leaving.below.node(), ticks) } else { (ticks, ticks) };
+        let ticks = ticks.wrapping_add(carried);
+        self.stack.pop(leaving, end, weighed.wrapping_add(carried));
+        if gap == 0 {
+            self.carry_exact(leaving, ticks);
+        }
+        if frame.fate.get() != Fate::Unseen {
+            self.forward_exit(frame, now.tick, ticks);
+        }
+        Closed { ticks: Some(ticks), ..closed }
+    }
+
+    /// Brings a token's frame to the top, if it is there and need not wait.
+    #[cold]
+    fn uncover(&self, token: u64, now: Now) -> Option<()> {
+        let downwards = self.stack.downwards();
+        let Some(frame) = downwards.clone().find(|frame| frame.token() == token) else {
+            // A frame of this thread was counted when it was ended for its guard.
+            if token & NUMBERED != 0 && thread_of(token) != thread_of(self.stack.last_token.get()) {
+                self.count_stray_guard(token);
+            }
+            return None;
+        };
+        if !frame.is_running_code()
+            && downwards.take_while(|above| above.depth > frame.depth).any(Frame::is_running_code)
+        {
+            frame.mark(WAITING);
+            frame.above.get()?.mark(AWAITED);
+            self.count_misuse();
+            return None;
+        }
+        self.close_while(now, |above| above.depth > frame.depth);
+        Some(())
+    }
+
+    /// Ends frames for guards that did not end them in time.
+    #[cold]
+    pub(in crate::recorder) fn close_while(&self, now: Now, is_due: impl Fn(&Frame) -> bool) {
+        while self.stack.top().depth > 0 && is_due(self.stack.top()) {
+            if !self.stack.top().has(WAITING) {
+                self.count_misuse();
+            }
+            let closed = self.close_top(now, |tick| self.trace_exit(tick));
+            // A poll is only a part of its call, which the future counts.
+            if closed.node.tally.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
+                self.count_unless_hidden(&closed);
+            }
+        }
+    }
+
+    pub(in crate::recorder) fn count_misuse(&self) {
+        self.session.header[header::MISUSES].add_shared(1);
+    }
+}

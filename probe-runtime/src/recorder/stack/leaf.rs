@@ -1,0 +1,86 @@
+//! An untimed call of a region that has not needed a frame so far. It is counted when it begins, and only flags its node.
+//!
+//! A frame would cost three times as much. If a probe inside the call finds the flag, it pushes the frame after all.
+//!
+//! The call's token is its node's address. No two open calls share that, since a node has no more leaves once it has
+//! been pushed.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, compiler_fence};
+
+use probe_format::layout::node;
+
+use super::{LEAF, NUMBERED, Stack};
+use crate::recorder::tree::Node;
+use crate::recorder::{Recorder, local};
+
+/// Atomic, since a fiber may end its call on another thread.
+#[derive(Default)]
+pub(in crate::recorder) struct LeafFlags {
+    open: AtomicBool,
+    pushed: AtomicBool,
+}
+
+fn token_of(node: &Node) -> u64 {
+    ptr::from_ref(node).expose_provenance() as u64
+}
+
+/// Whether the call was a leaf to its end, which needs no recorder. `token` is one that `enter` gave, and not zero.
+#[inline(always)]
+pub fn ends_as_leaf(token: u64) -> bool {
+    if token & NUMBERED != 0 {
+        return false;
+    }
+    // SAFETY: every other token is from `token_of`, nodes are never freed, and only the atomics are borrowed.
+    let flags = unsafe { &(*ptr::with_exposed_provenance::<Node>(token as usize)).leaf };
+    flags.open.store(false, Relaxed);
+    // Until the store, a signal handler may push it.
+    compiler_fence(SeqCst);
+    !flags.pushed.load(Relaxed)
+}
+
+/// As [`ends_as_leaf`], for a token from another language, which may be any number.
+#[inline(always)]
+pub fn ends_latest_leaf(token: u64) -> bool {
+    let is_latest = |recorder: local::Busy| token_of(recorder.stack.latest_leaf.get()) == token;
+    token & NUMBERED == 0 && local::ready().is_some_and(is_latest) && ends_as_leaf(token)
+}
+
+impl Stack {
+    /// Returns the call's token.
+    #[inline(always)]
+    pub fn open_leaf(&self, node: &'static Node) -> u64 {
+        node.count_call();
+        node.leaf.open.store(true, Relaxed);
+        self.latest_leaf.set(node);
+        token_of(node)
+    }
+
+    /// The innermost open call, if it has no frame.
+    #[inline(always)]
+    pub fn leaf(&self) -> Option<&'static Node> {
+        Some(self.latest_leaf.get()).filter(|node| node.leaf.open.load(Relaxed))
+    }
+}
+
+impl Recorder {
+    /// The region's later calls take their frames at once.
+    #[cold]
+    pub(in crate::recorder) fn push_leaf(&self, node: &'static Node) {
+        node.leaf.open.store(false, Relaxed);
+        node.leaf.pushed.store(true, Relaxed);
+        node.tally.needs_frame.set(true);
+        node.sampler.give_frames();
+        if node.parent() != self.stack.top().node().id {
+            // Its guard has outlived its caller.
+            return self.count_misuse();
+        }
+        // A frame is counted when it ends.
+        node.words[node::CALLS].add(1u64.wrapping_neg());
+        if let Some(frame) = self.next_frame(node) {
+            self.stack.push_untimed(frame, node);
+            frame.token.set(token_of(node) | LEAF);
+        }
+    }
+}

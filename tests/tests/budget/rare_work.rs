@@ -1,0 +1,137 @@
+//! What a short region does only now and then is counted in its place, and its time is neither missed nor multiplied.
+
+use std::collections::BTreeMap;
+
+use probe_tests::scenario::{Run, STATS, counts, expected, row};
+use probe_tests::{probe, program};
+use serde_json::{Value, json};
+
+use super::{figure, in_a_quiet_run};
+
+const BUDGET: &str = "PROBE_BUDGET=0.1%";
+
+fn run(scenario: &str, variables: &str) -> Run {
+    Run::of(program(env!("CARGO_BIN_EXE_rare_work")), scenario, &format!("{STATS} {variables}"))
+}
+
+/// The calls under each chain of callers.
+fn tree(report: &Value) -> BTreeMap<Vec<&str>, u64> {
+    let mut chains: Vec<Vec<_>> = Vec::new();
+    let rows = report["tree"].as_array().unwrap();
+    for row in rows {
+        let mut chain = row["parent"].as_u64().map_or_else(Vec::new, |parent| chains[parent as usize].clone());
+        chain.push(row["name"].as_str().unwrap());
+        chains.push(chain);
+    }
+    chains.into_iter().zip(rows.iter().map(|row| row["calls"].as_u64().unwrap())).collect()
+}
+
+#[test]
+fn a_random_walk_has_the_same_tree_and_sees_the_same_stacks() {
+    let exact = run("walk", "");
+    let exact_report = exact.json("report --tree");
+    for variables in ["PROBE_CLOCK=auto", "PROBE_CLOCK=monotonic", "PROBE_MODE=trace"] {
+        let sampled = run("walk", &format!("{BUDGET} {variables}"));
+        let report = sampled.json("report --tree");
+        assert!(tree(&report) == tree(&exact_report), "{variables}");
+        assert_eq!((&sampled.stdout, &report["processes"][0]["misuses"]), (&exact.stdout, &json!(0)));
+        assert!(figure(&report, "9", "timed_calls") < figure(&report, "9", "calls") / 2);
+    }
+}
+
+#[test]
+fn a_rare_long_callee_adds_to_its_callers_once_and_leaves_their_self_times() {
+    for (scenario, callee) in [("miss", "load"), ("miss-interval", "Fetch")] {
+        in_a_quiet_run(
+            || run(scenario, BUDGET),
+            |run| {
+                let (report, said) = (run.json("report"), run.said());
+                let [rare, rest] = ["rare", "rest"].map(|part| said[part].as_u64().unwrap());
+                let [own, total] = ["self_ns", "total_ns"].map(|key| figure(&report, "lookup", key));
+                let measured = figure(&report, callee, "total_ns");
+                assert!((100_000_000..=rare * 101 / 100).contains(&measured), "{}", run.stderr);
+                assert_ne!(row(&report, callee)["estimated"], true);
+                assert!(figure(&report, "serve", "total_ns") >= measured);
+                (rest / 2..rest * 11 / 10).contains(&own) && total.abs_diff(own + measured) < total / 100
+            },
+        );
+    }
+}
+
+#[test]
+fn long_calls_that_recur_stand_for_those_that_were_missed() {
+    in_a_quiet_run(
+        || run("bursts", "PROBE_BUDGET=2%"),
+        |run| {
+            let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
+            let total = figure(&report, "write", "total_ns");
+            assert!(total <= report["processes"][0]["wall_ns"].as_u64().unwrap());
+            figure(&report, "write", "timed_calls") < 500_000 && total > own * 85 / 100
+        },
+    );
+}
+
+#[test]
+fn an_open_untimed_call_does_not_take_its_callers_time() {
+    let is_untimed = |run: &Run| run.json("report")["processes"][0]["threads"][0]["open"][1]["timed"] == false;
+    let run = std::iter::repeat_with(|| run("exit", BUDGET)).take(5).find(is_untimed).unwrap();
+    let report = run.json("report");
+    assert!(figure(&report, "late", "self_ns") > 200_000_000, "{report}");
+    assert_eq!(figure(&report, "serve", "open_calls"), 1);
+    let open = &run.json("stacks")["stacks"][0]["open"];
+    assert_eq!([&open[0]["timed"], &open[1]["timed"]], [true, false]);
+    let stacks = run.probe("stacks");
+    let is_bound = |name| stacks.lines().any(|line| line.ends_with(name) && line.contains("under "));
+    assert_eq!(["late", "serve"].map(is_bound), [false, true], "{stacks}");
+}
+
+#[test]
+fn a_leaf_that_outlasts_a_reset_counts() {
+    assert_eq!(counts(&run("reset", BUDGET).json("report")), expected([("late", 1), ("lookup", 1)]));
+}
+
+#[test]
+fn a_signal_handler_may_find_a_leaf_at_any_point() {
+    let run = run("signals", BUDGET);
+    let report = run.json("report --tree");
+    let (tree, process) = (tree(&report), &report["processes"][0]);
+    assert!((0..500).all(|name| tree[&vec!["fn rare_work::signals()", &format!("leaf {name}")]] == 5000), "{tree:?}");
+    assert_eq!(process["misuses"], 0);
+    assert_eq!(json!(figure(&report, "handler", "calls") + process["missed"].as_u64().unwrap()), run.said());
+    assert!(tree.keys().filter(|chain| chain.len() == 3).count() > 10, "too few signals came inside a leaf");
+}
+
+#[test]
+fn a_leaked_leaf_is_a_misuse_and_takes_no_later_calls() {
+    let [exact, sampled] = ["", BUDGET].map(|variables| run("leak", variables).json("report --tree"));
+    assert_eq!((tree(&sampled), &sampled["processes"][0]["misuses"]), (tree(&exact), &json!(1)));
+}
+
+#[test]
+fn a_diff_and_the_exports_say_what_is_a_sample() {
+    let sampled = run("miss", &format!("{BUDGET} PROBE_MODE=trace"));
+    let exact = run("miss", "PROBE_MODE=ring");
+    let diff = |flags| sampled.probe(&format!("diff {} probe-runs {flags}", exact.files()[0].display()));
+    let marked = |text: &str, name, mark| text.lines().any(|line| line.contains(name) && line.contains(mark));
+    for (flags, mark, marks) in [
+        ("--metric=total", "~", [true, false, false]),
+        ("--metric=self", "~", [true, true, false]),
+        ("--metric=calls", "~", [false; 3]),
+        ("--markdown", "&#126;", [true, false, false]),
+    ] {
+        let text = diff(flags);
+        assert_eq!(["lookup", "misses", "load"].map(|name| marked(&text, name, mark)), marks, "{text}");
+        assert_eq!(text.contains("differ in their budget"), marks[0], "{text}");
+    }
+    let json: Value = serde_json::from_str(&diff("--json")).unwrap();
+    let lookup = json["matched"].as_array().unwrap().iter().find(|pair| pair["path"] == "rare_work::lookup").unwrap();
+    assert_eq!([&lookup["old_estimated"], &lookup["new_estimated"]], [false, true]);
+    assert_eq!([&json["old"]["budget_percent"], &json["new"]["budget_percent"]], [&json!(null), &json!(0.1)]);
+
+    for (mut run, is_sampled) in [(sampled, true), (exact, false)] {
+        for format in ["csv", "folded"] {
+            run = run.and(probe(), &format!("export --format {format} -o {format}"), "");
+            assert_eq!(run.stderr.contains("PROBE_BUDGET"), is_sampled, "{}", run.stderr);
+        }
+    }
+}
