@@ -33,15 +33,29 @@ fn spin(micros: u128) {
 struct Walk {
     random: fastrand::Rng,
     depths: usize,
+    /// A region that has done nothing else so far, and its number.
+    quiet: (Region, u32),
 }
 
 impl Walk {
-    /// Half of the regions do nothing else until long after they have been taken for leaves.
-    fn perhaps_more(&mut self, region: usize) {
-        if self.random.u32(..if region.is_multiple_of(2) { 3 } else { 3000 }) != 0 {
-            return;
+    fn call(&mut self) {
+        match self.random.u8(..8) {
+            0 => step::<0>(self),
+            1 => step::<1>(self),
+            2 => self.do_more(),
+            _ => {
+                let _guard = self.quiet.0.enter();
+                // Mostly long after it has been taken for a leaf.
+                if self.random.u32(..600) == 0 {
+                    self.quiet = quiet_region(self.quiet.1 + 1);
+                    self.do_more();
+                }
+            }
         }
-        match self.random.u8(..12) {
+    }
+
+    fn do_more(&mut self) {
+        match self.random.u8(..7) {
             0 => Mark.emit(),
             1 => STEPS.add(1),
             2 => self.depths += probe::stack().len(),
@@ -50,30 +64,23 @@ impl Walk {
                 self.call();
             }
             4 => _ = pin!(later(self)).poll(&mut Context::from_waker(Waker::noop())),
-            5 if region % 2 == 1 => {
+            5 if self.random.u8(..50) == 0 => {
                 probe::pause();
-                self.call();
+                step::<0>(self);
                 probe::resume();
             }
             _ => self.call(),
         }
     }
+}
 
-    fn call(&mut self) {
-        let region = self.random.usize(..16);
-        let steps = [step::<0>, step::<1>, step::<2>, step::<3>, step::<4>, step::<5>, step::<6>, step::<7>];
-        if let Some(step) = steps.get(region) {
-            step(self);
-        } else {
-            let _guard = Region::named(region.to_string()).register().enter();
-            self.perhaps_more(region);
-        }
-    }
+fn quiet_region(number: u32) -> (Region, u32) {
+    (Region::named(number.to_string()).register(), number)
 }
 
 #[region]
 fn step<const REGION: usize>(walk: &mut Walk) {
-    walk.perhaps_more(REGION);
+    walk.call();
 }
 
 #[region]
@@ -83,7 +90,7 @@ async fn later(walk: &mut Walk) {
 
 #[region]
 fn load() {
-    spin(2000);
+    linger(10);
 }
 
 #[region]
@@ -103,7 +110,7 @@ fn misses(rarely: fn()) {
     let mut rare = 0;
     let ((), all) = timed(|| {
         for _ in 0..50 {
-            (0..10_000).for_each(|_| serve(None));
+            (0..2000).for_each(|_| serve(None));
             rare += timed(|| serve(Some(rarely))).1;
         }
     });
@@ -112,7 +119,7 @@ fn misses(rarely: fn()) {
 
 #[region]
 fn write(call: u64) {
-    spin(if call % 64 == 63 { 20 } else { 0 });
+    spin(if call % 128 == 127 { 300 } else { 0 });
 }
 
 /// Runs `inside` in a call that has every reason to be untimed, after its caller has spent a long time by itself.
@@ -154,35 +161,36 @@ fn signals() {
 }
 
 #[region]
-fn leak(region: Region) {
-    (0..100_000).for_each(|_| drop(region.enter()));
-    std::mem::forget(region.enter());
+fn leak(region: Region, leaks: bool) {
+    let guard = region.enter();
+    if leaks {
+        std::mem::forget(guard);
+    }
 }
 
 fn main() {
     match std::env::args().nth(1).expect("a scenario").as_str() {
         "walk" => {
-            let mut walk = Walk { random: fastrand::Rng::with_seed(7), depths: 0 };
+            let mut walk = Walk { random: fastrand::Rng::with_seed(7), depths: 0, quiet: quiet_region(0) };
             (0..200_000).for_each(|_| walk.call());
             println!("{}", walk.depths);
         }
         "miss" => misses(load),
         "miss-interval" => misses(|| {
             let _fetch = Fetch.begin();
-            spin(2000);
+            linger(10);
         }),
-        "bursts" => println!("{}", timed(|| (0..1_000_000).for_each(write)).1),
+        "bursts" => println!("{}", timed(|| (0..300_000).for_each(write)).1),
         "exit" => late(serve, || std::process::exit(0)),
         "reset" => late(lookup, probe::reset),
         "signals" => signals(),
         "leak" => {
             let region = Region::named("leaked").register();
-            timed(|| {
-                probe::scope!("outer");
-                (0..100_000).for_each(|_| lookup(None));
-                leak(region);
+            probe::scope!("outer");
+            for call in 0..100_000 {
+                leak(region, call == 90_000);
                 lookup(None);
-            });
+            }
         }
         other => panic!("no scenario {other}"),
     }

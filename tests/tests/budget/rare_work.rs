@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use probe_tests::scenario::{Run, STATS, counts, expected, row};
+use probe_tests::scenario::{Run, STATS, counts, expected, row, rows};
 use probe_tests::{probe, program};
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ fn a_random_walk_has_the_same_tree_and_sees_the_same_stacks() {
         let report = sampled.json("report --tree");
         assert!(tree(&report) == tree(&exact_report), "{variables}");
         assert_eq!((&sampled.stdout, &report["processes"][0]["misuses"]), (&exact.stdout, &json!(0)));
-        assert!(figure(&report, "9", "timed_calls") < figure(&report, "9", "calls") / 2);
+        assert!(rows(&report).filter(|row| row["estimated"] == true).count() > 100, "too few regions were sampled");
     }
 }
 
@@ -49,10 +49,10 @@ fn a_rare_long_callee_adds_to_its_callers_once_and_leaves_their_self_times() {
                 let [rare, rest] = ["rare", "rest"].map(|part| said[part].as_u64().unwrap());
                 let [own, total] = ["self_ns", "total_ns"].map(|key| figure(&report, "lookup", key));
                 let measured = figure(&report, callee, "total_ns");
-                assert!((100_000_000..=rare * 101 / 100).contains(&measured), "{}", run.stderr);
+                assert!((500_000_000..=rare * 101 / 100).contains(&measured), "{}", run.stderr);
                 assert_ne!(row(&report, callee)["estimated"], true);
                 assert!(figure(&report, "serve", "total_ns") >= measured);
-                (rest / 2..rest * 11 / 10).contains(&own) && total.abs_diff(own + measured) < total / 100
+                (rest / 3..rest * 11 / 10).contains(&own) && total.abs_diff(own + measured) < total / 100
             },
         );
     }
@@ -66,7 +66,7 @@ fn long_calls_that_recur_stand_for_those_that_were_missed() {
             let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
             let total = figure(&report, "write", "total_ns");
             assert!(total <= report["processes"][0]["wall_ns"].as_u64().unwrap());
-            figure(&report, "write", "timed_calls") < 500_000 && total > own * 85 / 100
+            figure(&report, "write", "timed_calls") < 150_000 && total > own * 3 / 4
         },
     );
 }
