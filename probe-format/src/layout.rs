@@ -255,7 +255,7 @@ pub mod node {
     pub const KIND: u16 = 18;
     /// The node's id, counting from 1, and its parent's: an earlier node, [`ROOT`] or [`FOLDED`].
     pub const IDS: usize = 1;
-    /// The probe's id.
+    /// The probe's id, and 1 if a budget has made its times estimates.
     pub const PROBE: usize = 2;
     /// Calls that have ended.
     pub const CALLS: usize = 3;

@@ -101,14 +101,18 @@ fn one_long_poll_among_many_short_ones_stands_for_others_too() {
 
 #[test]
 fn futures_that_outlast_a_reset_or_a_fork_are_all_timed() {
-    for (scenario, polls) in [("reset-futures", 40_000), ("fork-futures", 60_000)] {
-        let report = run(scenario, "PROBE_BUDGET=2%").json("report");
-        assert_eq!(
-            ["calls", "timed_calls", "polls"].map(|key| figure(&report, "thrice", key)),
-            [20_000, 20_000, polls]
-        );
-        let walls = report["processes"].as_array().unwrap().iter().map(|process| process["wall_ns"].as_u64().unwrap());
-        assert!(figure(&report, "thrice", "total_ns") <= walls.sum(), "{report}");
+    for scenario in ["reset-futures", "fork-futures"] {
+        for clock in ["auto", "monotonic"] {
+            let run = run(scenario, &format!("PROBE_BUDGET=2% PROBE_CLOCK={clock}"));
+            let reports = run.files().into_iter().map(|file| run.json(&format!("report {}", file.display())));
+            let later = reports.max_by_key(|report| report["processes"][0]["started"].as_str().map(str::to_owned));
+            let (report, keys) = (later.unwrap(), ["calls", "timed_calls", "polls"]);
+            assert_eq!(keys.map(|key| figure(&report, "thrice", key)), [20_000, 20_000, 40_000]);
+            for key in ["total_ns", "max_ns", "latency_p99_ns"] {
+                let wall = report["processes"][0]["wall_ns"].as_u64().unwrap();
+                assert!(figure(&report, "thrice", key) <= wall * 21 / 20, "{key} in {report}");
+            }
+        }
     }
 }
 

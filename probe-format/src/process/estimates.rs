@@ -95,10 +95,11 @@ impl Thread {
 
     /// From the leaves up, an estimate grows to hold what was measured below it, at its caller's cost.
     fn grow_estimates(&mut self) -> BTreeMap<u32, Callees> {
-        let (efforts, mut callees) = (self.efforts(), BTreeMap::<u32, Callees>::new());
+        let mut callees = BTreeMap::<u32, Callees>::new();
         for (id, node) in self.nodes.iter_mut().rev() {
             let below = callees.get(id).copied().unwrap_or_default();
-            node.estimated |= efforts.get(&node.probe).is_some_and(|effort| effort.untimed > 0);
+            // A future that was left untimed elsewhere may be polled under any caller.
+            node.estimated |= self.tallies.get(&node.probe).is_some_and(|tally| tally.untimed_polls > 0);
             node.self_estimated = node.estimated || below.any_estimated;
             node.own = node.own.wrapping_sub(below.growth);
             let growth = if node.estimated { shortfall(node.own).saturating_sub(below.estimated) } else { 0 };

@@ -30,7 +30,7 @@ pub struct Node {
     pub allocs: u64,
     /// The bytes that they asked for.
     pub alloc_bytes: u64,
-    /// Whether a budget left calls of its region untimed on this thread, so that its times rest on a sample.
+    /// Whether a budget left some of its calls untimed, so that its times rest on a sample.
     pub estimated: bool,
     /// Whether that is so of it or of a callee, whose time is taken from its own.
     pub self_estimated: bool,
@@ -214,7 +214,7 @@ impl Thread {
             own: figure(block, node::SELF),
             allocs: figure(block, node::ALLOCS),
             alloc_bytes: figure(block, node::ALLOC_BYTES),
-            estimated: false,
+            estimated: figure(block, node::PROBE) >> 32 & 1 != 0,
             self_estimated: false,
         };
         if id != node::ROOT && id != node::FOLDED {

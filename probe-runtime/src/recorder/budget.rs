@@ -10,9 +10,8 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 
-use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
-use probe_format::layout::node;
+use probe_format::layout::{node, pair};
 
 use super::Recorder;
 use super::stack::{Closed, Frame};
@@ -48,6 +47,8 @@ pub(super) struct Sampler {
     frameless: Cell<i32>,
     /// The calls so far, up to the latest timed one, and as far as they matter.
     begun: Cell<u16>,
+    /// Whether its node is among its region's `leaves`.
+    pub has_had_leaves: Cell<bool>,
     /// The lengths of the suspect samples so far.
     suspects: Cell<u32>,
     /// How many calls `mean` is over, up to [`RAMP`]; after that older ones fade.
@@ -130,7 +131,17 @@ impl Node {
     /// The one that decides about a call which begins now.
     #[inline(always)]
     pub fn next_sampler(&self) -> &Sampler {
-        if self.tally.open.get().is_none() { &self.sampler } else { &self.tally.recursive }
+        self.sampler(self.tally.open.get().is_none())
+    }
+
+    #[inline(always)]
+    fn sampler(&self, outermost: bool) -> &Sampler {
+        if outermost { &self.sampler } else { &self.tally.recursive }
+    }
+
+    /// Tells readers whether its times are estimates.
+    pub fn show_sampled(&self, sampled: bool) {
+        self.words[node::PROBE].set(pair(self.tally.id, sampled.into()));
     }
 }
 
@@ -149,7 +160,7 @@ impl Recorder {
     }
 
     /// Draws the gap after the call that is about to be timed, and returns the one before it.
-    pub(super) fn draw_gap(&self, child: &Node, sampler: &Sampler) -> u16 {
+    pub(super) fn draw_gap(&self, child: &'static Node, sampler: &Sampler) -> u16 {
         let before = sampler.gap.get();
         sampler.begun.set(sampler.begun.get().saturating_add(before + 1));
         sampler.gap_began.set(sampler.sampled_at.get());
@@ -160,40 +171,53 @@ impl Recorder {
         let period = period.min(u64::from(sampler.begun.get()) / RAMP);
         let knows_mean = u64::from(sampler.samples.get()) == RAMP;
         let gap = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
-        // A future is counted only at the end of its last poll, and a leaf is pushed only above its node's parent.
-        let is_future = child.tally.probe.is_some_and(|probe| probe.kind() == Kind::Future);
-        sampler.skip(gap as u16, !(child.tally.needs_frame.get() || is_future || child.parent() == node::FOLDED));
+        if gap > 0 {
+            // A recursive call counts at the open node, and its own node tells whose self time it is taken from.
+            child.show_sampled(true);
+            child.tally.open.get().inspect(|open| open.show_sampled(true));
+        }
+        sampler.skip(gap as u16, gap > 0 && self.allows_leaves(child));
         before
     }
 
-    /// A sampled call's own time, and the time of it and the `gap` calls before it.
-    ///
-    /// The clock's own cost is taken off, since it would otherwise count once for each of them. For a call that is
-    /// shorter than the clock can tell, the second may be negative, wrapping; over many calls that evens out.
+    /// A sampled call's own time, and the time of it and the calls that it stands for.
     pub(super) fn weigh(&self, call: &Closed, caller: &Node, ticks: u64) -> (u64, u64) {
-        let [timed, inside] = [header::COST_TIMED, header::COST_INSIDE].map(|at| self.session.header[at].get());
-        let own = i128::from(ticks) * i128::from(COST_UNIT) - i128::from(inside);
-        let (sampler, gap) = (if call.outermost { &call.node.sampler } else { &call.node.tally.recursive }, call.gap);
+        let others = self.estimate_gap(call.node, call.outermost, call.gap, call.start, ticks);
+        let (sampler, own) = (call.node.sampler(call.outermost), self.without_clock(ticks));
         let previous = sampler.sampled_at.replace(call.end);
         // The calls of a region by itself share their time, so each pays for its timing out of that since the last ended.
         // Not so through another region: their self times are the small difference of two large estimates.
-        let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(gap) + 1);
+        let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(call.gap) + 1);
+        let most = if std::ptr::eq(caller, call.node) { pace().try_into().unwrap_or(i64::MAX) } else { i64::MAX };
+        sampler.add_to_mean(own.min(most));
+        match own / COST_UNIT as i64 {
+            _ if call.gap == 0 => (ticks, ticks),
+            own => (own.max(0) as u64, others.wrapping_add_signed(own)),
+        }
+    }
+
+    /// The ticks of the `gap` calls before a sample that began at `start`. For a call that is shorter than the clock can
+    /// tell they may be negative, wrapping; over many calls that evens out.
+    pub(super) fn estimate_gap(&self, node: &Node, outermost: bool, gap: u16, start: u64, ticks: u64) -> u64 {
+        let (sampler, own) = (node.sampler(outermost), self.without_clock(ticks));
+        let timed = self.session.header[header::COST_TIMED].get();
         let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.mean.get().saturating_mul(SUSPECT[1]));
-        let length = own.min(i64::MAX.into()) as i64;
-        sampler.add_to_mean(if std::ptr::eq(caller, call.node) {
-            length.min(pace().try_into().unwrap_or(i64::MAX))
-        } else {
-            length
-        });
-        let mut others = own * i128::from(gap);
-        if own > i128::from(suspect) && !sampler.has_precedents(length as u64) {
-            others = others.min(i128::from(call.start.saturating_sub(sampler.gap_began.get())) * i128::from(COST_UNIT));
+        let others = (i128::from(own) * i128::from(gap) / i128::from(COST_UNIT)) as u64;
+        if gap > 0 {
+            node.show_sampled(true);
         }
-        if gap == 0 {
-            return (ticks, ticks);
+        match u64::try_from(own) {
+            Ok(own) if own > suspect && !sampler.has_precedents(own) => {
+                others.min(start.saturating_sub(sampler.gap_began.get()))
+            }
+            _ => others,
         }
-        let in_ticks = |units: i128| (units / i128::from(COST_UNIT)) as u64;
-        (in_ticks(own.max(0)), in_ticks(own + others))
+    }
+
+    /// In [`COST_UNIT`]s. The clock's own cost would otherwise count once for each call that a sample stands for.
+    fn without_clock(&self, ticks: u64) -> i64 {
+        let units = i64::try_from(ticks.saturating_mul(COST_UNIT)).unwrap_or(i64::MAX);
+        units.saturating_sub_unsigned(self.session.header[header::COST_INSIDE].get())
     }
 
     /// Marsaglia's xorshift.

@@ -174,7 +174,7 @@ impl Recorder {
         let ticks = frame.ticks_until(now.active);
         self.stack.pop(leaving, now.active, ticks).count_call();
         row.count_interval(ticks, frame.is_outermost(), ending.sums);
-        self.carry_exact(leaving, ticks);
+        self.time_callers(leaving, ticks);
         Some(())
     }
 

@@ -143,7 +143,7 @@ impl Recorder {
 
     #[inline(always)]
     fn count_poll(&self, poll: &Closed, progress: &mut Progress, end: PollEnd) {
-        let earlier = if progress.latest > self.control.get().reset_at { progress.busy } else { 0 };
+        let earlier = if progress.latest > self.window_start() { progress.busy } else { 0 };
         let (first, weight) = match poll.ticks {
             _ if progress.is_under_way() => (progress.first, self.weight(progress)),
             // All that matters of its start is that it is before the next reset.
@@ -152,7 +152,7 @@ impl Recorder {
             Some(_) => (poll.start.max(1), 0),
         };
         // With the clock's own cost, which a sample has taken off its ticks; it would count as waiting.
-        let busy = earlier.saturating_add(poll.end.saturating_sub(poll.start));
+        let busy = earlier.saturating_add(poll.ticks.map_or(0, |_| poll.end.saturating_sub(poll.start)));
         let (node, slot) = (poll.node, self.pages.slot as u16);
         let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
         if !poll.hidden {
@@ -180,8 +180,8 @@ impl Recorder {
         if control.hides(progress.first) {
             return false;
         }
-        let busy = if progress.latest >= control.reset_at { progress.busy } else { 0 };
-        let latency = end.saturating_sub(progress.first.max(control.reset_at));
+        let busy = if progress.latest >= self.window_start() { progress.busy } else { 0 };
+        let latency = end.saturating_sub(progress.first.max(self.window_start()));
         self.count_call(node, busy);
         let calls = u64::from(self.weight(progress).max(1));
         tally.words[tally::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));

@@ -1,6 +1,6 @@
 //! A thread's open calls: their frames, and the tokens that end them.
 
-mod carry;
+mod callers;
 mod closing;
 #[allow(unsafe_code)]
 mod leaf;
@@ -29,8 +29,8 @@ pub const MAX_DEPTH: u32 = 1 << 20;
 const COUNT_BITS: u32 = 40;
 /// The frame began as a leaf, and is not timed.
 const LEAF: u64 = 1 << 56;
-/// The frame carries the exact time of calls above it.
-const CARRIES: u64 = 1 << 57;
+/// The rest of an untimed or sampled call is timed, and stands for no other.
+const EXACT: u64 = 1 << 57;
 /// In a token: the call is counted, but not timed.
 const UNTIMED: u64 = 1 << 58;
 /// The call is timed for a budget's sample.
@@ -44,7 +44,7 @@ const UNTRACED: u64 = 1 << 62;
 /// In every token but a leaf's, which is an address.
 const NUMBERED: u64 = 1 << 63;
 /// A frame's token may have these too, which keep it off the plain path.
-const MARKS: u64 = LEAF | CARRIES | SAMPLED | UNTRACED | WAITING | AWAITED;
+const MARKS: u64 = LEAF | EXACT | SAMPLED | UNTRACED | WAITING | AWAITED;
 
 /// Frames are linked both ways and never freed, so the stack grows without moving.
 #[repr(align(64))]
@@ -304,10 +304,14 @@ impl Stack {
 
     /// After a reset, open calls count from then, and stand for no others.
     pub fn restart_at(&self, active: u64) {
+        let mut shown = 0;
         for frame in self.frames() {
+            shown = frame.shown[1].get().max(shown);
+            if frame.has(UNTIMED | LEAF) && !frame.has(EXACT) {
+                frame.time_from(active, shown);
+            }
             frame.start.set(frame.start.get().max(active));
             frame.gap.set(0);
-            frame.token.set(frame.token.get() & !CARRIES);
         }
     }
 }

@@ -13,7 +13,7 @@ use super::Recorder;
 use super::budget::Sampler;
 use super::histogram::Histogram;
 use super::stack::LeafFlags;
-use crate::arena::Arena;
+use crate::arena::{Arena, List};
 use crate::registry::Probe;
 use crate::site::Site;
 use crate::state;
@@ -48,6 +48,8 @@ pub(super) struct Tally {
     pub id: u32,
     /// Whether a probe has been met inside one of its calls.
     pub needs_frame: Cell<bool>,
+    /// Until then, the nodes whose calls have gone without one.
+    pub leaves: Cell<List<&'static Node>>,
     /// For the calls that find the region open.
     pub recursive: Sampler,
     /// `None` for a private node.
@@ -109,6 +111,7 @@ impl Tally {
             latest_bucket: Cell::new(&NO_BUCKET),
             id,
             needs_frame: Cell::new(false),
+            leaves: Cell::default(),
             recursive: Sampler::new(sampled),
             probe,
             latencies: Cell::new(None),
@@ -168,7 +171,10 @@ impl Tree {
             tally.latest_bucket.set(&NO_BUCKET);
             tally.recursive.restart();
         }
-        self.nodes.values().for_each(|node| node.sampler.restart());
+        for node in self.nodes.values() {
+            node.sampler.restart();
+            node.show_sampled(false);
+        }
     }
 
     /// The depth of its deepest node.
@@ -192,7 +198,7 @@ impl Recorder {
     #[cold]
     fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
         let tally = self.tally(site, instance)?;
-        caller.tally.needs_frame.set(true);
+        caller.tally.end_leaves();
         let full = self.tree.count.get() >= MAX_NODES;
         if full && self.tree.nodes.get([caller.id as usize, tally.id as usize, 0]).is_none() {
             return self.node(node::FOLDED, 1, tally);

@@ -151,6 +151,8 @@ fn heavy_polls() {
 
 /// Futures that are under way when the figures start afresh.
 fn outlasting_futures(restart: fn()) {
+    long();
+    linger(100);
     let mut begun: Vec<_> = (0..20_000).map(begin).collect();
     restart();
     (0..2).for_each(|_| begun.iter_mut().for_each(|future| poll(future.as_mut())));

@@ -130,6 +130,15 @@ fn late(call: fn(Option<fn()>), inside: fn()) {
     call(Some(inside));
 }
 
+/// A region with leaves to come at one node is entered there while it is open at another.
+fn reenter() {
+    let [outer, middle, leaf] = ["outer", "middle", "leaf"].map(|name| Region::named(name).register());
+    let _outer = outer.enter();
+    (0..100_000).for_each(|_| drop(leaf.enter()));
+    let (_middle, _leaf, _again) = (middle.enter(), leaf.enter(), outer.enter());
+    (0..1000).for_each(|_| drop(leaf.enter()));
+}
+
 #[region]
 fn handler() {
     HANDLED.fetch_add(1, Relaxed);
@@ -176,13 +185,31 @@ fn main() {
             println!("{}", walk.depths);
         }
         "miss" => misses(load),
+        "miss-recursive" => misses(|| lookup(Some(load))),
         "miss-interval" => misses(|| {
             let _fetch = Fetch.begin();
             linger(10);
         }),
         "bursts" => println!("{}", timed(|| (0..300_000).for_each(write)).1),
         "exit" => late(serve, || std::process::exit(0)),
-        "reset" => late(lookup, probe::reset),
+        "exit-after-loads" => late(serve, || {
+            (0..50).for_each(|_| load());
+            std::process::exit(0)
+        }),
+        "reset" => late(lookup, || {
+            probe::reset();
+            println!("{}", linger(20));
+        }),
+        "calling-back" => lookup(Some(|| {
+            probe::scope!("between");
+            (0..100_000).for_each(|_| lookup(None));
+        })),
+        "reentry" => reenter(),
+        "elsewhere" => {
+            (0..100_000).for_each(|_| serve(None));
+            probe::scope!("once");
+            lookup(Some(|| drop(Fetch.begin())));
+        }
         "signals" => signals(),
         "leak" => {
             let region = Region::named("leaked").register();

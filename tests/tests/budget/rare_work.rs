@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use probe_tests::scenario::{Run, STATS, counts, expected, row, rows};
+use probe_tests::scenario::{Run, STATS, counts, expected, label, row, rows};
 use probe_tests::{probe, program};
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ fn a_random_walk_has_the_same_tree_and_sees_the_same_stacks() {
 
 #[test]
 fn a_rare_long_callee_adds_to_its_callers_once_and_leaves_their_self_times() {
-    for (scenario, callee) in [("miss", "load"), ("miss-interval", "Fetch")] {
+    for (scenario, callee) in [("miss", "load"), ("miss-recursive", "load"), ("miss-interval", "Fetch")] {
         in_a_quiet_run(
             || run(scenario, BUDGET),
             |run| {
@@ -86,8 +86,39 @@ fn an_open_untimed_call_does_not_take_its_callers_time() {
 }
 
 #[test]
-fn a_leaf_that_outlasts_a_reset_counts() {
-    assert_eq!(counts(&run("reset", BUDGET).json("report")), expected([("late", 1), ("lookup", 1)]));
+fn a_leaf_that_outlasts_a_reset_counts_and_is_timed_from_then() {
+    let run = run("reset", BUDGET);
+    let report = run.json("report");
+    assert_eq!(counts(&report), expected([("late", 1), ("lookup", 1)]));
+    assert!(figure(&report, "lookup", "total_ns") >= run.said().as_u64().unwrap() * 99 / 100, "{}", run.stderr);
+}
+
+#[test]
+fn an_open_call_with_long_callees_leaves_its_regions_self_time() {
+    let report = run("exit-after-loads", BUDGET).json("report");
+    let [own, total] = ["self_ns", "total_ns"].map(|key| figure(&report, "lookup", key));
+    assert!(own > 300_000 && total.abs_diff(own + figure(&report, "load", "total_ns")) < 1000, "{report}");
+    assert!(figure(&report, "late", "self_ns") > 200_000_000, "{report}");
+}
+
+#[test]
+fn a_region_that_turns_recursive_has_no_more_leaves_anywhere() {
+    let [exact, sampled] = ["", BUDGET].map(|variables| run("reentry", variables).json("report --tree"));
+    assert_eq!(tree(&sampled), tree(&exact));
+}
+
+#[test]
+fn a_self_time_that_rests_on_sampled_recursive_calls_is_marked() {
+    let report = run("calling-back", BUDGET).json("report");
+    assert_eq!(["estimated", "self_estimated"].map(|key| &row(&report, "between")[key]), [false, true]);
+}
+
+#[test]
+fn intervals_and_nodes_that_were_timed_in_full_are_not_estimates() {
+    let report = run("elsewhere", BUDGET).json("report --tree");
+    let marks = report["tree"].as_array().unwrap().iter().map(|row| (label(row), row["self_estimated"] == true));
+    let wanted = [("serve", true), ("lookup", true), ("once", false), ("lookup", false), ("Fetch", false)];
+    assert_eq!(Vec::from_iter(marks), wanted.map(|(name, marked)| (name.to_owned(), marked)));
 }
 
 #[test]

@@ -11,7 +11,7 @@
 use probe_format::Kind;
 use probe_format::layout::header;
 
-use super::{AWAITED, Frame, LEAF, NUMBERED, SAMPLED, UNTIMED, UNTRACED, WAITING, thread_of};
+use super::{AWAITED, EXACT, Frame, LEAF, NUMBERED, SAMPLED, UNTIMED, UNTRACED, WAITING, thread_of};
 use crate::recorder::forwarding::Fate;
 use crate::recorder::tree::Node;
 use crate::recorder::{Now, Recorder};
@@ -67,23 +67,21 @@ impl Recorder {
         if self.trace.is_on() && frame.is_traced() {
             trace(now.tick);
         }
-        let (leaving, carried) = (self.stack.leaving(), frame.carried());
-        let (start, end) = (frame.start.get().wrapping_sub(carried), now.active);
+        let (leaving, start, end) = (self.stack.leaving(), frame.start.get(), now.active);
         let (node, outermost, hidden) = (leaving.node, frame.outermost.get(), frame.has(UNTRACED));
         let gap = if frame.has(SAMPLED) { frame.gap.get() } else { 0 };
         let closed = Closed { node, start, end, ticks: None, gap, outermost, hidden };
-        leaving.below.carry(carried);
+        let ticks = frame.ticks_until(end);
         if frame.has(UNTIMED | LEAF) {
-            self.stack.pop(leaving, end, carried);
+            self.stack.pop(leaving, end, if frame.has(EXACT) { ticks } else { 0 });
             return closed;
         }
-        let ticks = frame.ticks_until(end);
+        let sample = Closed { gap: if frame.has(EXACT) { 0 } else { gap }, ..closed };
         let (ticks, weighed) =
-            if frame.has(SAMPLED) { self.weigh(&closed, leaving.below.node(), ticks) } else { (ticks, ticks) };
-        let ticks = ticks.wrapping_add(carried);
-        self.stack.pop(leaving, end, weighed.wrapping_add(carried));
+            if frame.has(SAMPLED) { self.weigh(&sample, leaving.below.node(), ticks) } else { (ticks, ticks) };
+        self.stack.pop(leaving, end, weighed);
         if gap == 0 {
-            self.carry_exact(leaving, ticks);
+            self.time_callers(leaving, ticks);
         }
         if frame.fate.get() != Fate::Unseen {
             self.forward_exit(frame, now.tick, ticks);

@@ -9,10 +9,11 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
 
+use probe_format::Kind;
 use probe_format::layout::node;
 
 use super::{LEAF, NUMBERED, Stack};
-use crate::recorder::tree::Node;
+use crate::recorder::tree::{Node, Tally};
 use crate::recorder::{Recorder, local};
 
 /// Atomic, since a fiber may end its call on another thread.
@@ -64,14 +65,35 @@ impl Stack {
     }
 }
 
+impl Tally {
+    /// The region's later calls take their frames at once, under every caller, since they may now be recursive.
+    pub fn end_leaves(&self) {
+        self.needs_frame.set(true);
+        self.leaves.take().iter().for_each(|node| node.sampler.give_frames());
+    }
+}
+
 impl Recorder {
-    /// The region's later calls take their frames at once.
+    pub(in crate::recorder) fn allows_leaves(&self, node: &'static Node) -> bool {
+        let (tally, listed) = (node.tally, &node.sampler.has_had_leaves);
+        // A future is counted only at the end of its last poll, and a leaf is pushed only above its node's parent.
+        let is_future = tally.probe.is_some_and(|probe| probe.kind() == Kind::Future);
+        if tally.needs_frame.get() || is_future || node.parent() == node::FOLDED {
+            return false;
+        }
+        if !listed.get() {
+            let mut leaves = tally.leaves.get();
+            listed.set(leaves.push(&self.arena, node).is_some());
+            tally.leaves.set(leaves);
+        }
+        listed.get()
+    }
+
     #[cold]
     pub(in crate::recorder) fn push_leaf(&self, node: &'static Node) {
         node.leaf.open.store(false, Relaxed);
         node.leaf.pushed.store(true, Relaxed);
-        node.tally.needs_frame.set(true);
-        node.sampler.give_frames();
+        node.tally.end_leaves();
         if node.parent() != self.stack.top().node().id {
             // Its guard has outlived its caller.
             return self.count_misuse();

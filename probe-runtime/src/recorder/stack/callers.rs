@@ -1,0 +1,70 @@
+//! Under a budget, the callers of a long timed call are timed from then on, whether or not they are in the sample.
+//!
+//! Left to their samples, a rare long callee would be missed or multiplied. Only what a sampled caller did before it
+//! stands for other calls.
+
+use probe_format::layout::header::{self, COST_UNIT};
+use probe_format::layout::node;
+
+use super::{EXACT, Frame, LEAF, Leaving, SAMPLED, UNTIMED};
+use crate::recorder::Recorder;
+
+/// Its callers then end off the plain path, so a call must last so many times the cost of timing it.
+const LEAST_COSTS: u64 = 32;
+
+impl Frame {
+    /// For an untimed frame. Readers need the shown ticks to rise with the depth.
+    pub(super) fn time_from(&self, start: u64, shown: u64) {
+        self.start.set(start);
+        self.shown[1].set(shown);
+        self.shown[0].publish(self.node().id.into());
+        self.mark(EXACT);
+    }
+}
+
+impl Recorder {
+    /// For a call that has ended, was timed, and stands for no other.
+    #[inline(always)]
+    pub(in crate::recorder) fn time_callers(&self, leaving: Leaving, ticks: u64) {
+        if leaving.below.has(UNTIMED | LEAF | SAMPLED) {
+            self.time_callers_if_long(leaving.frame, ticks);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn time_callers_if_long(&self, ended: &Frame, ticks: u64) {
+        let least = self.session.header[header::COST_TIMED].get().saturating_mul(LEAST_COSTS) / COST_UNIT;
+        // A recursive call may be long only because of its depth.
+        if ticks < least || !ended.is_outermost() {
+            return;
+        }
+        // An outermost call that is timed for itself does this when it ends.
+        let needs_it = |frame: &&Frame| match frame.has(SAMPLED) {
+            _ if frame.has(EXACT) => false,
+            true => frame.gap.get() > 0 || !frame.is_outermost(),
+            false => frame.has(UNTIMED | LEAF),
+        };
+        let mut since = ended.start();
+        for frame in self.stack.downwards().take_while(needs_it) {
+            if frame.has(SAMPLED) {
+                self.add_gap(frame, since);
+                since = frame.start();
+            } else {
+                frame.time_from(since, since);
+            }
+        }
+    }
+
+    /// Adds the calls that a sample stands for now, by its time up to `until`.
+    fn add_gap(&self, frame: &Frame, until: u64) {
+        let (node, outermost) = (frame.node(), frame.is_outermost());
+        let others = self.estimate_gap(node, outermost, frame.gap.get(), frame.start(), frame.ticks_until(until));
+        node.words[node::SELF].add(others);
+        frame.below.get().inspect(|below| below.node().words[node::SELF].add(others.wrapping_neg()));
+        if outermost {
+            node.words[node::TOTAL].add(others);
+        }
+        frame.mark(EXACT);
+    }
+}
