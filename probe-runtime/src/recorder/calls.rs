@@ -18,6 +18,7 @@ use super::local::{self, Busy};
 use super::stack::{self, Frame, Leaving};
 use super::tree::{Node, Tally};
 use crate::site::Site;
+use crate::table::Search;
 use crate::ticks;
 
 /// Names the copy of [`enter`] and [`exit`] that is compiled with the program. Being generic, they are compiled in the
@@ -32,6 +33,16 @@ pub enum InRuntime {}
 pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u64 {
     let Some(recorder) = local::ready() else { return enter_generally(site, instance) };
     let (path, top) = (recorder.path(), recorder.stack.top());
+    // First, since its calls are bound by their instructions and not by the counter.
+    if path == path::BUDGET {
+        if recorder.stack.leaf().is_some() {
+            return enter_anew(site, instance, recorder);
+        }
+        return match recorder.tree.seek_child(top.node(), site, instance).and_then(Search::at_once) {
+            Some(node) => enter_on_budget(recorder, top, node),
+            None => enter_further_on_budget(site, instance, recorder),
+        };
+    }
     let Some(search) = recorder.tree.seek_child(top.node(), site, instance) else {
         return enter_anew(site, instance, recorder);
     };
@@ -41,14 +52,6 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
         match (search.at_once(), top.known_above()) {
             (Some(node), Some(frame)) => recorder.stack.push(frame, node, now.active),
             _ => enter_further(site, instance, recorder, now.tick),
-        }
-    } else if path == path::BUDGET {
-        if recorder.stack.leaf().is_some() {
-            return enter_anew(site, instance, recorder);
-        }
-        match search.at_once() {
-            Some(node) => enter_on_budget(recorder, top, node),
-            None => enter_further_on_budget(site, instance, recorder),
         }
     } else if path == path::TRACE {
         search.prefetch();
