@@ -1,7 +1,7 @@
 // The panel about the selected region.
 import { element, fill, hint } from "./dom.js";
 import { histogramChart } from "./histogram.js";
-import { meanNs, regionCalls, regionTime, selfTime } from "./regions.js";
+import { markedTime, meanNs, regionCalls, regionTime, selfTime } from "./regions.js";
 import { bytes, count, counted, percent, time } from "./units.js";
 
 /** @import { Model } from "./model.js" */
@@ -75,13 +75,14 @@ function regionFigures(region, busyNs) {
 /** The times are those of `callee`, or else of each link's own region.
  * @param {Model} model @param {Links} neighbours @param {Region} [callee] */
 function linkList(model, { links, left_out }, callee) {
+    const isEstimate = (/** @type {number | null} */ probe) => (callee ?? model.regions[probe ?? -1])?.estimated;
     const lines = links.map(({ probe, calls, total_ns }) =>
         element(
             "li",
             {},
             probe === null ? element("span", { class: "hint" }, "no region") : model.link(probe),
             element("span", { class: "figure hint" }, counted(calls, "call")),
-            element("span", { class: "figure" }, regionTime(total_ns, callee ?? model.regions[probe ?? -1])),
+            element("span", { class: "figure" }, markedTime(total_ns, isEstimate(probe))),
         ),
     );
     const rest = left_out > 0 && element("li", { class: "hint" }, `and ${count(left_out)} shorter`);

@@ -1,9 +1,9 @@
 // The call tree as a flame graph, callers above callees. Frames are buttons, so that they have focus and names.
 import { button, element, fill, hint, onKeys, readout, section, tail } from "./dom.js";
 import { COLOURS } from "./model.js";
-import { regionTime, selfTime } from "./regions.js";
+import { markedTime } from "./regions.js";
 import { ROW_HEIGHT } from "./surface.js";
-import { count, counted, percent, sum, time } from "./units.js";
+import { count, counted, percent, sum } from "./units.js";
 
 /** @import { Model } from "./model.js" */
 /** @import { Frame } from "./types.js" */
@@ -119,8 +119,9 @@ class FlameGraph {
     #describe(branch) {
         const { frame, width } = branch;
         const region = frame && this.model.regions[frame.probe];
-        const own = frame ? `, ${selfTime(frame.self_ns, region)} self, ${counted(frame.calls, "call")}` : "";
-        return `${this.#label(branch)}: ${regionTime(width, region)} (${percent(width, this.root.width)})${own}`;
+        const whole = `${markedTime(width, region?.estimated)} (${percent(width, this.root.width)})`;
+        const own = frame && `${markedTime(frame.self_ns, region?.self_estimated)} self`;
+        return `${this.#label(branch)}: ${whole}${frame ? `, ${own}, ${counted(frame.calls, "call")}` : ""}`;
     }
 
     #highlight() {

@@ -7,11 +7,14 @@ import { bytes, count, counted, percent, time } from "./units.js";
 /** @import { Column } from "./table.js" */
 /** @import { Region } from "./types.js" */
 
-/** A time, marked if it rests on a sample of the calls. @param {number} nanos @param {Region} [region] */
-export const regionTime = (nanos, region) => (region?.estimated ? "~" : "") + time(nanos);
+/** A time, marked if it rests on a sample of the calls. @param {number} nanos @param {boolean} [estimated] */
+export const markedTime = (nanos, estimated) => (estimated ? "~" : "") + time(nanos);
 
-/** The same for a self time, which rests on its callees' too. @param {number} nanos @param {Region} [region] */
-export const selfTime = (nanos, region) => (region?.self_estimated ? "~" : "") + time(nanos);
+/** @param {number} nanos @param {Region} region */
+export const regionTime = (nanos, region) => markedTime(nanos, region.estimated);
+
+/** @param {number} nanos @param {Region} region */
+export const selfTime = (nanos, region) => markedTime(nanos, region.self_estimated);
 
 /** @param {Region} region */
 export const meanNs = (region) => Math.floor(region.total_ns / Math.max(1, region.calls + region.open_calls));

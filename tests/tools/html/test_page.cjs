@@ -24,6 +24,7 @@ before(async () => {
     record("heat", ["heat", "--size", "64", "--steps", "20", "--threads", "2"], traced);
     record("scheduler", ["scheduler", "--queens", "8", "--numbers", "50000"], traced);
     record("markup", ["markup", "two\nlines\u202e", ...MARKUP], traced);
+    record("budget", ["rare_work", "miss"], { PROBE_BUDGET: "0.1%" });
     record("empty", ["rank"], { PROBE_FILTER: "nothing", PROBE_COUNTERS: "none" });
     record("wide", ["rank", ...Array.from({ length: 3000 }, (_, number) => `region ${number}`)]);
     for (const rank of [0, 1, 2])
@@ -75,6 +76,21 @@ onPage("known", "the tables have the run's figures", async (page) => {
     assert.deepEqual(await texts(page, "#phases .stacked span"), ["75.0%", "25.0%"]);
     assert.deepEqual(await texts(page, "#stacks li"), ["main2.00 s"]);
     assert.match((await texts(page, ".advice"))[0], /1 misused guard.*probe list known/);
+});
+
+onPage("budget", "estimates are marked, and measured times are not", async (page) => {
+    const marks = (words) => words.split("~").length - 1;
+    const frame = (name) => page.locator(`.flame button[aria-label^='${name}:']`).getAttribute("aria-label");
+    for (const [name, inRow, inFrame] of [
+        ["lookup", 3, 2],
+        ["misses", 1, 1],
+        ["load", 0, 0],
+    ]) {
+        assert.equal(marks(await page.locator("#regions tr", { hasText: name }).textContent()), inRow, name);
+        assert.equal(marks(await frame(name)), inFrame, name);
+    }
+    await press(page, "#regions", "lookup");
+    assert.deepEqual((await texts(page, "#details .calls li")).map(marks), [1, 0]);
 });
 
 onPage("known", "a heading sorts, and again reverses", async (page) => {
