@@ -4,7 +4,7 @@
 
 use std::sync::atomic::AtomicU8;
 
-use probe_format::layout::header;
+use probe_format::layout::{fact, header};
 
 use crate::arena::List;
 use crate::lock::lock;
@@ -155,6 +155,14 @@ impl State {
         session.beat();
         session.header[header::PAUSED_AT].set(self.control.paused_at.unwrap_or(0));
         session.header[header::PAUSED_TICKS].publish(self.control.paused_ticks);
+    }
+
+    /// Publishes facts that replace the leading ones of the same keys, while the run lasts.
+    pub fn replace_facts(&mut self, facts: &[(&str, &str)]) {
+        if let Some(store) = self.store.as_mut().filter(|_| !self.control.finished) {
+            facts.iter().for_each(|(key, value)| store.texts(fact::KIND, key, value));
+            store.session().flag(header::flag::LATER_FACTS);
+        }
     }
 
     pub fn reset(&mut self) {

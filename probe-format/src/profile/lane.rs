@@ -150,17 +150,7 @@ impl LaneSums {
     fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
         *self.branches.entry((parent, probe.map(|(index, _)| index))).or_insert_with(|| {
             let probe = probe.map(|(_, probe)| probe.clone());
-            self.tree.push(TreeNode {
-                probe,
-                parent,
-                calls: 0,
-                open: 0,
-                total_ns: 0,
-                self_ns: 0,
-                estimated: false,
-                self_estimated: false,
-                spread: None,
-            });
+            self.tree.push(TreeNode { probe, parent, ..TreeNode::default() });
             self.tree.len() - 1
         })
     }

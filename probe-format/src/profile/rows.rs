@@ -97,7 +97,7 @@ impl Region {
 }
 
 /// A region or an interval under one chain of callers. A recursive call counts at the node of the outermost one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TreeNode {
     /// What it is; `None` for the node that holds the calls for which a thread's tree had no more room.
     pub probe: Option<Arc<Probe>>,

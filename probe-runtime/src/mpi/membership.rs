@@ -1,8 +1,5 @@
 //! Tells the recorder what MPI knows. It holds for a session that has begun, one that begins later, and forks.
 
-use probe_format::layout::fact;
-use probe_format::layout::header::flag;
-
 use super::clocks::Alignment;
 use super::tree::Tree;
 use crate::launcher::Placement;
@@ -37,12 +34,7 @@ pub fn join(tree: &Tree) {
             let job = settings.placement.and_then(|placement| placement.job);
             Settings { run, placement: Some(Placement { rank: tree.rank, size: Some(tree.size), job }), ..settings }
         });
-        if let Some(store) = state.store.as_mut().filter(|_| !state.control.finished) {
-            for (key, value) in [("run", run.unwrap_or(&shared)), ("rank", &rank), ("size", &size)] {
-                store.texts(fact::KIND, key, value);
-            }
-            store.session().flag(flag::LATER_FACTS);
-        }
+        state.replace_facts(&[("run", run.unwrap_or(&shared)), ("rank", &rank), ("size", &size)]);
     });
 }
 

@@ -43,6 +43,8 @@ const WAITING: u64 = 1 << 61;
 const UNTRACED: u64 = 1 << 62;
 /// In every token but a leaf's, which is an address.
 const NUMBERED: u64 = 1 << 63;
+/// A frame has one of these if its call began without a reading of the clock.
+const BEGAN_UNTIMED: u64 = UNTIMED | LEAF;
 /// A frame's token may have these too, which keep it off the plain path.
 const MARKS: u64 = LEAF | EXACT | SAMPLED | UNTRACED | WAITING | AWAITED;
 
@@ -143,7 +145,7 @@ impl Frame {
     }
 
     pub fn is_traced(&self) -> bool {
-        !self.has(UNTRACED | UNTIMED | LEAF)
+        !self.has(UNTRACED | BEGAN_UNTIMED)
     }
 
     pub fn probe(&self) -> Option<&'static Probe> {
@@ -307,7 +309,7 @@ impl Stack {
         let mut shown = 0;
         for frame in self.frames() {
             shown = frame.shown[1].get().max(shown);
-            if frame.has(UNTIMED | LEAF) && !frame.has(EXACT) {
+            if frame.has(BEGAN_UNTIMED) && !frame.has(EXACT) {
                 frame.time_from(active, shown);
             }
             frame.start.set(frame.start.get().max(active));

@@ -4,7 +4,7 @@
 //! and looks for the file that `probe set` leaves.
 
 use probe_format::Filter;
-use probe_format::layout::{fact, header};
+use probe_format::layout::header;
 
 use super::Session;
 use crate::settings::parse_level;
@@ -74,10 +74,7 @@ impl Request {
         state::with(|state| {
             let filter = value("filter").and_then(|globs| state.registry.arena.text(globs));
             // Reports build on the filter to suggest the next run.
-            if let Some((filter, store)) = filter.zip(state.store.as_mut().filter(|_| !state.control.finished)) {
-                store.texts(fact::KIND, "filter", filter);
-                session.flag(header::flag::LATER_FACTS);
-            }
+            filter.inspect(|filter| state.replace_facts(&[("filter", filter)]));
             state.change_selection(|selection| {
                 selection.level = value("level").and_then(parse_level).or(selection.level);
                 selection.filter = filter.map_or(selection.filter, Filter::new);

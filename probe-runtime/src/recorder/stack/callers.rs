@@ -6,7 +6,7 @@
 use probe_format::layout::header::{self, COST_UNIT};
 use probe_format::layout::node;
 
-use super::{EXACT, Frame, LEAF, Leaving, SAMPLED, UNTIMED};
+use super::{BEGAN_UNTIMED, EXACT, Frame, Leaving, SAMPLED};
 use crate::recorder::Recorder;
 
 /// Its callers then end off the plain path, so a call must last so many times the cost of timing it.
@@ -26,7 +26,7 @@ impl Recorder {
     /// For a call that has ended, was timed, and stands for no other.
     #[inline(always)]
     pub(in crate::recorder) fn time_callers(&self, leaving: Leaving, ticks: u64) {
-        if leaving.below.has(UNTIMED | LEAF | SAMPLED) {
+        if leaving.below.has(BEGAN_UNTIMED | SAMPLED) {
             self.time_callers_if_long(leaving.frame, ticks);
         }
     }
@@ -43,7 +43,7 @@ impl Recorder {
         let needs_it = |frame: &&Frame| match frame.has(SAMPLED) {
             _ if frame.has(EXACT) => false,
             true => frame.gap.get() > 0 || !frame.is_outermost(),
-            false => frame.has(UNTIMED | LEAF),
+            false => frame.has(BEGAN_UNTIMED),
         };
         let mut since = ended.start();
         for frame in self.stack.downwards().take_while(needs_it) {

@@ -11,7 +11,7 @@
 use probe_format::Kind;
 use probe_format::layout::header;
 
-use super::{AWAITED, EXACT, Frame, LEAF, NUMBERED, SAMPLED, UNTIMED, UNTRACED, WAITING, thread_of};
+use super::{AWAITED, BEGAN_UNTIMED, EXACT, Frame, NUMBERED, SAMPLED, UNTRACED, WAITING, thread_of};
 use crate::recorder::forwarding::Fate;
 use crate::recorder::tree::Node;
 use crate::recorder::{Now, Recorder};
@@ -72,7 +72,7 @@ impl Recorder {
         let gap = if frame.has(SAMPLED) { frame.gap.get() } else { 0 };
         let closed = Closed { node, start, end, ticks: None, gap, outermost, hidden };
         let ticks = frame.ticks_until(end);
-        if frame.has(UNTIMED | LEAF) {
+        if frame.has(BEGAN_UNTIMED) {
             self.stack.pop(leaving, end, if frame.has(EXACT) { ticks } else { 0 });
             return closed;
         }
