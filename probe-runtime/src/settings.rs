@@ -32,7 +32,7 @@ impl Level {
     }
 }
 
-/// How a run is recorded. These hold for the process and its forks, but for what `probe::mpi` finds out.
+/// How a run is recorded. These hold for the process and its forks, but for what `probe::mpi` and `probe set` change.
 #[derive(Clone, Copy)]
 pub struct Settings {
     /// Nothing is recorded, whatever the program asks for.
@@ -47,7 +47,7 @@ pub struct Settings {
     pub clock: Option<Source>,
     pub run: Option<&'static str>,
     pub placement: Option<Placement>,
-    /// What the variables selected, for readers. The [`Selection`] may change later.
+    /// For readers: what the variables selected, and the latest filter. The [`Selection`] is what decides.
     pub level: Option<Level>,
     pub filter: Option<&'static str>,
     pub categories: Option<&'static str>,

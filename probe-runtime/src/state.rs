@@ -157,6 +157,12 @@ impl State {
         session.header[header::PAUSED_TICKS].publish(self.control.paused_ticks);
     }
 
+    /// For the report at exit and for sessions that start later, as in a forked child.
+    pub fn change_settings(&mut self, change: impl FnOnce(Settings) -> Settings) {
+        self.settings =
+            self.settings.and_then(|&settings| self.registry.arena.keep(change(settings))).or(self.settings);
+    }
+
     /// Publishes facts that replace the leading ones of the same keys, while the run lasts.
     pub fn replace_facts(&mut self, facts: &[(&str, &str)]) {
         if let Some(store) = self.store.as_mut().filter(|_| !self.control.finished) {

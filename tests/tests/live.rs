@@ -47,9 +47,14 @@ impl Live {
         self.output.by_ref().lines().next().expect("the program prints a line").unwrap()
     }
 
-    fn round(&mut self) {
+    /// What it prints after a line of input.
+    fn answer(&mut self) -> String {
         writeln!(self.child.stdin.as_mut().unwrap()).unwrap();
-        assert_eq!(self.line(), "done");
+        self.line()
+    }
+
+    fn round(&mut self) {
+        assert_eq!(self.answer(), "done");
     }
 
     fn signal(&self, signal: Signal) {

@@ -4,17 +4,11 @@ use super::clocks::Alignment;
 use super::tree::Tree;
 use crate::launcher::Placement;
 use crate::settings::Settings;
-use crate::state::{self, State};
-use crate::sys;
 use crate::ticks::Source;
+use crate::{state, sys};
 
 fn settings() -> Option<&'static Settings> {
     state::with(|state| state.settings)?
-}
-
-fn change_settings(state: &mut State, change: impl FnOnce(Settings) -> Settings) {
-    state.settings =
-        state.settings.and_then(|&settings| state.registry.arena.keep(change(settings))).or(state.settings);
 }
 
 /// The clock that the session has, or will have.
@@ -30,7 +24,7 @@ pub fn join(tree: &Tree) {
     let (shared, rank, size) = (String::from_utf8_lossy(&shared), tree.rank.to_string(), tree.size.to_string());
     state::with(|state| {
         let run = given.or_else(|| state.registry.arena.text(&shared));
-        change_settings(state, |settings| {
+        state.change_settings(|settings| {
             let job = settings.placement.and_then(|placement| placement.job);
             Settings { run, placement: Some(Placement { rank: tree.rank, size: Some(tree.size), job }), ..settings }
         });
@@ -50,6 +44,6 @@ pub fn store(alignment: &Alignment) {
 /// Turns this process's own report off, and returns the settings as they were.
 pub fn keep_quiet() -> Option<&'static Settings> {
     let asked = settings();
-    state::with(|state| change_settings(state, |settings| Settings { report: None, rescue: None, ..settings }));
+    state::with(|state| state.change_settings(|settings| Settings { report: None, rescue: None, ..settings }));
     asked
 }

@@ -7,7 +7,7 @@ use probe_format::Filter;
 use probe_format::layout::header;
 
 use super::Session;
-use crate::settings::parse_level;
+use crate::settings::{Settings, parse_level};
 use crate::{recorder, state, sys};
 
 const SHORTEST_NS: u64 = 5_000_000;
@@ -74,7 +74,10 @@ impl Request {
         state::with(|state| {
             let filter = value("filter").and_then(|globs| state.registry.arena.text(globs));
             // Reports build on the filter to suggest the next run.
-            filter.inspect(|filter| state.replace_facts(&[("filter", filter)]));
+            if let Some(globs) = filter {
+                state.replace_facts(&[("filter", globs)]);
+                state.change_settings(|settings| Settings { filter, ..settings });
+            }
             state.change_selection(|selection| {
                 selection.level = value("level").and_then(parse_level).or(selection.level);
                 selection.filter = filter.map_or(selection.filter, Filter::new);

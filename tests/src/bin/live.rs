@@ -18,6 +18,7 @@ fn main() {
         Some("busy") => busy(),
         Some("serve") => serve(),
         Some("fork") => fork(),
+        Some("fork-later") => fork_later(),
         other => panic!("no such scenario: {other:?}"),
     }
 }
@@ -127,6 +128,13 @@ fn serve() {
         round();
         println!("done");
     }
+}
+
+/// Forks at the first line of input.
+fn fork_later() {
+    println!("ready");
+    io::stdin().read_line(&mut String::new()).unwrap();
+    fork();
 }
 
 /// The child serves, and the parent waits for it.

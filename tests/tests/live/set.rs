@@ -129,6 +129,19 @@ fn a_forked_child_answers_for_itself() {
 }
 
 #[test]
+fn a_child_that_is_forked_after_a_request_has_its_filter_and_says_so() {
+    let directory = tempdir().unwrap();
+    let mut live = Live::start("fork-later", directory.path(), &[("PROBE_FILTER", "-*::fine")]);
+    taken(directory.path(), &["--filter", "-*::coarse"]);
+    assert_eq!(live.answer(), "ready");
+    live.round();
+    live.finish();
+    assert_eq!(coarse_and_fine(directory.path()), [0, 3]);
+    let processes = probe_tests::profile_of(directory.path()).processes;
+    assert_eq!(processes.iter().map(|process| &process.facts.filter).collect::<Vec<_>>(), ["-*::coarse"; 2]);
+}
+
+#[test]
 fn bad_requests_get_their_cause_and_leave_nothing() {
     let directory = tempdir().unwrap();
     let _live = Live::start("serve", directory.path(), &[]);
