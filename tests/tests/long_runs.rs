@@ -81,6 +81,33 @@ fn past_the_trace_limit_statistics_go_on_and_lost_events_are_counted() {
     }
 }
 
+#[test]
+#[ignore = "writes 4 GiB; tests/long/limits.sh runs it"]
+fn at_full_size_a_ring_and_a_trace_stop_at_their_default_limits() {
+    for (mode, calls, limit, warnings) in [("ring", 20_000_000, 64 << 20, 0), ("trace", 1_100_000_000, 4 << 30, 1)] {
+        let full = run(&format!("crowd 1 {calls}"), &format!("PROBE_MODE={mode}"));
+        assert_eq!(full.warnings().len(), warnings, "{}", full.stderr);
+        check_crowd(&full, 1, calls);
+        println!("{mode}: {} bytes", file_bytes(&full));
+        assert!(file_bytes(&full).abs_diff(limit) < 1 << 20);
+    }
+}
+
+#[test]
+#[ignore = "writes 1 GB; tests/long/limits.sh runs it"]
+fn at_full_size_only_an_export_that_viewers_cannot_open_gets_a_warning() {
+    for (calls, too_large) in [(9_000_000, false), (15_000_000, true)] {
+        let traced = run(&format!("calls {calls}"), TRACE).went_well();
+        let (_, warnings) = traced.probe("export --format perfetto -o trace.pftrace");
+        let megabytes = traced.directory.path().join("trace.pftrace").metadata().unwrap().len() / 1_000_000;
+        println!("{calls} calls: {megabytes} MB");
+        assert_eq!(megabytes > 500, too_large);
+        let warning = format!("the export has {megabytes} MB, and viewers fail from about 500 MB; narrow it with");
+        assert_eq!(warnings.contains(&warning), too_large, "{warnings}");
+        assert_eq!(warnings.lines().count(), usize::from(too_large), "{warnings}");
+    }
+}
+
 /// Whether the program has its run file mapped, once that shows it hanging. It is killed then.
 fn maps_its_file(directory: &str, variables: &str) -> bool {
     let started = start("hang", &format!("{TRACE} PROBE_OUT={directory} {variables}"));
