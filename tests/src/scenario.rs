@@ -6,6 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
+use nix::time::{ClockId, clock_gettime};
 use probe_format::process::{Liveness, State};
 use probe_format::trace::{Span, Step, Timeline};
 use probe_format::{Image, Process};
@@ -158,4 +159,15 @@ pub fn linger(milliseconds: u64) -> u64 {
 pub fn timed<R>(work: impl FnOnce() -> R) -> (R, u64) {
     let started = std::time::Instant::now();
     (work(), started.elapsed().as_nanos() as u64)
+}
+
+/// For the programs: the nanoseconds for which `work` had a core.
+///
+/// Time off the core mostly falls in a budget's untimed calls, and goes to their caller. So on a busy machine an estimate
+/// lies between this and [`timed`].
+pub fn on_core<R>(work: impl FnOnce() -> R) -> u64 {
+    let now = || std::time::Duration::from(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).unwrap());
+    let started = now();
+    std::hint::black_box(work());
+    (now() - started).as_nanos() as u64
 }

@@ -147,9 +147,9 @@ fn a_sampled_future_stands_for_the_busy_and_the_waiting_time_of_others() {
         || run("futures", "PROBE_BUDGET=2%"),
         |run| {
             let (report, said) = (run.json("report"), run.said());
-            [("busy", "total_ns"), ("wait", "wait_ns")].iter().all(|(own, key)| {
-                let own = said[own].as_u64().unwrap();
-                (own / 2..own * 2).contains(&figure(&report, "thrice", key))
+            [("busy", "total_ns"), ("wait", "wait_ns")].into_iter().all(|(own, key)| {
+                let [own, percent] = [own, "on_core"].map(|key| said[key].as_u64().unwrap());
+                (own * percent / 100 / 2..own * 2).contains(&figure(&report, "thrice", key))
             })
         },
     );

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use probe::{Region, region};
-use probe_tests::scenario::{linger, timed};
+use probe_tests::scenario::{linger, on_core, timed};
 
 #[region]
 fn tiny(value: u64) -> u64 {
@@ -43,22 +43,12 @@ fn periodic(call: u64) -> u64 {
     work(if call.is_multiple_of(8) { 800 } else { 0 })
 }
 
-/// Time off the core mostly falls in untimed calls, and goes to the caller. So an estimate is nearer to this.
-fn cpu_ns() -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call fills in the struct.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
-}
-
 #[region]
 fn all() {
     assert_eq!((0..200_000).map(wrapper).sum::<u64>(), 199_999 * 200_000);
     assert_eq!(fibonacci(24), 46_368);
     (0..100).for_each(|_| long());
-    let start = cpu_ns();
-    black_box((0..100_000).map(periodic).max());
-    println!(r#"{{"periodic": {}}}"#, cpu_ns() - start);
+    println!(r#"{{"periodic": {}}}"#, on_core(|| (0..100_000).map(periodic).max()));
 }
 
 #[region]
@@ -79,9 +69,9 @@ fn poll(future: Pin<&mut impl Future>) {
     _ = future.poll(&mut Context::from_waker(Waker::noop()));
 }
 
-/// Of every ten futures, one is dropped after two polls. Prints the time in their polls, and that between.
+/// Of every ten futures, one is dropped after two polls. Returns the time in their polls, and that between.
 #[region]
-fn futures() {
+fn futures() -> (u128, u128) {
     let (mut busy, mut wait) = (0, 0);
     for call in 0..50_000 {
         poll(pin!(once()));
@@ -99,7 +89,14 @@ fn futures() {
             busy += start.elapsed().as_nanos();
         }
     }
-    println!(r#"{{"busy": {busy}, "wait": {wait}}}"#);
+    (busy, wait)
+}
+
+/// Prints the times of [`futures`], and the percentage of its time for which it had a core.
+fn time_futures() {
+    let (mut busy, mut wait) = (0, 0);
+    let (with_core, all) = timed(|| on_core(|| (busy, wait) = futures()));
+    println!(r#"{{"busy": {busy}, "wait": {wait}, "on_core": {}}}"#, 100 * with_core / all);
 }
 
 fn begin(_: u32) -> Pin<Box<impl Future>> {
@@ -142,11 +139,9 @@ fn heavy_polls() {
     let last_polls = (0..4000).map(|_| {
         let mut future = pin!(mostly_idle());
         (1..40).for_each(|_| poll(future.as_mut()));
-        let start = Instant::now();
-        poll(future);
-        start.elapsed().as_nanos()
+        on_core(|| poll(future))
     });
-    println!("{}", last_polls.sum::<u128>());
+    println!("{}", last_polls.sum::<u64>());
 }
 
 /// Futures that are under way when the figures start afresh.
@@ -210,7 +205,7 @@ fn main() {
         Some("reset-futures") => outlasting_futures(probe::reset),
         Some("fork-futures") => outlasting_futures(fork),
         Some("reset-inside") => reset_inside_calls(),
-        Some("futures") => futures(),
+        Some("futures") => time_futures(),
         Some("moved-futures") => moved_futures(),
         Some("tiny") => {
             probe::scope!("loop");

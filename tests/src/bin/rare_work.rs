@@ -8,7 +8,7 @@ use std::task::{Context, Waker};
 use std::time::Instant;
 
 use probe::{Event, Region, region};
-use probe_tests::scenario::{linger, timed};
+use probe_tests::scenario::{linger, on_core, timed};
 
 #[derive(Event)]
 struct Fetch;
@@ -104,17 +104,17 @@ fn serve(rarely: Option<fn()>) {
     lookup(rarely);
 }
 
-/// Prints the time of the rare work, and of all the rest.
+/// Prints the time of the rare work, of all the rest, and of the rest on a core.
 #[region]
 fn misses(rarely: fn()) {
-    let mut rare = 0;
+    let (mut rare, mut rest_on_core) = (0, 0);
     let ((), all) = timed(|| {
         for _ in 0..50 {
-            (0..2000).for_each(|_| serve(None));
+            rest_on_core += on_core(|| (0..2000).for_each(|_| serve(None)));
             rare += timed(|| serve(Some(rarely))).1;
         }
     });
-    println!(r#"{{"rare": {rare}, "rest": {}}}"#, all - rare);
+    println!(r#"{{"rare": {rare}, "rest": {}, "rest_on_core": {rest_on_core}}}"#, all - rare);
 }
 
 #[region]
@@ -190,7 +190,7 @@ fn main() {
             let _fetch = Fetch.begin();
             linger(10);
         }),
-        "bursts" => println!("{}", timed(|| (0..300_000).for_each(write)).1),
+        "bursts" => println!("{}", on_core(|| (0..300_000).for_each(write))),
         "exit" => late(serve, || std::process::exit(0)),
         "exit-after-loads" => late(serve, || {
             (0..50).for_each(|_| load());

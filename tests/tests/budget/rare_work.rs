@@ -46,13 +46,13 @@ fn a_rare_long_callee_adds_to_its_callers_once_and_leaves_their_self_times() {
             || run(scenario, BUDGET),
             |run| {
                 let (report, said) = (run.json("report"), run.said());
-                let [rare, rest] = ["rare", "rest"].map(|part| said[part].as_u64().unwrap());
+                let [rare, rest, on_core] = ["rare", "rest", "rest_on_core"].map(|part| said[part].as_u64().unwrap());
                 let [own, total] = ["self_ns", "total_ns"].map(|key| figure(&report, "lookup", key));
                 let measured = figure(&report, callee, "total_ns");
                 assert!((500_000_000..=rare * 101 / 100).contains(&measured), "{}", run.stderr);
                 assert_ne!(row(&report, callee)["estimated"], true);
                 assert!(figure(&report, "serve", "total_ns") >= measured);
-                (rest / 3..rest * 11 / 10).contains(&own) && total.abs_diff(own + measured) < total / 100
+                (on_core / 3..rest * 11 / 10).contains(&own) && total.abs_diff(own + measured) < total / 100
             },
         );
     }
