@@ -70,7 +70,7 @@ mod word;
 
 pub use allocator::Allocator;
 pub use catalog::{CatalogEntry, Kind, catalog};
-pub use counter::{Counter, CounterKind, Counters, Gauge, Histogram, Sum, Timer, Timing, counters};
+pub use counter::{Attachment, Counter, CounterKind, Counters, Gauge, Histogram, Sum, Timer, Timing, counters};
 pub use event::{Detached, EndsWith, Event, Field, Interval, Outcome};
 pub use probe_macros::region;
 pub use region::{Guard, Region, RegionBuilder};

@@ -64,6 +64,7 @@ impl State {
                 // An enum that has been on stays on, so that a switch still ends the phase that a thread is in.
                 phases.iter().any(|phase| !phase.is_off()) || !(site.is_off() || site.is_undecided())
             }
+            Detail::Counter(_) if probe.counter.holders.get() > 0 => true,
             Detail::Counter(_) => probe.counter.attached.get().unwrap_or_else(|| {
                 let names = [probe.name, probe.path];
                 selection.admits(site, &[probe.path])
@@ -82,6 +83,19 @@ impl State {
     pub fn attach(&mut self, counter: &'static Site, attached: bool) {
         self.probe_of_site(counter).inspect(|probe| probe.counter.attached.set(Some(attached)));
         self.change_selection(|selection| selection.attached |= attached);
+    }
+
+    /// Keeps a counter attached until the matching [`Self::release`]. `None` if there is no memory for its probe.
+    pub fn hold(&mut self, counter: &'static Site) -> Option<()> {
+        self.probe_of_site(counter)?.counter.holders.update(|holders| holders.saturating_add(1));
+        self.change_selection(|selection| selection.attached = true);
+        Some(())
+    }
+
+    pub fn release(&mut self, counter: &'static Site) {
+        // A forked child that had to start afresh has guards that it never counted.
+        self.probe_of_site(counter).inspect(|probe| probe.counter.holders.update(|holders| holders.saturating_sub(1)));
+        self.change_selection(|_| {});
     }
 
     /// A misspelt name would otherwise give a report that merely lacks a row.

@@ -149,3 +149,12 @@ fn a_program_describes_attaches_and_detaches_counters_by_name() {
         assert_eq!(run("by-name", variables).said(), json!({ "counters": described, "seen": seen }), "{variables}");
     }
 }
+
+#[test]
+fn guards_hold_a_counter_attached_and_then_leave_it_to_the_latest_choice() {
+    for (variables, sum, others) in
+        [("", 101_011, 0), ("PROBE_LEVEL=0", 101_111, 7), ("PROBE_COUNTERS=M*", 101_011, 7), ("PROBE_LEVEL=off", 0, 0)]
+    {
+        assert_eq!(run("held", variables).said(), json!([sum, others]), "{variables}");
+    }
+}

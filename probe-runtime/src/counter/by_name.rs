@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use probe_format::Kind;
 
+use super::Attachment;
 use super::shares::read;
 use crate::site::Site;
 use crate::{recorder, state};
@@ -98,7 +99,12 @@ impl Counter {
         state::with(|state| state.attach(self.site, true));
     }
 
-    /// Stops it from counting. It keeps its value.
+    /// As [`attach`](Self::attach), but only until the guard is dropped, and no `detach` stops it before that.
+    pub fn attach_scoped(self) -> Attachment {
+        Attachment::new(self.site)
+    }
+
+    /// Stops it from counting, as soon as no [`Attachment`] holds it. It keeps its value.
     pub fn detach(self) {
         state::with(|state| state.attach(self.site, false));
     }

@@ -1,11 +1,13 @@
 //! The four kinds of counters that [`counters!`](crate::counters!) declares.
 
+mod attachment;
 mod by_name;
 mod shares;
 
 use std::fmt;
 use std::time::Duration;
 
+pub use attachment::Attachment;
 pub use by_name::{Counter, CounterKind, Counters, counters};
 pub(crate) use shares::Shares;
 
@@ -27,6 +29,11 @@ macro_rules! counter {
             #[doc(hidden)]
             pub const fn __site(&self) -> &Site {
                 &self.0
+            }
+
+            /// Makes it count until the guard is dropped, as [`Counter::attach_scoped`] does.
+            pub fn attach_scoped(&'static self) -> Attachment {
+                Attachment::new(&self.0)
             }
         }
 

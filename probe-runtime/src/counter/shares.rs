@@ -15,6 +15,8 @@ use crate::word::Word;
 pub(crate) struct Shares {
     /// What the program chose, which overrides the variables.
     pub attached: Cell<Option<bool>>,
+    /// How many guards hold it attached, which overrides that choice.
+    pub holders: Cell<usize>,
     /// Each thread's row, with the epoch that it dates from.
     rows: Cell<List<(&'static [Word; row::SUMS], &'static Word)>>,
     gauge: Cell<Option<&'static [Word; gauge::WORDS]>>,

@@ -111,6 +111,32 @@ fn by_name() {
     println!("{}", json!({ "counters": counters.iter().map(describe).collect::<Vec<_>>(), "seen": seen }));
 }
 
+/// Each step sends another power of ten, so the sum's digits show in which steps it counted.
+fn held() {
+    let by_name = probe::counters().get("BYTES_SENT").unwrap();
+    let (first, second) = (BYTES_SENT.attach_scoped(), by_name.attach_scoped());
+    send(1);
+    thread::spawn(|| drop(first)).join().unwrap();
+    send(10);
+    drop(second);
+    send(100);
+
+    let guard = by_name.attach_scoped();
+    by_name.detach();
+    send(1000);
+    drop(guard);
+    send(10_000);
+
+    let guard = BYTES_SENT.attach_scoped();
+    by_name.attach();
+    drop(guard);
+    send(100_000);
+    by_name.attach();
+    by_name.detach();
+    send(1_000_000);
+    println!("{}", json!([BYTES_SENT.get(), MESSAGE_SIZE.get()]));
+}
+
 /// Parent and child each end a timing from before the fork, and then one of their own.
 fn fork() {
     let inherited = MATCH_TIME.start();
@@ -129,6 +155,7 @@ fn main() {
         "come-and-go" => come_and_go(),
         "time" => time(),
         "by-name" => by_name(),
+        "held" => held(),
         other => panic!("no such scenario: {other}"),
     }
 }
