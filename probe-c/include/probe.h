@@ -81,7 +81,8 @@ void probe_print_stack(void);
 }
 #endif
 
-/* Macros. Their names, levels and categories are constants. */
+/* Macros. Each registers its region once, so a name that is a variable does not compile. For a name that is made at run
+ * time, use probe_region_register. */
 
 /* With -DPROBE_BUILD_LEVEL=1, an optimising compiler removes the macros' finer regions. -1 removes all. */
 #ifndef PROBE_BUILD_LEVEL
@@ -109,6 +110,7 @@ void probe_print_stack(void);
 #define PROBE_JOIN_(left, right) PROBE_PASTE_(left, right)
 #define PROBE_PASTE_(left, right) left##right
 #define PROBE_SITE_(id, name, level, category)                                                                         \
+    PROBE_CHECK_NAME_(id, name)                                                                                        \
     static probe_site PROBE_JOIN_(id, _site) = {PROBE_NULL_, name, category, __FILE__, __LINE__, level}
 #define PROBE_ENTER_(id, level) ((level) <= PROBE_BUILD_LEVEL ? probe_enter_site(&PROBE_JOIN_(id, _site)) : 0)
 
@@ -140,8 +142,26 @@ class Scope {
     probe_token token_;
 };
 
+/* These give a constant expression only for a text that is the same at every call: an address that is a constant, or a
+ * `const` pointer that lasts as long as the program. The compiler shows their name in its error. */
+constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *&&name) { return name; }
+constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *const &name) { return &name; }
+template <typename Char> const void *name_must_be_constant_or_use_probe_region_register(Char *&name) = delete;
+
 } // namespace probe
 
+/* GCC's own keyword also accepts a local `const` pointer to a literal, as Clang's constexpr does. */
+#if __GNUC__ >= 10 && !defined(__clang__) && !defined(__EDG__)
+#define PROBE_CONSTANT_ __constinit
+#else
+#define PROBE_CONSTANT_ constexpr
+#endif
+
+/* Unlike C, C++ would initialise the site from a variable at the first call, and count all later names under that one. */
+#define PROBE_CHECK_NAME_(id, name)                                                                                    \
+    __attribute__((unused)) static PROBE_CONSTANT_ const void *PROBE_JOIN_(id, _name_must_be_constant) =               \
+        __builtin_constant_p(name) ? static_cast<const char *>(name)                                                   \
+                                   : ::probe::name_must_be_constant_or_use_probe_region_register(name);
 #define PROBE_NULL_ nullptr
 #define PROBE_FUNCTION_NAME_ __PRETTY_FUNCTION__
 #define PROBE_SCOPE_(id, name, level, category)                                                                        \
@@ -150,6 +170,7 @@ class Scope {
 
 #else
 
+#define PROBE_CHECK_NAME_(id, name)
 #define PROBE_NULL_ 0
 #define PROBE_FUNCTION_NAME_ __func__
 #define PROBE_SCOPE_(id, name, level, category)                                                                        \

@@ -3,12 +3,14 @@
 # shellcheck source=tests/tools/c/setup.sh
 source "$(dirname "$0")/c/setup.sh"
 
+use_system clang
 use_probe_c
 use_programs probe
 # Apart, since its `libprobe_c` has other features and the same file name as the installed one.
 mixed=(--quiet --locked --manifest-path examples/mixed/Cargo.toml --target-dir "$target/mixed")
 cargo build "${mixed[@]}"
 BUILT=$target/mixed/debug python3 tests/tools/c/test_building.py --verbose
+python3 tests/tools/c/test_names.py --verbose
 
 # Here, since the example's build script needs gfortran.
 cargo fmt --manifest-path examples/mixed/Cargo.toml --check
