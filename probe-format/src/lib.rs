@@ -19,6 +19,7 @@ pub mod profile;
 pub mod schema;
 pub mod text;
 pub mod trace;
+pub mod values;
 mod words;
 
 pub use clock::{Clock, Reading};

@@ -1,9 +1,11 @@
-//! The environment variables. A bad value gets one line on stderr, and then counts as unset.
+//! The environment variables. A bad value gets one line on stderr, and then counts as unset. A doubtful one gets
+//! a line too, and counts as it stands.
 
 use std::ffi::CStr;
 
 use probe_format::Filter;
 use probe_format::text::View;
+use probe_format::values::{self, Doubt};
 
 use crate::arena::Arena;
 use crate::forward::{self, SpamRule, Wanted};
@@ -85,15 +87,22 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let counters = variables.get(c"PROBE_COUNTERS", "globs on counters' names or paths, `all` or `none`", |value| {
         keyword(value, &[("all", "*"), ("none", "-*")]).or_else(|| parse_globs(value))
     });
-    let trace_limit = variables.get(c"PROBE_TRACE_LIMIT", "a size, as in `64M` or `10G`", parse_size);
-    let checkpoint = "a duration above zero, as in `10s` or `500ms`";
+    let trace_limit = variables.get(c"PROBE_TRACE_LIMIT", "a size, as in `64M` or `10G`", values::size);
+    let checkpoint = "a duration above zero, as in `500ms`, `10s` or `5m`";
     let checkpoint_ns =
-        variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| parse_duration(value).filter(|&ns| ns > 0));
+        variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| values::duration(value).ok().filter(|&ns| ns > 0));
 
     let budget_millionths =
-        variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", parse_budget);
+        variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", values::budget);
 
     let (forward, spam) = read_forwarding(&variables);
+    let placement = launcher::placement(arena);
+    // All ranks of a job have the same variables.
+    if placement.is_none_or(|placement| placement.rank == 0) {
+        variables.doubt(c"PROBE_OUT", Doubt::of_directory);
+        variables.doubt(c"PROBE_BUDGET", |value| Doubt::of_budget(str::from_utf8(value).ok()?));
+        variables.doubt(c"PROBE_TRACE_LIMIT", |value| Doubt::of_trace_limit(str::from_utf8(value).ok()?));
+    }
 
     let asked = budget_millionths.is_some()
         || forward.is_any()
@@ -111,7 +120,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         rescue: rescue.flatten(),
         clock: clock.flatten(),
         run: variables.get(c"PROBE_RUN", "any text in UTF-8", Some),
-        placement: launcher::placement(arena),
+        placement,
         level,
         filter,
         categories,
@@ -137,7 +146,7 @@ fn read_forwarding(variables: &Variables) -> (Wanted, SpamRule) {
     });
     let time = |name| {
         variables.get(name, "a duration, as in `100us`, or `off`", |value| {
-            keyword(value, &[("off", 0)]).or_else(|| parse_duration(value))
+            keyword(value, &[("off", 0)]).or_else(|| values::duration(value).ok())
         })
     };
     let calls = variables.get(c"PROBE_SPAM_CALLS", "a whole number of calls, from 0", |value| value.parse().ok());
@@ -169,6 +178,14 @@ impl Variables<'_> {
         }
         parsed
     }
+
+    fn doubt(&self, name: &CStr, find: impl FnOnce(&'static [u8]) -> Option<Doubt<'static>>) {
+        if let Some(value) = self.bytes(name)
+            && let Some(doubt) = find(value)
+        {
+            warn(format_args!("{}={} {doubt}", Lossy(name.to_bytes()), Quoted(value)));
+        }
+    }
 }
 
 fn keyword<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
@@ -183,53 +200,4 @@ pub fn parse_level(value: &str) -> Option<Level> {
 fn parse_globs(value: &str) -> Option<&str> {
     let mut globs = Filter::new(value).globs().peekable();
     (globs.peek().is_some() && globs.all(|(glob, _)| !glob.is_empty())).then_some(value)
-}
-
-fn parse_budget(value: &str) -> Option<u64> {
-    scale(value.strip_suffix('%').unwrap_or(value).trim_end(), 10_000)
-        .filter(|millionths| (1..=1_000_000).contains(millionths))
-}
-
-fn parse_size(value: &str) -> Option<u64> {
-    let (number, unit) = split_unit(value);
-    let unit = unit.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']);
-    scale(number, keyword(unit, &[("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30), ("t", 1 << 40)])?)
-}
-
-pub fn parse_duration(value: &str) -> Option<u64> {
-    const SECOND: u64 = 1_000_000_000;
-    let (number, unit) = split_unit(value);
-    let units = [("ns", 1), ("us", 1000), ("µs", 1000), ("μs", 1000), ("ms", 1_000_000), ("s", SECOND), ("", SECOND)];
-    scale(number, keyword(unit, &units)?)
-}
-
-fn split_unit(value: &str) -> (&str, &str) {
-    let (number, unit) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
-    (number.trim_end(), unit)
-}
-
-/// A decimal number times a unit, in integers: the host may have floating-point traps on.
-fn scale(number: &str, unit: u64) -> Option<u64> {
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let mut digits = whole.chars().chain(fraction.chars()).peekable();
-    digits.peek()?;
-    let digits = digits.try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.to_digit(10)?.into()))?;
-    (digits.checked_mul(unit.into())? / 10u128.checked_pow(fraction.len().try_into().ok()?)?).try_into().ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_and_durations_read_as_people_type_them() {
-        let sizes = ["64M", "64 MiB", "1.5g", "10kb", "512", "", "M", "-1M", "1,5M", "9999999999T"];
-        let m = 1 << 20;
-        let expected =
-            [Some(64 * m), Some(64 * m), Some(1536 * m), Some(10240), Some(512), None, None, None, None, None];
-        assert_eq!(sizes.map(parse_size), expected);
-        let durations = ["2", ".5S", "100 us", "100µs", "7ns", "1h", "."];
-        let expected = [Some(2_000_000_000), Some(500_000_000), Some(100_000), Some(100_000), Some(7), None, None];
-        assert_eq!(durations.map(parse_duration), expected);
-    }
 }

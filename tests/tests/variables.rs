@@ -116,6 +116,61 @@ fn a_bad_value_gets_one_line_and_counts_as_unset() {
     }
 }
 
+/// What the program prints alone, as the second rank of a job, and when `probe run` starts it twice.
+fn warnings(directory: &Path, name: &str, value: &str) -> [String; 3] {
+    let variables = [(name, value), ("PROBE_LEVEL", "all"), ("PROBE_REPORT", "off")];
+    let under_run = probe().args(["run", "--repeat=2", PROGRAM]).current_dir(directory).envs(variables).output();
+    let as_rank = run_in(directory, &[&variables[..], &[("PMI_RANK", "1")]].concat());
+    [run_in(directory, &variables), as_rank, String::from_utf8(under_run.unwrap().stderr).unwrap()]
+}
+
+#[test]
+fn a_doubtful_value_gets_one_line_and_keeps_its_meaning() {
+    for (name, value, told) in [
+        ("PROBE_OUT", "~/runs", "expanded its `~`"),
+        ("PROBE_OUT", "$SCRATCH/runs", "expanded its `$`"),
+        ("PROBE_OUT", "\"my runs\"", "quotes in its name"),
+        ("PROBE_OUT", "'my'/runs", "quotes in its name"),
+        ("PROBE_BUDGET", "0.02", "means 0.02%"),
+        ("PROBE_TRACE_LIMIT", "64", "means 64 bytes"),
+    ] {
+        let directory = tempdir().unwrap();
+        let [alone, as_rank, under_run] = warnings(directory.path(), name, value);
+        assert!(alone.starts_with(&format!("probe: {name}={value:?} ")) && alone.contains(told), "{alone}");
+        assert_eq!((alone.lines().count(), &*as_rank, &under_run), (1, "", &alone));
+        match name {
+            "PROBE_OUT" => assert_eq!(entries(&directory.path().join(value)), 4),
+            "PROBE_BUDGET" => assert_eq!(report_json(directory.path().join("probe-runs"))["budget_percent"], 0.02),
+            _ => {}
+        }
+    }
+    for (name, value) in [("PROBE_OUT", "./~"), ("PROBE_BUDGET", "0.02%"), ("PROBE_TRACE_LIMIT", "64B")] {
+        assert_eq!(warnings(tempdir().unwrap().path(), name, value), ["", "", ""]);
+    }
+}
+
+#[test]
+fn a_doubtful_flag_gets_one_line_and_keeps_its_meaning() {
+    let directory = tempdir().unwrap();
+    let mut command = probe();
+    command.args(["run", "--out=~/runs", "--budget=0.02", PROGRAM]).current_dir(&directory).env("PROBE_REPORT", "off");
+    let stderr = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    let subjects: Vec<_> = stderr.lines().filter_map(|line| line.split(' ').nth(1)).collect();
+    assert_eq!(subjects, [r#"--out="~/runs""#, r#"--budget="0.02""#]);
+    assert_eq!(report_json(directory.path().join("~/runs"))["budget_percent"], 0.02);
+}
+
+#[test]
+fn variables_and_flags_take_the_same_durations() {
+    for (time, is_valid) in [("2m", true), ("1.5 h", true), ("1h30min", true), ("1e-3", true), ("1:30", false)] {
+        let directory = tempdir().unwrap();
+        let variables = [("PROBE_MODE", "trace"), ("PROBE_CHECKPOINT", time), ("PROBE_SPAM_TIME", time)];
+        let refusals = run_in(directory.path(), &variables).matches("ignoring").count();
+        let export = probe().args(["export", "--format=csv", "-o-", "--to", time]).current_dir(&directory).output();
+        assert_eq!((refusals, export.unwrap().status.success()), (if is_valid { 0 } else { 2 }, is_valid), "{time}");
+    }
+}
+
 #[test]
 fn each_process_writes_its_own_file_and_a_name_ties_them_into_a_run() {
     let directory = tempdir().unwrap();

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use probe_format::Filter;
+use probe_format::{Filter, values};
 
 use crate::export::stacks::{CallTree, folded, pprof};
 use crate::export::{
     Chrome, Csv, Directory, MassiveLogger, Otf2, Otf2Library, Output, Parquet, Perfetto, Progress, Ranks, Selection,
-    TracedRun, cannot_write, interrupt, parse_duration,
+    TracedRun, cannot_write, interrupt,
 };
 use crate::runs::RunArgs;
 use crate::terminal::warn;
@@ -37,7 +37,7 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "A time T takes ns, us, ms or s, as in 1.5ms; a bare number is seconds.")]
+#[command(after_help = "A time T takes ns, us, ms, s, m or h, as in 1.5ms or 1h30m; a bare number is seconds.")]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
@@ -48,10 +48,10 @@ pub struct Args {
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
     /// Start this long after the start of the run
-    #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "T", value_parser = values::duration, allow_hyphen_values = true)]
     from: Option<u64>,
     /// Stop this long after the start of the run
-    #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "T", value_parser = values::duration, allow_hyphen_values = true)]
     to: Option<u64>,
     /// Keep only these ranks, as in 0-3,7
     #[arg(long, value_name = "LIST", value_parser = Ranks::parse, allow_hyphen_values = true)]
@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = crate::selection::globs)]
     filter: Vec<String>,
     /// Leave out instants, and intervals shorter than this
-    #[arg(long, value_name = "T", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "T", value_parser = values::duration, allow_hyphen_values = true)]
     min_duration: Option<u64>,
     /// The libotf2 to load, if not the system's
     #[arg(long, value_name = "FILE")]

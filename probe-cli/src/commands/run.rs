@@ -14,6 +14,7 @@ use probe_format::layout::header::flag;
 use probe_format::process::Facts;
 use probe_format::profile::Split;
 use probe_format::text::{self, Options, View};
+use probe_format::values::{self, Doubt};
 
 use crate::runs::{self, RunArgs};
 use crate::supervise::{self, Supervisor};
@@ -56,9 +57,7 @@ pub(super) fn level(text: &str) -> Result<String, &'static str> {
 }
 
 fn budget(text: &str) -> Result<String, &'static str> {
-    let percent = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok();
-    let percent = percent.filter(|percent| (0.0001..=100.0).contains(percent));
-    percent.map(|percent| format!("{percent:.4}%")).ok_or("expected a percentage above 0 and up to 100, as in 2%")
+    values::budget(text).map(|_| text.trim().to_owned()).ok_or("expected a percentage above 0 and up to 100, as in 2%")
 }
 
 fn repeats(text: &str) -> Result<u32, &'static str> {
@@ -66,18 +65,18 @@ fn repeats(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn execute(args: &Args) -> Result<ExitCode> {
-    let directory = args.out.as_ref().and_then(trimmed).or_else(|| inherited("PROBE_OUT")).map(PathBuf::from);
-    let directory = directory.unwrap_or_else(|| runs::DEFAULT_DIRECTORY.into());
+    let directory = directory(args);
     fs::create_dir_all(&directory)
         .with_context(|| format!("cannot make the directory {} (choose another with --out)", directory.display()))?;
     let variable = inherited("PROBE_RUN").map_or_else(fresh_name, |name| name.to_string_lossy().into_owned());
     let (name, _) = Facts::split_run(&variable);
     let view = wanted_view();
+    let amounts = amounts(args);
     let earlier = runs::files_in(&directory)?;
 
     let (supervisor, absolute) = (Supervisor::new()?, path::absolute(&directory)?);
     let run_as = |variable: &str| {
-        let status = supervisor.run_to_end(&mut command(args, &absolute, variable, view));
+        let status = supervisor.run_to_end(command(args, &absolute, variable, view).envs(amounts.clone()));
         status.with_context(|| format!("cannot run `{}`", args.command[0].display()))
     };
     let status = match args.repeat {
@@ -122,6 +121,35 @@ fn repeat(
         }
     }
     Ok(ExitStatus::default())
+}
+
+fn directory(args: &Args) -> PathBuf {
+    let flag = args.out.as_ref().and_then(trimmed).map(|path| ("--out", path));
+    let Some((source, path)) = flag.or_else(|| Some(("PROBE_OUT", inherited("PROBE_OUT")?))) else {
+        return runs::DEFAULT_DIRECTORY.into();
+    };
+    if let Some(doubt) = Doubt::of_directory(path.as_encoded_bytes()) {
+        warn(format_args!("{source}={path:?} {doubt}"));
+    }
+    path.into()
+}
+
+/// The budget and the trace limit for the command. A doubtful one gets its warning here and is passed on with its unit,
+/// so that the command's processes do not each warn again.
+fn amounts(args: &Args) -> Vec<(&'static str, String)> {
+    let text = |variable| Some((variable, inherited(variable)?.into_string().ok()?));
+    let with_unit = |(source, text): (&str, String), doubt_of: fn(&str) -> Option<Doubt>, unit| match doubt_of(&text) {
+        Some(doubt) => {
+            warn(format_args!("{source}={text:?} {doubt}"));
+            text + unit
+        }
+        None => text,
+    };
+    let budget = args.budget.clone().map(|budget| ("--budget", budget)).or_else(|| text("PROBE_BUDGET"));
+    let budget = budget.map(|given| ("PROBE_BUDGET", with_unit(given, |text| Doubt::of_budget(text), "%")));
+    let limit =
+        text("PROBE_TRACE_LIMIT").map(|given| (given.0, with_unit(given, |text| Doubt::of_trace_limit(text), "B")));
+    budget.into_iter().chain(limit).collect()
 }
 
 /// A variable as the recorder reads it: trimmed, and unset if empty.
@@ -170,7 +198,6 @@ fn command(args: &Args, directory: &Path, name: &str, view: Option<View>) -> Com
     if args.trace {
         command.env("PROBE_MODE", "trace");
     }
-    command.envs(args.budget.iter().map(|budget| ("PROBE_BUDGET", budget)));
     if !args.filter.is_empty() {
         command.env("PROBE_FILTER", args.filter.join(","));
     }
