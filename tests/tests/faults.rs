@@ -1,6 +1,7 @@
 //! When the system fails the recorder, the program runs on with its output and status, one warning, and its table.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 
 use probe_tests::ordeal::{Ordeal, Started, Traced, run_files};
 use probe_tests::scenario::{STATS, TRACE};
@@ -89,6 +90,13 @@ fn a_deleted_file_or_directory_is_told() {
         survives("deleted-file", variables, "was deleted");
         survives("deleted-directory", variables, "was deleted");
     }
+}
+
+#[test]
+fn a_copy_over_the_live_file_is_fatal_unless_it_takes_checkpoints() {
+    let copied_over = |variables| Started::new(program(PROGRAM), "copied-over", variables);
+    assert_eq!(copied_over(STATS).wait().status.signal(), Some(libc::SIGBUS));
+    assert_eq!(unharmed(copied_over("PROBE_MODE=trace PROBE_CHECKPOINT=5ms")).printed_calls("step"), [STEPS]);
 }
 
 #[test]

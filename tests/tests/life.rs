@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, wait_until};
+use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, run_files, wait_until};
 use probe_tests::scenario::{STATS, TRACE, counts, expected, label, row, rows};
 use probe_tests::{plugin, program, report_json};
 use serde_json::Value;
@@ -15,6 +15,13 @@ fn start(arguments: &str, variables: &str) -> Started {
 
 fn run(arguments: &str, variables: &str) -> Ordeal {
     start(arguments, variables).wait().went_well()
+}
+
+/// The line may have redirections, and `PWD` is set as it is for a user.
+fn from_a_shell(line: &str, variables: &str) -> Ordeal {
+    let mut shell = program("sh");
+    shell.args(["-c", &format!(r#"exec "$0" {line}"#), env!("CARGO_BIN_EXE_ordeals")]);
+    Started::new(shell, "", variables).wait().went_well()
 }
 
 fn with_plugin(scenario: &str, variables: &str) -> Ordeal {
@@ -112,6 +119,81 @@ fn a_closed_or_broken_stderr_harms_neither_the_program_nor_its_file() {
     for scenario in ["no-stderr", "broken-stderr"] {
         assert_eq!(row(&run(scenario, TRACE).report(), "step")["calls"], 20_000);
     }
+}
+
+/// What a program leaves in the file that it has put on descriptor 2, before its first probe and after it.
+fn left_on_descriptor_2(way: &str, name: &str) -> [String; 2] {
+    ["early", "late"].map(|when| {
+        let ended = run(&format!("replace-stderr {way} {name} {when}"), "PROBE_LEVEL=all");
+        fs::read_to_string(ended.directory.path().join(name)).unwrap()
+    })
+}
+
+#[test]
+fn a_data_file_that_took_the_number_of_stderr_gets_no_table() {
+    for way in ["close", "close-and-append", "close-all", "fclose"] {
+        assert_eq!(left_on_descriptor_2(way, "data.csv"), ["ok\n"; 2], "{way}");
+    }
+}
+
+#[test]
+fn a_log_that_was_made_stderr_gets_the_table() {
+    for (way, name) in [("dup2", "messages"), ("freopen", "messages"), ("dup2-and-close", "app.log"), ("close", "log")]
+    {
+        for log in left_on_descriptor_2(way, name) {
+            assert!(log.starts_with("ok\n") && log.contains(" step\n"), "{way}: {log}");
+        }
+    }
+}
+
+#[test]
+fn only_the_stderr_that_a_program_starts_with_is_taken_on_trust() {
+    let data = |ended: &Ordeal| fs::read_to_string(ended.directory.path().join("data")).unwrap();
+    assert!(data(&from_a_shell("calls 1 2>data", "PROBE_LEVEL=all")).contains(" step\n"));
+    assert_eq!(data(&from_a_shell("replace-stderr close data early 2>&-", "PROBE_LEVEL=all")), "ok\n");
+
+    let in_doubt = from_a_shell("replace-stderr dup2-and-close data late 2>&1", "PROBE_LEVEL=all");
+    assert_eq!(data(&in_doubt), "ok\n");
+    assert!(in_doubt.stdout.starts_with("probe: nothing is printed to the file"), "{}", in_doubt.stdout);
+}
+
+#[test]
+fn a_non_blocking_stderr_gets_the_whole_table_or_a_word_that_it_is_cut() {
+    let rows = |ended: &Ordeal| ended.stderr.lines().filter(|line| line.contains(" row000")).count();
+    assert_eq!(rows(&run("non-blocking-stderr 8000", "PROBE_LEVEL=all")), 8000);
+
+    // These are read only after their end. The first table fits in a widened pipe, and the second does not.
+    let unread = [1000, 8000].map(|rows| start(&format!("non-blocking-stderr {rows}"), "PROBE_LEVEL=all"));
+    let [short, long] = unread.map(|mut started| {
+        wait_until(|| started.child.try_wait().unwrap().is_some());
+        started.wait()
+    });
+    assert_eq!(rows(&short.went_well()), 1000);
+    assert!(long.status.success() && rows(&long) < 8000);
+    assert_eq!(long.warnings(), ["probe: the rest is cut, since stderr is non-blocking and is not being read"]);
+}
+
+#[test]
+fn a_child_in_another_directory_puts_its_file_with_its_parents() {
+    for (way, files) in [("spawn", 2), ("shell", 2), ("exec", 2), ("fork", 2), ("daemon", 3)] {
+        for (variables, out) in [("PROBE_OUT=runs", "runs"), ("PROBE_OUT=.", "."), (TRACE, "probe-runs")] {
+            let family = from_a_shell(&format!("child-elsewhere {way}"), variables);
+            assert_eq!(run_files(&family.directory.path().join(out)).len(), files, "{way}, {variables}");
+            assert_eq!(fs::read_dir(family.directory.path().join("sub")).unwrap().count(), 0, "{way}, {variables}");
+        }
+    }
+}
+
+#[test]
+fn a_child_that_is_given_another_relative_directory_goes_by_its_own() {
+    let family = from_a_shell("child-elsewhere own-value", "PROBE_OUT=runs");
+    assert_eq!(["runs", "sub/other"].map(|out| run_files(&family.directory.path().join(out)).len()), [1, 1]);
+}
+
+#[test]
+fn a_child_inherits_the_same_variable_and_descriptors_as_without_the_recorder() {
+    let seen = |level| from_a_shell("child-elsewhere look", &format!("PROBE_OUT=runs PROBE_LEVEL={level}")).stdout;
+    assert_eq!(seen("all"), seen("off"));
 }
 
 #[test]

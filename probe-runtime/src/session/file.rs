@@ -1,23 +1,22 @@
 //! The run file from the writer's side: making it, growing it, and going on without it when it fails.
 
 use std::ffi::CStr;
-use std::fmt::{self, Write};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use probe_format::layout::{Checksum, EXTENSION, header};
+use probe_format::layout::{Checksum, header};
 
 use super::checkpoint::copy_segment;
 use super::facts::Identity;
 use super::faults::tell;
+use super::place::{self, FileName, join};
 use super::{FIRST_SEGMENT_BYTES, Segment, Session};
 use crate::arena::Arena;
 use crate::settings::Settings;
 use crate::sys::{self, Errno};
-use crate::text::{Bounded, Quoted};
+use crate::text::Quoted;
 
-const MAX_PATH_BYTES: usize = 4096;
 const NETWORK_CHECKPOINT_NS: u64 = 5_000_000_000;
 
 pub struct RunFile {
@@ -55,14 +54,8 @@ impl RunFile {
         settings: &Settings,
         arena: &Arena,
     ) -> Result<(Self, Segment), Errno> {
-        let scratch = arena.slice(MAX_PATH_BYTES, |_| 0).ok_or(Errno::NO_MEMORY)?;
-        // Absolute, because the file may have to be opened again after a `chdir`.
-        let base = if directory.starts_with(b"/") { &[] } else { sys::current_directory(scratch)? };
-        let directory = join(arena, &[base, b"/", directory.strip_prefix(b"/").unwrap_or(directory), b"/"])?;
-        sys::make_directories(directory.to_bytes(), scratch)?;
-
         let name = FileName { program: identity.program, rank: settings.placement.map(|placement| placement.rank) };
-        let path = join(arena, &[directory.to_bytes(), Bounded::format(scratch, name).as_bytes()])?;
+        let (directory, path) = place::prepare(directory, name, arena)?;
         let (draft, request) = (join(arena, &[path.to_bytes(), b".new"])?, join(arena, &[path.to_bytes(), b".set"])?);
         let on_network = || sys::is_network_file_system(directory).then_some(NETWORK_CHECKPOINT_NS);
         let file = Self {
@@ -193,28 +186,5 @@ impl RunFile {
             }
         }
         Ok(checksum.value())
-    }
-}
-
-fn join(arena: &Arena, parts: &[&[u8]]) -> Result<&'static CStr, Errno> {
-    let mut bytes = parts.iter().flat_map(|part| part.iter().copied());
-    let joined = arena.slice(bytes.clone().count() + 1, |_| bytes.next().unwrap_or(0)).ok_or(Errno::NO_MEMORY)?;
-    CStr::from_bytes_until_nul(joined).map_err(|_| Errno::NAME_TOO_LONG)
-}
-
-/// The time in it tells apart hosts, reused process ids, and copies of the runtime in one process.
-struct FileName<'a> {
-    program: &'a [u8],
-    rank: Option<u32>,
-}
-
-impl fmt::Display for FileName<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, &byte) in self.program.iter().take(64).enumerate() {
-            let plain = byte.is_ascii_alphanumeric() || (byte == b'-' && index > 0);
-            out.write_char(if plain { byte.into() } else { '_' })?;
-        }
-        self.rank.map_or(Ok(()), |rank| write!(out, "-rank{rank}"))?;
-        write!(out, "-{}-{:010x}.{EXTENSION}", sys::process_id(), sys::unix_ns() & 0xff_ffff_ffff)
     }
 }

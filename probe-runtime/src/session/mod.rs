@@ -7,6 +7,7 @@ mod facts;
 mod faults;
 mod file;
 mod heartbeat;
+mod place;
 mod sink;
 mod store;
 

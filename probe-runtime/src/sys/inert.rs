@@ -61,6 +61,9 @@ inert! {
     fn write_stderr(&[u8]);
     fn read_file<'a>(&CStr, &'a mut [u8]) -> &'a [u8] = &[];
     fn read_own_file<'a>(&CStr, &'a mut [u8]) -> Option<&'a [u8]> = None;
+    fn leave_note(&CStr, &[u8]);
+    fn find_note<'a>(&CStr, &'a mut [u8]) -> Option<&'a [u8]> = None;
+    fn find_in_directory<R>(&CStr, impl FnMut(&[u8]) -> Option<R>) -> Option<R> = None;
     fn remove(&CStr);
     fn current_directory(&mut [u8]) -> Result<&[u8], Errno> = Err(Errno);
     fn make_directories(&[u8], &mut [u8]) -> Result<(), Errno> = Err(Errno);

@@ -22,13 +22,16 @@ pub struct File {
     abandoned: AtomicBool,
 }
 
-fn open(path: &CStr, flags: c_int) -> Result<c_int, Errno> {
+pub(super) fn open(path: &CStr, flags: c_int) -> Result<c_int, Errno> {
     // SAFETY: the path ends in a zero byte.
     checked(|| unsafe { libc::open(path.as_ptr(), flags | libc::O_CLOEXEC, 0o666) })
 }
 
 fn open_high(path: &CStr, flags: c_int) -> Result<c_int, Errno> {
-    let low = open(path, flags | libc::O_RDWR)?;
+    move_high(open(path, flags | libc::O_RDWR)?)
+}
+
+pub(super) fn move_high(low: c_int) -> Result<c_int, Errno> {
     // SAFETY: the call touches no memory.
     let above = |floor: c_int| checked(|| unsafe { libc::fcntl(low, libc::F_DUPFD_CLOEXEC, floor) });
     let high = above(HIGH_DESCRIPTOR).or_else(|_| above(libc::STDERR_FILENO + 1));
@@ -36,7 +39,7 @@ fn open_high(path: &CStr, flags: c_int) -> Result<c_int, Errno> {
     high
 }
 
-fn close(descriptor: c_int) {
+pub(super) fn close(descriptor: c_int) {
     // SAFETY: callers pass only descriptors that they have just opened or checked to be ours.
     keeping_errno(|| unsafe { libc::close(descriptor) });
 }
@@ -51,7 +54,7 @@ fn exists(path: &CStr) -> bool {
     checked(|| unsafe { libc::access(path.as_ptr(), libc::F_OK) }).is_ok()
 }
 
-fn status(descriptor: c_int) -> Result<libc::stat, Errno> {
+pub(super) fn status(descriptor: c_int) -> Result<libc::stat, Errno> {
     // SAFETY: zeros are a valid `stat`, which the call fills in.
     unsafe {
         let mut found = mem::zeroed();
@@ -60,7 +63,7 @@ fn status(descriptor: c_int) -> Result<libc::stat, Errno> {
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-fn identity(descriptor: c_int) -> Result<(u64, u64), Errno> {
+pub(super) fn identity(descriptor: c_int) -> Result<(u64, u64), Errno> {
     status(descriptor).map(|status| (status.st_dev as u64, status.st_ino as u64))
 }
 
@@ -152,24 +155,13 @@ impl File {
     }
 
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Errno> {
-        self.write_range(offset, bytes.as_ptr_range())
+        write_at(self.descriptor()?, offset, bytes.as_ptr_range())
     }
 
     /// Writes words that other threads may be changing: only the kernel reads them.
     pub fn write_words(&self, offset: u64, words: &[Word]) -> Result<(), Errno> {
         let range = words.as_ptr_range();
-        self.write_range(offset, range.start.cast()..range.end.cast())
-    }
-
-    fn write_range(&self, offset: u64, range: std::ops::Range<*const u8>) -> Result<(), Errno> {
-        let descriptor = self.descriptor()?;
-        let length = range.end.addr() - range.start.addr();
-        let write_from = |done: usize| {
-            let (start, offset) = (range.start.wrapping_add(done), offset + done as u64);
-            // SAFETY: the range is from a slice that the caller has borrowed.
-            unsafe { libc::pwrite(descriptor, start.cast(), length - done, offset as _) }
-        };
-        without_signal(libc::SIGXFSZ, libc::EFBIG, || write_all(length, write_from))
+        write_at(self.descriptor()?, offset, range.start.cast()..range.end.cast())
     }
 
     /// Fills the whole buffer.
@@ -223,31 +215,23 @@ impl io::Seek for Reader<'_> {
     }
 }
 
-fn write_all(length: usize, mut write_from: impl FnMut(usize) -> isize) -> Result<(), Errno> {
-    let mut done = 0;
-    while done < length {
-        match checked(|| write_from(done))? {
-            0 => return Err(Errno(libc::ENOSPC)),
-            written => done += written as usize,
+/// Writes the whole of a range, which is from a slice that the caller has borrowed.
+pub(super) fn write_at(descriptor: c_int, offset: u64, range: std::ops::Range<*const u8>) -> Result<(), Errno> {
+    let (length, mut done) = (range.end.addr() - range.start.addr(), 0);
+    without_signal(libc::SIGXFSZ, libc::EFBIG, || {
+        while done < length {
+            let (start, offset) = (range.start.wrapping_add(done), offset + done as u64);
+            // SAFETY: only the kernel reads the range, and it checks the addresses.
+            match checked(|| unsafe { libc::pwrite(descriptor, start.cast(), length - done, offset as _) })? {
+                0 => return Err(Errno(libc::ENOSPC)),
+                written => done += written as usize,
+            }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
-/// Not through `std`, whose lock on stderr a dead or forked-away thread may hold.
-pub fn write_stderr(bytes: &[u8]) {
-    // A stream that is meant as stderr is left open for children. This is a file that took its number after a close.
-    // SAFETY: the call touches no memory.
-    if checked(|| unsafe { libc::fcntl(2, libc::F_GETFD) }).is_ok_and(|flags| flags & libc::FD_CLOEXEC != 0) {
-        return;
-    }
-    // SAFETY: the pointer and the length are of the same slice.
-    let write_from = |done: usize| unsafe { libc::write(2, bytes[done..].as_ptr().cast(), bytes.len() - done) };
-    let write = || without_signal(libc::SIGXFSZ, libc::EFBIG, || write_all(bytes.len(), write_from));
-    let _ = without_signal(libc::SIGPIPE, libc::EPIPE, write);
-}
-
-fn read_and_close(descriptor: c_int, buffer: &mut [u8]) -> &[u8] {
+pub(super) fn read_and_close(descriptor: c_int, buffer: &mut [u8]) -> &[u8] {
     let mut length = 0;
     // SAFETY: the pointer and the length are of the same slice.
     let read = |rest: &mut [u8]| checked(|| unsafe { libc::read(descriptor, rest.as_mut_ptr().cast(), rest.len()) });

@@ -1,22 +1,25 @@
 //! Unix systems. What only Linux has is in `linux`, with a plainer twin in `portable`.
 
 mod file;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod flavour;
 mod library;
 mod memory;
 mod process;
 mod signals;
+mod stderr;
 
 use std::fmt;
 
-pub use file::{File, current_directory, make_directories, read_file, read_own_file, remove, write_stderr};
+pub use file::{File, current_directory, make_directories, read_file, read_own_file, remove};
 pub use flavour::{arguments, image_id, is_network_file_system, only_heartbeats_remain, thread_identity};
+pub use flavour::{find_in_directory, find_note, leave_note};
 pub use library::Library;
 pub use memory::{Reserve, blank, map_private, map_words};
 pub use process::*;
 pub use signals::{Delayed, delay_signals, is_in_signal_handler};
+pub use stderr::write_stderr;
 
 /// An error number of the system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -44,6 +44,30 @@ pub(super) fn reserve(_: c_int, _: u64, _: usize) -> Result<bool, Errno> {
 /// A POSIX lock would end when any descriptor of the file is closed, so readers go by the heartbeat.
 pub(super) fn hold_lock(_: c_int) {}
 
+/// Without `/proc`, no descendant could find it.
+pub fn leave_note(_: &CStr, _: &[u8]) {}
+
+pub fn find_note<'a>(_: &CStr, _: &'a mut [u8]) -> Option<&'a [u8]> {
+    None
+}
+
+/// POSIX has no way to list a directory without `malloc`.
+pub fn find_in_directory<R>(_: &CStr, _: impl FnMut(&[u8]) -> Option<R>) -> Option<R> {
+    None
+}
+
+pub(super) fn stderr_path(_: &mut [u8]) -> &[u8] {
+    &[]
+}
+
+pub(super) fn stderr_was_reopened() -> bool {
+    false
+}
+
+pub(super) fn widen_pipe(_: c_int, _: usize) -> bool {
+    false
+}
+
 pub(super) fn name_this_thread(_: &CStr) {}
 
 pub(super) fn is_main_program(_: *mut c_void) -> bool {

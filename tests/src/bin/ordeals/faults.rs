@@ -18,6 +18,9 @@ pub fn scenario(name: &str) -> Option<fn()> {
         "no-working-directory" => || work(|| fs::remove_dir(std::env::current_dir().unwrap()).unwrap(), || {}),
         "deleted-directory" => || work(|| {}, || fs::remove_dir_all("probe-runs").unwrap()),
         "deleted-file" => || work(|| {}, || fs::remove_file(&run_files("probe-runs".as_ref())[0]).unwrap()),
+        "copied-over" => {
+            || work(|| {}, || _ = fs::copy("/proc/version", &run_files("probe-runs".as_ref())[0]).unwrap())
+        }
         "memory-limit" => || hungry(0),
         "later-memory-limit" => || hungry(1000),
         "tight-exit" => tight_exit,

@@ -5,6 +5,7 @@ mod deaths;
 mod faults;
 mod lengths;
 mod processes;
+mod surroundings;
 
 use std::fmt::Debug;
 use std::str::FromStr;
@@ -13,7 +14,14 @@ use probe::region;
 
 fn main() {
     let name: String = argument(1);
-    let families = [deaths::scenario, lengths::scenario, processes::scenario, contexts::scenario, faults::scenario];
+    let families = [
+        deaths::scenario,
+        lengths::scenario,
+        processes::scenario,
+        contexts::scenario,
+        faults::scenario,
+        surroundings::scenario,
+    ];
     let scenario = families.iter().find_map(|family| family(&name));
     limit(libc::RLIMIT_CORE as _, 0);
     scenario.unwrap_or_else(|| panic!("no scenario is named {name}"))();

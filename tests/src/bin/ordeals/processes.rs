@@ -114,7 +114,7 @@ fn exec() {
     panic!("{}", Command::new(std::env::current_exe().unwrap()).args(["calls", "4"]).exec());
 }
 
-fn close(descriptors: std::ops::Range<i32>) {
+pub fn close(descriptors: std::ops::Range<i32>) {
     // SAFETY: nothing in this program owns them.
     descriptors.for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
 }

@@ -1,5 +1,7 @@
 //! What Linux does its own way.
 
+mod notes;
+
 use std::ffi::{CStr, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
 
@@ -7,6 +9,7 @@ use super::process::HEARTBEAT_NAME;
 use super::{Errno, checked, keeping_errno, read_file, until_nul};
 
 pub(super) use libc::__errno_location as errno;
+pub use notes::{find_in_directory, find_note, leave_note};
 
 /// The system's id and name for this thread. The name has at most 15 bytes.
 pub fn thread_identity(name: &mut [u8; 32]) -> (u32, &[u8]) {
@@ -75,6 +78,45 @@ pub(super) fn hold_lock(descriptor: c_int) {
         whole.l_type = libc::F_WRLCK as _;
         libc::fcntl(descriptor, libc::F_OFD_SETLK, &whole)
     });
+}
+
+/// Where a symbolic link points, as far as that fits; nothing if it cannot be read.
+fn read_link<'a>(link: &CStr, buffer: &'a mut [u8]) -> &'a [u8] {
+    // SAFETY: the path ends in a zero byte, and the length is the buffer's.
+    let length = checked(|| unsafe { libc::readlink(link.as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) });
+    &buffer[..length.unwrap_or(0) as usize]
+}
+
+pub(super) fn stderr_path(buffer: &mut [u8]) -> &[u8] {
+    read_link(c"/proc/self/fd/2", buffer)
+}
+
+/// Whether the program has pointed C's `stderr` at descriptor 2 anew, with `freopen`.
+#[cfg(target_env = "gnu")]
+pub(super) fn stderr_was_reopened() -> bool {
+    /// glibc sets this flag on each stream that it opens, but not on the three that a program starts with.
+    const TIED_PUT_GET: c_int = 0x400;
+    unsafe extern "C" {
+        static mut _IO_2_1_stderr_: c_int;
+    }
+    // SAFETY: this is the `FILE` that `stderr` starts as. It is never freed, and its first field is its flags.
+    keeping_errno(|| unsafe {
+        let stream = &raw mut _IO_2_1_stderr_;
+        stream.read_volatile() & TIED_PUT_GET != 0 && libc::fileno(stream.cast()) == libc::STDERR_FILENO
+    })
+}
+
+#[cfg(not(target_env = "gnu"))]
+pub(super) fn stderr_was_reopened() -> bool {
+    false
+}
+
+/// Makes a pipe hold so many bytes more. Returns whether it is a pipe, and the system allowed that.
+pub(super) fn widen_pipe(descriptor: c_int, bytes: usize) -> bool {
+    // SAFETY: the call touches no memory.
+    let control = |command, size: c_int| checked(|| unsafe { libc::fcntl(descriptor, command, size) }).ok();
+    let wanted = control(libc::F_GETPIPE_SZ, 0).and_then(|size| size.checked_add(bytes.try_into().ok()?));
+    wanted.and_then(|size| control(libc::F_SETPIPE_SZ, size)).is_some()
 }
 
 pub(super) fn name_this_thread(name: &CStr) {
