@@ -1,11 +1,15 @@
 //! Forks, `exec`, daemons, libraries, and regions in places where little is allowed.
 
 use std::fs;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 
 use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, run_files, wait_until};
 use probe_tests::scenario::{STATS, TRACE, counts, expected, label, row, rows};
 use probe_tests::{plugin, program, report_json};
 use serde_json::Value;
+
+const CUT: &str = "probe: the rest is cut, since stderr is non-blocking and is not being read";
 
 const CHECKPOINTS: &str = "PROBE_MODE=trace PROBE_CHECKPOINT=5ms";
 
@@ -170,7 +174,19 @@ fn a_non_blocking_stderr_gets_the_whole_table_or_a_word_that_it_is_cut() {
     });
     assert_eq!(rows(&short.went_well()), 1000);
     assert!(long.status.success() && rows(&long) < 8000);
-    assert_eq!(long.warnings(), ["probe: the rest is cut, since stderr is non-blocking and is not being read"]);
+    assert_eq!(long.warnings(), [CUT]);
+}
+
+#[test]
+fn a_non_blocking_socket_that_is_not_read_gets_that_word_too() {
+    let (ours, theirs) = UnixStream::pair().unwrap();
+    let status = program(env!("CARGO_BIN_EXE_ordeals"))
+        .args(["non-blocking-stderr", "8000"])
+        .env("PROBE_LEVEL", "all")
+        .stderr(OwnedFd::from(theirs))
+        .status();
+    assert!(status.unwrap().success());
+    assert_eq!(std::io::read_to_string(ours).unwrap().lines().last(), Some(CUT));
 }
 
 #[test]

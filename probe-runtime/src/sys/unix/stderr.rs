@@ -113,9 +113,20 @@ fn write_or_say_cut(mut rest: &[u8]) -> Result<(), Errno> {
     // The line is finished first, since the cut may be in the middle of a character.
     let mut end_of_line = rest.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let mut notice = "\nprobe: the rest is cut, since stderr is non-blocking and is not being read\n".as_bytes();
-    flavour::widen_pipe(STDERR, end_of_line.len() + notice.len());
+    if !flavour::widen_pipe(STDERR, end_of_line.len() + notice.len()) {
+        widen_socket();
+    }
     write_while_read(STDERR, &mut end_of_line, 0)?;
     write_while_read(STDERR, &mut notice, 0).map(drop)
+}
+
+/// If stderr is a socket, asks for a send buffer that is larger than any default. The system grants a part of it.
+fn widen_socket() {
+    let bytes: c_int = 4 << 20;
+    // SAFETY: the pointer and the length are of the same number.
+    keeping_errno(|| unsafe {
+        libc::setsockopt(STDERR, libc::SOL_SOCKET, libc::SO_SNDBUF, (&raw const bytes).cast(), size_of::<c_int>() as _)
+    });
 }
 
 /// Takes what it writes off `rest`. Returns `false` if the stream stayed full for `patience_ns`.
