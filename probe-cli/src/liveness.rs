@@ -1,7 +1,8 @@
 //! What has become of a process whose file does not say that it exited.
 //!
-//! A recorder holds a write lock on its file, which the system drops at its death, and also when it calls `exec` or
-//! closes its descriptors. So a held lock is proof of life, and a free one leaves the process table and the heartbeat.
+//! A recorder holds a write lock past the end of its file, which the system drops at its death, and also when it calls
+//! `exec` or closes its descriptors. So a held lock is proof of life, and a free one leaves the process table and the
+//! heartbeat.
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -92,13 +93,16 @@ fn sighting_in(stat: &str, birth: &str) -> Sighting {
     }
 }
 
-/// Whether a recorder holds this file's lock. Asking takes no lock, so it cannot disturb one that is starting.
+/// Whether a recorder holds this file's lock. The question is about that byte alone, since SMB answers it by locking
+/// the range for a moment, which would refuse the recorder's writes.
 #[cfg(target_os = "linux")]
 pub fn is_locked(file: &File) -> bool {
     use nix::fcntl::{FcntlArg, fcntl};
     use nix::libc::{F_RDLCK, F_UNLCK, SEEK_SET, flock};
+    use probe_format::layout::LOCKED_BYTE;
 
-    let mut lock = flock { l_type: F_RDLCK as _, l_whence: SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 };
+    let Ok(l_start) = LOCKED_BYTE.try_into() else { return false };
+    let mut lock = flock { l_type: F_RDLCK as _, l_whence: SEEK_SET as _, l_start, l_len: 1, l_pid: 0 };
     fcntl(file, FcntlArg::F_OFD_GETLK(&mut lock)).is_ok() && i32::from(lock.l_type) != F_UNLCK
 }
 

@@ -14,6 +14,9 @@ pub const MAGIC: u64 = u64::from_le_bytes(*b"\x89PROBE\r\n");
 pub const VERSION: u64 = 1;
 /// The ending of a run file's name.
 pub const EXTENSION: &str = "probe";
+/// The offset that a living recorder holds a lock on. It is past any data, since on SMB a lock refuses the reads and
+/// writes of every other descriptor, the recorder's own included.
+pub const LOCKED_BYTE: u64 = 1 << 62;
 
 /// The kind of a block that only fills a gap.
 pub const PADDING_KIND: u16 = 0;

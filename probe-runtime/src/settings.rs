@@ -22,6 +22,14 @@ pub enum Mode {
     Ring,
 }
 
+#[derive(Clone, Copy)]
+pub enum Checkpointing {
+    /// As the file system needs.
+    Auto,
+    Off,
+    EveryNs(u64),
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
     Off,
@@ -56,7 +64,7 @@ pub struct Settings {
     /// The share of the run's time that timing may take.
     pub budget_millionths: Option<u64>,
     pub trace_limit: u64,
-    pub checkpoint_ns: Option<u64>,
+    pub checkpointing: Checkpointing,
     pub forward: Wanted,
     pub spam: SpamRule,
 }
@@ -88,9 +96,11 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         keyword(value, &[("all", "*"), ("none", "-*")]).or_else(|| parse_globs(value))
     });
     let trace_limit = variables.get(c"PROBE_TRACE_LIMIT", "a size, as in `64M` or `10G`", values::size);
-    let checkpoint = "a duration above zero, as in `500ms`, `10s` or `5m`";
-    let checkpoint_ns =
-        variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| values::duration(value).ok().filter(|&ns| ns > 0));
+    let checkpoint = "a duration above zero, as in `500ms`, `10s` or `5m`, or `off`";
+    let checkpointing = variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| {
+        let every = || values::duration(value).ok().filter(|&ns| ns > 0).map(Checkpointing::EveryNs);
+        keyword(value, &[("off", Checkpointing::Off)]).or_else(every)
+    });
 
     let budget_millionths =
         variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", values::budget);
@@ -125,7 +135,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         filter,
         categories,
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
-        checkpoint_ns,
+        checkpointing: checkpointing.unwrap_or(Checkpointing::Auto),
         budget_millionths,
         forward,
         spam,

@@ -176,3 +176,17 @@ fn mounted_small_disk_fills_up() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs a mount; tests/tools/mounts.sh runs it"]
+fn mounted_btrfs_fills_up_under_a_file_that_was_written_out() {
+    let disk = std::env::var("BTRFS_MOUNT").unwrap();
+    for variables in MODES {
+        let directory = tempfile::tempdir_in(&disk).unwrap();
+        survives("disk-fills", &format!("{variables} PROBE_OUT={}", directory.path().display()), "No space left");
+        Traced::read(&run_files(directory.path())[0]);
+        drop(directory);
+        // The room of deleted files comes back with the next commit.
+        assert!(program("sync").args(["--file-system", &disk]).status().unwrap().success());
+    }
+}

@@ -1,5 +1,7 @@
 //! Rings, limits and checkpoints, the recorder's memory, and what happens past its bounds.
 
+use std::os::fd::AsRawFd;
+
 use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, run_files, wait_until};
 use probe_tests::scenario::{STATS, TRACE, counts, expected, row};
 use probe_tests::{profile_of, program};
@@ -139,6 +141,40 @@ fn mounted_network_file_system_gets_checkpoints_unasked() {
     assert!(!maps_its_file(&format!("{mount}/killed"), ""));
     run("crowd 3 50000", &format!("{TRACE} PROBE_OUT={mount}/exited")).went_well();
     assert_eq!(Traced::read(&run_files(format!("{mount}/exited").as_ref())[0]).calls("", "step"), 150_000);
+}
+
+#[test]
+#[ignore = "needs a mount; tests/tools/mounts.sh runs it"]
+fn mounted_btrfs_gets_checkpoints_unless_they_are_off() {
+    let mount = std::env::var("BTRFS_MOUNT").unwrap();
+    assert!(!maps_its_file(&format!("{mount}/unasked"), ""));
+    assert!(maps_its_file(&format!("{mount}/off"), "PROBE_CHECKPOINT=off"));
+}
+
+#[test]
+#[ignore = "needs a mount; tests/tools/mounts.sh runs it"]
+fn mounted_file_system_that_refuses_a_mapping_gets_checkpoints() {
+    let [allows, refuses] = ["NETWORK_MOUNT", "UNMAPPABLE_MOUNT"].map(|name| std::env::var(name).unwrap());
+    assert!(maps_its_file(&format!("{allows}/mapped"), "PROBE_CHECKPOINT=off"));
+    assert!(!maps_its_file(&format!("{refuses}/refused"), "PROBE_CHECKPOINT=off"));
+}
+
+/// On SMB a lock refuses the reads and writes of other descriptors, within its range.
+#[test]
+fn the_lock_of_a_living_recorder_covers_no_data() {
+    let started = start("hang", TRACE);
+    wait_until(|| !run_files(&started.path("probe-runs")).is_empty());
+    let file = std::fs::File::open(&run_files(&started.path("probe-runs"))[0]).unwrap();
+    let is_locked = |l_len| {
+        let mut lock = libc::flock { l_type: libc::F_RDLCK as _, l_whence: 0, l_start: 0, l_len, l_pid: 0 };
+        // SAFETY: the pointer is to a `flock`.
+        assert_eq!(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) }, 0);
+        i32::from(lock.l_type) != libc::F_UNLCK
+    };
+    // A length of zero has no end, which is how the first release asks.
+    let found = [1 << 60, 0].map(is_locked);
+    started.kill();
+    assert_eq!(found, [false, true]);
 }
 
 #[test]

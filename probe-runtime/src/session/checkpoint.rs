@@ -6,8 +6,38 @@
 use probe_format::layout::{Cursor, appended, header, live_chunk};
 
 use super::Segment;
-use crate::sys::{Errno, File};
+use crate::settings::Checkpointing;
+use crate::sys::{Errno, File, FileSystem};
 use crate::word::{Word, blocks};
+
+/// When the segments are copied.
+#[derive(Clone, Copy)]
+pub struct Checkpoints {
+    /// The longest time between two of them.
+    pub every_ns: u64,
+    /// They stand in for a mapping on a local disk. So there is one at each heartbeat, and none waits for the disk.
+    pub is_local: bool,
+}
+
+impl Checkpoints {
+    const LOCAL: Self = Self { every_ns: 1_000_000_000, is_local: true };
+    const NETWORK: Self = Self { every_ns: 5_000_000_000, is_local: false };
+
+    /// `None` if the file is to be mapped.
+    pub(super) fn choose(asked: Checkpointing, file_system: FileSystem, file: &File) -> Option<Self> {
+        match (asked, file_system) {
+            (Checkpointing::EveryNs(every_ns), _) => Some(Self { every_ns, is_local: false }),
+            (Checkpointing::Auto, FileSystem::Network) => Some(Self::NETWORK),
+            (Checkpointing::Auto, FileSystem::CopyOnWrite) => Some(Self::LOCAL),
+            _ => file.refuses_mapping().then_some(Self::NETWORK),
+        }
+    }
+
+    /// Whether a heartbeat so long after the last one takes another.
+    pub(super) fn is_due(self, since_ns: u64) -> bool {
+        self.is_local || since_ns >= self.every_ns
+    }
+}
 
 pub(super) fn copy_segment(file: &File, Segment { words, offset }: Segment) -> Result<(), Errno> {
     let Some(offset) = offset else { return Ok(()) };

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use probe_format::layout::{Checksum, header};
 
-use super::checkpoint::copy_segment;
+use super::checkpoint::{Checkpoints, copy_segment};
 use super::facts::Identity;
 use super::faults::tell;
 use super::place::{self, FileName, join};
@@ -17,14 +17,14 @@ use crate::settings::Settings;
 use crate::sys::{self, Errno};
 use crate::text::Quoted;
 
-const NETWORK_CHECKPOINT_NS: u64 = 5_000_000_000;
-
 pub struct RunFile {
     pub handle: sys::File,
     /// The file that `probe set` leaves.
     pub request: &'static CStr,
-    /// If set, the segments are anonymous memory, which is copied to the file this often.
-    pub checkpoint_ns: Option<u64>,
+    /// If set, the segments are anonymous memory, which is copied to the file.
+    pub checkpoints: Option<Checkpoints>,
+    /// The latest checkpoint failed, as one does on a full disk that copies on write.
+    is_behind: AtomicBool,
     draft: &'static CStr,
     /// The first offset that no one has claimed.
     end: AtomicU64,
@@ -57,11 +57,12 @@ impl RunFile {
         let name = FileName { program: identity.program, rank: settings.placement.map(|placement| placement.rank) };
         let (directory, path) = place::prepare(directory, name, arena)?;
         let (draft, request) = (join(arena, &[path.to_bytes(), b".new"])?, join(arena, &[path.to_bytes(), b".set"])?);
-        let on_network = || sys::is_network_file_system(directory).then_some(NETWORK_CHECKPOINT_NS);
+        let handle = sys::File::create(draft, path)?;
         let file = Self {
-            handle: sys::File::create(draft, path)?,
+            checkpoints: Checkpoints::choose(settings.checkpointing, sys::file_system(directory), &handle),
+            is_behind: AtomicBool::new(false),
+            handle,
             request,
-            checkpoint_ns: settings.checkpoint_ns.or_else(on_network),
             draft,
             end: AtomicU64::new(0),
             appending: AtomicU64::new(0),
@@ -74,7 +75,7 @@ impl RunFile {
 
     /// Gives the file its name, now that a reader would find a header in it.
     pub(super) fn reveal(&self, session: &Session) {
-        let written = if self.checkpoint_ns.is_some() { self.copy_out(session) } else { Ok(()) };
+        let written = if self.checkpoints.is_some() { self.copy_out(session) } else { Ok(()) };
         if self.report(written.and_then(|()| self.handle.reveal(self.draft))).is_none() {
             self.handle.discard(self.draft);
         }
@@ -96,7 +97,9 @@ impl RunFile {
 
     /// Whether a reader would find no file, or one that lacks some statistics.
     pub(super) fn lacks_statistics(&self, session: &Session) -> bool {
-        self.handle.length().is_err() || session.segments().any(|segment| segment.offset.is_none())
+        self.is_behind.load(Relaxed)
+            || self.handle.length().is_err()
+            || session.segments().any(|segment| segment.offset.is_none())
     }
 
     /// Makes the file longer, unless that has failed before.
@@ -114,7 +117,7 @@ impl RunFile {
         let (Ok(end) | Err(end)) = self.end.fetch_update(SeqCst, SeqCst, |end| Some(aligned(end) + bytes as u64));
         let offset = aligned(end);
         self.handle.reserve(offset, bytes)?;
-        let words = match self.checkpoint_ns {
+        let words = match self.checkpoints {
             Some(_) => sys::map_words(bytes).ok_or(Errno::NO_MEMORY)?,
             None => self.handle.map(offset, bytes)?,
         };
@@ -146,17 +149,17 @@ impl RunFile {
 
     /// Copies the segments out, if they are not mapped.
     pub fn checkpoint(&self, session: &Session) {
-        if self.checkpoint_ns.is_some()
+        if self.checkpoints.is_some()
             && let Ok(sealed) = self.sealed.lock()
             && !*sealed
         {
-            self.report(self.copy_out(session));
+            self.is_behind.store(self.report(self.copy_out(session)).is_none(), Relaxed);
         }
     }
 
     fn copy_out(&self, session: &Session) -> Result<(), Errno> {
         session.segments().try_for_each(|segment| copy_segment(&self.handle, segment))?;
-        self.handle.sync()
+        if self.checkpoints.is_some_and(|plan| plan.is_local) { Ok(()) } else { self.handle.sync() }
     }
 
     /// Ends all change to the statistics, which threads that still run might make, and stores their checksum.
@@ -167,7 +170,7 @@ impl RunFile {
             |segment: Segment| segment.offset.map_or(Ok(()), |offset| self.handle.freeze(offset, segment.words));
         let frozen = self.handle.length().and_then(|length| {
             session.header[header::SEALED_BYTES].set(length);
-            if self.checkpoint_ns.is_some() { self.copy_out(session) } else { session.segments().try_for_each(freeze) }
+            if self.checkpoints.is_some() { self.copy_out(session) } else { session.segments().try_for_each(freeze) }
         });
         let checksum = frozen.and_then(|()| self.checksum(session));
         self.report(checksum.and_then(|checksum| self.handle.write(header::SEAL as u64 * 8, &checksum.to_le_bytes())));

@@ -32,8 +32,9 @@ fn run() {
         loop {
             // Often at first, so that the end of a killed run is known to a twentieth of its length.
             let pause = ((sys::monotonic_ns() - started) / 20).clamp(SHORTEST_NS, LONGEST_NS);
-            let until_checkpoint =
-                file.checkpoint_ns.map(|every| checkpointed.saturating_add(every).saturating_sub(sys::monotonic_ns()));
+            let until_checkpoint = file
+                .checkpoints
+                .map(|plan| checkpointed.saturating_add(plan.every_ns).saturating_sub(sys::monotonic_ns()));
             sys::sleep(pause.min(until_checkpoint.unwrap_or(pause)).max(SHORTEST_NS));
             if state::with(|state| state.running_session().map(Session::beat)).flatten().is_none() {
                 return;
@@ -44,7 +45,7 @@ fn run() {
             }
             // `probe set` is waiting for the answer, which only a checkpoint shows.
             let answered = request.look(session, file.request).is_some();
-            if file.checkpoint_ns.is_some_and(|every| answered || sys::monotonic_ns() - checkpointed >= every) {
+            if file.checkpoints.is_some_and(|plan| answered || plan.is_due(sys::monotonic_ns() - checkpointed)) {
                 file.checkpoint(session);
                 checkpointed = sys::monotonic_ns();
             }

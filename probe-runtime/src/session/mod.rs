@@ -98,10 +98,11 @@ impl Session {
         let flags = [
             (flag::TRACED, session.sink.is_some()),
             (flag::RING, session.sink.is_some() && settings.mode == Mode::Ring),
-            (flag::CHECKPOINTS, session.file.as_ref().is_some_and(|file| file.checkpoint_ns.is_some())),
+            (flag::CHECKPOINTS, session.file.as_ref().is_some_and(|file| file.checkpoints.is_some())),
         ];
         flags.into_iter().filter(|&(_, set)| set).for_each(|(flag, _)| session.flag(flag));
-        header[header::CHECKPOINT_NS].set(session.file.as_ref().and_then(|file| file.checkpoint_ns).unwrap_or(0));
+        header[header::CHECKPOINT_NS]
+            .set(session.file.as_ref().and_then(|file| file.checkpoints).map_or(0, |plan| plan.every_ns));
         header[header::BUDGET].set(settings.budget_millionths.unwrap_or(0));
         write_reading(&header[header::FIRST_READING..], first_reading);
         session.add_segment(first)?;

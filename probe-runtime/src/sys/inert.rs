@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 use std::{fmt, io};
 
+use super::FileSystem;
 use crate::word::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +68,7 @@ inert! {
     fn remove(&CStr);
     fn current_directory(&mut [u8]) -> Result<&[u8], Errno> = Err(Errno);
     fn make_directories(&[u8], &mut [u8]) -> Result<(), Errno> = Err(Errno);
-    fn is_network_file_system(&CStr) -> bool = false;
+    fn file_system(&CStr) -> FileSystem = FileSystem::Plain;
     fn at_exit(extern "C" fn());
     fn at_fork(extern "C" fn(), extern "C" fn(), extern "C" fn());
     fn spawn_quiet(fn()) -> bool = false;
@@ -106,6 +107,7 @@ impl File {
         fn path() -> &'static CStr;
         fn length() -> Result<u64, Errno>;
         fn reserve(u64, usize) -> Result<(), Errno>;
+        fn refuses_mapping() -> bool;
         fn map(u64, usize) -> Result<&'static [Word], Errno>;
         fn freeze(u64, &'static [Word]) -> Result<(), Errno>;
         fn write(u64, &[u8]) -> Result<(), Errno>;

@@ -8,3 +8,15 @@
 mod platform;
 
 pub use platform::*;
+
+/// What a file system means for a shared mapping of a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux tells them apart"))]
+pub enum FileSystem {
+    /// Space that is reserved takes every later store.
+    Plain,
+    /// Each store to a page that has been written out needs fresh space, and is a SIGBUS if the disk is full.
+    CopyOnWrite,
+    /// A store can fault when the server is away, and other hosts do not see it.
+    Network,
+}

@@ -145,6 +145,11 @@ impl File {
         (0..bytes).step_by(ZEROS.len()).try_for_each(|at| self.write(offset + at as u64, &ZEROS))
     }
 
+    /// Whether its file system has no shared mappings, as 9P without a cache and FUSE with direct I/O.
+    pub fn refuses_mapping(&self) -> bool {
+        self.descriptor().and_then(memory::try_sharing).is_err_and(|error| error != Errno::NO_MEMORY)
+    }
+
     pub fn map(&self, offset: u64, bytes: usize) -> Result<&'static [Word], Errno> {
         memory::map_shared(self.descriptor()?, offset, bytes)
     }

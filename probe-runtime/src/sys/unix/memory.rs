@@ -58,6 +58,14 @@ pub(super) fn map_shared(descriptor: c_int, offset: u64, bytes: usize) -> Result
     map_fresh_words(bytes, libc::MAP_SHARED, (descriptor, offset))
 }
 
+/// Maps a page of a file as [`map_shared`] would, and lets it go untouched.
+pub(super) fn try_sharing(descriptor: c_int) -> Result<(), Errno> {
+    // SAFETY: there is no `MAP_FIXED`.
+    let start = unsafe { map(ptr::null(), 1, libc::MAP_SHARED, (descriptor, 0)) }?;
+    drop(Reserve { start: start.addr(), bytes: 1 });
+    Ok(())
+}
+
 /// Puts zeroed memory in the place of a whole mapping of words.
 pub fn blank(words: &'static [Word]) {
     // SAFETY: the range is a mapping of ours, and atomics may change under their users.

@@ -13,7 +13,7 @@ mod stderr;
 use std::fmt;
 
 pub use file::{File, current_directory, make_directories, read_file, read_own_file, remove};
-pub use flavour::{arguments, image_id, is_network_file_system, only_heartbeats_remain, thread_identity};
+pub use flavour::{arguments, file_system, image_id, only_heartbeats_remain, thread_identity};
 pub use flavour::{find_in_directory, find_note, leave_note};
 pub use library::Library;
 pub use memory::{Reserve, blank, map_private, map_words};

@@ -14,6 +14,7 @@ pub(super) use libc::__errno_location as errno;
 pub(super) use libc::__error as errno;
 
 use super::Errno;
+use crate::sys::FileSystem;
 
 /// There is no portable id or name for a thread.
 pub fn thread_identity(_: &mut [u8; 32]) -> (u32, &[u8]) {
@@ -33,8 +34,8 @@ pub fn image_id() -> u64 {
     *ID.get_or_init(|| (super::unix_ns() ^ u64::from(std::process::id()) << 32) & u64::MAX >> 16)
 }
 
-pub fn is_network_file_system(_: &CStr) -> bool {
-    false
+pub fn file_system(_: &CStr) -> FileSystem {
+    FileSystem::Plain
 }
 
 pub(super) fn reserve(_: c_int, _: u64, _: usize) -> Result<bool, Errno> {

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Barrier;
-use std::{fs, thread};
+use std::{fs, io, thread};
 
 use probe::Region;
 use probe_tests::ordeal::run_files;
@@ -21,6 +21,7 @@ pub fn scenario(name: &str) -> Option<fn()> {
         "copied-over" => {
             || work(|| {}, || _ = fs::copy("/proc/version", &run_files("probe-runs".as_ref())[0]).unwrap())
         }
+        "disk-fills" => || work(|| {}, fill_disk),
         "memory-limit" => || hungry(0),
         "later-memory-limit" => || hungry(1000),
         "tight-exit" => tight_exit,
@@ -46,6 +47,18 @@ fn finish() {
 
 fn limit_files() {
     limit(libc::RLIMIT_FSIZE as _, argument(2));
+}
+
+/// Takes all room on the disk of the run file, after that has been written out, as it is within a minute of any run.
+fn fill_disk() {
+    let directory = std::path::PathBuf::from(std::env::var_os("PROBE_OUT").unwrap());
+    let mut ballast = fs::File::create(directory.join("ballast")).unwrap();
+    // Writing out frees what was set aside for it, so it takes several rounds.
+    for _ in 0..5 {
+        run_files(&directory).iter().for_each(|file| fs::File::open(file).unwrap().sync_all().unwrap());
+        let _ = ballast.sync_all();
+        assert_eq!(io::copy(&mut io::repeat(1), &mut ballast).unwrap_err().kind(), io::ErrorKind::StorageFull);
+    }
 }
 
 fn read_only() {

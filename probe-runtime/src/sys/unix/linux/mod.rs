@@ -1,13 +1,17 @@
 //! What Linux does its own way.
 
+mod file_systems;
 mod notes;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
 
+use probe_format::layout::LOCKED_BYTE;
+
 use super::process::HEARTBEAT_NAME;
 use super::{Errno, checked, keeping_errno, read_file, until_nul};
 
+pub use file_systems::file_system;
 pub(super) use libc::__errno_location as errno;
 pub use notes::{find_in_directory, find_note, leave_note};
 
@@ -38,29 +42,6 @@ pub fn image_id() -> u64 {
     hasher.finish() >> 16
 }
 
-/// Whether a shared mapping of a file there would be unsafe, and unseen by other hosts.
-pub fn is_network_file_system(directory: &CStr) -> bool {
-    const NFS: u32 = 0x6969;
-    const LUSTRE: u32 = 0x0bd0_0bd0;
-    const GPFS: u32 = 0x4750_4653;
-    const BEEGFS: u32 = 0x1983_0326;
-    const PANFS: u32 = 0xaad7_aaea;
-    const CEPH: u32 = 0x00c3_6400;
-    const SMB: [u32; 3] = [0x517b, 0xff53_4d42, 0xfe53_4d42];
-    const AFS: u32 = 0x5346_414f;
-    const PLAN_9: u32 = 0x0102_1997;
-    // DAOS, GlusterFS and sshfs are behind it.
-    const FUSE: u32 = 0x6573_5546;
-    // SAFETY: zeros are a valid `statfs`, which the call fills in.
-    let kind = unsafe {
-        let mut found: libc::statfs = std::mem::zeroed();
-        checked(|| libc::statfs(directory.as_ptr(), &mut found)).map(|_| found.f_type as u32)
-    };
-    kind.is_ok_and(|kind| {
-        [NFS, LUSTRE, GPFS, BEEGFS, PANFS, CEPH, AFS, PLAN_9, FUSE].contains(&kind) || SMB.contains(&kind)
-    })
-}
-
 /// Reserves disk space, so that a store to a mapping of it cannot fault. `false` if the file system has no such call.
 pub(super) fn reserve(descriptor: c_int, offset: u64, bytes: usize) -> Result<bool, Errno> {
     // SAFETY: the call touches no memory.
@@ -72,11 +53,13 @@ pub(super) fn reserve(descriptor: c_int, offset: u64, bytes: usize) -> Result<bo
 
 /// Takes the lock that tells readers that the process lives. It belongs to the descriptor, and ends with it.
 pub(super) fn hold_lock(descriptor: c_int) {
-    // SAFETY: zeros are a valid `flock`, and stand for the whole file.
+    // Without 64-bit offsets there is no lock, and readers go by the table of processes.
+    let Ok(start) = LOCKED_BYTE.try_into() else { return };
+    // SAFETY: zeros are a valid `flock`.
     keeping_errno(|| unsafe {
-        let mut whole: libc::flock = std::mem::zeroed();
-        whole.l_type = libc::F_WRLCK as _;
-        libc::fcntl(descriptor, libc::F_OFD_SETLK, &whole)
+        let mut lock: libc::flock = std::mem::zeroed();
+        (lock.l_type, lock.l_start, lock.l_len) = (libc::F_WRLCK as _, start, 1);
+        libc::fcntl(descriptor, libc::F_OFD_SETLK, &lock)
     });
 }
 
