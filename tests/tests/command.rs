@@ -1,13 +1,14 @@
 //! `probe run`, `report` and `list` on real programs: finding runs, JSON, statuses, signals and bad input.
 
+#[cfg(target_os = "linux")]
+#[path = "command/signals.rs"]
+mod signals;
+
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use nix::sys::signal::{self, SigHandler, Signal, kill, killpg};
-use nix::unistd::Pid;
 use probe_tests::{probe, program, report_json};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -132,22 +133,6 @@ fn run_passes_on_the_status_and_says_when_there_is_no_run_file() {
     let ran = finish(&mut probe_in(&directory, &["run", "sh", "-c", "kill -KILL $$"]));
     assert_eq!(ran.status, Some(128 + 9));
     assert!(ran.stderr.contains("SIGKILL") && ran.stderr.contains("wrote no run file"), "{}", ran.stderr);
-}
-
-#[test]
-fn run_outlives_ctrl_c_and_forwards_termination() {
-    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
-        let directory = tempdir().unwrap();
-        let mut command = probe_in(&directory, &["run", WORKLOAD, "wait"]);
-        // SAFETY: `signal` is async-signal-safe. A test run in the background, or under `nohup`, ignores some of these.
-        unsafe { command.pre_exec(move || Ok(signal::signal(signal, SigHandler::SigDfl).map(drop)?)) };
-        let mut child = waiting(command.process_group(0));
-        let (pid, _input) = (Pid::from_raw(child.id().cast_signed()), child.stdin.take());
-        if signal == Signal::SIGINT { killpg(pid, signal) } else { kill(pid, signal) }.unwrap();
-        let ran = Ran::from(child.wait_with_output().unwrap());
-        assert_eq!(ran.status, Some(128 + signal as i32), "{}", ran.stderr);
-        assert!(ran.stderr.contains("workload (killed)") && ran.stderr.contains("open calls"), "{}", ran.stderr);
-    }
 }
 
 #[test]

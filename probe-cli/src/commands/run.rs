@@ -74,8 +74,8 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
     let amounts = amounts(args);
     let earlier = runs::files_in(&directory)?;
 
-    let (supervisor, absolute) = (Supervisor::new()?, path::absolute(&directory)?);
-    let run_as = |variable: &str| {
+    let (mut supervisor, absolute) = (Supervisor::new()?, path::absolute(&directory)?);
+    let mut run_as = |variable: &str| {
         let status = supervisor.run_to_end(command(args, &absolute, variable, view).envs(amounts.clone()));
         status.with_context(|| format!("cannot run `{}`", args.command[0].display()))
     };
@@ -84,21 +84,19 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
         Some(repeats) => repeat(repeats, name, &earlier, run_as)?,
     };
 
-    let signal = supervise::fatal_signal(status);
-    if let Some(signal) = &signal {
-        warn(format_args!("the command was ended by {signal}"));
-    }
-    let outcome = new_files(&directory, &earlier, name).and_then(|files| {
+    let conclude = || {
+        let signal = supervise::fatal_signal(status);
+        if let Some(signal) = &signal {
+            warn(format_args!("the command was ended by {signal}"));
+        }
+        let files = new_files(&directory, &earlier, name)?;
         if signal.is_some() {
             wait_for_deaths(&files);
         }
         view.map_or(Ok(()), |view| report(args, &files, view, &directory, name))
-    });
+    };
     // Whatever went wrong with the report, the status is the command's.
-    if let Err(error) = outcome {
-        warn(format_args!("{error:#}"));
-    }
-    Ok(ExitCode::from(supervise::exit_code(status)))
+    Ok(supervisor.finish(status, || conclude().unwrap_or_else(|error| warn(format_args!("{error:#}"))))?)
 }
 
 /// Stops at the first failure. The numbers go on from the run's earlier repeats, so that two programs can take turns.
@@ -106,7 +104,7 @@ fn repeat(
     repeats: u32,
     name: &str,
     earlier: &[PathBuf],
-    run_as: impl Fn(&str) -> Result<ExitStatus>,
+    mut run_as: impl FnMut(&str) -> Result<ExitStatus>,
 ) -> Result<ExitStatus> {
     let facts = earlier.iter().filter_map(|path| Some(runs::identify(path).ok()?.facts));
     let last = facts.filter(|facts| facts.run == name).filter_map(|facts| facts.repeat).max().unwrap_or(0);

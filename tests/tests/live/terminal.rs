@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -61,9 +61,9 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn ends_restored(&mut self, status: i32) {
+    fn ends_restored(&mut self, status: ExitStatus) {
         until("the command has ended", || self.child.try_wait().unwrap().is_some());
-        assert_eq!(self.child.wait().unwrap().code(), Some(status));
+        assert_eq!(self.child.wait().unwrap(), status);
         let cooked = LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::ISIG;
         assert!(tcgetattr(&self.keyboard).unwrap().local_flags.contains(cooked));
         let in_use = |screen: &vt100::Screen| screen.alternate_screen() || screen.hide_cursor();
@@ -95,7 +95,7 @@ fn top_follows_a_run_to_its_end_and_restores_the_terminal() {
     second.kill();
     terminal.shows("The program was killed.");
     terminal.press("q");
-    terminal.ends_restored(0);
+    terminal.ends_restored(ExitStatus::default());
 
     for key in [Some("\x03"), None] {
         let mut terminal = top();
@@ -104,7 +104,7 @@ fn top_follows_a_run_to_its_end_and_restores_the_terminal() {
             Some(key) => terminal.press(key),
             None => kill(Pid::from_raw(terminal.child.id().cast_signed()), Signal::SIGTERM).unwrap(),
         }
-        terminal.ends_restored(0);
+        terminal.ends_restored(ExitStatus::default());
     }
 
     let (status, _, advice) = outcome(probe().arg("top").arg(directory.path()));
@@ -143,7 +143,7 @@ fn run_reports_after_ctrl_c_also_if_the_command_has_left_the_terminals_group() {
         terminal.shows("ready");
         terminal.press("\x03");
         terminal.shows("live (killed)");
-        terminal.ends_restored(130);
+        terminal.ends_restored(ExitStatus::from_raw(libc::SIGINT));
     }
 }
 
@@ -156,7 +156,7 @@ fn run_passes_on_an_interrupt_that_it_alone_got_also_through_a_shell() {
         let mut run = Live::of(command.stderr(Stdio::from(File::create(&log).unwrap())));
         run.signal(Signal::SIGINT);
         until("`probe run` has ended", || run.child.try_wait().unwrap().is_some());
-        assert_eq!(run.child.wait().unwrap().code(), Some(130));
+        assert_eq!(run.child.wait().unwrap().signal(), Some(libc::SIGINT));
         assert!(fs::read_to_string(log).unwrap().contains("live (killed)"));
     }
 }
