@@ -59,6 +59,7 @@ mod site;
 mod snapshot;
 mod stack;
 mod state;
+mod status;
 #[allow(unsafe_code)]
 mod sys;
 mod table;

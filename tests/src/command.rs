@@ -10,8 +10,22 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::Value;
 
 /// Our own variables, and those of MPI launchers and schedulers.
-const CLEARED_PREFIXES: [&str; 12] =
-    ["PROBE_", "OMPI_", "PMI_", "PMIX_", "SLURM_", "MV2_", "PALS_", "ALPS_", "FLUX_", "PBS_", "LSB_", "JSM_"];
+const CLEARED_PREFIXES: [&str; 14] = [
+    "PROBE_",
+    "OMPI_",
+    "MPI_LOCAL",
+    "PMI_",
+    "PMIX_",
+    "SLURM_",
+    "MV2_",
+    "PALS_",
+    "ALPS_",
+    "FLUX_",
+    "PBS_",
+    "LSB_",
+    "JSM_",
+    "TORCHELASTIC_",
+];
 const CLEARED_NAMES: [&str; 3] = ["SCOREPLVL", "COLUMNS", "NO_COLOR"];
 
 /// A program, such as `env!("CARGO_BIN_EXE_name")`, in a clean environment.

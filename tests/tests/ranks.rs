@@ -1,9 +1,11 @@
 //! Ranks without MPI: the launchers' variables, the spread of each row, absent ranks, and the reduction.
 
 use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use probe_format::process::{Identity, Liveness, State};
+use probe_format::process::{Facts, Identity, Liveness, State};
 use probe_format::profile::Reduction;
 use probe_format::text::{Options, View, render};
 use probe_format::{Image, Process, layout};
@@ -11,12 +13,16 @@ use probe_tests::{probe, profile_of, program, report_json};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
-/// Runs one process, and returns its stderr.
-fn start(directory: &Path, variables: &str, regions: &str) -> String {
+fn process(directory: &Path, variables: &str) -> Command {
     let variables = variables.split_whitespace().map(|pair| pair.split_once('=').unwrap());
     let mut command = program(env!("CARGO_BIN_EXE_rank"));
-    command.current_dir(directory).env("PROBE_OUT", directory).envs(variables).args(regions.split_whitespace());
-    String::from_utf8(command.output().unwrap().stderr).unwrap()
+    command.current_dir(directory).env("PROBE_OUT", directory).envs(variables);
+    command
+}
+
+/// Runs one process, and returns its stderr.
+fn start(directory: &Path, variables: &str, regions: &str) -> String {
+    String::from_utf8(process(directory, variables).args(regions.split_whitespace()).output().unwrap().stderr).unwrap()
 }
 
 fn job(size: u32, processes: &[(u32, &str)]) -> TempDir {
@@ -65,13 +71,91 @@ fn the_innermost_launcher_gives_the_rank_the_size_and_the_job() {
         ("PMI_RANK=-1 PMI_SIZE=2".to_owned(), None, None, None),
         ("PMI_RANK=2 PMI_SIZE=0".to_owned(), Some(2), None, None),
     ];
+    assert_placements(&cases);
+}
+
+/// Variables, and the rank, the size and the run that they give.
+type Case = (String, Option<u32>, Option<u32>, Option<&'static str>);
+
+fn assert_placements(cases: &[Case]) {
     for (variables, rank, size, run) in cases {
-        let directory = tempdir().unwrap();
-        start(directory.path(), &variables, "");
-        let facts = &profile_of(directory.path()).processes[0].facts;
+        let facts = facts(variables);
         let named = (!facts.is_own_run()).then_some(&*facts.run);
-        assert_eq!((facts.rank, facts.size, named), (rank, size, run), "{variables}");
+        assert_eq!((facts.rank, facts.size, named), (*rank, *size, *run), "{variables}");
     }
+}
+
+fn facts(variables: &str) -> Facts {
+    let directory = tempdir().unwrap();
+    let mut command = process(directory.path(), variables);
+    // SAFETY: `setsid` is async-signal-safe. A launcher's task has no terminal, even if these tests have one.
+    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }.output().unwrap();
+    profile_of(directory.path()).processes.remove(0).facts
+}
+
+#[test]
+fn slurms_shells_are_no_ranks_and_its_steps_are_its_own_whichever_protocol_it_speaks() {
+    let task = |rank, step, size| {
+        format!("SLURM_JOB_ID=7 SLURM_PROCID={rank} SLURM_STEP_ID={step} SLURM_STEP_NUM_TASKS={size}")
+    };
+    for protocol in [
+        "",
+        "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.2",
+        "PMI_RANK=0 PMI_SIZE=4 PMI_JOBID=7.2",
+        "PMI_RANK=0 PMI_SIZE=4 PMI_JOBID=7 PALS_RANKID=0 PALS_APID=7.2",
+        "ALPS_APP_PE=0 ALPS_APP_ID=20000000007",
+    ] {
+        let terminal = format!("{protocol} SLURM_PTY_PORT=4000");
+        assert_placements(&[
+            (format!("{} {protocol} SLURM_RESTART_COUNT=1", task(0, 2, 4)), Some(0), Some(4), Some("slurm-7-2-1")),
+            (format!("{} {terminal}", task(0, 2, 1)), None, None, None),
+            (format!("{} {protocol}", task(0, -6, 4)), None, None, None),
+            (format!("{} {protocol}", task(0, -5, 4)), None, None, None),
+            // A step that was started from the terminal inherits the rest.
+            (format!("{} {terminal}", task(0, 3, 4)), Some(0), Some(4), Some("slurm-7-3")),
+            (format!("{} {terminal}", task(1, 3, 4)), Some(1), Some(4), Some("slurm-7-3")),
+        ]);
+    }
+}
+
+#[test]
+fn flux_cray_and_hydra_are_known_alone_and_together() {
+    let flux = "FLUX_TASK_RANK=1 FLUX_JOB_SIZE=3 FLUX_JOB_ID=ƒ2x";
+    let (nested, pals) = (format!("{flux} FLUX_JOB_ID_PATH=/ƒA/ƒ2x"), "PALS_RANKID=1 PALS_APID=7f-3a");
+    let proxy =
+        "SLURM_PROCID=0 SLURM_JOB_ID=7 SLURM_STEP_ID=2 SLURM_STEP_NUM_TASKS=2 PMI_JOBID=7.2 PMI_RANK=0 PMI_SIZE=2";
+    assert_placements(&[
+        (format!("{flux} FLUX_JOB_ID_PATH=/ƒ2x"), Some(1), Some(3), Some("flux-ƒ2x")),
+        (format!("{nested} PMI_RANK=1 PMI_SIZE=3 {pals}"), Some(1), Some(3), Some("flux-ƒA/ƒ2x")),
+        (format!("{nested} PMIX_RANK=1 PMIX_NAMESPACE=ƒ2x"), Some(1), Some(3), Some("pmix-ƒ2x-ƒA/ƒ2x")),
+        (pals.to_owned(), Some(1), None, Some("pals-7f-3a")),
+        (format!("{pals} PMI_RANK=1 PMI_SIZE=4"), Some(1), Some(4), Some("pals-7f-3a")),
+        (format!("{pals} SLURM_PROCID=0 SLURM_JOB_ID=7"), Some(1), None, Some("pals-7f-3a")),
+        ("ALPS_APP_PE=5 ALPS_APP_ID=81".to_owned(), Some(5), None, Some("alps-81")),
+        ("PMI_ID=3 PMI_PORT=n1:4000".to_owned(), Some(3), None, None),
+        (format!("{proxy} PMI_ID=0 MPI_LOCALNRANKS=2"), Some(0), None, None),
+        (format!("{proxy} PMI_ID=1 MPI_LOCALNRANKS=2"), Some(1), None, None),
+        (format!("{proxy} MPI_LOCALNRANKS=2"), Some(0), Some(2), None),
+        (format!("{proxy} MPI_LOCALNRANKS=1"), Some(0), Some(2), Some("slurm-7-2")),
+    ]);
+}
+
+#[test]
+fn torchrun_names_a_job_only_where_it_has_something_to_tell_launches_apart() {
+    let agent = "SLURM_PROCID=1 SLURM_JOB_ID=7 SLURM_STEP_ID=2 SLURM_STEP_NUM_TASKS=2";
+    let worker = "RANK=1 WORLD_SIZE=2 LOCAL_WORLD_SIZE=1 MASTER_PORT=4000 TORCHELASTIC_RESTART_COUNT=0";
+    assert_placements(&[
+        (worker.to_owned(), None, None, None),
+        (format!("{agent} {worker} TORCHELASTIC_RUN_ID=none"), Some(1), Some(2), None),
+        (format!("{agent} {worker} TORCHELASTIC_RUN_ID=7"), Some(1), Some(2), Some("torch-7-4000-0")),
+        (format!("{worker} TORCHELASTIC_RUN_ID=7 SLURM_RESTART_COUNT=1"), Some(1), Some(2), Some("torch-7-4000-0-1")),
+    ]);
+    let on_one_machine = |(launch, attempt, rank)| {
+        let file = format!("TORCHELASTIC_ERROR_FILE=/tmp/{launch}/attempt_{attempt}/{rank}/error.json");
+        facts(&format!("RANK={rank} WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none {file}")).run
+    };
+    let runs = [("a", 0, 0), ("a", 0, 1), ("a", 1, 0), ("b", 0, 0)].map(on_one_machine);
+    assert!(runs[0] == runs[1] && runs[0] != runs[2] && runs[0] != runs[3], "{runs:?}");
 }
 
 #[test]

@@ -7,14 +7,12 @@ use probe_format::layout::fact;
 use super::Store;
 use crate::arena::Arena;
 use crate::settings::{Level, Settings};
+use crate::status::{Field, Status};
 use crate::sys;
 use crate::text::{Bounded, Lossy};
 
 /// A longer command line is cut.
 const MAX_COMMAND_BYTES: usize = 32 << 10;
-/// Fields of `/proc/self/stat`, counted from 1.
-const SESSION: usize = 6;
-const START_TIME: usize = 22;
 
 pub struct Identity {
     /// Each ended by a zero byte.
@@ -41,14 +39,14 @@ impl Identity {
         let mut buffer = [0; 1024];
         publish("host", &Lossy(sys::host_name(&mut buffer)));
         publish("boot", &Lossy(sys::read_file(c"/proc/sys/kernel/random/boot_id", &mut buffer).trim_ascii()));
-        let status = sys::read_file(c"/proc/self/stat", &mut buffer);
-        publish("birth", &Lossy(field(status, START_TIME)));
+        let status = Status::read(&mut buffer);
+        publish("birth", &Lossy(status.field(Field::StartTime)));
         publish("image", &format_args!("{:012x}", sys::image_id()));
         if let Some(placement) = settings.placement {
             publish("rank", &placement.rank);
             placement.size.inspect(|size| publish("size", size));
             // MPICH names no job, but starts each rank in a session of its own, which a script's programs share.
-            publish("launch", &Lossy(placement.job.map_or_else(|| field(status, SESSION), str::as_bytes)));
+            publish("launch", &Lossy(placement.job.map_or_else(|| status.field(Field::Session), str::as_bytes)));
         }
         if let Some(Level::UpTo(level)) = settings.level {
             publish("level", &level);
@@ -60,10 +58,4 @@ impl Identity {
         settings.filter.inspect(|filter| store.texts(fact::KIND, "filter", filter));
         settings.categories.inspect(|categories| store.texts(fact::KIND, "categories", categories));
     }
-}
-
-/// The second field is a name in parentheses, which may hold anything.
-fn field(status: &[u8], number: usize) -> &[u8] {
-    let after_name = status.rsplit(|&byte| byte == b')').next().unwrap_or_default();
-    after_name.trim_ascii().split(|&byte| byte == b' ').nth(number - 3).unwrap_or_default()
 }
