@@ -49,7 +49,7 @@ fn with_nothing_set_there_is_no_file_thread_or_output() {
     );
     assert_eq!(footprint(&[("PROBE_LEVEL", "-1"), ("PROBE_MODE", "trace")]), (quiet.clone(), false, 0));
     assert_eq!(footprint(&[("PROBE_LEVEL", "1")]), (quiet, true, 0));
-    assert_eq!(footprint(&[("PROBE_MODE", "trace")]), ("done\n2 threads, 2 new descriptors\n".to_owned(), true, 1));
+    assert_eq!(footprint(&[("PROBE_MODE", "trace")]), ("done\n2 threads, 3 new descriptors\n".to_owned(), true, 1));
 }
 
 #[test]

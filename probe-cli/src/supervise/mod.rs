@@ -53,7 +53,7 @@ impl Supervisor {
         Ok(Self { inherited_mask, ignored_for_child, ending, interruption: None })
     }
 
-    /// Waits for the command to end. After a request to end it is not started, and has the status of one that died of it.
+    /// Waits for the command to end. After a request to end it does not start, and has the status of dying of it.
     pub fn run_to_end(&mut self, command: &mut Command) -> io::Result<ExitStatus> {
         self.take_pending()?;
         if let Some(signal) = self.interruption {
@@ -134,7 +134,7 @@ impl Child {
     /// Its status, once it has ended.
     fn look(&mut self) -> io::Result<Option<ExitStatus>> {
         let (mut raw, changes) = (0, libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED);
-        // SAFETY: the status outlives the call. The wrapper in `nix` fails for a child that a real-time signal has ended.
+        // SAFETY: the status outlives the call. `nix` fails for a child that a real-time signal has ended.
         while Errno::result(unsafe { libc::waitpid(self.pid.as_raw(), &mut raw, changes) })? != 0 {
             let status = ExitStatus::from_raw(raw);
             self.is_stopped = status.stopped_signal().is_some();

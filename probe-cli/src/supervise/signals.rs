@@ -93,7 +93,7 @@ pub fn is_ignored(signal: Signal) -> bool {
     }
 }
 
-/// Rust ignores SIGPIPE before `main`, and gives children its default action, so what our caller chose is noted earlier.
+/// Rust ignores SIGPIPE before `main`, and gives children its default action, so our caller's choice is noted earlier.
 #[cfg(target_os = "linux")]
 pub fn caller_ignores_sigpipe() -> bool {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
