@@ -199,7 +199,7 @@ fn bad_input_is_refused_and_the_old_export_stays() {
     assert_refused(&mut export(&untraced, "csv", &old), "no trace; record one with `probe run --trace");
     assert_refused(&mut export(&old, "csv", &old), "not a probe run file");
     assert_refused(export(&run, "csv", &old).args(["--from", "2ms", "--to", "1ms"]), "--to must be later than --from");
-    assert_refused(export(&run, "csv", &old).args(["--min-duration", "3h"]), "ns, us, ms or s");
+    assert_refused(export(&run, "csv", &old).args(["--min-duration", "3kg"]), "ns, us, ms, s, m or h");
     assert_refused(export(&run, "csv", &old).args(["--from", "-1s"]), "cannot be negative");
     assert_refused(&mut export(&run, "svg", &old), "perfetto, chrome, csv");
     assert_refused(&mut export(&run, "csv", out.path()), "names a directory");
