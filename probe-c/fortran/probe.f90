@@ -88,7 +88,7 @@ module probe
 
     interface
         function c_region_register(name, level, category, file, line) result(handle) &
-            bind(c, name="probe_region_register")
+            bind(c, name="probe_fortran_region_register")
             import :: c_char, c_int, c_ptr
             implicit none (type, external)
             character(kind=c_char), intent(in) :: name(*), category(*), file(*)

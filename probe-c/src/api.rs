@@ -74,6 +74,20 @@ pub unsafe extern "C" fn probe_region_register(
     unsafe { register([name, category, file], level, line, |description| Some(host::region(description)?.0)) }
 }
 
+/// For the Fortran module alone, so `probe.h` does not have it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn probe_fortran_region_register(
+    name: Text,
+    level: c_int,
+    category: Text,
+    file: Text,
+    line: c_int,
+) -> Handle {
+    guarded(host::note_fortran);
+    // SAFETY: the module's rule.
+    unsafe { probe_region_register(name, level, category, file, line) }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn probe_enter(region: Handle) -> u64 {
     region.map_or(0, host::enter)

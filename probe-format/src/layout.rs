@@ -6,6 +6,7 @@
 //! below are word indices from the start of that block.
 
 pub mod forwarded;
+pub mod misuse;
 pub mod record;
 
 /// The first word of every run file.
@@ -150,6 +151,8 @@ pub mod header {
         pub const LATER_FACTS: u64 = 64;
         /// Some of the lost events were in chunks that were not kept.
         pub const DROPPED: u64 = 128;
+        /// The Fortran module registered a region. Those need not name their source file.
+        pub const FORTRAN: u64 = 256;
     }
 }
 

@@ -26,6 +26,6 @@ pub use clock::{Clock, Reading};
 pub use error::Error;
 pub use filter::Filter;
 pub use image::Image;
-pub use probe::{Kind, Probe};
+pub use probe::{Kind, Language, Probe};
 pub use process::Process;
 pub use profile::Profile;

@@ -64,6 +64,40 @@ impl Kind {
     }
 }
 
+/// What a probe was written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Language {
+    Rust,
+    C,
+    Cpp,
+    Fortran,
+}
+
+impl Language {
+    /// By the ending of a source file's name. A `.h` may be either C or C++.
+    pub fn of_file(file: &str) -> Option<Self> {
+        let ending = file.rsplit_once('.')?.1;
+        match &*ending.to_ascii_lowercase() {
+            "rs" => Some(Self::Rust),
+            "c" if ending == "c" => Some(Self::C),
+            "c" | "cc" | "cpp" | "cxx" | "c++" | "cu" | "hip" | "hh" | "hpp" | "hxx" | "cuh" | "tpp" => Some(Self::Cpp),
+            "f" | "for" | "ftn" | "fpp" | "fypp" | "f77" | "f90" | "f95" | "f03" | "f08" | "f18" => Some(Self::Fortran),
+            _ => None,
+        }
+    }
+
+    /// Its usual name.
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Rust => "Rust",
+            Self::C => "C",
+            Self::Cpp => "C++",
+            Self::Fortran => "Fortran",
+        }
+    }
+}
+
 /// A region, event, phase or counter, as one process defined it.
 #[derive(Clone, Debug)]
 pub struct Probe {

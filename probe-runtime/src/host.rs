@@ -5,11 +5,14 @@
 
 use std::ffi::CStr;
 use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::process::{Liveness, State};
 use probe_format::{Kind, Process};
 
 use crate::about::About;
+use crate::session::Session;
 use crate::site::Site;
 use crate::text::Bounded;
 use crate::{recorder, state, sys};
@@ -49,6 +52,19 @@ pub fn region(description: Description) -> Option<(&'static Site, u32)> {
         let site = state.named.site(name, level, category, (file, line), &state.registry.arena)?;
         Some((site, state.probe_of_site(site)?.id))
     })?
+}
+
+static HAS_FORTRAN: AtomicBool = AtomicBool::new(false);
+
+/// Lets reports give their advice in Fortran for regions that name no source file.
+pub fn note_fortran() {
+    if !HAS_FORTRAN.swap(true, Relaxed) {
+        state::with(|state| state.running_session().map(Session::note_uses));
+    }
+}
+
+pub(crate) fn has_fortran() -> bool {
+    HAS_FORTRAN.load(Relaxed)
 }
 
 /// Begins a call. The token is zero if it is not recorded.

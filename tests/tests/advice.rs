@@ -126,9 +126,9 @@ fn the_slow_rank_is_named_and_not_those_that_wait_for_it() {
 }
 
 #[test]
-fn a_misused_guard_leads_to_where_guards_are_made() {
-    let list = Patient::run(&[], &[AILING, "leak"]).follow("1 misused guard puts");
-    assert!(list.contains("leaked") && !list.contains("ailing::main"), "{list}");
+fn a_misused_guard_leads_to_the_tree() {
+    let tree = Patient::run(&[], &[AILING, "leak"]).follow("1 misused guard puts");
+    assert!(tree.contains("└ leaked") && tree.contains("Note: `leaked` ("), "{tree}");
 }
 
 #[test]

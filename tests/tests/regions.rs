@@ -26,6 +26,21 @@ impl Run {
         Self { report: report_json(&directory), directory, stdout, stderr }
     }
 
+    /// Each entry of the JSON's `misuses` in a line, with the last segments of its paths.
+    fn misuses(&self) -> Vec<String> {
+        let short = |path: &Value| path.as_str().unwrap().rsplit("::").next().unwrap().to_owned();
+        let lines = self.report["misuses"].as_array().unwrap().iter().map(|misuse| {
+            assert_eq!(misuse["language"], "Rust");
+            let [noticed_in, callers, callees] = ["noticed_in", "callers_in_doubt", "callees_in_doubt"]
+                .map(|key| Vec::from_iter(misuse[key].as_array().unwrap().iter().map(short)).join(" "));
+            let (name, cause, calls) = (short(&misuse["path"]), short(&misuse["cause"]), &misuse["calls"]);
+            format!("{name} {cause} {calls} in {noticed_in}, under {callers}, over {callees}")
+        });
+        let mut lines: Vec<_> = lines.collect();
+        lines.sort();
+        lines
+    }
+
     fn own(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
@@ -138,6 +153,17 @@ fn a_future_is_busy_only_while_it_is_polled_and_counts_once() {
 fn misused_guards_are_counted_and_leave_other_regions_right() {
     let run = in_a_quiet_run("misuse", &[], |run| near(run.figure("consumes", "self_ns"), &run.own(), 2));
     assert_eq!(run.report["processes"][0]["misuses"], 4);
+    let expected = [
+        "held outlived_caller 1 in holds, under holds, over ",
+        "leaked outlived_caller 1 in leaks, under leaks, over ",
+        "moved ended_in_callee 1 in consumes, under , over consumes",
+        "second outlived_caller 1 in first, under first, over ",
+    ];
+    assert_eq!(run.misuses(), expected);
+    let text = String::from_utf8(probe().arg("report").arg(run.directory.path()).output().unwrap().stdout).unwrap();
+    let note = "was misused: 1 call was still open when `holds` ended. In doubt: the times of `held`; the self time of \
+                `holds`. Hold no guard across an `.await`: use `probe::future!` there.\n";
+    assert!(text.contains(note) && text.matches("Note: `").count() == 4, "{text}");
     assert_eq!(run.report["processes"][0]["threads"][0]["open"], Value::Array(Vec::new()));
     let expected = [
         ("leaks", 1),
@@ -158,6 +184,11 @@ fn misused_guards_are_counted_and_leave_other_regions_right() {
 fn a_guard_that_a_fiber_takes_to_another_thread_is_a_misuse_on_both_and_harms_neither() {
     let run = Run::of("fiber", &[]);
     assert_eq!(run.report["processes"][0]["misuses"], 2);
+    let expected = [
+        "moved ended_elsewhere 1 in resumes, under , over ",
+        "moved outlived_caller 1 in fiber_switch, under fiber_switch, over ",
+    ];
+    assert_eq!(run.misuses(), expected);
     let expected = [("fiber_switch", 1), ("fiber_switch/moved", 1), ("resumes", 1), ("resumes/afterwards", 1)];
     assert_eq!(run.tree(), chains(&expected));
 }

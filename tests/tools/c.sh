@@ -10,7 +10,9 @@ use_programs probe
 mixed=(--quiet --locked --manifest-path examples/mixed/Cargo.toml --target-dir "$target/mixed")
 cargo build "${mixed[@]}"
 BUILT=$target/mixed/debug python3 tests/tools/c/test_building.py --verbose
-python3 tests/tools/c/test_names.py --verbose
+for checks in names mistakes; do
+    python3 "tests/tools/c/test_$checks.py" --verbose
+done
 
 # Here, since the example's build script needs gfortran.
 cargo fmt --manifest-path examples/mixed/Cargo.toml --check

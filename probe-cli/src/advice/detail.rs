@@ -7,8 +7,10 @@ use probe_format::text::{count, counted, excluding, fewest_to_leave_out, percent
 use probe_format::{Filter, Kind};
 
 use super::rerun::Rerun;
-use super::{Advice, MILLISECOND, MOST_GLOBS, Subject, glob};
+use super::{Advice, MILLISECOND, Subject, glob};
 
+/// More paths than this make a command too long to read.
+const MOST_GLOBS: usize = 4;
 const LEAST_OVERHEAD_PERCENT: u64 = 5;
 const LEAST_OVERHEAD_NS: u64 = MILLISECOND;
 /// What the overhead is to be brought down to.

@@ -7,20 +7,17 @@ mod detail;
 mod polls;
 mod rerun;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use probe_format::Profile;
 use probe_format::profile::Lane;
 use probe_format::text::{self, Labels, Style, counted, glob};
-use probe_format::{Kind, Profile};
 use serde::Serialize;
 
 use crate::runs::RunArgs;
 use crate::shell;
 
 const MOST_LINES: usize = 3;
-/// More paths than this make a command too long to read.
-const MOST_GLOBS: usize = 4;
 const MILLISECOND: u64 = 1_000_000;
 
 /// One line of advice. Both texts hold users' names, so they are escaped for wherever they are shown.
@@ -62,19 +59,11 @@ pub fn render(advice: &[Advice], style: Style) -> String {
     if advice.is_empty() { String::new() } else { format!("\n{}", lines.collect::<String>()) }
 }
 
-/// The recorder counts misuses but not whose they were, so this points at every probe that has a guard.
+/// The report's notes name the regions and say what to change. The tree shows what was counted under them.
 fn misuse(subject: &Subject) -> Option<Advice> {
     let misuses = subject.profile.processes.iter().map(|process| process.shortfalls.misuses);
     let misuses = Some(misuses.fold(0, u64::saturating_add)).filter(|&misuses| misuses > 0)?;
-    let probes = subject.lane.tree.iter().filter_map(|node| node.probe.as_deref());
-    let guarded: BTreeSet<_> =
-        probes.filter(|probe| matches!(probe.kind, Kind::Scope | Kind::Event)).map(|probe| glob(&probe.path)).collect();
-    let (step, command) = if (1..=MOST_GLOBS).contains(&guarded.len()) {
-        let globs = Vec::from_iter(guarded).join(",");
-        ("See where guards are made", shell::on_run("list", subject.run, ["--filter", &globs]))
-    } else {
-        ("Look for calls under the wrong caller", shell::on_run("report", subject.run, ["--tree"]))
-    };
     let misused = counted(misuses, "misused guard puts", "misused guards put");
-    Some(Advice { finding: format!("{misused} the times in doubt. {step}:"), command })
+    let finding = format!("{misused} the times in doubt. Look for calls under the wrong caller:");
+    Some(Advice { finding, command: shell::on_run("report", subject.run, ["--tree"]) })
 }

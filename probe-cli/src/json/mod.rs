@@ -1,5 +1,6 @@
 //! The JSON forms of a profile. Their keys are a contract: later releases only add to them.
 
+mod misuses;
 mod process;
 mod ranks;
 mod rows;
@@ -31,6 +32,7 @@ struct Report<'a> {
     lists: Lists<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     repeats: Vec<Repeat<'a>>,
+    misuses: Vec<Row<'a, misuses::Misuse<'a>>>,
     advice: &'a [Advice],
 }
 
@@ -144,6 +146,7 @@ pub fn report(
         ranks: ranks::Ranks::of(profile),
         lists: lists(profile, with_tree),
         repeats: repeats.collect(),
+        misuses: misuses::list(profile),
         advice,
     })
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use estimates::{Costs, Effort};
 pub use facts::Facts;
 pub use identity::Identity;
-pub use thread::{Buckets, Node, Open, Row, RowKey, Tally, Thread, Total};
+pub use thread::{Buckets, Misused, Node, Open, Row, RowKey, Tally, Thread, Total};
 
 use crate::layout::{fact, field, gauge, header, outcome, page, probe};
 use crate::words::{Block, cut};

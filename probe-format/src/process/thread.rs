@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::estimates::at_least_zero;
-use crate::layout::{forwarded, frames, node, octave, phase, row, tally, thread};
+use crate::layout::{forwarded, frames, misuse, node, octave, phase, row, tally, thread};
 use crate::profile::add_count;
 use crate::words::{Block, bytes};
 
@@ -114,6 +114,19 @@ pub struct Open {
     pub timed: bool,
 }
 
+/// One kind of misuse at one node, as [`misuse`] describes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Misused {
+    /// The node's id.
+    pub node: u32,
+    /// What happened.
+    pub cause: u32,
+    /// Its meaning depends on the cause.
+    pub detail: u32,
+    /// How often.
+    pub count: u64,
+}
+
 /// One thread; or, in a program that started very many, several that ran one after another.
 #[derive(Clone, Debug, Default)]
 pub struct Thread {
@@ -137,6 +150,8 @@ pub struct Thread {
     pub rows: BTreeMap<RowKey, Row>,
     /// Its open calls, outermost first.
     pub open: Vec<Open>,
+    /// Its calls that were not ended in order.
+    pub misuses: Vec<Misused>,
     /// The latest active tick that it wrote anywhere.
     pub(super) last_active: u64,
     /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
@@ -160,6 +175,7 @@ impl Thread {
                     this.phases.push((block.word(phase::PROBE) as u32, block.word(phase::SINCE)));
                     this.last_active = this.last_active.max(block.word(phase::SINCE));
                 }
+                misuse::KIND if block.word(misuse::COUNT) != 0 => this.add_misuse(block),
                 tally::KIND if current => this.add_tally(block),
                 forwarded::KIND if current => this.add_forwarded(block),
                 octave::KIND if current => this.add_octave(block),
@@ -220,6 +236,11 @@ impl Thread {
         if id != node::ROOT && id != node::FOLDED {
             self.nodes.insert(id, node);
         }
+    }
+
+    fn add_misuse(&mut self, block: Block) {
+        let ((node, cause), detail) = (block.halves(misuse::IDS), block.word(misuse::DETAIL) as u32);
+        self.misuses.push(Misused { node, cause, detail, count: block.word(misuse::COUNT) });
     }
 
     fn add_tally(&mut self, block: Block) {

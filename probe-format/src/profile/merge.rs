@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::lane::{LaneSums, Source};
 use super::members::Members;
+use super::misuse::Misuses;
 use super::wire::Wire;
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
 use crate::process::Thread;
@@ -56,13 +57,14 @@ pub struct Merger {
     /// Those of generic functions that have an instantiation.
     instantiated: HashSet<usize>,
     lanes: Lanes,
+    misuses: Misuses,
 }
 
 impl Merger {
     /// An empty profile.
     pub fn new(split: Split) -> Self {
-        let (processes, catalog, indices, instantiated, lanes) = Default::default();
-        Self { split, processes, catalog, indices, instantiated, lanes }
+        let (processes, catalog, indices, instantiated, lanes, misuses) = Default::default();
+        Self { split, processes, catalog, indices, instantiated, lanes, misuses }
     }
 
     /// Adds a file's process. Those of several copies of the runtime in one process become one.
@@ -79,6 +81,7 @@ impl Merger {
             self.instantiated.extend(origin.filter(|&origin| *origin != indices[id]));
         }
         let source = Source { process, indices: &indices, catalog: &self.catalog };
+        self.misuses.add(&source);
 
         let (index, threads) = self.processes.add(Summary {
             facts: process.facts.clone(),
@@ -124,12 +127,14 @@ impl Merger {
         });
         probes.collect::<Vec<_>>().put(out);
         std::mem::take(self.whole()).into_parcel().put(out);
+        self.misuses.put(out);
     }
 
     pub(super) fn absorb(&mut self, bytes: &mut &[u8]) -> Option<()> {
-        let (probes, parcel): (Vec<(_, bool)>, _) = Wire::take(bytes)?;
+        let (probes, (parcel, misuses)): (Vec<(_, bool)>, _) = Wire::take(bytes)?;
         let indices: Vec<_> = probes.iter().map(|(probe, _)| self.list(probe)).collect();
         self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
+        self.misuses.absorb(misuses, &indices);
         self.lanes.of(Owner::All).absorb(parcel, &indices, &self.catalog)
     }
 
@@ -148,6 +153,7 @@ impl Merger {
             let listed = &mut self.catalog[index];
             (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
         }
+        let misuses = self.misuses.finish(&self.catalog);
         let stands_for_others = |index, listed: &Listed| {
             listed.probe.kind == Kind::Phases || (!listed.recorded && self.instantiated.contains(&index))
         };
@@ -155,7 +161,7 @@ impl Merger {
         let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
         catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
         let lanes = self.lanes.0.into_values().map(|(owner, sums)| sums.finish(owner)).collect();
-        Profile { processes, catalog, lanes, ranks }
+        Profile { processes, catalog, lanes, ranks, misuses }
     }
 }
 

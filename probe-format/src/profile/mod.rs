@@ -7,6 +7,7 @@ mod distribution;
 mod lane;
 mod members;
 mod merge;
+mod misuse;
 mod ranks;
 mod reduction;
 mod rows;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 pub use distribution::Distribution;
 pub(crate) use distribution::add_count;
 pub use merge::Merger;
+pub use misuse::{Cause, Misuse};
 pub use ranks::{Origin, RankSet, Ranks};
 pub use reduction::Reduction;
 pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
@@ -153,6 +155,8 @@ pub struct Profile {
     pub lanes: Vec<Lane>,
     /// Its ranks.
     pub ranks: Ranks,
+    /// The misuses that its files name. Those of the first release only count them, in [`Summary::shortfalls`].
+    pub misuses: Vec<Misuse>,
 }
 
 impl Profile {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::distribution::Distribution;
 use super::lane::Figure;
 use super::spread::Extremes;
-use super::{Number, RankSet};
+use super::{Cause, Number, RankSet};
 use crate::process::Shortfalls;
 use crate::{Kind, Probe};
 
@@ -76,7 +76,7 @@ wire_as!(Arc<Probe>, Probe, |probe| Probe::clone(probe), |probe| Some(Arc::new(p
 wire_as!(RangeInclusive<u32>, (u32, u32), |range| (*range.start(), *range.end()), |(first, last)| {
     (first <= last).then_some(first..=last)
 });
-wire_as!(BTreeSet<String>, Vec<String>, |set| set.iter().cloned().collect(), |all| Some(all.into_iter().collect()));
+wire_as!(Cause, u8, |&cause| cause as u8, |number| Cause::ALL.into_iter().find(|&cause| cause as u8 == number));
 wire_as!(
     Number,
     (bool, i128),
@@ -134,6 +134,16 @@ impl<T: Wire> Wire for Vec<T> {
 
     fn take(bytes: &mut &[u8]) -> Option<Self> {
         (0..usize::take(bytes)?).map(|_| T::take(bytes)).collect()
+    }
+}
+
+impl<T: Wire + Ord + Clone> Wire for BTreeSet<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        Vec::from_iter(self.iter().cloned()).put(out);
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        Vec::take(bytes).map(Self::from_iter)
     }
 }
 

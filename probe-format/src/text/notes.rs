@@ -37,12 +37,6 @@ fn notes(profile: &Profile) -> Vec<String> {
     let folded = profile.lanes.iter().flat_map(|lane| &lane.tree).any(|node| node.probe.is_none());
     let states = || profile.processes.iter().map(|process| process.liveness);
     let notes = [
-        shortfall(
-            |counts| counts.misuses,
-            "guard was",
-            "guards were",
-            "misused: leaked, dropped out of order, or held across an `.await` (use `probe::future!` there).",
-        ),
         super::lost_events(lost, flags).map(|why| format!("{why}. The statistics are not affected.")),
         shortfall(
             |counts| counts.missed,
@@ -74,7 +68,7 @@ fn notes(profile: &Profile) -> Vec<String> {
             .any(|liveness| liveness.state == State::Unknown)
             .then(|| "a process stopped recording without ending its run, as happens when it calls `exec`.".to_owned()),
     ];
-    notes.into_iter().flatten().collect()
+    super::misuse::notes(profile).into_iter().chain(notes.into_iter().flatten()).collect()
 }
 
 pub fn print_why_empty(page: &mut Page, profile: &Profile) {

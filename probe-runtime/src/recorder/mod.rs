@@ -14,6 +14,7 @@ mod forwarding;
 mod futures;
 mod histogram;
 mod local;
+mod misuses;
 mod pages;
 mod phases;
 mod rows;
@@ -25,7 +26,7 @@ mod tree;
 use std::cell::Cell;
 use std::sync::atomic::AtomicU8;
 
-use probe_format::layout::{gauge, header, page, thread};
+use probe_format::layout::{gauge, header, misuse, page, thread};
 
 pub use calls::{InProgram, InRuntime, enter, exit};
 pub use control::{Control, mark_behind};
@@ -76,6 +77,7 @@ pub struct Recorder {
     forwarder: Cell<Option<&'static forwarding::Forwarder>>,
     /// While it waits for another thread to serve.
     next_parked: Cell<Option<&'static Recorder>>,
+    misuses: Table<[Word; misuse::WORDS]>,
 }
 
 /// One reading of the clock.

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU8;
 
-use probe_format::layout::{header, live_chunk, pack, pair, thread};
+use probe_format::layout::{header, live_chunk, misuse, pack, pair, thread};
 
 use super::control::{Control, path};
 use super::pages::Pages;
@@ -129,6 +129,7 @@ impl Recorder {
             session,
             forwarder: Cell::new(None),
             next_parked: Cell::new(None),
+            misuses: Table::new(),
         })?;
         recorder.arena.take_over(arena);
         lock()?.paths.push(&recorder.arena, &recorder.path)?;
@@ -156,7 +157,7 @@ impl Recorder {
             return;
         }
         let now = self.now();
-        self.close_while(now, |_| true);
+        self.close_while(now, |_| true, (misuse::OUTLIVED_THREAD, 0));
         self.stop_phases(now);
         self.end_trace();
         self.words[thread::ENDED].publish(1);
@@ -173,7 +174,7 @@ impl Recorder {
     /// For a guard from another thread, as after a fiber switch. One from before a fork is merely inert.
     pub(super) fn count_stray_guard(&self, token: u64) {
         if lock().is_some_and(|state| thread_of(token) >= thread_of(first_token(state.threads.first_number))) {
-            self.count_misuse();
+            self.count_misuse(self.stack.top().node(), misuse::ENDED_ELSEWHERE, thread_of(token));
         }
     }
 }

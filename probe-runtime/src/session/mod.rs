@@ -149,15 +149,19 @@ impl Session {
         Clock::new(Reading { tick, monotonic_ns, unix_ns }, self.source.reading())
     }
 
-    fn note_allocator(&self) {
+    /// Flags what the program has begun to use, perhaps before this session began.
+    pub fn note_uses(&self) {
         if crate::allocator::is_in_use() {
             self.flag(flag::ALLOCATIONS);
+        }
+        if crate::host::has_fortran() {
+            self.flag(flag::FORTRAN);
         }
     }
 
     /// Stores a fresh reading of the clocks. Callers hold the lock.
     pub fn beat(&self) {
-        self.note_allocator();
+        self.note_uses();
         let first = self.header[header::FIRST_READING].get();
         // A coarse counter may not have moved yet, and a rate needs two readings that differ.
         let reading = (0..10_000).map(|_| self.source.reading()).find(|reading| reading.tick != first);
@@ -184,7 +188,7 @@ impl Session {
 
     /// A copy of the blocks that are `wanted`. This allocates, so callers do not hold the lock.
     pub fn image(&self, wanted: impl Fn(u16, &[Word]) -> bool) -> Image {
-        self.note_allocator();
+        self.note_uses();
         let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();
         for (_, block) in self.statistics().filter(|&(kind, block)| wanted(kind, block)) {
             words.extend(block.iter().map(Word::acquire));

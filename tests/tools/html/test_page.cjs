@@ -75,7 +75,7 @@ onPage("known", "the tables have the run's figures", async (page) => {
     assert.deepEqual(await row("counters", 1), ["DEPTH", "gauge", "-2", "peak 17"]);
     assert.deepEqual(await texts(page, "#phases .stacked span"), ["75.0%", "25.0%"]);
     assert.deepEqual(await texts(page, "#stacks li"), ["main2.00 s"]);
-    assert.match((await texts(page, ".advice"))[0], /1 misused guard.*probe list known/);
+    assert.match((await texts(page, ".advice"))[0], /1 misused guard.*probe report known.* --tree/);
 });
 
 onPage("budget", "estimates are marked, and measured times are not", async (page) => {

@@ -9,7 +9,7 @@
 //! A guard whose frame has gone does nothing.
 
 use probe_format::Kind;
-use probe_format::layout::header;
+use probe_format::layout::misuse;
 
 use super::{AWAITED, BEGAN_UNTIMED, EXACT, Frame, NUMBERED, SAMPLED, UNTRACED, WAITING, thread_of};
 use crate::recorder::forwarding::Fate;
@@ -56,7 +56,7 @@ impl Recorder {
         let awaited = self.stack.top().has(AWAITED);
         let closed = self.close_top(now, trace);
         if awaited {
-            self.close_while(now, |frame| frame.has(WAITING));
+            self.close_waiting(now);
         }
         Some(closed)
     }
@@ -100,34 +100,48 @@ impl Recorder {
             }
             return None;
         };
+        let mut above = downwards.take_while(|above| above.depth > frame.depth);
         if !frame.is_running_code()
-            && downwards.take_while(|above| above.depth > frame.depth).any(Frame::is_running_code)
+            && let Some(callee) = above.find(|above| above.is_running_code())
         {
             frame.mark(WAITING);
             frame.above.get()?.mark(AWAITED);
-            self.count_misuse();
+            self.count_misuse(frame.node(), misuse::ENDED_IN_CALLEE, callee.node().tally.id);
             return None;
         }
-        self.close_while(now, |above| above.depth > frame.depth);
+        self.close_while(now, |above| above.depth > frame.depth, (misuse::OUTLIVED_CALLER, frame.node().tally.id));
         Some(())
     }
 
-    /// Ends frames for guards that did not end them in time.
+    /// These were counted as misuses when they began to wait.
     #[cold]
-    pub(in crate::recorder) fn close_while(&self, now: Now, is_due: impl Fn(&Frame) -> bool) {
-        while self.stack.top().depth > 0 && is_due(self.stack.top()) {
-            if !self.stack.top().has(WAITING) {
-                self.count_misuse();
-            }
-            let closed = self.close_top(now, |tick| self.trace_exit(tick));
-            // A poll is only a part of its call, which the future counts.
-            if closed.node.tally.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
-                self.count_unless_hidden(&closed);
-            }
+    fn close_waiting(&self, now: Now) {
+        while self.stack.top().has(WAITING) {
+            self.close_overdue(now);
         }
     }
 
-    pub(in crate::recorder) fn count_misuse(&self) {
-        self.session.header[header::MISUSES].add_shared(1);
+    /// Ends frames for guards that did not end them in time, and counts them as misuses with this cause and detail.
+    #[cold]
+    pub(in crate::recorder) fn close_while(
+        &self,
+        now: Now,
+        is_due: impl Fn(&Frame) -> bool,
+        (cause, detail): (u32, u32),
+    ) {
+        while self.stack.top().depth > 0 && is_due(self.stack.top()) {
+            if !self.stack.top().has(WAITING) {
+                self.count_misuse(self.stack.top().node(), cause, detail);
+            }
+            self.close_overdue(now);
+        }
+    }
+
+    fn close_overdue(&self, now: Now) {
+        let closed = self.close_top(now, |tick| self.trace_exit(tick));
+        // A poll is only a part of its call, which the future counts.
+        if closed.node.tally.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
+            self.count_unless_hidden(&closed);
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
 
 use probe_format::Kind;
-use probe_format::layout::node;
+use probe_format::layout::{misuse, node};
 
 use super::{LEAF, NUMBERED, Stack};
 use crate::recorder::tree::{Node, Tally};
@@ -96,7 +96,7 @@ impl Recorder {
         node.tally.end_leaves();
         if node.parent() != self.stack.top().node().id {
             // Its guard has outlived its caller.
-            return self.count_misuse();
+            return self.count_misuse(node, misuse::OUTLIVED_CALLER, 0);
         }
         // A frame is counted when it ends.
         node.words[node::CALLS].add(1u64.wrapping_neg());
