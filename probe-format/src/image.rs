@@ -95,8 +95,12 @@ impl Image {
     pub(crate) fn clock(&self) -> Result<Clock, Error> {
         let reading =
             |at| Reading { tick: self.header(at), monotonic_ns: self.header(at + 1), unix_ns: self.header(at + 2) };
+        let [start, end] = header::ALIGNMENT.map(|at| (self.header(at), self.header(at + 1)));
+        // The job's common time stands still in a sleep, so a rate from both points would scale the timeline.
+        let has_slept =
+            self.header(header::SLEPT_NS) != 0 || self.header(header::FLAGS) & header::flag::COUNTER_RESET != 0;
         Clock::new(reading(header::FIRST_READING), reading(latest_reading(self.header(header::LATEST))))
-            .map(|clock| clock.aligned(header::ALIGNMENT.map(|at| (self.header(at), self.header(at + 1)))))
+            .map(|clock| clock.aligned([start, if has_slept { (0, 0) } else { end }]))
             .ok_or(Error::Damaged("its clock readings do not move forward"))
     }
 

@@ -113,6 +113,8 @@ pub mod header {
     pub const LATER_READINGS: [usize; 2] = [20, 24];
     /// The number of the latest request of `probe set` that was carried out.
     pub const REQUEST: usize = 28;
+    /// The nanoseconds for which the ticks ran on while the machine slept. The later readings include them.
+    pub const SLEPT_NS: usize = 29;
     /// The overhead budget in millionths, or zero for none.
     pub const BUDGET: usize = 32;
     /// What a timed call costs, in [`COST_UNIT`]s of a tick.
@@ -153,6 +155,8 @@ pub mod header {
         pub const DROPPED: u64 = 128;
         /// The Fortran module registered a region. Those need not name their source file.
         pub const FORTRAN: u64 = 256;
+        /// The CPU's counter was reset, as by a sleep of the machine. The ticks go on from where it was.
+        pub const COUNTER_RESET: u64 = 512;
     }
 }
 

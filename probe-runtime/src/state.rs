@@ -139,20 +139,29 @@ impl State {
         recorder::mark_behind(self.paths);
     }
 
+    /// Stores a fresh reading of the clocks and returns its tick, unless no session is running.
+    pub fn beat(&mut self) -> Option<u64> {
+        let session = self.running_session()?;
+        let (lost_ticks, tick) = (session.lost_ticks(), session.beat());
+        if session.lost_ticks() != lost_ticks {
+            recorder::mark_behind(self.paths);
+        }
+        Some(tick)
+    }
+
     pub fn set_paused(&mut self, paused: bool) {
         self.paused = paused;
         let Some(session) = self.running_session().filter(|_| paused != self.control.paused_at.is_some()) else {
             return;
         };
-        let now = session.source.now();
+        // A reader then has a heartbeat from the change, which the sum of the pauses cannot outrun.
+        let Some(now) = self.beat() else { return };
         self.change_control(|control| match control.paused_at.take() {
             Some(paused_at) => {
                 (control.paused_ticks, control.resumed_at) = (control.paused_ticks + now.saturating_sub(paused_at), now)
             }
             None => control.paused_at = Some(now),
         });
-        // A reader then has a heartbeat from after the change, which the sum of the pauses cannot outrun.
-        session.beat();
         session.header[header::PAUSED_AT].set(self.control.paused_at.unwrap_or(0));
         session.header[header::PAUSED_TICKS].publish(self.control.paused_ticks);
     }
@@ -172,8 +181,8 @@ impl State {
     }
 
     pub fn reset(&mut self) {
-        let Some(session) = self.running_session() else { return };
-        let now = self.control.active(session.source.now());
+        let Some((session, tick)) = self.session().zip(self.beat()) else { return };
+        let now = self.control.active(tick);
         self.change_control(|control| (control.epoch, control.reset_at) = (control.epoch + 1, now));
         self.registry.probes().iter().for_each(|probe| probe.counter.restart_peak());
         session.header[header::WINDOW_START].set(now);

@@ -62,9 +62,11 @@ impl Source {
     /// The tightest of five tries, since one interrupted reading would spoil the rate of a short run.
     pub fn reading(self) -> Reading {
         let bracket = || {
+            // The wall clock is inside too, since a late reading of it would look like a sleep.
+            let (start, unix_ns) = (self.now(), sys::unix_ns());
             let (before, monotonic_ns, after) = (self.now(), sys::monotonic_ns(), self.now());
             let tick = if self == Self::Monotonic { monotonic_ns } else { before.midpoint(after) };
-            (after.wrapping_sub(before), Reading { tick, monotonic_ns, unix_ns: sys::unix_ns() })
+            (after.wrapping_sub(start), Reading { tick, monotonic_ns, unix_ns })
         };
         (0..5).map(|_| bracket()).min_by_key(|&(width, _)| width).unwrap_or_default().1
     }

@@ -128,7 +128,7 @@ class RunFile:
         every_block = [entry for slot in self.slots.values() for entry in slot]
         ticks = [tick for kind, block in every_block if kind == 17 for tick in block[3::2]]
         ticks += [block[2] for kind, block in every_block if kind == 22 and block[1]]
-        self.last = max([latest[0], *(tick + header[8] for tick in ticks)])
+        self.last = max([latest[0], *(tick + header[8] for tick in ticks if tick < 1 << 63)])
         self.end = (header[9] or self.last) - header[8]
         self.wall_ns = self.nanos(self.so_far(0))
         self.stacks = [self.add_thread(self.slots[slot]) for slot in sorted(self.slots)]

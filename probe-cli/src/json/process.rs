@@ -29,6 +29,8 @@ pub struct Process<'a> {
     misuses: u64,
     missed: u64,
     too_deep: u64,
+    slept_ns: u64,
+    counter_reset: bool,
     threads: Vec<Thread<'a>>,
 }
 
@@ -56,6 +58,8 @@ impl<'a> Process<'a> {
             misuses: shortfalls.misuses,
             missed: shortfalls.missed,
             too_deep: shortfalls.too_deep,
+            slept_ns: shortfalls.slept_ns,
+            counter_reset: summary.flags & flag::COUNTER_RESET != 0,
             threads: summary.threads.iter().map(Thread::of).collect(),
         }
     }

@@ -75,6 +75,8 @@ pub struct Shortfalls {
     pub missed: u64,
     /// Calls counted but not timed, because their stack was too deep.
     pub too_deep: u64,
+    /// The time for which the machine slept, and which counts in whatever was open.
+    pub slept_ns: u64,
 }
 
 impl Shortfalls {
@@ -83,6 +85,8 @@ impl Shortfalls {
         self.misuses = self.misuses.saturating_add(more.misuses);
         self.missed = self.missed.saturating_add(more.missed);
         self.too_deep = self.too_deep.saturating_add(more.too_deep);
+        // Processes on one machine sleep together.
+        self.slept_ns = self.slept_ns.max(more.slept_ns);
     }
 }
 
@@ -164,6 +168,7 @@ impl Process {
                 misuses: image.header(header::MISUSES),
                 missed: image.header(header::MISSED),
                 too_deep: image.header(header::TOO_DEEP),
+                slept_ns: image.header(header::SLEPT_NS),
             },
             probes: parts.probes.into_iter().map(|(id, probe)| (id, Arc::new(probe))).collect(),
             threads,

@@ -173,7 +173,7 @@ impl Thread {
                 node::KIND => this.add_node(block, figure),
                 phase::KIND if block.word(phase::PROBE) != 0 => {
                     this.phases.push((block.word(phase::PROBE) as u32, block.word(phase::SINCE)));
-                    this.last_active = this.last_active.max(block.word(phase::SINCE));
+                    this.note_active(block.word(phase::SINCE));
                 }
                 misuse::KIND if block.word(misuse::COUNT) != 0 => this.add_misuse(block),
                 tally::KIND if current => this.add_tally(block),
@@ -194,6 +194,11 @@ impl Thread {
         this
     }
 
+    /// One is negative if earlier pauses were taken from a counter that had just been reset.
+    fn note_active(&mut self, tick: u64) {
+        self.last_active = self.last_active.max(at_least_zero(tick));
+    }
+
     fn identify(&mut self, block: Block) {
         (self.number, self.tid) = block.halves(thread::IDS);
         self.occupants = block.word(thread::OCCUPANTS);
@@ -205,7 +210,7 @@ impl Thread {
     fn add_frames(&mut self, block: Block) {
         let mut continues = block.word(frames::DEPTH) == self.frames.len() as u64;
         for &[node, tick] in block.from(frames::FRAMES).0.as_chunks().0 {
-            self.last_active = self.last_active.max(tick);
+            self.note_active(tick);
             let below = self.frames.last().map_or(0, |&(_, below, _)| below);
             // An untimed call began no earlier than the last thing that was timed at its depth or around it.
             let timed = node & frames::UNTIMED == 0;

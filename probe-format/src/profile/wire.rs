@@ -33,7 +33,7 @@ macro_rules! wire_struct {
 pub(super) use wire_struct;
 
 wire_struct!(Probe: kind, name, path, level, category, file, line, description, group, reached; origin, schema);
-wire_struct!(Shortfalls: lost_events, misuses, missed, too_deep);
+wire_struct!(Shortfalls: lost_events, misuses, missed, too_deep, slept_ns);
 wire_struct!(Extremes: ranks, sum, min, max, slowest);
 wire_struct!(Distribution: 0);
 wire_struct!(RankSet: 0);

@@ -2,7 +2,7 @@
 
 use super::overhead;
 use super::page::{Ink, Page};
-use super::units::{count, counted};
+use super::units::{count, counted, time};
 use crate::Profile;
 use crate::layout::header::flag;
 use crate::process::{Shortfalls, State};
@@ -50,6 +50,18 @@ fn notes(profile: &Profile) -> Vec<String> {
             "calls were",
             "nested too deeply to be timed, and only counted.",
         ),
+        profile.processes.iter().map(|process| process.shortfalls.slept_ns).max().filter(|&nanos| nanos > 0).map(|nanos| {
+            format!(
+                "the machine slept for {}, which counts in the elapsed time and in the calls that were open. \
+                 PROBE_CLOCK=monotonic leaves sleep out.",
+                time(nanos)
+            )
+        }),
+        profile.has(flag::COUNTER_RESET).then(|| {
+            "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after may be \
+             wrong. PROBE_CLOCK=monotonic avoids that."
+                .to_owned()
+        }),
         overhead::estimates_note(profile),
         overhead::over_budget_note(profile),
         super::forwarding::held_back_note(profile),

@@ -191,10 +191,11 @@ fn end_timed(recorder: Busy, leaving: Leaving, active: u64) {
     }
 }
 
+/// A call that spans a reset of the counter comes here, since its histogram has no octave for what that reads as.
 #[cold]
 #[inline(never)]
 extern "C" fn count_generally(recorder: Busy, node: &Node, ticks: u64) {
-    recorder.count_call(node, ticks);
+    recorder.count_call(node, recorder.mend_ended_call(ticks));
 }
 
 #[cold]

@@ -19,7 +19,7 @@ pub(super) mod path {
     pub const TRACE: u8 = 1;
     /// With or without a trace.
     pub const BUDGET: u8 = 2;
-    /// Not plain: a pause, the monotonic clock, forwarding, or the end of the run.
+    /// Not plain: a pause, the monotonic clock, a counter that was reset, forwarding, or the end of the run.
     pub const GENERAL: u8 = 3;
     /// There is a change to apply first.
     pub const BEHIND: u8 = 4;
@@ -91,7 +91,8 @@ impl Recorder {
 
     /// Returns the control before. Callers hold the lock, or they could overwrite the mark of a later change.
     pub(super) fn adopt(&self, control: Control) -> Control {
-        let plain = self.session.source == Source::Counter && control.paused_at.is_none() && !control.finished;
+        let counter_is_whole = self.session.source == Source::Counter && self.session.lost_ticks() == 0;
+        let plain = counter_is_whole && control.paused_at.is_none() && !control.finished;
         let path = match self.session.settings.budget_millionths {
             _ if !plain || crate::forward::loaded().is_some() => path::GENERAL,
             Some(_) => path::BUDGET,
@@ -108,6 +109,7 @@ impl Recorder {
         if control.finished {
             return self.pop_all();
         }
+        self.follow_counter();
         if control.epoch != before.epoch {
             self.pages.zero_figures();
             self.tree.restart();

@@ -36,6 +36,7 @@ pub extern "C" fn start_timer(site: &'static Site) -> u64 {
 pub extern "C" fn stop_timer(site: &'static Site, started: u64) {
     let Some(recorder) = local::attaching() else { return };
     let (now, control) = (recorder.now(), recorder.control.get());
+    let started = recorder.mended(started);
     // A timing from before the session began was inherited through a fork, and is the parent's to count.
     if started >= recorder.session.first_tick && !control.hides(started) {
         recorder.record(site, now.active.saturating_sub(started.max(control.reset_at)));

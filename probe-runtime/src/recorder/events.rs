@@ -142,9 +142,11 @@ pub fn end(started: &Started, ending: &Ending) {
 #[inline(never)]
 fn end_generally(started: &Started, ending: &Ending) {
     let recorder = if started.nested { local::attached() } else { local::attaching() };
+    let Some(recorder) = recorder else { return };
+    let started = Started { active: recorder.mended(started.active), ..*started };
     // A guard from before the session began was inherited through a fork.
-    if let Some(recorder) = recorder.filter(|recorder| started.active >= recorder.session.first_tick) {
-        recorder.end(started, ending);
+    if started.active >= recorder.session.first_tick {
+        recorder.end(&started, ending);
     }
 }
 

@@ -22,6 +22,7 @@ mod stack;
 mod threads;
 mod trace;
 mod tree;
+mod waking;
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicU8;
@@ -78,6 +79,10 @@ pub struct Recorder {
     /// While it waits for another thread to serve.
     next_parked: Cell<Option<&'static Recorder>>,
     misuses: Table<[Word; misuse::WORDS]>,
+    /// The session's, as this thread last saw them.
+    lost_ticks: Cell<u64>,
+    /// The latest tick that a general path has read.
+    latest_tick: Cell<u64>,
 }
 
 /// One reading of the clock.
@@ -106,8 +111,11 @@ impl Recorder {
         self.at(self.session.source.now())
     }
 
+    /// For a reading of the source.
     #[inline]
-    fn at(&self, tick: u64) -> Now {
+    fn at(&self, raw: u64) -> Now {
+        let tick = raw.wrapping_add(self.lost_ticks.get());
+        let tick = if tick < self.latest_tick.replace(tick) { self.tick_after_check() } else { tick };
         Now { tick, active: self.control.get().active(tick) }
     }
 

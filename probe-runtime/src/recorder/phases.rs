@@ -92,6 +92,13 @@ impl Recorder {
         }
     }
 
+    pub(super) fn mend_phases(&self) {
+        for phases in self.phases.values() {
+            phases.since.set(self.mended(phases.since.get()));
+            phases.words[phase::SINCE].set(phases.since.get());
+        }
+    }
+
     pub(super) fn stop_phases(&self, now: Now) {
         self.phases.values().for_each(|phases| self.switch(phases, None, now));
     }

@@ -304,6 +304,19 @@ impl Stack {
         downwards.find(|frame| frame.probe().is_none_or(|probe| probe.kind() != Kind::Event)).unwrap_or(self.floor)
     }
 
+    /// Adds what the counter has `lost` to the calls that began after it was reset. Their starts cannot be true, being
+    /// before the `first` tick or their caller's start, or after `now`.
+    pub fn mend_starts(&self, first: u64, now: u64, lost: u64) {
+        let mut earliest = first;
+        for frame in self.frames().filter(|frame| !frame.has(BEGAN_UNTIMED) || frame.has(EXACT)) {
+            if !(earliest..=now).contains(&frame.start()) {
+                frame.start.set(frame.start().wrapping_add(lost).min(now).max(earliest));
+                frame.shown[1].set(frame.start());
+            }
+            earliest = frame.start();
+        }
+    }
+
     /// After a reset, open calls count from then, and stand for no others.
     pub fn restart_at(&self, active: u64) {
         let mut shown = 0;

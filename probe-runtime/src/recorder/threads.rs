@@ -130,6 +130,8 @@ impl Recorder {
             forwarder: Cell::new(None),
             next_parked: Cell::new(None),
             misuses: Table::new(),
+            lost_ticks: Cell::new(session.lost_ticks()),
+            latest_tick: Cell::new(session.first_tick),
         })?;
         recorder.arena.take_over(arena);
         lock()?.paths.push(&recorder.arena, &recorder.path)?;

@@ -31,7 +31,7 @@ pub fn finish() {
 }
 
 pub fn flush() {
-    let session = lock().and_then(|state| state.running_session().inspect(|session| session.beat()));
+    let session = lock().and_then(|mut state| state.beat().and(state.session()));
     if let Some(session) = session.filter(|_| !recorder::is_suspended()) {
         guarded(|| session.save(true));
     }

@@ -8,6 +8,7 @@ use probe_format::layout::header;
 
 use super::Session;
 use crate::settings::{Settings, parse_level};
+use crate::state::State;
 use crate::{recorder, state, sys};
 
 const SHORTEST_NS: u64 = 5_000_000;
@@ -36,7 +37,7 @@ fn run() {
                 .checkpoints
                 .map(|plan| checkpointed.saturating_add(plan.every_ns).saturating_sub(sys::monotonic_ns()));
             sys::sleep(pause.min(until_checkpoint.unwrap_or(pause)).max(SHORTEST_NS));
-            if state::with(|state| state.running_session().map(Session::beat)).flatten().is_none() {
+            if state::with(State::beat).flatten().is_none() {
                 return;
             }
             // A process ends with its last thread, and this one must not keep it alive.

@@ -9,10 +9,11 @@ mod file;
 mod heartbeat;
 mod place;
 mod sink;
+mod sleep;
 mod store;
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, OnceLock};
 
 use probe_format::layout::header::{self, flag};
@@ -33,6 +34,7 @@ use crate::word::{Word, blocks};
 use facts::Identity;
 use file::RunFile;
 use sink::Sink;
+use sleep::Corrections;
 
 const FIRST_SEGMENT_BYTES: usize = 64 << 10;
 const MAX_SEGMENTS: usize = (header::WORDS - header::SEGMENTS) / 2;
@@ -41,6 +43,8 @@ pub struct Session {
     pub settings: &'static Settings,
     pub source: Source,
     pub first_tick: u64,
+    /// What resets of the counter have taken from it. Written under the lock.
+    lost_ticks: AtomicU64,
     pub header: &'static [Word; header::WORDS],
     pub file: Option<RunFile>,
     /// Where full chunks go, if events are traced.
@@ -84,6 +88,7 @@ impl Session {
             settings,
             source,
             first_tick: first_reading.tick,
+            lost_ticks: AtomicU64::new(0),
             header,
             file,
             sink,
@@ -145,8 +150,37 @@ impl Session {
 
     /// The rate of the ticks up to now.
     pub fn clock(&self) -> Option<Clock> {
-        let [tick, monotonic_ns, unix_ns] = std::array::from_fn(|at| self.header[header::FIRST_READING + at].get());
-        Clock::new(Reading { tick, monotonic_ns, unix_ns }, self.source.reading())
+        Clock::new(self.stored_reading(header::FIRST_READING), self.reading().0)
+    }
+
+    /// What to add to the source's ticks.
+    pub fn lost_ticks(&self) -> u64 {
+        self.lost_ticks.load(Relaxed)
+    }
+
+    fn stored_reading(&self, at: usize) -> Reading {
+        let [tick, monotonic_ns, unix_ns] = std::array::from_fn(|index| self.header[at + index].get());
+        Reading { tick, monotonic_ns, unix_ns }
+    }
+
+    /// A fresh reading that is in step with the stored ones, and the corrections that this took.
+    fn reading(&self) -> (Reading, Corrections) {
+        let latest = header::LATER_READINGS[(self.header[header::LATEST].acquire() & 1) as usize];
+        let so_far = Clock::new(self.stored_reading(header::FIRST_READING), self.stored_reading(latest));
+        let known = Corrections { slept_ns: self.header[header::SLEPT_NS].get(), lost_ticks: self.lost_ticks() };
+        let raw = self.source.reading();
+        let corrections = so_far.map_or(known, |clock| known.updated(&clock, raw));
+        (corrections.apply(raw), corrections)
+    }
+
+    /// As [`Self::reading`], and later ones build on its corrections.
+    fn binding_reading(&self) -> Reading {
+        let (reading, Corrections { slept_ns, lost_ticks }) = self.reading();
+        self.header[header::SLEPT_NS].set(slept_ns);
+        if self.lost_ticks.swap(lost_ticks, Relaxed) != lost_ticks {
+            self.flag(flag::COUNTER_RESET);
+        }
+        reading
     }
 
     /// Flags what the program has begun to use, perhaps before this session began.
@@ -159,15 +193,16 @@ impl Session {
         }
     }
 
-    /// Stores a fresh reading of the clocks. Callers hold the lock.
-    pub fn beat(&self) {
+    /// Stores a fresh reading of the clocks. Callers hold the lock. Returns its tick.
+    pub fn beat(&self) -> u64 {
         self.note_uses();
         let first = self.header[header::FIRST_READING].get();
         // A coarse counter may not have moved yet, and a rate needs two readings that differ.
-        let reading = (0..10_000).map(|_| self.source.reading()).find(|reading| reading.tick != first);
+        let reading = (0..10_000).map(|_| self.binding_reading()).find(|reading| reading.tick != first);
         let spare = (self.header[header::LATEST].get() ^ 1) & 1;
         write_reading(&self.header[header::LATER_READINGS[spare as usize]..], reading.unwrap_or_default());
         self.header[header::LATEST].publish(spare);
+        reading.map_or(first, |reading| reading.tick)
     }
 
     pub fn mark_exited(&self) {
@@ -194,7 +229,7 @@ impl Session {
             words.extend(block.iter().map(Word::acquire));
         }
         if words[header::EXITED] == 0 {
-            let Reading { tick, monotonic_ns, unix_ns } = self.source.reading();
+            let Reading { tick, monotonic_ns, unix_ns } = self.reading().0;
             let latest = header::LATER_READINGS[(words[header::LATEST] & 1) as usize];
             words[latest..latest + 3].copy_from_slice(&[tick, monotonic_ns, unix_ns]);
         }
@@ -233,6 +268,8 @@ pub fn install_hooks(session: &'static Session) -> bool {
     }
     drop(signals);
     if session.file.is_none() {
+        // Without a heartbeat, this is the last reading that is sure to come before a sleep, and so gives the rate.
+        crate::lock::lock().map(|mut state| state.beat());
         return true;
     }
     // Starting a thread calls `malloc`, which the signal may have interrupted.

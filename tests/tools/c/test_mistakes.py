@@ -1,7 +1,10 @@
 """A call that is left open is named in every report, with the rows in doubt and advice in its language."""
 
+import base64
+import gzip
 import json
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -23,7 +26,9 @@ class Mistakes(Workshop):
         self.assertEqual([misuse[key] for key in KEYS], expected)
 
         self.call("probe", "html", "runs", "-o", "page.html")
-        texts = [self.call("probe", "report", "runs"), (self.directory / "page.html").read_text()]
+        [views] = re.findall('id="views">([^<]*)', (self.directory / "page.html").read_text())
+        [on_page] = json.loads(gzip.decompress(base64.b64decode(views)))["notes"]
+        texts = [self.call("probe", "report", "runs"), on_page]
         for text in texts if ending else [*texts, run.stderr]:
             for phrase in [*phrases, misuse["advice"]]:
                 self.assertIn(phrase, text)
