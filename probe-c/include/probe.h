@@ -145,7 +145,9 @@ class Scope {
 /* These give a constant expression only for a text that is the same at every call: an address that is a constant, or a
  * `const` pointer that lasts as long as the program. The compiler shows their name in its error. */
 constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *&&name) { return name; }
-constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *const &name) { return &name; }
+constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *const &name) {
+    return static_cast<const void *>(&name);
+}
 template <typename Char> const void *name_must_be_constant_or_use_probe_region_register(Char *&name) = delete;
 
 } // namespace probe
@@ -157,7 +159,8 @@ template <typename Char> const void *name_must_be_constant_or_use_probe_region_r
 #define PROBE_CONSTANT_ constexpr
 #endif
 
-/* Unlike C, C++ would initialise the site from a variable at the first call, and count all later names under that one. */
+/* Unlike C, C++ would initialise the site from a variable at the first call, and count all later names under that one.
+ */
 #define PROBE_CHECK_NAME_(id, name)                                                                                    \
     __attribute__((unused)) static PROBE_CONSTANT_ const void *PROBE_JOIN_(id, _name_must_be_constant) =               \
         __builtin_constant_p(name) ? static_cast<const char *>(name)                                                   \

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use probe_format::profile::Reduction;
+use probe_format::{Image, Process};
 use probe_tests::{probe, program, report_json};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
@@ -191,6 +193,23 @@ fn a_guard_that_a_fiber_takes_to_another_thread_is_a_misuse_on_both_and_harms_ne
     assert_eq!(run.misuses(), expected);
     let expected = [("fiber_switch", 1), ("fiber_switch/moved", 1), ("resumes", 1), ("resumes/afterwards", 1)];
     assert_eq!(run.tree(), chains(&expected));
+}
+
+#[test]
+fn misuses_keep_their_names_when_ranks_are_reduced() {
+    let own = |scenario| {
+        let run = Run::of(scenario, &[]);
+        let file = std::fs::read_dir(&run.directory).unwrap().next().unwrap().unwrap().path();
+        let image = Image::read(&mut std::fs::File::open(file).unwrap()).unwrap();
+        Reduction::new(Some(&Process::parse(&image, |_, _| unreachable!("it has exited")).unwrap()))
+    };
+    let mut root = own("fiber");
+    root.absorb(&own("misuse").into_message()).unwrap();
+    root.absorb(&own("misuse").into_message()).unwrap();
+    let profile = root.finish(3).unwrap();
+    let second =
+        profile.misuses.iter().find(|it| it.probe.as_ref().is_some_and(|probe| probe.name == "second")).unwrap();
+    assert_eq!((profile.misuses.len(), second.calls, &*second.callers[0].name), (6, 2, "first"));
 }
 
 #[test]

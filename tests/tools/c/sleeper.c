@@ -1,6 +1,6 @@
-/* A program on a simulated x86-64 machine, which sleeps twice. The first argument says what the CPU's counter does then:
- * "stops", "runs" or "resets". The second is "exits" or "killed". With "nap-first" as the third, the first sleep is
- * inside a region, and otherwise the second is.
+/* A program on a simulated x86-64 machine, which sleeps twice. The first argument says what the CPU's counter does
+ * then: "stops", "runs" or "resets". The second is "exits" or "killed". With "nap-first" as the third, the first sleep
+ * is inside a region, and otherwise the second is.
  *
  * Time passes only when the program says so, and by a nanosecond at each reading. The counter's instruction is made to
  * trap, and the functions below take the place of the C library's. */
@@ -24,10 +24,10 @@ static int64_t pass(int64_t nanos) { return __atomic_add_fetch(&awake_ns, nanos,
 
 static void read_counter(int number, siginfo_t *about, void *context) {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    const int64_t ticks = (pass(1) + counter_ahead_ns) * ticks_per_ns;
+    const uint64_t ticks = (pass(1) + counter_ahead_ns) * ticks_per_ns;
     (void)number, (void)about;
-    registers[REG_RAX] = ticks & 0xffffffff;
-    registers[REG_RDX] = ticks >> 32;
+    registers[REG_RAX] = (uint32_t)ticks;
+    registers[REG_RDX] = (uint32_t)(ticks >> 32U);
     registers[REG_RIP] += 2;
 }
 
@@ -53,7 +53,7 @@ int pthread_sigmask(int how, const sigset_t *wanted, sigset_t *before) {
 int open(const char *path, int flags, ...) {
     va_list rest;
     va_start(rest, flags);
-    const int mode = flags & O_CREAT ? va_arg(rest, int) : 0;
+    const int mode = (unsigned)flags & (unsigned)O_CREAT ? va_arg(rest, int) : 0;
     va_end(rest);
     if (strstr(path, "current_clocksource")) {
         const int file = memfd_create("clocksource", 0);

@@ -16,7 +16,16 @@ MACROS = [
     "PROBE_BEGIN(token, {}, 0)",
     'PROBE_BEGIN_IN(token, {}, 0, "task")',
 ]
-VARIABLES = ["argument", "const_argument", "global", "writable", "local", "table[step]", "current()", 'step ? "a" : "b"']
+VARIABLES = [
+    "argument",
+    "const_argument",
+    "global",
+    "writable",
+    "local",
+    "table[step]",
+    "current()",
+    'step ? "a" : "b"',
+]
 SOURCE = """
 #include <probe.h>
 extern const char *global, *const table[2], *current(void);

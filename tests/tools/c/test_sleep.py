@@ -47,12 +47,18 @@ class Sleep(Workshop):
                 [process], [timer], expected = report["processes"], report["counters"], expected_totals(counter)
                 self.assertEqual({row["name"]: milliseconds(row["total_ns"]) for row in report["regions"]}, expected)
                 self.assertEqual(milliseconds(sum(row["self_ns"] for row in report["regions"])), expected["main"])
-                self.assertEqual([milliseconds(process["wall_ns"]), milliseconds(timer["value"])], [expected["main"], 16])
+                self.assertEqual(
+                    [milliseconds(process["wall_ns"]), milliseconds(timer["value"])], [expected["main"], 16]
+                )
                 found = process["damaged"], process["counter_reset"], milliseconds(process["slept_ns"])
                 self.assertEqual(found, (False, counter == "resets", 120_000 if counter == "runs" else 0))
                 if mode == "trace":
-                    rows = csv.DictReader(self.call("probe", "export", "--format", "csv", "-o", "-", "runs").splitlines())
-                    works = [milliseconds(int(row["end_ns"]) - int(row["begin_ns"])) for row in rows if row["name"] == "work"]
+                    rows = csv.DictReader(
+                        self.call("probe", "export", "--format", "csv", "-o", "-", "runs").splitlines()
+                    )
+                    works = [
+                        milliseconds(int(row["end_ns"]) - int(row["begin_ns"])) for row in rows if row["name"] == "work"
+                    ]
                     self.assertEqual(works, [16] * 4)
 
     def test_the_table_at_exit_without_a_file(self):

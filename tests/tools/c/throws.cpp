@@ -1,4 +1,5 @@
 // An exception skips PROBE_END.
+#include <exception>
 #include <probe.h>
 
 namespace {
@@ -6,7 +7,7 @@ namespace {
 void parse(bool valid) {
     PROBE_BEGIN(token, "parse", 0);
     if (!valid) {
-        throw 1;
+        throw std::exception();
     }
     PROBE_END(token);
 }
@@ -17,7 +18,7 @@ int main() {
     PROBE_SCOPE("whole", 0);
     try {
         parse(false);
-    } catch (int) {
+    } catch (const std::exception &) {
         PROBE_SCOPE("recover", 0);
     }
 }
