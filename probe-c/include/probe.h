@@ -159,8 +159,7 @@ template <typename Char> const void *name_must_be_constant_or_use_probe_region_r
 #define PROBE_CONSTANT_ constexpr
 #endif
 
-/* Unlike C, C++ would initialise the site from a variable at the first call, and count all later names under that one.
- */
+/* Unlike C, C++ would initialise the site from a variable at the first call, and count later names under that one. */
 #define PROBE_CHECK_NAME_(id, name)                                                                                    \
     __attribute__((unused)) static PROBE_CONSTANT_ const void *PROBE_JOIN_(id, _name_must_be_constant) =               \
         __builtin_constant_p(name) ? static_cast<const char *>(name)                                                   \

@@ -35,6 +35,7 @@ fn notes(profile: &Profile) -> Vec<String> {
         (lost.saturating_add(process.shortfalls.lost_events), flags | process.flags)
     });
     let folded = profile.lanes.iter().flat_map(|lane| &lane.tree).any(|node| node.probe.is_none());
+    let slept_ns = profile.processes.iter().map(|process| process.shortfalls.slept_ns).max().unwrap_or(0);
     let states = || profile.processes.iter().map(|process| process.liveness);
     let notes = [
         super::lost_events(lost, flags).map(|why| format!("{why}. The statistics are not affected.")),
@@ -50,16 +51,16 @@ fn notes(profile: &Profile) -> Vec<String> {
             "calls were",
             "nested too deeply to be timed, and only counted.",
         ),
-        profile.processes.iter().map(|process| process.shortfalls.slept_ns).max().filter(|&nanos| nanos > 0).map(|nanos| {
+        (slept_ns > 0).then(|| {
             format!(
                 "the machine slept for {}, which counts in the elapsed time and in the calls that were open. \
                  PROBE_CLOCK=monotonic leaves sleep out.",
-                time(nanos)
+                time(slept_ns)
             )
         }),
         profile.has(flag::COUNTER_RESET).then(|| {
-            "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after may be \
-             wrong. PROBE_CLOCK=monotonic avoids that."
+            "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after \
+             may be wrong. PROBE_CLOCK=monotonic avoids that."
                 .to_owned()
         }),
         overhead::estimates_note(profile),
