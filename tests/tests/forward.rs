@@ -162,6 +162,24 @@ fn roctx_is_found_under_its_old_name_and_first_of_all_in_the_process() {
     assert_eq!(Run::of(preloaded, "call-back", &variables).json("report")["processes"][0]["missed"], 2);
 }
 
+/// The ROCTX libraries in a process that has met a probe, where the loader can find both.
+fn loaded_roctx(scenario: &str, variables: &str) -> Value {
+    let mut command = program(env!("CARGO_BIN_EXE_forward"));
+    command.env("LD_LIBRARY_PATH", std::env::join_paths([STAND_INS.clone(), STAND_INS.join("old")]).unwrap());
+    let run = Run::of(command, scenario, &format!("{STATS} PROBE_FORWARD=roctx {variables}"));
+    assert_eq!(threads(&run, "ROCTX"), ["leaf[ ]"]);
+    run.said()
+}
+
+#[test]
+fn roctx_is_the_library_that_is_loaded_already_or_that_rocprof_hears() {
+    let [new, old] = [ROCTX, "libroctx64.so.4"].map(|library| Value::from([library]));
+    assert_eq!(loaded_roctx("libraries", ""), new);
+    assert_eq!(loaded_roctx("libraries-after-dlopen", ""), old);
+    assert_eq!(loaded_roctx("libraries", "ROCTRACER_DOMAIN=:roctx:hip"), old);
+    assert_eq!(loaded_roctx("libraries", "ROCTRACER_DOMAIN=:hip"), new);
+}
+
 #[test]
 fn a_back_ends_own_time_and_calls_stay_out_of_the_region() {
     let run = Run::of(forward("LD_PRELOAD", ROCTX), "call-back", &format!("{STATS} PROBE_FORWARD=roctx"));
@@ -185,7 +203,8 @@ fn the_variable_alone_records_and_reads_as_people_type_it() {
 #[test]
 fn an_absent_back_end_gets_one_line_and_the_others_go_on() {
     let run = Run::of(forward("LD_LIBRARY_PATH", "old"), "tour", &format!("{STATS} PROBE_FORWARD=scorep,roctx"));
-    assert!(matches!(warnings(&run)[..], [line] if line.contains("to scorep") && line.contains("--no-as-needed")));
+    let recipe = "`scorep --user --thread=pthread --nocompiler` and `-Wl,--no-as-needed";
+    assert!(matches!(warnings(&run)[..], [line] if line.contains("to scorep") && line.contains(recipe)));
     assert_eq!(count(&run, "leaf["), 3);
 
     let run = Run::of(forward("LD_LIBRARY_PATH", "nowhere"), "many", &format!("{STATS} PROBE_FORWARD=nvtx,roctx"));
@@ -200,7 +219,7 @@ fn a_bad_value_is_named_and_counts_as_unset() {
     let unknown = Run::of(forward("LD_LIBRARY_PATH", ""), "recursion", "PROBE_FORWARD=roctx,vtune");
     let accepted = "`none`, or any of `nvtx`, `roctx`, `scorep`, with commas between";
     assert_eq!(unknown.stderr, format!("probe: ignoring PROBE_FORWARD=\"roctx,vtune\": it takes {accepted}\n"));
-    let run = run("recursion", "PROBE_SPAM_CALLS=-1 PROBE_SPAM_TIME=soon PROBE_SPAM_MEAN=1h");
+    let run = run("recursion", "PROBE_SPAM_CALLS=-1 PROBE_SPAM_TIME=soon PROBE_SPAM_MEAN=-1us");
     assert_eq!((warnings(&run).len(), count(&run, "recurse[")), (3, 10));
 }
 

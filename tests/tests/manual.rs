@@ -10,7 +10,7 @@ use probe_tests::{example, probe, program};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 /// A line with one of these needs a build or more than Rust. Only its flags are checked here; `tools/` has the tools.
-const NEEDS_MORE: [&str; 16] = [
+const NEEDS_MORE: [&str; 18] = [
     "cargo",
     "words",
     "install.sh",
@@ -22,6 +22,8 @@ const NEEDS_MORE: [&str; 16] = [
     "SCRATCH",
     "PROBE_OUT\"",
     "nsys",
+    "rocprof",
+    "scorep",
     "otf2",
     "duckdb",
     "go tool",

@@ -4,11 +4,12 @@ use std::ffi::{CStr, c_char, c_int};
 
 use super::{BackEnd, Label, Target};
 use crate::arena::Arena;
-use crate::sys::Library;
+use crate::sys::{self, Library};
 
 /// That of rocprofiler-sdk, for `rocprofv3`; then that of roctracer, for the older tools.
 const LIBRARIES: &[&CStr] =
     &[c"librocprofiler-sdk-roctx.so.1", c"librocprofiler-sdk-roctx.so", c"libroctx64.so.4", c"libroctx64.so"];
+const OF_ROCTRACER: &[&CStr] = LIBRARIES.split_at(2).1;
 
 const ABSENT: &str = "neither librocprofiler-sdk-roctx.so nor libroctx64.so could be loaded; install ROCm, \
                       and add its libraries (often /opt/rocm/lib) to LD_LIBRARY_PATH";
@@ -24,15 +25,23 @@ struct Named(&'static Roctx, &'static CStr);
 
 pub(super) fn load(arena: &Arena) -> Result<Option<&'static dyn BackEnd>, &'static str> {
     // SAFETY: the fields have the types that `roctx.h` gives these functions.
-    let found = Library::search(LIBRARIES, |library| unsafe {
+    let take = |library: Library| unsafe {
         Some(Roctx {
             push: library.function(c"roctxRangePushA")?,
             pop: library.function(c"roctxRangePop")?,
             mark: library.function(c"roctxMarkA"),
             ranges: library.function(c"roctxRangeStartA").zip(library.function(c"roctxRangeStop")),
         })
-    });
+    };
+    let heard = if is_under_roctracer() { Library::load(OF_ROCTRACER, take) } else { None };
+    let found = heard.or_else(|| Library::search(LIBRARIES, take));
     Ok(arena.keep(found.ok_or(ABSENT)?).map(|roctx| roctx as _))
+}
+
+/// `rocprof --roctx-trace` hears only roctracer's library, and loads it only when the program first uses the GPU.
+fn is_under_roctracer() -> bool {
+    let has_roctx = |domains: &[u8]| domains.split(|&byte| byte == b':').any(|domain| domain == b"roctx");
+    sys::with_variable(c"ROCTRACER_DOMAIN", has_roctx) == Some(true)
 }
 
 impl BackEnd for Roctx {

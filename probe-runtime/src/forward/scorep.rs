@@ -12,7 +12,8 @@ use crate::sys::Library;
 const LIBRARIES: &[&CStr] = &[c"libscorep_adapter_user_event.so"];
 
 const ABSENT: &str = "Score-P's user adapter is not in the program and could not be loaded; \
-                      link with `scorep --user` and `-Wl,--no-as-needed -lscorep_adapter_user_event`";
+                      link with `scorep --user --thread=pthread --nocompiler` \
+                      and `-Wl,--no-as-needed -lscorep_adapter_user_event`";
 
 const COMMON_REGION: u32 = 0;
 const FUNCTION_REGION: u32 = 1;

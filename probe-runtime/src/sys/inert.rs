@@ -83,7 +83,10 @@ pub fn keeping_errno<R>(call: impl FnOnce() -> R) -> R {
 }
 
 impl Library {
-    inert! { fn search<T>(&[&CStr], impl Fn(Self) -> Option<T>) -> Option<T> = None; }
+    inert! {
+        fn search<T>(&[&CStr], impl Fn(Self) -> Option<T>) -> Option<T> = None;
+        fn load<T>(&[&CStr], impl Fn(Self) -> Option<T>) -> Option<T> = None;
+    }
 
     /// # Safety
     ///

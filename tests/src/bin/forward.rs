@@ -170,6 +170,14 @@ fn call_back() {
     println!("{nanos}");
 }
 
+/// Prints the names of the ROCTX libraries that are loaded after a call.
+fn libraries() {
+    call("leaf");
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let names = maps.lines().filter_map(|line| line.rsplit('/').next()).filter(|name| name.contains("roctx"));
+    println!("{:?}", Vec::from_iter(std::collections::BTreeSet::from_iter(names)));
+}
+
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "tour" => tour(),
@@ -180,6 +188,14 @@ fn main() {
         "exit" => exit(),
         "fork" => fork(),
         "call-back" => call_back(),
+        "libraries" => libraries(),
+        "libraries-after-dlopen" => {
+            // SAFETY: the name ends in a zero byte, and the stand-in has no constructors.
+            assert!(
+                !unsafe { libc::dlopen(c"libroctx64.so.4".as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) }.is_null()
+            );
+            libraries();
+        }
         "refused" => call("refused"),
         "recursion" => recurse(11, 0),
         "long-then-recursion" => {

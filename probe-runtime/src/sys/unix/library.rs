@@ -1,6 +1,6 @@
 //! Functions that are looked for at run time.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_int, c_void};
 
 use super::keeping_errno;
 
@@ -8,20 +8,27 @@ use super::keeping_errno;
 pub struct Library(*mut c_void);
 
 impl Library {
-    /// The first that `take` accepts: of what the process has already, and then of each of `names` that loads.
+    /// The first that `take` accepts: of the process's global symbols, of those of `names` that it has loaded for
+    /// private use, and then of those that load.
     pub fn search<T>(names: &[&CStr], take: impl Fn(Self) -> Option<T>) -> Option<T> {
+        hiding_errors(|| take(Self(libc::RTLD_DEFAULT)))
+            .or_else(|| Self::open(names, libc::RTLD_NOLOAD, &take))
+            .or_else(|| Self::load(names, &take))
+    }
+
+    /// The first of `names` that loads and that `take` accepts, whatever else the process has.
+    pub fn load<T>(names: &[&CStr], take: impl Fn(Self) -> Option<T>) -> Option<T> {
+        Self::open(names, 0, take)
+    }
+
+    fn open<T>(names: &[&CStr], flags: c_int, take: impl Fn(Self) -> Option<T>) -> Option<T> {
         let open = |name: &&CStr| {
             // SAFETY: the user asked for the library, and so for its constructors. Binding all at once makes a missing
             // symbol an error here, and not the program's death later.
-            let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW) };
+            let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW | flags) };
             (!handle.is_null()).then_some(Self(handle))
         };
-        keeping_errno(|| {
-            let found = std::iter::once(Self(libc::RTLD_DEFAULT)).chain(names.iter().filter_map(open)).find_map(take);
-            // SAFETY: it only clears the error, which the program must not find as its own.
-            unsafe { libc::dlerror() };
-            found
-        })
+        hiding_errors(|| names.iter().filter_map(open).find_map(take))
     }
 
     /// # Safety
@@ -35,4 +42,14 @@ impl Library {
             (!address.is_null()).then(|| std::mem::transmute_copy(&address))
         }
     }
+}
+
+/// The program must not find the loader's error, or `errno`, as its own.
+fn hiding_errors<T>(look: impl FnOnce() -> T) -> T {
+    keeping_errno(|| {
+        let found = look();
+        // SAFETY: it only clears the error.
+        unsafe { libc::dlerror() };
+        found
+    })
 }
