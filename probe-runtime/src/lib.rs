@@ -199,6 +199,7 @@ pub mod __private {
     pub use core::future::IntoFuture;
     pub use core::ops::FnOnce;
     pub use core::option::Option::{self, None, Some};
+    pub use core::pin::pin;
     pub use core::primitive::{bool, u32};
     pub use core::{cfg, concat, file, line, module_path};
 
@@ -211,7 +212,7 @@ pub mod __private {
         Addend, Begun, Decoder, FieldInfo, NoOutcome, Reader, Refused, Schema, Shape, Summable, Value, Variant,
     };
     pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned, read_outcome};
-    pub use crate::polled::Polled;
+    pub use crate::polled::Call;
     pub use crate::recorder::Body;
     pub use crate::region::Guard;
     pub use crate::site::{Site, kept};

@@ -11,7 +11,7 @@ use probe_format::Kind;
 use crate::about::About;
 pub(crate) use crate::about::Detail;
 use crate::hint::seldom;
-use crate::polled::Polled;
+use crate::polled::Call;
 use crate::recorder::InProgram;
 use crate::region::Guard;
 use crate::{recorder, selection};
@@ -74,8 +74,8 @@ impl Site {
     }
 
     #[inline(always)]
-    pub fn polled<F>(&'static self, instance: &'static str, future: F) -> Polled<F> {
-        Polled::new(self, instance, future)
+    pub fn call(&'static self, instance: &'static str) -> Call {
+        Call::new(self, instance)
     }
 
     /// For an enum's site: switches to the variant with this index, or to none if there is no such variant.

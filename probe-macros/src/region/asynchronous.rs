@@ -21,12 +21,19 @@ use quote::quote;
 const FORWARDED: &[&str] = &["cfg", "allow", "expect", "warn", "deny", "forbid"];
 
 /// The function's new parameter list, and the block that takes those parameters over and runs `body`.
-pub fn split(signature: &Signature, body: TokenTree, private: &TokenStream) -> (TokenTree, TokenStream) {
+pub fn split(
+    signature: &Signature,
+    braces: &Group,
+    body: TokenStream,
+    private: &TokenStream,
+) -> (TokenTree, TokenStream) {
     let (parameters, takeovers): (Vec<_>, Vec<_>) = signature.parameters.iter().enumerate().map(take_over).unzip();
     let hint = result_hint(&signature.result, private);
     // Before edition 2024 the temporaries of a block's last expression outlive its variables. An arm drops them first.
-    let future = quote!(async move { #hint #(#takeovers)* match () { () => #body } });
-    (refill(signature.parentheses, quote!(#(#parameters),*)), future)
+    let body = refill(braces, body);
+    // Coverage counts a block's lines only if its braces are the user's.
+    let block = refill(braces, quote!(#hint #(#takeovers)* match () { () => #body }));
+    (refill(signature.parentheses, quote!(#(#parameters),*)), quote!(async move #block))
 }
 
 /// A parameter as the function declares it, and the statements that move it into the block, used or not.
@@ -42,13 +49,10 @@ fn take_over((index, parameter): (usize, &Parameter)) -> (TokenStream, TokenStre
     }
     let (outer, inner) = share_attributes(attributes);
     let words = fragments::flatten(pattern);
-    let binding = words.iter().skip_while(|word| is_word(word, "mut")).collect::<Vec<_>>();
-    match binding[..] {
-        [name @ TokenTree::Ident(_)] if !is_word(name, "_") => {
-            (quote!(#outer #name #annotation), quote!(#inner let #(#words)* = #name;))
-        }
+    match parameter.plain_name() {
+        Some(name) => (quote!(#outer #name #annotation), quote!(#inner let #(#words)* = #name;)),
         // What a pattern leaves unbound must live as long as what it binds, so the whole value gets a variable.
-        _ => {
+        None => {
             let whole = hidden(&stand_in_name(&words).unwrap_or_else(|| format!("__arg{index}")));
             let destructure: Vec<_> = quote!(let #(#pattern)* = #whole;).into_iter().collect();
             let destructure = stream(&fragments::protect(&destructure));

@@ -5,10 +5,11 @@
 //! first and removed it.
 
 use super::item::{Item, Kind};
+use super::members::member_length;
 use super::options::Options;
 use super::validate;
-use crate::tokens::{contents, fragments, is_braces, is_punct, is_word, split_inner_attributes};
-use proc_macro2::{TokenStream, TokenTree};
+use crate::tokens::{contents, fragments, split_inner_attributes};
+use proc_macro2::TokenStream;
 
 pub fn expand(item: &Item, options: Options) -> Option<TokenStream> {
     let body = item.body()?;
@@ -29,14 +30,4 @@ pub fn expand(item: &Item, options: Options) -> Option<TokenStream> {
         rest = after;
     }
     Some(item.with_body(body, marked.into_iter().collect()))
-}
-
-/// A member ends with `;` or with braces. Ending early inside a constant's value is harmless, since what follows
-/// there never looks like a function or a container.
-fn member_length(tokens: &[TokenTree]) -> usize {
-    let continues = |next: &TokenTree| is_word(next, "where") || ">,;+".chars().any(|symbol| is_punct(next, symbol));
-    let ends = |at: &usize| {
-        is_punct(&tokens[*at], ';') || is_braces(&tokens[*at]) && !tokens.get(at + 1).is_some_and(continues)
-    };
-    (0..tokens.len()).find(ends).map_or(tokens.len(), |last| last + 1)
 }

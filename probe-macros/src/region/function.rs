@@ -1,11 +1,11 @@
 //! `#[region]` on a function.
 
-use super::async_trait::Boxed;
 use super::item::Item;
 use super::options::Options;
 use super::signature::Signature;
 use super::site::{Origin, Region};
-use super::{asynchronous, label};
+use super::wrapped::Wrapped;
+use super::{asynchronous, label, members, stacking};
 use crate::arguments::Value;
 use crate::tokens::{contents, fragments, is_punct, refill, split_inner_attributes, stream};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
@@ -21,23 +21,29 @@ pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
         let mention = region.mention()?;
         return Some(item.with_body(body, quote!(#inner_attributes #mention #statements)));
     }
-    if let Some(boxed) = Boxed::recognize(&signature, &statements) {
-        boxed.restore(&mut signature);
+    let is_async = item.qualifier("async").is_some();
+    let wrapped = if is_async { None } else { Wrapped::find(&signature, &statements) };
+    if !is_async && wrapped.is_none() {
+        let guard = region.guard(&origin(quote!(Function), item.qualifiers(), &signature, &region));
+        let (items, statements) = members::split_leading_items(statements);
+        return Some(item.with_body(body, quote!(#inner_attributes #items #guard #statements)));
+    }
+    if let Some(deferred) = stacking::defer(item, &signature, options) {
+        return Some(deferred);
+    }
+    if let Some(wrapped) = wrapped {
+        wrapped.restore(&mut signature);
         let qualifiers = [&[Ident::new("async", Span::call_site()).into()], item.qualifiers()].concat();
         let origin = origin(quote!(Future), &qualifiers, &signature, &region);
-        let statements = boxed.with_future(|future| region.around(&origin, future));
+        let statements = wrapped.with_future(|future| region.around(&origin, future));
         return Some(item.with_body(body, quote!(#inner_attributes #statements)));
     }
-    if item.qualifier("async").is_some() {
-        let origin = origin(quote!(Future), item.qualifiers(), &signature, &region);
-        let (parameters, future) = asynchronous::split(&signature, refill(body, statements), &region.site.private);
-        let polled = region.around(&origin, future);
-        let body = refill(body, quote!(#inner_attributes #polled.await));
-        let Signature { name, generics, tail, .. } = signature;
-        return Some(quote!(#(#lead)* #name #(#generics)* #parameters #(#tail)* #body));
-    }
-    let guard = region.guard(&origin(quote!(Function), item.qualifiers(), &signature, &region));
-    Some(item.with_body(body, quote!(#inner_attributes #guard #statements)))
+    let origin = origin(quote!(Future), item.qualifiers(), &signature, &region);
+    let (parameters, future) = asynchronous::split(&signature, body, statements, &region.site.private);
+    let statements = region.await_in_place(&origin, future);
+    let body = refill(body, quote!(#inner_attributes #statements));
+    let Signature { name, generics, tail, .. } = signature;
+    Some(quote!(#(#lead)* #name #(#generics)* #parameters #(#tail)* #body))
 }
 
 /// The inner attributes, which must stay first, and the rest. Without any, the rest is the untouched stream.

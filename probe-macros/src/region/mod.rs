@@ -4,18 +4,20 @@
 //! expand it around a `site`. Only attributes and signatures are looked into: a body passes through as tokens, so that
 //! half-typed code and syntax newer than this crate both survive.
 
-mod async_trait;
 mod asynchronous;
 mod container;
 mod function;
 mod inline;
 mod item;
 mod label;
+mod members;
 mod options;
 mod signature;
 mod site;
 mod spacing;
+mod stacking;
 mod validate;
+mod wrapped;
 
 pub use inline::{future, scope};
 

@@ -1,4 +1,4 @@
-//! The arguments of a region, and the copy of them that a container hands to its members.
+//! The arguments of a region, and the copy of them that expands after an item's other attributes.
 
 use crate::arguments::{self, Value};
 use crate::tokens::{attribute_contents, is_word};
@@ -15,7 +15,7 @@ pub struct Options {
     pub name_key: Option<Span>,
     pub library: Option<TokenStream>,
     pub skip: bool,
-    /// Whether this is a container's copy, and not the user's own attribute.
+    /// Whether this is a copy at the end of the item's attributes, and not the user's own attribute.
     pub inherited: bool,
 }
 
@@ -64,8 +64,11 @@ impl Options {
 
     pub fn inherited_copy(&self) -> TokenStream {
         let path = arguments::library(self.library.as_ref());
-        let (level, category, library) = (self.level.iter(), self.category.iter(), self.library.iter());
-        quote!(#[#path::region(__inherited #(, level = #level)* #(, category = #category)* #(, crate = #library)*)])
+        let (level, category) = (self.level.iter(), self.category.iter());
+        let (name, library) = (self.name.iter(), self.library.iter());
+        let arguments =
+            quote!(#(, level = #level)* #(, category = #category)* #(, name = #name)* #(, crate = #library)*);
+        quote!(#[#path::region(__inherited #arguments)])
     }
 }
 

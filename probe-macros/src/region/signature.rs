@@ -54,6 +54,12 @@ impl Parameter {
         fragments::flatten(&self.pattern).pop().filter(|last| is_word(last, "self"))
     }
 
+    /// The name that it binds, if its pattern is only that, with or without `mut`.
+    pub fn plain_name(&self) -> Option<TokenTree> {
+        let mut words = fragments::flatten(&self.pattern).into_iter().skip_while(|word| is_word(word, "mut"));
+        words.next().filter(|name| matches!(name, TokenTree::Ident(_)) && !is_word(name, "_") && words.next().is_none())
+    }
+
     pub fn is_borrowed_receiver(&self) -> bool {
         self.receiver().is_some() && is_punct(&self.pattern[0], '&')
     }

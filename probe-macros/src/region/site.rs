@@ -55,11 +55,24 @@ impl<'a> Region<'a> {
 
     /// An expression for `future` as a region.
     pub fn around(&self, origin: &Origin, future: TokenStream) -> TokenStream {
-        let (private, instance, inner) = (&self.site.private, &origin.instance, hidden("__probe_future"));
-        let polled =
-            self.block(origin, quote!(__PROBE_SITE.polled(#instance, #inner)), quote!(#private::Polled::off(#inner)));
-        // As a scrutinee, the user's code cannot see the site's items, and its temporaries outlive an `.await`.
-        quote!(match #future { #inner => #polled })
+        let (private, call) = (&self.site.private, self.call(origin));
+        quote!(#private::Call::owning(#call, #future))
+    }
+
+    /// The statements of an `async fn` that run `future` as a region, without ever moving it.
+    pub fn await_in_place(&self, origin: &Origin, future: TokenStream) -> TokenStream {
+        let (private, value) = (&self.site.private, self.call(origin));
+        let (call, pinned) = (hidden("__probe_call"), hidden("__probe_future"));
+        quote! {
+            let mut #call = #value;
+            let #pinned = #private::pin!(#future);
+            #private::Call::borrowing(&mut #call, #pinned).await
+        }
+    }
+
+    fn call(&self, origin: &Origin) -> TokenStream {
+        let (private, instance) = (&self.site.private, &origin.instance);
+        self.block(origin, quote!(__PROBE_SITE.call(#instance)), quote!(#private::Call::off()))
     }
 
     fn block(&self, origin: &Origin, on: TokenStream, off: TokenStream) -> TokenStream {

@@ -6,7 +6,7 @@ use crate::tokens::{attribute_contents, is_punct, is_word};
 use proc_macro2::{Span, TokenTree};
 use syn::{Error, Result};
 
-/// `false` for what is skipped, and for what a container's attribute passes over.
+/// `false` for what is skipped, and for what a copy of the attribute passes over.
 pub fn should_mark(item: &Item, options: &Options) -> Result<bool> {
     if let Some(second) = item.attributes().find_map(region_attribute).filter(|_| !options.inherited) {
         return Err(Error::new(second, "this item already has a `#[region]`; merge the two into one"));
@@ -15,7 +15,9 @@ pub fn should_mark(item: &Item, options: &Options) -> Result<bool> {
         return Ok(false);
     }
     match (obstacle(item), options.name_key) {
-        (Some(_), _) if options.inherited => Ok(false),
+        (obstacle, name) if options.inherited => {
+            Ok(obstacle.is_none() && (name.is_none() || item.kind() == Kind::Function))
+        }
         (Some((span, message)), _) => Err(Error::new(span, message)),
         (None, Some(key)) if item.kind() != Kind::Function => Err(Error::new(
             key,

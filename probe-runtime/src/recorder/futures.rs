@@ -12,7 +12,7 @@ use crate::site::Site;
 use crate::word::Word;
 
 /// What a future carries from poll to poll, and so from thread to thread. Times are active ticks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Progress {
     /// The start of the first poll, or zero before it and after the last.
     first: u64,
@@ -86,16 +86,24 @@ extern "C" fn exit_poll_generally(token: u64, progress: &mut Progress, end: Poll
     }
 }
 
-/// Counts a future that is dropped between two polls.
+/// Ends the frame in which a cancelled future's destructors ran, and counts the call. That frame is no poll.
 #[cold]
-pub fn cancel(site: &'static Site, instance: &'static str, progress: &Progress) {
+pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Progress) {
     let Some(recorder) = local::attaching() else { return };
+    let (now, id) = (recorder.now(), recorder.tally(site, instance).map(|tally| tally.id));
+    // What opened the frame had no way to hand its token on. It is the region's innermost frame.
+    let frame = recorder.stack.downwards().find(|frame| frame.probe().is_some() && Some(frame.node().tally.id) == id);
+    let progress = match frame.and_then(|frame| recorder.close(frame.token(), now, |tick| recorder.trace_exit(tick))) {
+        Some(dropping) => {
+            Progress { latest: dropping.end, busy: recorder.busy_after(&dropping, progress), ..*progress }
+        }
+        None => progress.clone(),
+    };
     let polled_here = recorder.tree.node(progress.node).filter(|_| progress.slot == recorder.pages.slot as u16);
     // After a fork, the same numbers may mean another node.
-    let polled_here =
-        polled_here.filter(|node| recorder.tally(site, instance).is_some_and(|tally| tally.id == node.tally.id));
+    let polled_here = polled_here.filter(|node| Some(node.tally.id) == id);
     if let Some(node) = polled_here.or_else(|| recorder.child(recorder.stack.top().node(), site, instance))
-        && recorder.count_future(node, progress, recorder.now().active)
+        && recorder.count_future(node, &progress, now.active)
     {
         node.tally.words[tally::CANCELLED].add(1);
     }
@@ -141,9 +149,17 @@ impl Recorder {
         Some(Closed { end: now.active, ticks: Some(ticks), ..closed })
     }
 
+    /// The call's busy time, with that of a frame that has just ended.
+    #[inline(always)]
+    fn busy_after(&self, frame: &Closed, progress: &Progress) -> u64 {
+        let earlier = if progress.latest > self.window_start() { progress.busy } else { 0 };
+        // With the clock's own cost, which a sample has taken off its ticks; it would count as waiting.
+        earlier.saturating_add(frame.ticks.map_or(0, |_| frame.end.saturating_sub(frame.start)))
+    }
+
     #[inline(always)]
     fn count_poll(&self, poll: &Closed, progress: &mut Progress, end: PollEnd) {
-        let earlier = if progress.latest > self.window_start() { progress.busy } else { 0 };
+        let busy = self.busy_after(poll, progress);
         let (first, weight) = match poll.ticks {
             _ if progress.is_under_way() => (progress.first, self.weight(progress)),
             // All that matters of its start is that it is before the next reset.
@@ -151,8 +167,6 @@ impl Recorder {
             Some(_) if self.session.settings.budget_millionths.is_some() => (poll.start.max(1), poll.gap + 1),
             Some(_) => (poll.start.max(1), 0),
         };
-        // With the clock's own cost, which a sample has taken off its ticks; it would count as waiting.
-        let busy = earlier.saturating_add(poll.ticks.map_or(0, |_| poll.end.saturating_sub(poll.start)));
         let (node, slot) = (poll.node, self.pages.slot as u16);
         let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
         if !poll.hidden {

@@ -35,7 +35,7 @@ pub use costs::measure_costs;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
 pub use forwarding::end_forwarding;
-pub use futures::{PollEnd, Progress, cancel, exit_poll};
+pub use futures::{PollEnd, Progress, end_cancelling, exit_poll};
 pub use local::{SetAside, catch_up, forget_this_thread, inspect, is_suspended, set_aside, suspended};
 pub use phases::switch_phase;
 pub use stack::{ends_as_leaf, ends_latest_leaf};
