@@ -40,6 +40,7 @@ fn build(target: &str, variables: &[(&str, &str)]) -> Vec<Shape> {
             .runtime("probe-runtime")
             .allow("non_camel_case_types") // `shadowed_names` declares a `struct str`.
             .dependency("async-trait", "version = \"0.1\"")
+            .dependency("tracing", "version = \"0.1\"")
             .dependency("tokio", "version = \"1\"\nfeatures = [\"rt\", \"rt-multi-thread\", \"macros\"]");
         let package = programs.iter().fold(package, |package, (name, source)| package.binary(name, source));
         let build = package.build(variables).clean();
@@ -69,6 +70,7 @@ impl Shape {
             };
             let (found, expected) = match key {
                 "expect" => calls(profile, claim),
+                "within" => calls_within(profile, claim),
                 "counted" => counts(profile, claim),
                 "named" => names(profile, claim),
                 "switched" => switches(profile, claim),
@@ -97,6 +99,16 @@ fn distinct(texts: impl Iterator<Item = String>) -> String {
 fn calls(profile: &Profile, claim: &str) -> (String, String) {
     let (end, expected) = claim.rsplit_once(' ').unwrap();
     (ending_in(profile, end).map(|region| region.calls).sum::<u64>().to_string(), expected.to_owned())
+}
+
+fn calls_within(profile: &Profile, claim: &str) -> (String, String) {
+    let [outer, inner, expected] = claim.split(' ').collect::<Vec<_>>()[..] else {
+        panic!("`{claim}` has no three words")
+    };
+    let tree = &profile.lanes[0].tree;
+    let ends_in = |at: usize, end| tree[at].probe.as_ref().unwrap().path.ends_with(&format!("::{end}"));
+    let is_meant = |&at: &usize| ends_in(at, inner) && tree[at].parent.is_some_and(|parent| ends_in(parent, outer));
+    ((0..tree.len()).filter(is_meant).map(|at| tree[at].calls).sum::<u64>().to_string(), expected.to_owned())
 }
 
 fn counts(profile: &Profile, claim: &str) -> (String, String) {

@@ -27,7 +27,8 @@ pub fn split(
     body: TokenStream,
     private: &TokenStream,
 ) -> (TokenTree, TokenStream) {
-    let (parameters, takeovers): (Vec<_>, Vec<_>) = signature.parameters.iter().enumerate().map(take_over).unzip();
+    let (parameters, takeovers): (Vec<_>, Vec<_>) =
+        signature.parameters.iter().zip(stand_ins(&signature.parameters)).map(take_over).unzip();
     let hint = result_hint(&signature.result, private);
     // Before edition 2024 the temporaries of a block's last expression outlive its variables. An arm drops them first.
     let body = refill(braces, body);
@@ -37,7 +38,7 @@ pub fn split(
 }
 
 /// A parameter as the function declares it, and the statements that move it into the block, used or not.
-fn take_over((index, parameter): (usize, &Parameter)) -> (TokenStream, TokenStream) {
+fn take_over((parameter, whole): (&Parameter, Ident)) -> (TokenStream, TokenStream) {
     let Parameter { attributes, pattern, annotation } = parameter;
     let annotation = stream(&fragments::protect(annotation));
     let conditions = parameter.conditions();
@@ -50,10 +51,13 @@ fn take_over((index, parameter): (usize, &Parameter)) -> (TokenStream, TokenStre
     let (outer, inner) = share_attributes(attributes);
     let words = fragments::flatten(pattern);
     match parameter.plain_name() {
-        Some(name) => (quote!(#outer #name #annotation), quote!(#inner let #(#words)* = #name;)),
+        Some(name) => {
+            // Clippy objects to a use of `_name`, unless a macro declared it.
+            let declared = if name.to_string().starts_with('_') { whole.into() } else { name };
+            (quote!(#outer #declared #annotation), quote!(#inner let #(#words)* = #declared;))
+        }
         // What a pattern leaves unbound must live as long as what it binds, so the whole value gets a variable.
         None => {
-            let whole = hidden(&stand_in_name(&words).unwrap_or_else(|| format!("__arg{index}")));
             let destructure: Vec<_> = quote!(let #(#pattern)* = #whole;).into_iter().collect();
             let destructure = stream(&fragments::protect(&destructure));
             (quote!(#outer #whole #annotation), quote!(#conditions let mut #whole = #whole; #inner #destructure))
@@ -61,8 +65,20 @@ fn take_over((index, parameter): (usize, &Parameter)) -> (TokenStream, TokenStre
     }
 }
 
-/// The name in `ref name` or `name @ ..`, for rustdoc to show.
-fn stand_in_name(pattern: &[TokenTree]) -> Option<String> {
+/// A name of our own for each parameter. Where it can, it reads as the user's, since rustdoc shows it.
+fn stand_ins(parameters: &[Parameter]) -> Vec<Ident> {
+    let names: Vec<_> = parameters.iter().map(|parameter| whole_name(&parameter.pattern)).collect();
+    let stand_in = |(index, name): (usize, &Option<String>)| match name {
+        // A recursive `macro_rules!` can give several parameters one name.
+        Some(text) if !names[..index].contains(name) => hidden(text),
+        _ => hidden(&format!("__arg{index}")),
+    };
+    names.iter().enumerate().map(stand_in).collect()
+}
+
+/// The name in `name`, `ref name` or `name @ ..`.
+fn whole_name(pattern: &[TokenTree]) -> Option<String> {
+    let pattern = fragments::flatten(pattern);
     let mut words = pattern.iter().skip_while(|word| is_any_word(word, &["ref", "mut"]));
     let name = words.next().filter(|name| matches!(name, TokenTree::Ident(_)))?.to_string();
     (name != "_" && !name.starts_with("r#") && words.next().is_none_or(|next| is_punct(next, '@'))).then_some(name)
