@@ -29,7 +29,8 @@ use proc_macro::TokenStream;
 /// On an `impl`, `trait` or `mod` the attribute reaches nested ones too, and passes over `const fn`, naked functions
 /// and functions without a body. An inner `#[region]` replaces the outer one with all its arguments.
 ///
-/// An `async fn`, under `#[async_trait]` too, is timed while it is polled.
+/// An `async fn` is timed while it is polled, also under attributes such as `#[async_trait]` or `#[tokio::main]`. They
+/// may stand above or below this one.
 #[proc_macro_attribute]
 pub fn region(arguments: TokenStream, item: TokenStream) -> TokenStream {
     region::attribute(arguments.into(), item.into()).into()

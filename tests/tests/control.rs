@@ -26,9 +26,10 @@ fn counts_but_the_timer(report: &Value) -> BTreeMap<String, u64> {
     counts
 }
 
-/// The report's counts as a trace has them: without counters, and with a future's polls in place of its calls.
+/// The report's counts as a trace has them: without counters, and with a future's polls and cancellings for its calls.
 fn counts_to_trace(report: &Value) -> BTreeMap<String, u64> {
-    let count = |row: &Value| ["polls", "calls", "count"].iter().find_map(|key| row[key].as_u64()).unwrap();
+    let figure = |row: &Value| ["polls", "calls", "count"].iter().find_map(|key| row[key].as_u64()).unwrap();
+    let count = |row: &Value| figure(row) + row["cancelled"].as_u64().unwrap_or(0);
     rows(report).filter(|row| row["kind"].is_null()).map(|row| (label(row), count(row))).collect()
 }
 

@@ -307,7 +307,7 @@ fn detached_intervals_past_the_limit_are_held_back_and_counted() {
 
 #[test]
 fn panics_misused_guards_and_a_threads_end_balance() {
-    let main = "unwound[ Nested[ ] ] early[ late[ ] ] moved[ taker[ after[ ] ] ] task[ ]";
+    let main = "unwound[ Nested[ ] ] early[ late[ ] ] moved[ taker[ after[ ] ] ] task[ ] task[ ]";
     assert_forwarded(&run("mishaps", ""), &[main, "leaked[ ]"]);
 }
 

@@ -51,11 +51,11 @@ fn take_over((parameter, whole): (&Parameter, Ident)) -> (TokenStream, TokenStre
     let (outer, inner) = share_attributes(attributes);
     let words = fragments::flatten(pattern);
     match parameter.plain_name() {
-        Some(name) => {
-            // Clippy objects to a use of `_name`, unless a macro declared it.
-            let declared = if name.to_string().starts_with('_') { whole.into() } else { name };
-            (quote!(#outer #declared #annotation), quote!(#inner let #(#words)* = #declared;))
+        // Clippy objects to a use of `_name` unless a macro declared it, and to a plain `let _name = ..`.
+        Some(name) if name.to_string().starts_with('_') => {
+            (quote!(#outer #whole #annotation), quote!(#inner let (#(#words)*,) = (#whole,);))
         }
+        Some(name) => (quote!(#outer #name #annotation), quote!(#inner let #(#words)* = #name;)),
         // What a pattern leaves unbound must live as long as what it binds, so the whole value gets a variable.
         None => {
             let destructure: Vec<_> = quote!(let #(#pattern)* = #whole;).into_iter().collect();

@@ -2,7 +2,8 @@
 //!
 //! `options` and `item` read the input, `validate` refuses what cannot work, and `function`, `container` and `inline`
 //! expand it around a `site`. Only attributes and signatures are looked into: a body passes through as tokens, so that
-//! half-typed code and syntax newer than this crate both survive.
+//! half-typed code and syntax newer than this crate both survive. `stacking` and `wrapped` deal with the attributes of
+//! other crates: the first lets them expand before ours, and the second finds the function in what they made of it.
 
 mod asynchronous;
 mod container;
