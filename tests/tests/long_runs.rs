@@ -36,7 +36,7 @@ fn a_ring_keeps_the_latest_events_in_a_bounded_file() {
     for (threads, calls, limit) in
         [(1, 400_000, 256 << 10), (3, 60_000, 1), (3, 60_000, 64 << 10), (40, 20_000, 128 << 10)]
     {
-        let variables = format!("PROBE_MODE=ring PROBE_TRACE_LIMIT={limit}");
+        let variables = format!("PROBE_MODE=ring PROBE_TRACE_LIMIT={limit}B");
         let ring = run(&format!("crowd {threads} {calls}"), &variables).went_well();
         let traced = check_crowd(&ring, threads, calls);
         assert_eq!(traced.calls("main", "last"), 1);
