@@ -132,7 +132,8 @@ fn a_doubtful_value_gets_one_line_and_keeps_its_meaning() {
         ("PROBE_OUT", "\"my runs\"", "quotes in its name"),
         ("PROBE_OUT", "'my'/runs", "quotes in its name"),
         ("PROBE_BUDGET", "0.02", "means 0.02%"),
-        ("PROBE_TRACE_LIMIT", "64", "means 64 bytes"),
+        ("PROBE_TRACE_LIMIT", "64", "is in bytes, and too small for one chunk of events; write `64M`"),
+        ("PROBE_TRACE_LIMIT", "1", "is in bytes, and too small"),
     ] {
         let directory = tempdir().unwrap();
         let [alone, as_rank, under_run] = warnings(directory.path(), name, value);

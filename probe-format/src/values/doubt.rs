@@ -59,7 +59,7 @@ impl fmt::Display for Doubt<'_> {
                 }
             }
             Self::Bytes(text) => {
-                write!(out, "means {text} bytes, too few for one chunk of events; write `{text}M` for megabytes")
+                write!(out, "is in bytes, and too small for one chunk of events; write `{text}M` for megabytes")
             }
         }
     }
