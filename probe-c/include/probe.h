@@ -81,8 +81,8 @@ void probe_print_stack(void);
 }
 #endif
 
-/* Macros. Each registers its region once, so a name that is a variable does not compile. For a name that is made at run
- * time, use probe_region_register. */
+/* Macros. Each registers its region once, so its name, level and category are constants: a variable, or an array that
+ * is not `const`, does not compile. For what is known only at run time, use probe_region_register. */
 
 /* With -DPROBE_BUILD_LEVEL=1, an optimising compiler removes the macros' finer regions. -1 removes all. */
 #ifndef PROBE_BUILD_LEVEL
@@ -110,7 +110,9 @@ void probe_print_stack(void);
 #define PROBE_JOIN_(left, right) PROBE_PASTE_(left, right)
 #define PROBE_PASTE_(left, right) left##right
 #define PROBE_SITE_(id, name, level, category)                                                                         \
-    PROBE_CHECK_NAME_(id, name)                                                                                        \
+    PROBE_CHECK_TEXT_(id, _name_must_be_constant, name)                                                                \
+    PROBE_CHECK_TEXT_(id, _category_must_be_constant, category)                                                        \
+    PROBE_CHECK_LEVEL_(id, level)                                                                                      \
     static probe_site PROBE_JOIN_(id, _site) = {PROBE_NULL_, name, category, __FILE__, __LINE__, level}
 #define PROBE_ENTER_(id, level) ((level) <= PROBE_BUILD_LEVEL ? probe_enter_site(&PROBE_JOIN_(id, _site)) : 0)
 
@@ -144,11 +146,15 @@ class Scope {
 
 /* These give a constant expression only for a text that is the same at every call: an address that is a constant, or a
  * `const` pointer that lasts as long as the program. The compiler shows their name in its error. */
-constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *&&name) { return name; }
-constexpr const void *name_must_be_constant_or_use_probe_region_register(const char *const &name) {
-    return static_cast<const void *>(&name);
+constexpr const void *must_be_constant_or_use_probe_region_register(const char *&&text) { return text; }
+constexpr const void *must_be_constant_or_use_probe_region_register(const char *const &text) {
+    return static_cast<const void *>(&text);
 }
-template <typename Char> const void *name_must_be_constant_or_use_probe_region_register(Char *&name) = delete;
+template <typename Char> const void *must_be_constant_or_use_probe_region_register(Char *&text) = delete;
+
+/* An array that is not `const` has a constant address, but may be refilled. */
+constexpr const char *must_be_const_char_or_use_probe_region_register(const char *text) { return text; }
+template <typename Char> const char *must_be_const_char_or_use_probe_region_register(Char *text) = delete;
 
 } // namespace probe
 
@@ -159,11 +165,13 @@ template <typename Char> const void *name_must_be_constant_or_use_probe_region_r
 #define PROBE_CONSTANT_ constexpr
 #endif
 
-/* Unlike C, C++ would initialise the site from a variable at the first call, and count later names under that one. */
-#define PROBE_CHECK_NAME_(id, name)                                                                                    \
-    __attribute__((unused)) static PROBE_CONSTANT_ const void *PROBE_JOIN_(id, _name_must_be_constant) =               \
-        __builtin_constant_p(name) ? static_cast<const char *>(name)                                                   \
-                                   : ::probe::name_must_be_constant_or_use_probe_region_register(name);
+/* Unlike C, C++ would initialise the site from variables at the first call, and keep those values for later ones. */
+#define PROBE_CHECK_TEXT_(id, suffix, text)                                                                            \
+    __attribute__((unused)) static PROBE_CONSTANT_ const void *PROBE_JOIN_(id, suffix) =                               \
+        __builtin_constant_p(text) ? ::probe::must_be_const_char_or_use_probe_region_register(text)                    \
+                                   : ::probe::must_be_constant_or_use_probe_region_register(text);
+#define PROBE_CHECK_LEVEL_(id, level)                                                                                  \
+    __attribute__((unused)) static constexpr int PROBE_JOIN_(id, _level_must_be_constant) = (level);
 #define PROBE_NULL_ nullptr
 #define PROBE_FUNCTION_NAME_ __PRETTY_FUNCTION__
 #define PROBE_SCOPE_(id, name, level, category)                                                                        \
@@ -172,7 +180,15 @@ template <typename Char> const void *name_must_be_constant_or_use_probe_region_r
 
 #else
 
-#define PROBE_CHECK_NAME_(id, name)
+/* C refuses variables by itself, but not a static array that may be refilled. A literal has the same type as that. */
+#ifdef __GNUC__
+#define PROBE_CHECK_TEXT_(id, suffix, text)                                                                            \
+    __attribute__((unused)) typedef char PROBE_JOIN_(id, suffix)[__builtin_choose_expr(                                \
+        __builtin_types_compatible_p(__typeof__(text) *, char (*)[]) && !__builtin_constant_p(text), -1, 1)];
+#else
+#define PROBE_CHECK_TEXT_(id, suffix, text)
+#endif
+#define PROBE_CHECK_LEVEL_(id, level)
 #define PROBE_NULL_ 0
 #define PROBE_FUNCTION_NAME_ __func__
 #define PROBE_SCOPE_(id, name, level, category)                                                                        \
