@@ -166,3 +166,8 @@ pub fn warn(message: fmt::Arguments) {
 pub fn write_stderr(bytes: &[u8]) {
     sys::write_stderr(bytes);
 }
+
+/// Whether this runs on a signal stack that has less than so many bytes left.
+pub fn signal_stack_lacks(bytes: usize) -> bool {
+    sys::signal_stack_lacks(bytes)
+}

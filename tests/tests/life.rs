@@ -11,6 +11,9 @@ use serde_json::Value;
 
 const CUT: &str = "probe: the rest is cut, since stderr is non-blocking and is not being read";
 
+const DIVERTED: &str = "probe: the program has closed or replaced its stderr, and descriptor 2 may hold data, \
+                        so this goes to the stderr that it started with";
+
 const CHECKPOINTS: &str = "PROBE_MODE=trace PROBE_CHECKPOINT=5ms";
 
 fn start(arguments: &str, variables: &str) -> Started {
@@ -21,11 +24,16 @@ fn run(arguments: &str, variables: &str) -> Ordeal {
     start(arguments, variables).wait().went_well()
 }
 
-/// The line may have redirections, and `PWD` is set as it is for a user.
-fn from_a_shell(line: &str, variables: &str) -> Ordeal {
+/// `$0` is the program, and `PWD` is set as it is for a user.
+fn script(text: &str, variables: &str) -> Ordeal {
     let mut shell = program("sh");
-    shell.args(["-c", &format!(r#"exec "$0" {line}"#), env!("CARGO_BIN_EXE_ordeals")]);
-    Started::new(shell, "", variables).wait().went_well()
+    shell.args(["-c", text, env!("CARGO_BIN_EXE_ordeals")]);
+    Started::new(shell, "", variables).wait()
+}
+
+/// The line may have redirections.
+fn from_a_shell(line: &str, variables: &str) -> Ordeal {
+    script(&format!(r#"exec "$0" {line}"#), variables).went_well()
 }
 
 fn with_plugin(scenario: &str, variables: &str) -> Ordeal {
@@ -125,40 +133,90 @@ fn a_closed_or_broken_stderr_harms_neither_the_program_nor_its_file() {
     }
 }
 
-/// What a program leaves in the file that it has put on descriptor 2, before its first probe and after it.
-fn left_on_descriptor_2(way: &str, name: &str) -> [String; 2] {
-    ["early", "late"].map(|when| {
-        let ended = run(&format!("replace-stderr {way} {name} {when}"), "PROBE_LEVEL=all");
-        fs::read_to_string(ended.directory.path().join(name)).unwrap()
-    })
+fn contents(ended: &Ordeal, name: &str) -> String {
+    fs::read_to_string(ended.directory.path().join(name)).unwrap()
+}
+
+#[track_caller]
+fn assert_diverted(text: &str, case: &str) {
+    assert!(text.starts_with(DIVERTED) && text.matches(" step\n").count() == 1, "{case}: {text}");
 }
 
 #[test]
-fn a_data_file_that_took_the_number_of_stderr_gets_no_table() {
-    for way in ["close", "close-and-append", "close-all", "fclose"] {
-        assert_eq!(left_on_descriptor_2(way, "data.csv"), ["ok\n"; 2], "{way}");
-    }
-}
-
-#[test]
-fn a_log_that_was_made_stderr_gets_the_table() {
-    for (way, name) in [("dup2", "messages"), ("freopen", "messages"), ("dup2-and-close", "app.log"), ("close", "log")]
-    {
-        for log in left_on_descriptor_2(way, name) {
-            assert!(log.starts_with("ok\n") && log.contains(" step\n"), "{way}: {log}");
+fn a_file_that_may_hold_data_is_left_alone_and_the_original_stderr_gets_the_table() {
+    let reuses = ["close", "close-and-append", "close-all", "fclose", "close-and-dup"];
+    let updates = ["close-and-update", "close-both-and-update"];
+    // These leave the same state as a reuse.
+    let deliberate = ["dup2", "dup2-and-close"];
+    for way in [&reuses[..], &updates, &deliberate].concat() {
+        for when in ["early", "late"] {
+            let ended = from_a_shell(&format!("replace-stderr {way} 000003.log {when} 2>original"), "PROBE_LEVEL=all");
+            assert_eq!(contents(&ended, "000003.log"), "ok\n", "{way}");
+            assert_diverted(&contents(&ended, "original"), way);
         }
     }
 }
 
 #[test]
-fn only_the_stderr_that_a_program_starts_with_is_taken_on_trust() {
-    let data = |ended: &Ordeal| fs::read_to_string(ended.directory.path().join("data")).unwrap();
-    assert!(data(&from_a_shell("calls 1 2>data", "PROBE_LEVEL=all")).contains(" step\n"));
-    assert_eq!(data(&from_a_shell("replace-stderr close data early 2>&-", "PROBE_LEVEL=all")), "ok\n");
+fn nor_does_a_pipe_or_a_strange_terminal_get_it() {
+    for (way, before) in [("popen", ""), ("fifo", "mkfifo fifo; cat fifo >data &"), ("terminal", "echo ok >data;")] {
+        let line = format!(r#"{before} "$0" replace-stderr {way} data late 2>original"#);
+        let ended = script(&line, "PROBE_LEVEL=all").went_well();
+        assert_eq!(contents(&ended, "data"), "ok\n", "{way}");
+        assert_diverted(&contents(&ended, "original"), way);
+    }
+}
 
-    let in_doubt = from_a_shell("replace-stderr dup2-and-close data late 2>&1", "PROBE_LEVEL=all");
-    assert_eq!(data(&in_doubt), "ok\n");
-    assert!(in_doubt.stdout.starts_with("probe: nothing is printed to the file"), "{}", in_doubt.stdout);
+#[test]
+fn a_stderr_that_is_clearly_meant_for_messages_gets_the_table() {
+    for way in ["freopen", "with-stdout"] {
+        for when in ["early", "late"] {
+            let ended = from_a_shell(&format!("replace-stderr {way} messages {when} 2>original"), "PROBE_LEVEL=all");
+            let messages = contents(&ended, "messages");
+            assert!(messages.starts_with("ok\n") && messages.contains(" step\n"), "{way}: {messages}");
+            assert_eq!(contents(&ended, "original"), "", "{way}");
+        }
+    }
+    assert!(contents(&from_a_shell("calls 1 2>data", "PROBE_LEVEL=all"), "data").contains(" step\n"));
+    let on_terminal = from_a_shell("replace-stderr own-terminal - late 2>original", "PROBE_LEVEL=all");
+    assert_eq!(contents(&on_terminal, "original"), "");
+}
+
+#[test]
+fn the_original_stderr_is_found_on_another_descriptor_or_with_an_ancestor() {
+    for way in ["dup2-and-close", "only-close"] {
+        let copied = from_a_shell(&format!("replace-stderr {way} data late 2>&1"), "PROBE_LEVEL=all");
+        assert_diverted(&copied.stdout, way);
+        let inherited = script(&format!(r#""$0" replace-stderr {way} data late; true"#), "PROBE_LEVEL=all");
+        assert_diverted(&inherited.stderr, way);
+    }
+}
+
+#[test]
+fn the_original_stderr_is_appended_to_and_told_why_once() {
+    let line = r#"echo earlier >original; exec "$0" replace-stderr close data early 2>>original"#;
+    let original = contents(&script(line, "PROBE_LEVEL=all PROBE_CLOCK=sundial"), "original");
+    assert_diverted(original.strip_prefix("earlier\n").unwrap(), "after a warning");
+    assert!(original.contains("sundial") && original.matches(DIVERTED).count() == 1, "{original}");
+}
+
+#[test]
+fn data_is_left_alone_when_the_original_stderr_is_gone() {
+    // On ext4, the second one's data gets the inode of the deleted file.
+    for line in ["close data early 2>&-", "delete-and-close data late 2>original", "close data late"] {
+        let ended = from_a_shell(&format!("replace-stderr {line}"), "PROBE_LEVEL=all");
+        assert_eq!([contents(&ended, "data"), ended.stdout, ended.stderr], ["ok\n", "", ""], "{line}");
+    }
+}
+
+#[test]
+fn a_message_fits_on_a_small_signal_stack() {
+    // The kernel takes up to half of the 8 KiB that Rust gives a thread. The search is not begun with less than 8 KiB.
+    for (line, most_bytes) in [("0", 2560), ("0 2>original", 2560), ("1", 6 << 10)] {
+        let ended = script(&format!(r#": >original; "$0" stack-to-write {line}; cat original >&2"#), "");
+        assert!(ended.stderr.contains("a message\n"), "{line}: {}", ended.stderr);
+        assert!(ended.number() < most_bytes, "{line}: {}", ended.stdout);
+    }
 }
 
 #[test]

@@ -59,7 +59,7 @@ pub fn install(signals: &[c_int]) {
 
 extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let Some(before) = BEFORE.get(signal as usize).and_then(OnceLock::get) else { return };
-    if SpareStack::is_cramped() {
+    if host::signal_stack_lacks(SpareStack::BYTES_TO_PRINT) {
         host::write_stderr(b"probe: this thread's signal stack is too small to list its open regions on\n");
     } else if !ABORTING.load(Relaxed) {
         explain(signal);
@@ -105,13 +105,6 @@ impl SpareStack {
             libc::sigaltstack(ptr::null(), &mut current);
             current
         }
-    }
-
-    /// Whether this runs on someone else's signal stack, and printing might overflow it.
-    fn is_cramped() -> bool {
-        let current = Self::current();
-        let room = (&raw const current).addr().wrapping_sub(current.ss_sp.addr());
-        current.ss_flags & libc::SS_ONSTACK != 0 && room < Self::BYTES_TO_PRINT
     }
 
     /// `None` if the thread has as large a one already. Rust gives its threads 8 kB, half of which the kernel may take.

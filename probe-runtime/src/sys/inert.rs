@@ -60,6 +60,7 @@ inert! {
     fn thread_identity(&mut [u8; 32]) -> (u32, &[u8]) = (0, &[]);
     fn stderr_width() -> Option<usize> = None;
     fn write_stderr(&[u8]);
+    fn signal_stack_lacks(usize) -> bool = false;
     fn read_file<'a>(&CStr, &'a mut [u8]) -> &'a [u8] = &[];
     fn read_own_file<'a>(&CStr, &'a mut [u8]) -> Option<&'a [u8]> = None;
     fn leave_note(&CStr, &[u8]);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{io, mem};
 
-use super::signals::without_signal;
+use super::signals::without_write_signals;
 use super::{Errno, checked, flavour, keeping_errno, memory, until_nul};
 use crate::word::Word;
 
@@ -63,7 +63,7 @@ pub(super) fn status(descriptor: c_int) -> Result<libc::stat, Errno> {
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-pub(super) fn identity(descriptor: c_int) -> Result<(u64, u64), Errno> {
+fn identity(descriptor: c_int) -> Result<(u64, u64), Errno> {
     status(descriptor).map(|status| (status.st_dev as u64, status.st_ino as u64))
 }
 
@@ -138,7 +138,7 @@ impl File {
     /// Takes disk space for a range, so that a full disk is an error here and not a fault at some later store.
     pub fn reserve(&self, offset: u64, bytes: usize) -> Result<(), Errno> {
         let descriptor = self.descriptor()?;
-        if without_signal(libc::SIGXFSZ, libc::EFBIG, || flavour::reserve(descriptor, offset, bytes))? {
+        if without_write_signals(|| flavour::reserve(descriptor, offset, bytes))? {
             return Ok(());
         }
         static ZEROS: [u8; 4096] = [0; _];
@@ -223,7 +223,7 @@ impl io::Seek for Reader<'_> {
 /// Writes the whole of a range, which is from a slice that the caller has borrowed.
 pub(super) fn write_at(descriptor: c_int, offset: u64, range: std::ops::Range<*const u8>) -> Result<(), Errno> {
     let (length, mut done) = (range.end.addr() - range.start.addr(), 0);
-    without_signal(libc::SIGXFSZ, libc::EFBIG, || {
+    without_write_signals(|| {
         while done < length {
             let (start, offset) = (range.start.wrapping_add(done), offset + done as u64);
             // SAFETY: only the kernel reads the range, and it checks the addresses.

@@ -9,6 +9,7 @@ mod memory;
 mod process;
 mod signals;
 mod stderr;
+mod stream;
 
 use std::fmt;
 
@@ -18,8 +19,8 @@ pub use flavour::{find_in_directory, find_note, leave_note};
 pub use library::Library;
 pub use memory::{Reserve, blank, map_private, map_words};
 pub use process::*;
-pub use signals::{Delayed, delay_signals, is_in_signal_handler};
-pub use stderr::write_stderr;
+pub use signals::{Delayed, delay_signals, is_in_signal_handler, signal_stack_lacks};
+pub use stderr::{stderr_width, write_stderr};
 
 /// An error number of the system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

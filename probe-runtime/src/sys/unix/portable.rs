@@ -57,9 +57,15 @@ pub fn find_in_directory<R>(_: &CStr, _: impl FnMut(&[u8]) -> Option<R>) -> Opti
     None
 }
 
-pub(super) fn stderr_path(_: &mut [u8]) -> &[u8] {
-    &[]
+pub(super) fn find_among_writers<R>(_: &CStr, _: impl Fn(&CStr) -> Option<R>) -> Option<R> {
+    None
 }
+
+pub(super) fn generation(_: c_int) -> libc::c_long {
+    0
+}
+
+pub(super) fn stderr_path(_: &mut [u8]) {}
 
 pub(super) fn stderr_was_reopened() -> bool {
     false

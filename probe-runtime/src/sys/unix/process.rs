@@ -57,16 +57,6 @@ pub fn host_name(buffer: &mut [u8]) -> &[u8] {
     until_nul(buffer)
 }
 
-/// The width of the terminal on stderr, if there is one.
-pub fn stderr_width() -> Option<usize> {
-    // SAFETY: zeros are a valid `winsize`, which the call fills in.
-    let size = unsafe {
-        let mut size: libc::winsize = mem::zeroed();
-        checked(|| libc::ioctl(libc::STDERR_FILENO, libc::TIOCGWINSZ, &mut size)).map(|_| size)
-    };
-    size.ok().map(|size| if size.ws_col == 0 { 80 } else { size.ws_col.into() })
-}
-
 pub fn at_exit(hook: extern "C" fn()) {
     // SAFETY: the hook is a safe function.
     keeping_errno(|| unsafe { libc::atexit(hook) });

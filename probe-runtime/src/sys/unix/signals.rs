@@ -19,13 +19,15 @@ pub struct Delayed {
 
 fn block(choose: impl FnOnce(&mut libc::sigset_t)) -> Delayed {
     // SAFETY: both sets are initialised before they are read.
-    keeping_errno(|| unsafe {
-        let [mut chosen, mut before]: [libc::sigset_t; 2] = mem::zeroed();
-        libc::sigemptyset(&mut chosen);
-        choose(&mut chosen);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &chosen, &mut before);
+    unsafe {
+        let (mut chosen, mut before) = (mem::zeroed(), mem::zeroed());
+        keeping_errno(|| {
+            libc::sigemptyset(&mut chosen);
+            choose(&mut chosen);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &chosen, &mut before);
+        });
         Delayed { before, stays_on_its_thread: PhantomData }
-    })
+    }
 }
 
 impl Drop for Delayed {
@@ -51,25 +53,44 @@ pub fn delay_signals() -> Delayed {
     })
 }
 
-/// Makes a call whose `error` comes with a deadly `signal`, and swallows that signal.
-pub(super) fn without_signal<R>(
-    signal: c_int,
-    error: c_int,
-    call: impl FnOnce() -> Result<R, Errno>,
-) -> Result<R, Errno> {
-    // SAFETY: the sets are initialised before they are read.
+/// Makes a call that writes, and swallows the deadly signal that comes with a broken pipe or a file that is too large.
+pub(super) fn without_write_signals<R>(call: impl FnOnce() -> Result<R, Errno>) -> Result<R, Errno> {
+    // SAFETY: the set is initialised.
+    let _blocked = block(|set| unsafe {
+        libc::sigaddset(set, libc::SIGPIPE);
+        libc::sigaddset(set, libc::SIGXFSZ);
+    });
+    let result = call();
+    match result {
+        Err(Errno(libc::EPIPE)) => swallow(libc::SIGPIPE),
+        Err(Errno(libc::EFBIG)) => swallow(libc::SIGXFSZ),
+        _ => {}
+    }
+    result
+}
+
+/// Takes a blocked signal, if it is pending.
+fn swallow(signal: c_int) {
+    // SAFETY: the set is initialised before it is read.
     keeping_errno(|| unsafe {
-        let [mut only, mut pending]: [libc::sigset_t; 2] = mem::zeroed();
-        libc::sigemptyset(&mut only);
-        libc::sigaddset(&mut only, signal);
-        let _blocked = block(|set| *set = only);
-        let result = call();
-        let failed = result.as_ref().is_err_and(|found| found.0 == error);
-        if failed && libc::sigpending(&mut pending) == 0 && has(&pending, signal) {
-            libc::sigwait(&only, &mut 0);
+        let mut set = mem::zeroed();
+        if libc::sigpending(&mut set) == 0 && has(&set, signal) {
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, signal);
+            libc::sigwait(&set, &mut 0);
         }
-        result
-    })
+    });
+}
+
+/// Whether this runs on a signal stack that has less than so many bytes left.
+pub fn signal_stack_lacks(bytes: usize) -> bool {
+    // SAFETY: zeros are a valid `stack_t`, which the call fills in. It cannot fail.
+    let current = unsafe {
+        let mut current: libc::stack_t = mem::zeroed();
+        libc::sigaltstack(ptr::null(), &mut current);
+        current
+    };
+    current.ss_flags & libc::SS_ONSTACK != 0 && (&raw const current).addr().wrapping_sub(current.ss_sp.addr()) < bytes
 }
 
 /// Whether a signal has interrupted this thread, perhaps inside `malloc`.

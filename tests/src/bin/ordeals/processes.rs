@@ -133,7 +133,10 @@ fn broken_stderr() {
     drop(reader);
     // SAFETY: the calls touch no memory. A C program does not ignore this signal, as a Rust one does.
     unsafe {
-        libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&writer), 2);
+        // Stdout too, or the recorder would take the pipe for data and not write to it.
+        for stream in [1, 2] {
+            libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&writer), stream);
+        }
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
     }
     steps(20_000);

@@ -3,6 +3,9 @@
 use std::ffi::{CStr, c_int};
 use std::os::unix::process::{CommandExt, parent_id};
 use std::process::Command;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{env, fs};
 
 use probe::Region;
@@ -16,6 +19,7 @@ pub fn scenario(name: &str) -> Option<fn()> {
         "child-elsewhere" => child_elsewhere,
         "replace-stderr" => replace_stderr,
         "non-blocking-stderr" => non_blocking_stderr,
+        "stack-to-write" => stack_to_write,
         _ => return None,
     })
 }
@@ -80,6 +84,45 @@ fn replace_stderr() {
                 // The line stays in the stream's buffer until after the report.
                 libc::fputs(c"ok\n".as_ptr(), libc::fopen(name.as_ptr(), c"w".as_ptr()));
             }
+            "only-close" => close(2..3),
+            "close-and-dup" => {
+                let file = create(&name, 0);
+                close(2..3);
+                assert_eq!(libc::dup(file), 2);
+            }
+            "close-and-update" | "close-both-and-update" => {
+                libc::close(create(&name, 0));
+                close(if argument::<String>(2) == "close-and-update" { 2..3 } else { 1..3 });
+                assert!([(); 2].map(|()| libc::open(name.as_ptr(), libc::O_RDWR)).contains(&2));
+            }
+            "delete-and-close" => {
+                fs::remove_file("original").unwrap();
+                close(2..3);
+                assert_eq!(create(&name, 0), 2);
+            }
+            "popen" => {
+                close(0..1);
+                close(2..3);
+                let pipe = libc::popen(c"cat >data".as_ptr(), c"w".as_ptr());
+                assert_eq!((libc::fileno(pipe), libc::write(2, c"ok\n".as_ptr().cast(), 3)), (2, 3));
+            }
+            "fifo" => {
+                close(2..3);
+                assert_eq!(create(c"fifo", 0), 2);
+            }
+            "terminal" | "own-terminal" => {
+                let ([mut master, mut terminal], none) = ([0; 2], null_mut::<u8>());
+                assert_eq!(libc::openpty(&mut master, &mut terminal, none.cast(), none.cast(), none.cast()), 0);
+                if argument::<String>(2) == "own-terminal" {
+                    assert!(libc::setsid() > 0 && libc::ioctl(terminal, libc::TIOCSCTTY as _, 0) == 0);
+                    libc::signal(libc::SIGHUP, libc::SIG_IGN);
+                }
+                libc::dup2(terminal, 2);
+            }
+            "with-stdout" => {
+                let file = create(&name, 0);
+                assert_eq!([libc::dup2(file, 1), libc::dup2(file, 2), libc::close(file)], [1, 2, 0]);
+            }
             "dup2" => _ = libc::dup2(create(&name, 0), 2),
             "dup2-and-close" => {
                 let file = create(&name, 0);
@@ -94,6 +137,28 @@ fn replace_stderr() {
         }
     }
     step();
+}
+
+/// Prints how many bytes of stack a message takes, with as many descriptors closed from stderr on as the argument says.
+fn stack_to_write() {
+    const UNTOUCHED: u8 = 0xa5;
+    static TOP: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn handle(signal: c_int) {
+        TOP.store((&raw const signal).addr(), Relaxed);
+        probe::host::write_stderr(b"a message\n");
+    }
+    close(2..2 + argument::<c_int>(2));
+    let room = vec![UNTOUCHED; 64 << 10].leak();
+    // SAFETY: the room is never freed, zeros are a valid `sigaction`, and the handler is safe in a signal.
+    unsafe {
+        let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (handle as *const () as usize, libc::SA_ONSTACK);
+        assert_eq!(libc::sigaltstack(&stack, null_mut()), 0);
+        assert_eq!([libc::sigaction(libc::SIGUSR1, &action, null_mut()), libc::raise(libc::SIGUSR1)], [0, 0]);
+    }
+    let deepest = room.iter().find(|&&byte| byte != UNTOUCHED).unwrap();
+    println!("{}", TOP.load(Relaxed) - (&raw const *deepest).addr());
 }
 
 /// Has a table with so many long rows. It runs as a user without privileges, whose pipes hold 1 MiB at most.

@@ -1,5 +1,6 @@
 //! What Linux does its own way.
 
+mod ancestors;
 mod file_systems;
 mod notes;
 
@@ -11,9 +12,11 @@ use probe_format::layout::LOCKED_BYTE;
 use super::process::HEARTBEAT_NAME;
 use super::{Errno, checked, keeping_errno, read_file, until_nul};
 
+pub(super) use ancestors::find_among_writers;
+pub use ancestors::find_in_directory;
 pub use file_systems::file_system;
 pub(super) use libc::__errno_location as errno;
-pub use notes::{find_in_directory, find_note, leave_note};
+pub use notes::{find_note, leave_note};
 
 /// The system's id and name for this thread. The name has at most 15 bytes.
 pub fn thread_identity(name: &mut [u8; 32]) -> (u32, &[u8]) {
@@ -70,8 +73,17 @@ fn read_link<'a>(link: &CStr, buffer: &'a mut [u8]) -> &'a [u8] {
     &buffer[..length.unwrap_or(0) as usize]
 }
 
-pub(super) fn stderr_path(buffer: &mut [u8]) -> &[u8] {
-    read_link(c"/proc/self/fd/2", buffer)
+/// Puts it at the start of the buffer.
+pub(super) fn stderr_path(buffer: &mut [u8]) {
+    read_link(c"/proc/self/fd/2", buffer);
+}
+
+/// What tells a regular file from earlier ones with its inode, or zero if its file system does not say.
+pub(super) fn generation(descriptor: c_int) -> libc::c_long {
+    let mut generation = 0;
+    // SAFETY: the call writes at most a `long`.
+    let _ = checked(|| unsafe { libc::ioctl(descriptor, libc::FS_IOC_GETVERSION, &raw mut generation) });
+    generation
 }
 
 /// Whether the program has pointed C's `stderr` at descriptor 2 anew, with `freopen`.
