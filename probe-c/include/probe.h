@@ -181,7 +181,7 @@ template <typename Char> const char *must_be_const_char_or_use_probe_region_regi
 #else
 
 /* C refuses variables by itself, but not a static array that may be refilled. A literal has the same type as that. */
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(__EDG__)
 #define PROBE_CHECK_TEXT_(id, suffix, text)                                                                            \
     __attribute__((unused)) typedef char PROBE_JOIN_(id, suffix)[__builtin_choose_expr(                                \
         __builtin_types_compatible_p(__typeof__(text) *, char (*)[]) && !__builtin_constant_p(text), -1, 1)];
