@@ -205,14 +205,14 @@ pub mod __private {
 
     pub use inventory::submit;
     pub use probe_format::Kind;
-    pub use probe_macros::{__counters, __future, __scope};
+    pub use probe_macros::{__counters, __future, __scope, region as instrument};
 
     pub use crate::about::About;
     pub use crate::event::{
         Addend, Begun, Decoder, FieldInfo, NoOutcome, Reader, Refused, Schema, Shape, Summable, Value, Variant,
     };
     pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned, read_outcome};
-    pub use crate::polled::Call;
+    pub use crate::polled::{AsyncRegion, Call, never};
     pub use crate::recorder::Body;
     pub use crate::region::Guard;
     pub use crate::site::{Site, kept};

@@ -13,61 +13,69 @@ use crate::site::Site;
 
 static LEFT_OUT: Site = Site::BUILT_OUT;
 
-/// One call of an async region. It must be dropped after the user's future.
-pub struct Call(State);
+/// A site, and the text that tells a generic function's instantiations apart.
+#[derive(Clone, Copy)]
+pub struct AsyncRegion {
+    pub(crate) site: &'static Site,
+    pub(crate) instance: &'static str,
+}
 
-#[derive(Clone)]
-struct State {
-    site: &'static Site,
-    instance: &'static str,
+impl AsyncRegion {
+    /// For a region that the build leaves out.
+    pub const OFF: Self = Self { site: &LEFT_OUT, instance: "" };
+
+    /// For a future that is handed on as a value.
+    #[inline(always)]
+    pub fn around<F>(self, future: F) -> Polled<F> {
+        // Made first, or a debug build would keep a copy of the future meanwhile.
+        let call = Call::of(self);
+        Polled { suspended: Suspended(None), future, call }
+    }
+}
+
+/// How a call knows its region. An `async fn` has a closure for it, which takes no room in its future. `future!` keeps
+/// the value, since a closure's type would tie the future to the generic parameters of the function around it.
+pub trait KnowsRegion {
+    /// The same at every call.
+    fn region(&self) -> AsyncRegion;
+}
+
+impl<F: Fn() -> AsyncRegion> KnowsRegion for F {
+    #[inline(always)]
+    fn region(&self) -> AsyncRegion {
+        self()
+    }
+}
+
+impl KnowsRegion for AsyncRegion {
+    #[inline(always)]
+    fn region(&self) -> AsyncRegion {
+        *self
+    }
+}
+
+/// One call of an async region. It must be dropped after the user's future.
+pub struct Call<R: KnowsRegion> {
+    region: R,
     progress: Progress,
 }
 
-impl Call {
+impl<R: KnowsRegion> Call<R> {
+    /// One that has not been polled.
     #[inline(always)]
-    pub(crate) fn new(site: &'static Site, instance: &'static str) -> Self {
-        Self(State { site, instance, progress: Progress::default() })
-    }
-
-    /// For a region that the build leaves out.
-    #[inline(always)]
-    pub fn off() -> Self {
-        Self::new(&LEFT_OUT, "")
+    pub fn of(region: R) -> Self {
+        Self { region, progress: Progress::default() }
     }
 
     /// For the body of an `async fn`. It stays where it is, since a debug build takes stack for each move of a future.
     #[inline(always)]
-    pub fn borrowing<'a, F>(&'a mut self, future: Pin<&'a mut F>) -> PolledInPlace<'a, F> {
-        PolledInPlace { state: &mut self.0, future }
+    pub fn borrowing<'a, F>(&'a mut self, future: Pin<&'a mut F>) -> PolledInPlace<'a, R, F> {
+        PolledInPlace { call: self, future }
     }
 
-    /// For a future that is handed on as a value.
-    #[inline(always)]
-    pub fn owning<F>(self, future: F) -> Polled<F> {
-        Polled { suspended: Suspended(None), future, call: self }
-    }
-}
-
-impl Drop for Call {
-    #[inline]
-    fn drop(&mut self) {
-        let State { site, instance, progress } = &self.0;
-        if progress.is_under_way() {
-            recorder::end_cancelling(site, instance, progress);
-        }
-    }
-}
-
-impl State {
     #[inline(always)]
     fn poll<F: Future>(&mut self, future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let Self { site, instance, progress } = self;
-        let token = if site.is_off() || progress.is_weighed() {
-            progress.enter_if_under_way(site, instance)
-        } else {
-            recorder::enter::<InProgram>(site, instance)
-        };
-        let mut polling = Polling { token, progress, end: PollEnd::Ready };
+        let mut polling = Polling::begin(self.region.region(), &mut self.progress);
         let result = future.poll(context);
         if result.is_pending() {
             polling.end = PollEnd::Pending;
@@ -75,10 +83,28 @@ impl State {
         result
     }
 
-    /// Opens the region for the destructors of a future that has begun and not ended.
+    // These two are `extern "C"`: a call that cannot unwind leaves the future's destructor small enough to inline.
+    #[cold]
+    #[inline(never)]
+    extern "C" fn begin_cancelling(&self) {
+        let AsyncRegion { site, instance } = self.region.region();
+        self.progress.enter_if_under_way(site, instance);
+    }
+
+    #[cold]
+    #[inline(never)]
+    extern "C" fn end_cancelling(&self) {
+        let AsyncRegion { site, instance } = self.region.region();
+        recorder::end_cancelling(site, instance, &self.progress);
+    }
+}
+
+impl<R: KnowsRegion> Drop for Call<R> {
     #[inline(always)]
-    fn begin_cancelling(&self) {
-        self.progress.enter_if_under_way(self.site, self.instance);
+    fn drop(&mut self) {
+        if self.progress.is_under_way() {
+            self.end_cancelling();
+        }
     }
 }
 
@@ -89,40 +115,55 @@ struct Polling<'a> {
     end: PollEnd,
 }
 
+impl<'a> Polling<'a> {
+    /// Not forced inline, so that in a debug build its variables are off the stack while the user's future runs.
+    #[inline]
+    fn begin(AsyncRegion { site, instance }: AsyncRegion, progress: &'a mut Progress) -> Self {
+        let token = if site.is_off() || progress.is_weighed() {
+            progress.enter_if_under_way(site, instance)
+        } else {
+            recorder::enter::<InProgram>(site, instance)
+        };
+        Polling { token, progress, end: PollEnd::Ready }
+    }
+}
+
 impl Drop for Polling<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.token != 0 {
             recorder::exit_poll::<InProgram>(self.token, self.progress, self.end);
-        } else if self.end == PollEnd::Ready {
+        } else if self.end == PollEnd::Ready && self.progress.is_under_way() {
             *self.progress = Progress::default();
         }
     }
 }
 
 /// What a marked `async fn` awaits.
-pub struct PolledInPlace<'a, F> {
-    state: &'a mut State,
+pub struct PolledInPlace<'a, R: KnowsRegion, F> {
+    call: &'a mut Call<R>,
     future: Pin<&'a mut F>,
 }
 
 /// Its `&mut`s point into the same future, so they must not cost that future the trait.
-impl<F: UnwindSafe> UnwindSafe for PolledInPlace<'_, F> {}
+impl<R: KnowsRegion, F: UnwindSafe> UnwindSafe for PolledInPlace<'_, R, F> {}
 
-impl<F: Future> Future for PolledInPlace<'_, F> {
+impl<R: KnowsRegion, F: Future> Future for PolledInPlace<'_, R, F> {
     type Output = F::Output;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let Self { state, future } = self.get_mut();
-        state.poll(future.as_mut(), context)
+        let Self { call, future } = self.get_mut();
+        call.poll(future.as_mut(), context)
     }
 }
 
-impl<F> Drop for PolledInPlace<'_, F> {
+impl<R: KnowsRegion, F> Drop for PolledInPlace<'_, R, F> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.state.begin_cancelling();
+        if self.call.progress.is_under_way() {
+            self.call.begin_cancelling();
+        }
     }
 }
 
@@ -133,16 +174,18 @@ impl<F> Drop for PolledInPlace<'_, F> {
 pub struct Polled<F> {
     suspended: Suspended,
     future: F,
-    call: Call,
+    call: Call<AsyncRegion>,
 }
 
-/// Between polls, a copy of the call's state, since one field's destructor cannot reach another field.
-struct Suspended(Option<State>);
+/// Between polls, a copy of the call, since one field's destructor cannot reach another field.
+struct Suspended(Option<(AsyncRegion, Progress)>);
 
 impl Drop for Suspended {
     #[inline]
     fn drop(&mut self) {
-        self.0.as_ref().inspect(|state| state.begin_cancelling());
+        if let Some((region, progress)) = &self.0 {
+            progress.enter_if_under_way(region.site, region.instance);
+        }
     }
 }
 
@@ -158,15 +201,20 @@ impl<F: Future> Future for Polled<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         // SAFETY: `future` is never moved: `Self` has no destructor, and is `Unpin` only if `F` is.
-        let (Suspended(copy), future, Call(state)) = unsafe {
+        let (Suspended(copy), future, call) = unsafe {
             let this = self.get_unchecked_mut();
             (&mut this.suspended, Pin::new_unchecked(&mut this.future), &mut this.call)
         };
         *copy = None;
-        let result = state.poll(future, context);
-        if result.is_pending() && state.progress.is_under_way() {
-            *copy = Some(state.clone());
+        let result = call.poll(future, context);
+        if call.progress.is_under_way() {
+            *copy = Some((call.region, call.progress.clone()));
         }
         result
     }
+}
+
+/// Stands for a value of any type, in generated code that only guides inference and never runs.
+pub fn never<T>() -> T {
+    unreachable!()
 }

@@ -11,7 +11,7 @@ use probe_format::Kind;
 use crate::about::About;
 pub(crate) use crate::about::Detail;
 use crate::hint::seldom;
-use crate::polled::Call;
+use crate::polled::AsyncRegion;
 use crate::recorder::InProgram;
 use crate::region::Guard;
 use crate::{recorder, selection};
@@ -74,8 +74,8 @@ impl Site {
     }
 
     #[inline(always)]
-    pub fn call(&'static self, instance: &'static str) -> Call {
-        Call::new(self, instance)
+    pub fn async_region(&'static self, instance: &'static str) -> AsyncRegion {
+        AsyncRegion { site: self, instance }
     }
 
     /// For an enum's site: switches to the variant with this index, or to none if there is no such variant.

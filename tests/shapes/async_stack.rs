@@ -1,6 +1,7 @@
 //! In a debug build, a chain of marked async functions takes hardly more stack than an unmarked one.
 // expect: read 1
 // expect: top 1
+// expect: boxed 1
 use std::hint::black_box;
 use std::task::{Context, Poll, Waker};
 
@@ -27,6 +28,16 @@ macro_rules! chain {
             async fn e() -> usize { d().await }
             async fn f() -> usize { e().await }
             pub async fn top() -> usize { f().await }
+            #[async_trait::async_trait]
+            #[allow(dead_code)]
+            pub trait Boxed {
+                async fn boxed(&self) -> usize {
+                    let buffer = [1u8; 1 << 20];
+                    std::future::ready(()).await;
+                    super::black_box(&buffer).len()
+                }
+            }
+            impl Boxed for () {}
         }
     };
 }
@@ -43,4 +54,7 @@ fn main() {
     let (unmarked, marked) = (stack_of(unmarked::top()), stack_of(marked::top()));
     println!("{marked} bytes, and {unmarked} unmarked");
     assert!(marked < unmarked + unmarked / 50);
+    // Boxing the future takes its size once, and there is no room for a second copy.
+    let small = std::thread::Builder::new().stack_size(3 << 19);
+    assert!(small.spawn(|| Box::pin(marked::Boxed::boxed(&())).as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready()).unwrap().join().unwrap());
 }

@@ -2,10 +2,10 @@
 //!
 //! ```text
 //! async fn f(mut a: A, (b, _): B) -> R { BODY }      async fn f(a: A, __arg1: B) -> R { .. async move {
-//!                                                        if let Some(result) = None::<R> { return result; }
+//!                                                        if false { return never::<R>(); }
 //!                                                        let mut a = a;
 //!                                                        let mut __arg1 = __arg1; let (b, _) = __arg1;
-//!                                                        match () { () => { BODY } }
+//!                                                        return match true { true => { BODY } false => never() };
 //!                                                    } .. }
 //! ```
 
@@ -30,11 +30,18 @@ pub fn split(
     let (parameters, takeovers): (Vec<_>, Vec<_>) =
         signature.parameters.iter().zip(stand_ins(&signature.parameters)).map(take_over).unzip();
     let hint = result_hint(&signature.result, private);
-    // Before edition 2024 the temporaries of a block's last expression outlive its variables. An arm drops them first.
+    // As the block's last expression, the body would have temporaries that outlive the parameters before edition 2024,
+    // and clippy would refuse a result that is a future. The second arm keeps `return` reachable if the body diverges.
     let body = refill(braces, body);
+    let body = quote!(return match true { true => #body false => #private::never() };);
     // Coverage counts a block's lines only if its braces are the user's.
-    let block = refill(braces, quote!(#hint #(#takeovers)* match () { () => #body }));
+    let block = refill(braces, quote!(#hint #(#takeovers)* #body));
     (refill(signature.parentheses, quote!(#(#parameters),*)), quote!(async move #block))
+}
+
+/// Whether the function still declares this parameter under the user's name.
+pub fn keeps_name(parameter: &Parameter) -> bool {
+    parameter.receiver().or(parameter.plain_name()).is_some_and(|name| !name.to_string().starts_with('_'))
 }
 
 /// A parameter as the function declares it, and the statements that move it into the block, used or not.
@@ -52,7 +59,7 @@ fn take_over((parameter, whole): (&Parameter, Ident)) -> (TokenStream, TokenStre
     let words = fragments::flatten(pattern);
     match parameter.plain_name() {
         // Clippy objects to a use of `_name` unless a macro declared it, and to a plain `let _name = ..`.
-        Some(name) if name.to_string().starts_with('_') => {
+        Some(_) if !keeps_name(parameter) => {
             (quote!(#outer #whole #annotation), quote!(#inner let (#(#words)*,) = (#whole,);))
         }
         Some(name) => (quote!(#outer #name #annotation), quote!(#inner let #(#words)* = #name;)),
@@ -122,8 +129,7 @@ fn result_hint(result: &[TokenTree], private: &TokenStream) -> Option<TokenStrea
         [first, ..] if is_punct(first, '!') || is_word(first, "impl") => return None,
         _ => infer_opaque_types(result),
     };
-    let value = hidden("__probe_result");
-    Some(quote!(if let #private::Some(#value) = #private::None::<#result> { return #value; }))
+    Some(quote!(if false { return #private::never::<#result>(); }))
 }
 
 /// Replaces each `impl Trait`, which an expression cannot hold, by `_`.

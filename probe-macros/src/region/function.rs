@@ -23,19 +23,22 @@ pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
     }
     let is_async = item.qualifier("async").is_some();
     let wrapped = if is_async { None } else { Wrapped::find(&signature, &statements) };
-    if !is_async && wrapped.is_none() {
+    let is_plain = !is_async && wrapped.is_none();
+    let deferred =
+        if is_plain { stacking::defer_plain(item, options) } else { stacking::defer_async(item, &signature, options) };
+    if deferred.is_some() {
+        return deferred;
+    }
+    if is_plain {
         let guard = region.guard(&origin(quote!(Function), item.qualifiers(), &signature, &region));
         let (items, statements) = members::split_leading_items(statements);
         return Some(item.with_body(body, quote!(#inner_attributes #items #guard #statements)));
-    }
-    if let Some(deferred) = stacking::defer(item, &signature, options) {
-        return Some(deferred);
     }
     if let Some(wrapped) = wrapped {
         wrapped.restore(&mut signature);
         let qualifiers = [&[Ident::new("async", Span::call_site()).into()], item.qualifiers()].concat();
         let origin = origin(quote!(Future), &qualifiers, &signature, &region);
-        let statements = wrapped.with_future(|future| region.around(&origin, future));
+        let statements = wrapped.with_block(|block| region.await_in_place(&origin, block));
         return Some(item.with_body(body, quote!(#inner_attributes #statements)));
     }
     let origin = origin(quote!(Future), item.qualifiers(), &signature, &region);

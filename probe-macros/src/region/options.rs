@@ -68,7 +68,8 @@ impl Options {
         let (name, library) = (self.name.iter(), self.library.iter());
         let arguments =
             quote!(#(, level = #level)* #(, category = #category)* #(, name = #name)* #(, crate = #library)*);
-        quote!(#[#path::region(__inherited #arguments)])
+        // mockall copies a method's attributes onto expressions of its mock, but leaves out any of this name.
+        quote!(#[#path::__private::instrument(__inherited #arguments)])
     }
 }
 

@@ -55,24 +55,24 @@ impl<'a> Region<'a> {
 
     /// An expression for `future` as a region.
     pub fn around(&self, origin: &Origin, future: TokenStream) -> TokenStream {
-        let (private, call) = (&self.site.private, self.call(origin));
-        quote!(#private::Call::owning(#call, #future))
+        let (private, region) = (&self.site.private, self.async_region(origin));
+        quote!(#private::AsyncRegion::around(#region, #future))
     }
 
-    /// The statements of an `async fn` that run `future` as a region, without ever moving it.
+    /// The statements of an async body that run `future` as a region, without ever moving it.
     pub fn await_in_place(&self, origin: &Origin, future: TokenStream) -> TokenStream {
-        let (private, value) = (&self.site.private, self.call(origin));
+        let (private, region) = (&self.site.private, self.async_region(origin));
         let (call, pinned) = (hidden("__probe_call"), hidden("__probe_future"));
         quote! {
-            let mut #call = #value;
+            let mut #call = #private::Call::of(|| #region);
             let #pinned = #private::pin!(#future);
             #private::Call::borrowing(&mut #call, #pinned).await
         }
     }
 
-    fn call(&self, origin: &Origin) -> TokenStream {
+    fn async_region(&self, origin: &Origin) -> TokenStream {
         let (private, instance) = (&self.site.private, &origin.instance);
-        self.block(origin, quote!(__PROBE_SITE.call(#instance)), quote!(#private::Call::off()))
+        self.block(origin, quote!(__PROBE_SITE.async_region(#instance)), quote!(#private::AsyncRegion::OFF))
     }
 
     fn block(&self, origin: &Origin, on: TokenStream, off: TokenStream) -> TokenStream {

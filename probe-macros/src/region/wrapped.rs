@@ -16,6 +16,7 @@ use crate::tokens::{
     is_word, refill, stream,
 };
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use quote::quote;
 use std::ops::Range;
 
 /// What the crates of these names call the lifetime of their boxed future.
@@ -41,9 +42,11 @@ impl Wrapped {
         Some(Wrapped { layers: find_block(body.clone(), &is_wanted)?, is_async_trait })
     }
 
-    pub fn with_future(&self, wrap: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    /// The body, with the block replaced by another that captures as it does and holds the statements from `run`.
+    pub fn with_block(&self, run: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
         let (tokens, place) = &self.layers[0];
-        let innermost = splice(tokens, place, wrap(stream(&tokens[place.clone()])));
+        let (capture, statements) = (&tokens[place.start + 1..place.end - 1], run(stream(&tokens[place.clone()])));
+        let innermost = splice(tokens, place, quote!(async #(#capture)* { #statements }));
         self.layers[1..].iter().fold(innermost, |inside, (tokens, place)| match &tokens[place.start] {
             TokenTree::Group(group) => splice(tokens, place, refill(group, inside).into()),
             _ => unreachable!("only groups are searched"),

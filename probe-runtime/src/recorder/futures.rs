@@ -66,7 +66,12 @@ fn enter_again(site: &'static Site, instance: &'static str, progress: &Progress)
 pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: PollEnd) {
     let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
         let poll = recorder.close_plainly(recorder.stack.top().leaving(token)?, token)?;
-        recorder.count_poll(&poll, progress, end);
+        if end == PollEnd::Ready && !progress.is_under_way() {
+            // Many calls are ready at once. Knowing that, the compiler leaves out all that concerns earlier polls.
+            recorder.count_poll(&poll, &mut Progress::default(), PollEnd::Ready);
+        } else {
+            recorder.count_poll(&poll, progress, end);
+        }
         Some(())
     });
     if plainly.is_none() {

@@ -139,6 +139,20 @@ macro_rules! stacked {
             }
 
             #[tokio::test]
+            async fn twins() {
+                $(#[$above])? #[async_generic::async_generic] $(#[$below])?
+                fn twin() {
+                    if _async {
+                        assert_resumes_inside("twin_async()").await;
+                    } else {
+                        assert_inside(&["::twin()"]);
+                    }
+                }
+                twin();
+                tokio::spawn(twin_async()).await.unwrap();
+            }
+
+            #[tokio::test]
             async fn caches() {
                 static MISSES: AtomicU32 = AtomicU32::new(0);
                 $(#[$above])? #[cached::cached] $(#[$below])?
@@ -162,3 +176,28 @@ macro_rules! stacked {
 
 stacked!(above, #[probe::region] ..);
 stacked!(below, .. #[probe::region]);
+
+#[probe::region]
+#[cached::cached(key = "u8", convert = "{ _key }")]
+async fn keyed_by_an_unused_argument(_key: u8) -> u8 {
+    assert_resumes_inside("keyed_by_an_unused_argument").await;
+    1
+}
+
+#[probe::region]
+#[mockall::automock]
+trait Mocked {
+    fn provided(&self) -> u8 {
+        assert_inside(&["::provided(&self) -> u8"]);
+        1
+    }
+}
+
+impl Mocked for () {}
+
+#[tokio::test]
+async fn keys_and_mocks_see_what_was_written() {
+    let mut mock = MockMocked::new();
+    mock.expect_provided().return_const(2);
+    assert_eq!((keyed_by_an_unused_argument(0).await, ().provided(), mock.provided()), (1, 1, 2));
+}
