@@ -111,6 +111,11 @@ fn the_innermost_future_is_blamed_for_a_blocking_poll() {
 }
 
 #[test]
+fn a_slow_destructor_is_not_passed_off_as_a_slow_poll() {
+    Patient::run(&[], &[AILING, "cancel"]).follow("`listen` blocks its executor: a poll, or the dropping of a");
+}
+
+#[test]
 fn the_slow_thread_is_named() {
     let threads = Patient::run(&[], &[AILING, "uneven"]).follow("thread worker-1 (tid ");
     assert_eq!(threads.matches("Thread worker-").count(), 3, "{threads}");

@@ -33,14 +33,18 @@ pub fn blocking(subject: &Subject) -> Option<Advice> {
 }
 
 /// Single polls are not kept. But the longest call had at most the polls that the other calls leave it.
+/// The destructors of a cancelled call hold the thread as a poll does, and their time cannot be told from the polls'.
 fn long_poll(row: &Region, inner_ns: u64) -> Option<(u64, String)> {
-    let mean_ns = row.total_ns.saturating_sub(inner_ns) / row.polls.saturating_add(row.open);
-    let most_polls = row.polls.saturating_sub(row.calls).saturating_add(1);
+    let mean_ns =
+        row.total_ns.saturating_sub(inner_ns) / row.polls.saturating_add(row.open).saturating_add(row.cancelled);
+    let most_polls = row.polls.saturating_sub(row.calls).saturating_add(1 + row.cancelled.min(1));
+    let poll = if row.cancelled > 0 { "poll, or the dropping of a cancelled call," } else { "poll" };
     let single_ns = row.max_ns.saturating_sub(inner_ns) / most_polls;
     if mean_ns >= LEAST_MEAN_POLL_NS {
-        Some((mean_ns, format!("a poll takes {} on average", time(mean_ns))))
+        Some((mean_ns, format!("a {poll} takes {} on average", time(mean_ns))))
     } else {
-        (single_ns >= LEAST_SINGLE_POLL_NS).then(|| (single_ns, format!("one poll took at least {}", time(single_ns))))
+        (single_ns >= LEAST_SINGLE_POLL_NS)
+            .then(|| (single_ns, format!("one {poll} took at least {}", time(single_ns))))
     }
 }
 

@@ -52,6 +52,20 @@ async fn read_file(milliseconds: u64) {
     sleep(milliseconds);
 }
 
+struct SlowToClose;
+
+impl Drop for SlowToClose {
+    fn drop(&mut self) {
+        sleep(60);
+    }
+}
+
+#[region]
+async fn listen() {
+    let _connection = SlowToClose;
+    std::future::pending().await
+}
+
 fn poll_each(milliseconds: impl IntoIterator<Item = u64>) {
     for milliseconds in milliseconds {
         assert!(pin!(serve(milliseconds)).poll(&mut Context::from_waker(Waker::noop())).is_ready());
@@ -81,6 +95,7 @@ fn main() {
             "solve" => solve(),
             "block" => poll_each([30, 30]),
             "block once" => poll_each([120].into_iter().chain([0; 100])),
+            "cancel" => assert!(pin!(listen()).poll(&mut Context::from_waker(Waker::noop())).is_pending()),
             "poll" => poll_each([0; 100]),
             "uneven" => workers([10, 300, 10]),
             "even" => workers([300; 3]),
