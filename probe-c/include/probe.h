@@ -81,8 +81,8 @@ void probe_print_stack(void);
 }
 #endif
 
-/* Macros. Each registers its region once, so its name, level and category are constants: a variable, or an array that
- * is not `const`, does not compile. For what is known only at run time, use probe_region_register. */
+/* Macros. Each registers its region once, so its name, level and category are constants. A variable does not compile,
+ * and a static array is read at the first call only. For what changes, use probe_region_register. */
 
 /* With -DPROBE_BUILD_LEVEL=1, an optimising compiler removes the macros' finer regions. -1 removes all. */
 #ifndef PROBE_BUILD_LEVEL
@@ -152,10 +152,6 @@ constexpr const void *must_be_constant_or_use_probe_region_register(const char *
 }
 template <typename Char> const void *must_be_constant_or_use_probe_region_register(Char *&text) = delete;
 
-/* An array that is not `const` has a constant address, but may be refilled. */
-constexpr const char *must_be_const_char_or_use_probe_region_register(const char *text) { return text; }
-template <typename Char> const char *must_be_const_char_or_use_probe_region_register(Char *text) = delete;
-
 } // namespace probe
 
 /* GCC's own keyword also accepts a local `const` pointer to a literal, as Clang's constexpr does. */
@@ -168,7 +164,7 @@ template <typename Char> const char *must_be_const_char_or_use_probe_region_regi
 /* Unlike C, C++ would initialise the site from variables at the first call, and keep those values for later ones. */
 #define PROBE_CHECK_TEXT_(id, suffix, text)                                                                            \
     __attribute__((unused)) static PROBE_CONSTANT_ const void *PROBE_JOIN_(id, suffix) =                               \
-        __builtin_constant_p(text) ? ::probe::must_be_const_char_or_use_probe_region_register(text)                    \
+        __builtin_constant_p(text) ? static_cast<const char *>(text)                                                   \
                                    : ::probe::must_be_constant_or_use_probe_region_register(text);
 #define PROBE_CHECK_LEVEL_(id, level)                                                                                  \
     __attribute__((unused)) static constexpr int PROBE_JOIN_(id, _level_must_be_constant) = (level);
@@ -180,14 +176,8 @@ template <typename Char> const char *must_be_const_char_or_use_probe_region_regi
 
 #else
 
-/* C refuses variables by itself, but not a static array that may be refilled. A literal has the same type as that. */
-#if defined(__GNUC__) && !defined(__EDG__)
-#define PROBE_CHECK_TEXT_(id, suffix, text)                                                                            \
-    __attribute__((unused)) typedef char PROBE_JOIN_(id, suffix)[__builtin_choose_expr(                                \
-        __builtin_types_compatible_p(__typeof__(text) *, char (*)[]) && !__builtin_constant_p(text), -1, 1)];
-#else
+/* C refuses variables by itself. */
 #define PROBE_CHECK_TEXT_(id, suffix, text)
-#endif
 #define PROBE_CHECK_LEVEL_(id, level)
 #define PROBE_NULL_ 0
 #define PROBE_FUNCTION_NAME_ __func__

@@ -22,8 +22,6 @@ VARIABLES = [
     "global",
     "writable",
     "local",
-    "refilled",
-    "unsized",
     "table[step]",
     "current()",
     'step ? "a" : "b"',
@@ -34,8 +32,7 @@ SOURCE = """
 #include <probe.h>
 #include <stddef.h>
 extern const char *global, *const table[2], *current(void);
-extern char *writable, unsized[];
-static char refilled[32];
+extern char *writable;
 void stage(const char *argument, const char *const const_argument, int step) {{ char local[] = "a"; {}; }}
 """
 
@@ -63,13 +60,13 @@ class Names(Workshop):
         self.check_refused(LEVELS, "level")
 
     def test_a_variable_category_does_not_compile(self):
-        statements = [macro.format(text) for macro in CATEGORIES for text in ["argument", "refilled"]]
+        statements = [macro.format("argument") for macro in CATEGORIES]
         self.check_refused(statements, "category")
 
     def test_other_constants_compile(self):
         statement = """enum { FINE = 2 }; static const char text[] = "a"; PROBE_SCOPE_IN(text, FINE + 1, text);
             PROBE_SCOPE_IN(__func__, 1u, 0); PROBE_FUNCTION_IN(0, NULL); PROBE_SCOPE(("a" "b"), 0);
-            PROBE_SCOPE(FINE ? "a" : "b", 0)"""
+            PROBE_SCOPE(FINE ? "a" : "b", 0); static char never_written[] = "a"; PROBE_SCOPE(never_written, 0)"""
         for compiler, language in itertools.product(["gcc", "clang"], ["c", "c++"]):
             self.assertIsNone(self.errors(compiler, language, statement))
 
