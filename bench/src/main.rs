@@ -15,8 +15,9 @@ use std::process::Command;
 use cases::{CASES, Case};
 #[cfg(feature = "library")]
 use probe_bench::cases;
-use probe_format::process::{Liveness, State};
-use probe_format::{Image, Process, Profile};
+use probe_format::Image;
+use probe_report::process::{Liveness, State};
+use probe_report::{Process, Profile};
 
 /// The variable of each column: off, statistics, a trace, and a budget.
 const MODES: [Option<(&str, &str)>; 4] =

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::fmt::{self, Display, Write};
 
-use probe_format::text::drives_terminal;
+use probe_format::characters::drives_terminal;
 
 const UNNAMED: &[u8] = b"(unnamed)";
 

@@ -10,8 +10,9 @@ use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use probe_format::layout::header::{self, flag};
-use probe_format::process::{Facts, Liveness, State};
-use probe_format::{Error, Image, Process};
+use probe_format::{Error, Image};
+use probe_report::Process;
+use probe_report::process::{Facts, Liveness, State};
 
 /// The heart beats once a second.
 const FRESH_HERE: Duration = Duration::from_secs(3);

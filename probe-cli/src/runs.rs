@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use probe_format::layout::EXTENSION;
-use probe_format::process::{Identity, State};
-use probe_format::profile::{Merger, Split};
-use probe_format::{Error, Image, Process, Profile};
+use probe_format::{Error, Image};
+use probe_report::process::{Identity, State};
+use probe_report::profile::{Merger, Split};
+use probe_report::{Process, Profile};
 
 use crate::liveness;
 use crate::terminal::warn;

@@ -1,7 +1,8 @@
 //! `--filter`, for the commands that show part of a profile.
 
-use probe_format::text::has_figures;
-use probe_format::{Filter, Profile};
+use probe_format::Filter;
+use probe_report::Profile;
+use probe_report::text::has_figures;
 
 use crate::terminal::warn;
 

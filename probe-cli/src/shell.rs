@@ -1,6 +1,6 @@
 //! Commands for the user to copy, in which a name or a path stays one word.
 
-use probe_format::text::drives_terminal;
+use probe_format::characters::drives_terminal;
 
 use crate::runs::RunArgs;
 

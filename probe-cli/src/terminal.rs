@@ -5,7 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use anyhow::Context;
-use probe_format::text::{Style, escape};
+use probe_format::characters::escape;
+use probe_report::text::Style;
 
 /// The style for text on this stream.
 pub fn style(stream: impl AsFd + IsTerminal) -> Style {

@@ -24,7 +24,7 @@ pub struct Image {
     /// Whether its recorder has stopped writing for good.
     pub(crate) sealed: bool,
     /// What is wrong with the file as a whole.
-    pub(crate) damage: Option<&'static str>,
+    pub damage: Option<&'static str>,
 }
 
 impl Image {
@@ -88,11 +88,13 @@ impl Image {
         Checksum::default().with(self.segments.iter().flatten().copied()).value()
     }
 
-    pub(crate) fn header(&self, index: usize) -> u64 {
+    /// One of the words that [`header`] names.
+    pub fn header(&self, index: usize) -> u64 {
         self.segments[0][index]
     }
 
-    pub(crate) fn clock(&self) -> Result<Clock, Error> {
+    /// The rate of the process's ticks, from the readings in the header.
+    pub fn clock(&self) -> Result<Clock, Error> {
         let reading =
             |at| Reading { tick: self.header(at), monotonic_ns: self.header(at + 1), unix_ns: self.header(at + 2) };
         let [start, end] = header::ALIGNMENT.map(|at| (self.header(at), self.header(at + 1)));
@@ -105,7 +107,7 @@ impl Image {
     }
 
     /// The blocks of all segments, with `None` where a list breaks off.
-    pub(crate) fn blocks(&self) -> impl Iterator<Item = Option<Block<'_>>> {
+    pub fn blocks(&self) -> impl Iterator<Item = Option<Block<'_>>> {
         let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
         self.segments.iter().zip(starts).flat_map(|(words, start)| Words(&words[start..]).blocks())
     }
@@ -157,7 +159,7 @@ fn latest_reading(latest: u64) -> usize {
 }
 
 /// Gives `head` a latest reading that reads the same twice. One copy may be torn, if two heartbeats overtake it.
-pub(crate) fn steady_clock(file: &mut (impl Read + Seek), head: &mut [u64]) -> io::Result<()> {
+pub fn steady_clock(file: &mut (impl Read + Seek), head: &mut [u64]) -> io::Result<()> {
     let mut look = || -> io::Result<_> {
         let latest = read_at(file, 8 * header::LATEST as u64, 1)?.pop().unwrap_or(0);
         Ok((latest, read_at(file, 8 * latest_reading(latest) as u64, 3)?))
@@ -173,7 +175,8 @@ pub(crate) fn steady_clock(file: &mut (impl Read + Seek), head: &mut [u64]) -> i
     Ok(())
 }
 
-pub(crate) fn read_header(file: &mut (impl Read + Seek)) -> Result<Vec<u64>, Error> {
+/// The header's words, if the file is a run file that this release can read.
+pub fn read_header(file: &mut (impl Read + Seek)) -> Result<Vec<u64>, Error> {
     let head = read_at(file, 0, header::WORDS)?;
     match head[..] {
         [] if file.seek(SeekFrom::End(0))? == 0 => Err(Error::Empty),

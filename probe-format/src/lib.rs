@@ -1,31 +1,30 @@
-//! The run file of probe: its layout, its reader, the profile and its text tables.
+//! The run file of probe: its layout and its blocks.
 //!
-//! This crate serves `probe-runtime` and `probe-cli`, and its API may change in any release. The file is the contract.
+//! This crate serves the other crates of probe, and its API may change in any release. The file is the contract.
 //!
-//! Reading goes in layers. An [`Image`] is a copy of the words that a recorder published. A [`Process`] is what those
-//! words say, in ticks. A [`Profile`] merges processes, in nanoseconds, and [`text`] prints it. [`trace`] replays the
-//! events of a traced run. No layer trusts its input.
+//! [`layout`] says what each word means. An [`Image`] is a copy of the words that a recorder published, and [`chunks`]
+//! finds the pieces of its trace. Neither trusts its input. `probe-report` makes profiles and timelines of them.
+//!
+//! The recorder and the command must also agree on [`values`], on a [`Filter`], and on which [`characters`] to escape.
 
 #![forbid(unsafe_code)]
 
+pub mod characters;
+pub mod chunks;
 mod clock;
 mod error;
 mod filter;
-mod image;
+pub mod image;
 pub mod layout;
 mod probe;
-pub mod process;
-pub mod profile;
 pub mod schema;
-pub mod text;
-pub mod trace;
+mod units;
 pub mod values;
-mod words;
+pub mod words;
 
 pub use clock::{Clock, Reading};
 pub use error::Error;
 pub use filter::Filter;
 pub use image::Image;
 pub use probe::{Kind, Language, Probe};
-pub use process::Process;
-pub use profile::Profile;
+pub use units::Units;

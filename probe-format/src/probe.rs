@@ -34,7 +34,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn from_number(number: u32) -> Option<Self> {
+    /// The sort with this number in the file.
+    pub fn from_number(number: u32) -> Option<Self> {
         use Kind::*;
         let kinds = [Function, Future, Scope, Event, Phases, Phase, Sum, Gauge, Timer, Histogram];
         kinds.into_iter().find(|&kind| kind as u32 == number)
@@ -152,12 +153,12 @@ impl Probe {
     }
 
     /// Whether a probe's block is of a sort from a later release.
-    pub(crate) fn is_of_later_kind(block: Block) -> bool {
+    pub fn is_of_later_kind(block: Block) -> bool {
         Kind::from_number(block.halves(at::CLASS).0).is_none()
     }
 
     /// The probe and its id.
-    pub(crate) fn parse(block: Block) -> Option<(u32, Self)> {
+    pub fn parse(block: Block) -> Option<(u32, Self)> {
         let (id, origin) = block.halves(at::IDS);
         let (kind, level) = block.halves(at::CLASS);
         let mut texts = block.from(at::TEXTS);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::Units;
 use crate::layout::{field, halves, outcome};
-use crate::trace::Units;
 use crate::words::{Block, cut};
 
 /// How a field's type is written: one word for each level, outermost first, with a code in its low half.
@@ -62,7 +62,8 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub(crate) fn add(&mut self, block: Block) -> Option<()> {
+    /// Takes the block of a field or an outcome. `None` if it is not whole.
+    pub fn add(&mut self, block: Block) -> Option<()> {
         let owner = block.halves(1).1;
         let mut words = block.from(2);
         if block.kind == outcome::KIND {

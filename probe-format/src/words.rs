@@ -13,7 +13,7 @@ pub(crate) fn split_lead(word: u64) -> Option<(u16, usize)> {
 }
 
 /// Bounds a text that output repeats, so that a small file cannot make a vast report.
-pub(crate) fn cut(mut text: String, most_bytes: usize) -> String {
+pub fn cut(mut text: String, most_bytes: usize) -> String {
     if text.len() > most_bytes {
         let end = (0..=most_bytes).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
         text.replace_range(end.., CUT_MARK);
@@ -24,34 +24,43 @@ pub(crate) fn cut(mut text: String, most_bytes: usize) -> String {
 
 /// A block, its lead word included, so that the indices of [`crate::layout`] apply.
 #[derive(Clone, Copy)]
-pub(crate) struct Block<'a> {
+pub struct Block<'a> {
+    /// What sort of block it is.
     pub kind: u16,
+    /// All its words.
     pub words: &'a [u64],
 }
 
 impl<'a> Block<'a> {
     /// Zero past the block's end, which is how a word that a later release adds reads in an older file.
+    #[inline]
     pub fn word(self, index: usize) -> u64 {
         self.words.get(index).copied().unwrap_or(0)
     }
 
+    /// The low and the high half of a word.
+    #[inline]
     pub fn halves(self, index: usize) -> (u32, u32) {
         halves(self.word(index))
     }
 
+    /// The words from an index on.
+    #[inline]
     pub fn from(self, index: usize) -> Words<'a> {
         Words(self.words.get(index..).unwrap_or_default())
     }
 }
 
 /// Words yet to be read.
-pub(crate) struct Words<'a>(pub &'a [u64]);
+pub struct Words<'a>(pub &'a [u64]);
 
 impl<'a> Words<'a> {
+    /// The next word.
     pub fn word(&mut self) -> Option<u64> {
         self.0.split_off_first().copied()
     }
 
+    /// A word of length, and that many bytes.
     pub fn text(&mut self) -> Option<String> {
         let length = usize::try_from(self.word()?).ok()?;
         let mut text = bytes(self.0.split_off(..length.div_ceil(8))?);
@@ -72,14 +81,15 @@ impl<'a> Words<'a> {
     }
 }
 
-pub(crate) fn bytes(words: &[u64]) -> Vec<u8> {
+/// The bytes of words, in the order of the file.
+pub fn bytes(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 /// Reads up to `count` words at a byte offset; fewer where the source ends. Callers bound `count`.
 ///
 /// The words of one call are copied in no certain order, but all of them before those of the next call.
-pub(crate) fn read_at(source: &mut (impl Read + Seek), offset: u64, count: usize) -> io::Result<Vec<u64>> {
+pub fn read_at(source: &mut (impl Read + Seek), offset: u64, count: usize) -> io::Result<Vec<u64>> {
     source.seek(SeekFrom::Start(offset))?;
     let (mut bytes, mut filled) = (vec![0; count * 8], 0);
     while filled < bytes.len() {

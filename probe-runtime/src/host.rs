@@ -8,8 +8,9 @@ use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use probe_format::process::{Liveness, State};
-use probe_format::{Kind, Process};
+use probe_format::Kind;
+use probe_report::Process;
+use probe_report::process::{Liveness, State};
 
 use crate::about::About;
 use crate::session::Session;

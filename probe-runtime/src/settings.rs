@@ -4,7 +4,7 @@
 use std::ffi::CStr;
 
 use probe_format::Filter;
-use probe_format::text::View;
+use probe_format::values::View;
 use probe_format::values::{self, Doubt};
 
 use crate::arena::Arena;

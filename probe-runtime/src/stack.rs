@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use probe_format::text::escape;
+use probe_format::characters::escape;
 
 use crate::recorder;
 

@@ -9,9 +9,10 @@ use std::fs::{self, File};
 use std::path::Path;
 
 pub use command::{example, plugin, probe, program, report_json};
-use probe_format::process::{Liveness, State};
-use probe_format::profile::{Merger, Split};
-use probe_format::{Image, Process, Profile};
+use probe_format::Image;
+use probe_report::process::{Liveness, State};
+use probe_report::profile::{Merger, Split};
+use probe_report::{Process, Profile};
 
 /// The merged profile of all run files in a directory. A process that has not exited has the state `Unknown`.
 pub fn profile_of(directory: &Path) -> Profile {

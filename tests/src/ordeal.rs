@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use probe_format::Image;
 use probe_format::layout::header::flag;
-use probe_format::process::{Liveness, State};
-use probe_format::trace::{Step, Timeline};
-use probe_format::{Image, Process};
+use probe_report::Process;
+use probe_report::process::{Liveness, State};
+use probe_report::trace::{Step, Timeline};
 use serde_json::Value;
 use tempfile::TempDir;
 

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use nix::time::{ClockId, clock_gettime};
-use probe_format::process::{Liveness, State};
-use probe_format::trace::{Span, Step, Timeline};
-use probe_format::{Image, Process};
+use probe_format::Image;
+use probe_report::Process;
+use probe_report::process::{Liveness, State};
+use probe_report::trace::{Span, Step, Timeline};
 use serde_json::Value;
 use tempfile::TempDir;
 

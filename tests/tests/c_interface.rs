@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use probe_format::Profile;
+use probe_report::Profile;
 use probe_tests::{profile_of, program};
 use tempfile::TempDir;
 

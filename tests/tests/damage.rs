@@ -14,7 +14,7 @@ use std::process::Stdio;
 use exercise::{Outcome, exercise, read};
 use fastrand::Rng;
 use probe_format::layout::{appended, header};
-use probe_format::process::Identity;
+use probe_report::process::Identity;
 use probe_tests::scenario::{Run, STATS, TRACE};
 use probe_tests::{probe, program};
 

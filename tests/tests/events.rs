@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use probe_format::schema::{self, CUT_MARK};
-use probe_format::trace::{Span, Track};
+use probe_report::trace::{Span, Track};
 use probe_tests::scenario::{Run, STATS, TRACE, assert_between, counts, expected, label, row};
 use probe_tests::{probe, program};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ fn an_open_interval_is_marked_and_has_its_share_in_the_mean() {
     let run = run("open", STATS);
     let report = run.json("report");
     assert_eq!([&row(&report, "Merge")["count"], &row(&report, "Merge")["open"]], [1, 1]);
-    let mean = probe_format::text::time(row(&report, "Merge")["total_ns"].as_u64().unwrap() / 2);
+    let mean = probe_report::text::time(row(&report, "Merge")["total_ns"].as_u64().unwrap() / 2);
     assert!(has_line(&run.probe("report"), &[&mean, "Merge (open)"]), "{mean} in\n{}", run.stderr);
 }
 

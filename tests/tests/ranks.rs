@@ -5,10 +5,11 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use probe_format::process::{Facts, Identity, Liveness, State};
-use probe_format::profile::Reduction;
-use probe_format::text::{Options, View, render};
-use probe_format::{Image, Process, layout};
+use probe_format::{Image, layout};
+use probe_report::Process;
+use probe_report::process::{Facts, Identity, Liveness, State};
+use probe_report::profile::Reduction;
+use probe_report::text::{Options, View, render};
 use probe_tests::{probe, profile_of, program, report_json};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};

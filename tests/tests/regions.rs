@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use probe_format::profile::Reduction;
-use probe_format::{Image, Process};
+use probe_format::Image;
+use probe_report::Process;
+use probe_report::profile::Reduction;
 use probe_tests::{probe, program, report_json};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};

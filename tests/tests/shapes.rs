@@ -1,6 +1,6 @@
 //! Every program in `shapes/`: off, recording, and built out. `shapes/README.md` describes their headers.
 
-use probe_format::Profile;
+use probe_report::Profile;
 use probe_tests::scratch::{Package, empty_directory, repository};
 use probe_tests::{profile_of, program};
 use std::fs;
@@ -87,7 +87,7 @@ impl Shape {
     }
 }
 
-fn ending_in<'a>(profile: &'a Profile, end: &str) -> impl Iterator<Item = &'a probe_format::profile::Region> {
+fn ending_in<'a>(profile: &'a Profile, end: &str) -> impl Iterator<Item = &'a probe_report::profile::Region> {
     let end = format!("::{end}");
     profile.regions().filter(move |region| region.probe.path.ends_with(&end))
 }

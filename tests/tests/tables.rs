@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 use nix::pty::{Winsize, openpty};
-use probe_format::profile::TreeNode;
-use probe_format::text::{Options, Style, View, render};
+use probe_report::profile::TreeNode;
+use probe_report::text::{Options, Style, View, render};
 use probe_tests::{probe, profile_of, program};
 use tempfile::{TempDir, tempdir};
 

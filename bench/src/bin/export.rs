@@ -10,8 +10,9 @@ use std::process::Command;
 use std::time::Instant;
 use std::{env, fs, io, thread};
 
-use probe_format::process::{Liveness, State};
-use probe_format::{Image, Process, Profile};
+use probe_format::Image;
+use probe_report::process::{Liveness, State};
+use probe_report::{Process, Profile};
 
 const SIZES: [u64; 2] = [10_000_000, 100_000_000];
 const THREADS: u64 = 2;

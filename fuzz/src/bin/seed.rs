@@ -5,9 +5,10 @@ use std::io::Cursor;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use probe_format::process::{Liveness, State};
-use probe_format::trace::Timeline;
-use probe_format::{Image, Process};
+use probe_format::Image;
+use probe_report::Process;
+use probe_report::process::{Liveness, State};
+use probe_report::trace::Timeline;
 
 /// Whether it is whole, and the numbers of probes, threads and events.
 fn summary(file: &[u8]) -> Result<(bool, usize, usize, u64), Box<dyn Error>> {

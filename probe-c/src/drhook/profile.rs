@@ -7,9 +7,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use probe::host;
-use probe_format::Profile;
-use probe_format::profile::{Merger, Owner, Region, Split};
-use probe_format::text::escape;
+use probe_format::characters::escape;
+use probe_report::Profile;
+use probe_report::profile::{Merger, Owner, Region, Split};
 
 use super::options::number;
 use super::regions::size_counter;

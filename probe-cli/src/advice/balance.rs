@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use probe_format::profile::{Merger, Owner, Split};
-use probe_format::text::{self, percent, time};
-use probe_format::{Probe, Profile};
+use probe_format::Probe;
+use probe_report::Profile;
+use probe_report::profile::{Merger, Owner, Split};
+use probe_report::text::{self, percent, time};
 
 use super::{Advice, MILLISECOND, Subject, glob};
 use crate::{runs, shell};

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use probe_format::profile::Region;
-use probe_format::text::{count, counted, excluding, fewest_to_leave_out, percent, time};
 use probe_format::{Filter, Kind};
+use probe_report::profile::Region;
+use probe_report::text::{count, counted, excluding, fewest_to_leave_out, percent, time};
 
 use super::rerun::Rerun;
 use super::{Advice, MILLISECOND, Subject, glob};

@@ -9,9 +9,10 @@ mod rerun;
 
 use std::path::PathBuf;
 
-use probe_format::Profile;
-use probe_format::profile::Lane;
-use probe_format::text::{self, Labels, Style, counted, glob};
+use probe_format::characters::escape;
+use probe_report::Profile;
+use probe_report::profile::Lane;
+use probe_report::text::{self, Labels, Style, counted, glob};
 use serde::Serialize;
 
 use crate::runs::RunArgs;
@@ -54,7 +55,7 @@ pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option
 pub fn render(advice: &[Advice], style: Style) -> String {
     let lines = advice.iter().map(|Advice { finding, command }| match style.width {
         Some(_) => format!("{}    {command}\n", text::paragraph(&format!("Advice: {finding}"), style)),
-        None => format!("Advice: {}  {command}\n", text::escape(finding)),
+        None => format!("Advice: {}  {command}\n", escape(finding)),
     });
     if advice.is_empty() { String::new() } else { format!("\n{}", lines.collect::<String>()) }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use probe_format::profile::{Region, TreeNode};
-use probe_format::text::time;
 use probe_format::{Kind, Probe};
+use probe_report::profile::{Region, TreeNode};
+use probe_report::text::time;
 
 use super::{Advice, MILLISECOND, Subject, glob};
 use crate::shell;

@@ -1,6 +1,6 @@
 //! The command that records a run again, with one setting changed.
 
-use probe_format::process::Facts;
+use probe_report::process::Facts;
 
 use super::Subject;
 use crate::shell;

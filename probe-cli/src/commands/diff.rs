@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use probe_format::text::Start;
+use probe_report::text::Start;
 
 use crate::diff::{self, Diff, Metric, Side};
 use crate::terminal;

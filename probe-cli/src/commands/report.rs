@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::io;
 
-use probe_format::profile::Split;
-use probe_format::text::{self, Options, Sort, View};
+use probe_report::profile::Split;
+use probe_report::text::{self, Options, Sort, View};
 
 use crate::runs::{self, RunArgs};
 use crate::selection::FilterArgs;

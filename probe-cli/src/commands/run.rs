@@ -11,10 +11,10 @@ use std::{env, thread};
 
 use anyhow::{Context, Result};
 use probe_format::layout::header::flag;
-use probe_format::process::Facts;
-use probe_format::profile::Split;
-use probe_format::text::{self, Options, View};
 use probe_format::values::{self, Doubt};
+use probe_report::process::Facts;
+use probe_report::profile::Split;
+use probe_report::text::{self, Options, View};
 
 use crate::runs::{self, RunArgs};
 use crate::supervise::{self, Supervisor};

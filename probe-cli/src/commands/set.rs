@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{Uid, geteuid};
 use probe_format::Filter;
-use probe_format::process::{Facts, State};
-use probe_format::text::{self, Style, name_processes};
+use probe_report::process::{Facts, State};
+use probe_report::text::{self, Style, name_processes};
 
 use crate::runs::{self, RunArgs};
 use crate::terminal::{self, warn};

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use probe_format::profile::Split;
-use probe_format::text::{self, Options};
+use probe_report::profile::Split;
+use probe_report::text::{self, Options};
 
 use crate::runs::{self, RunArgs};
 use crate::{json, terminal};

@@ -1,6 +1,7 @@
 //! A diff for a pull request, in GitHub's Markdown.
 
-use probe_format::text::{Start, count, counted, escape};
+use probe_format::characters::escape;
+use probe_report::text::{Start, count, counted};
 
 use super::words::HEADINGS;
 use super::{Diff, Pair, Verdict};

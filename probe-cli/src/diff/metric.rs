@@ -1,6 +1,6 @@
 //! The figure that is compared.
 
-use probe_format::text::{count, time};
+use probe_report::text::{count, time};
 use serde::Serialize;
 
 use super::saved::Row;

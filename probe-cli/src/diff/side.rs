@@ -6,8 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use probe_format::layout::EXTENSION;
-use probe_format::profile::Split;
-use probe_format::{Error, Kind, Probe, text};
+use probe_format::{Error, Kind, Probe};
+use probe_report::profile::Split;
+use probe_report::text;
 use statrs::statistics::{Data, Median, Statistics};
 
 use super::Metric;

@@ -1,6 +1,6 @@
 //! A diff for the terminal. The answer comes last, where a long table cannot scroll it away.
 
-use probe_format::text::{Ink, Name, Need, Page, Start, Style, Table};
+use probe_report::text::{Ink, Name, Need, Page, Start, Style, Table};
 
 use super::words::HEADINGS;
 use super::{Diff, Pair, Verdict};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use probe_format::text::{Labels, Start, count, counted, some_of};
+use probe_report::text::{Labels, Start, count, counted, some_of};
 
 use super::statistics::METHOD;
 use super::{Diff, Pair, SIGNIFICANCE, Side, Verdict};

@@ -1,7 +1,7 @@
 //! What a format may attach to an item: its fields, typed, and what else is known of it.
 
 use probe_format::schema::Value;
-use probe_format::trace::Track;
+use probe_report::trace::Track;
 
 use super::{Item, Source};
 

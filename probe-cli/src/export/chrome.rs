@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use probe_format::schema::Value;
-use probe_format::trace::Track;
+use probe_report::trace::Track;
 use serde_json::{Value as Json, json};
 
 use super::arguments::{Arguments, widen};

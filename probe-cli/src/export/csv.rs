@@ -1,7 +1,7 @@
 //! CSV as in RFC 4180, with plain line feeds: a header, and a row for each interval or instant as it ends.
 
 use anyhow::Result;
-use probe_format::text::escape;
+use probe_format::characters::escape;
 
 use super::item::RowKind;
 use super::labels::Labels;

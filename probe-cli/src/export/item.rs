@@ -1,7 +1,7 @@
 //! What formats are given to write.
 
 use probe_format::Kind;
-use probe_format::trace::{Payload, Track};
+use probe_report::trace::{Payload, Track};
 
 use super::Source;
 

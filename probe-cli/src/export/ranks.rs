@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use probe_format::profile::RankSet;
-use probe_format::text::name_ranks;
+use probe_report::profile::RankSet;
+use probe_report::text::name_ranks;
 
 use crate::runs;
 use crate::terminal::warn;

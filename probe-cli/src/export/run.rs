@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use probe_format::Clock;
 use probe_format::layout::header::flag;
-use probe_format::trace::Timeline;
-use probe_format::{Clock, Process, text};
+use probe_report::trace::Timeline;
+use probe_report::{Process, text};
 
 use super::select::{Selection, Selector};
 use super::{Progress, Sink};

@@ -7,8 +7,9 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use probe_format::trace::{Span, Step, Track};
-use probe_format::{Filter, Process};
+use probe_format::Filter;
+use probe_report::Process;
+use probe_report::trace::{Span, Step, Track};
 
 use super::run::Axis;
 use super::{Entry, Item, Sink, Source};

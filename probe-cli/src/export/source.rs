@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use probe_format::trace::ThreadInfo;
-use probe_format::{Probe, Process};
+use probe_format::Probe;
+use probe_report::Process;
+use probe_report::trace::ThreadInfo;
 
 /// The process whose trace is being replayed.
 pub struct Source<'a> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use probe_format::text::escape;
+use probe_format::characters::escape;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use probe_format::Profile;
-use probe_format::profile::{Lane, Merger, Owner, Split};
+use probe_report::Profile;
+use probe_report::profile::{Lane, Merger, Owner, Split};
 use serde::Serialize;
 
 use super::index::Index;

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use probe_format::text::{FOLDED_LABEL, short_labels};
-use probe_format::{Kind, Probe, Profile};
+use probe_format::{Kind, Probe};
+use probe_report::Profile;
+use probe_report::text::{FOLDED_LABEL, short_labels};
 
 /// The regions come first, in the order of the profile's rows. Colours go by number, so events and phases are next.
 pub struct Index<'a> {

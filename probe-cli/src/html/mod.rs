@@ -15,9 +15,9 @@ mod tree;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use probe_format::Profile;
-use probe_format::profile::{Merger, Split};
-use probe_format::text::Synopsis;
+use probe_report::Profile;
+use probe_report::profile::{Merger, Split};
+use probe_report::text::Synopsis;
 use serde::Serialize;
 
 use crate::export::interrupt;

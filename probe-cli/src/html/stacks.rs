@@ -1,7 +1,7 @@
 //! The calls that were open at the end, with equal stacks grouped as in `probe stacks`.
 
-use probe_format::Profile;
-use probe_format::text::{self, Place, Stacks, counted, name_processes, name_threads};
+use probe_report::Profile;
+use probe_report::text::{self, Place, Stacks, counted, name_processes, name_threads};
 use serde::Serialize;
 
 use super::index::Index;

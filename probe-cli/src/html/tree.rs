@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use probe_format::profile::{Lane, TreeNode};
+use probe_report::profile::{Lane, TreeNode};
 use serde::Serialize;
 
 use super::index::Index;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use probe_format::text::Remedies;
-use probe_format::{Probe, Profile};
+use probe_format::Probe;
+use probe_report::Profile;
+use probe_report::text::Remedies;
 use serde::Serialize;
 
 use super::{Identity, Row};

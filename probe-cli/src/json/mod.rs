@@ -6,9 +6,10 @@ mod ranks;
 mod rows;
 mod stacks;
 
-use probe_format::profile::{Lane, Listed, Owner};
-use probe_format::text::drives_terminal;
-use probe_format::{Probe, Profile};
+use probe_format::Probe;
+use probe_format::characters::drives_terminal;
+use probe_report::Profile;
+use probe_report::profile::{Lane, Listed, Owner};
 use serde::Serialize;
 pub use stacks::stacks;
 
@@ -141,7 +142,7 @@ pub fn report(
         schema: SCHEMA,
         overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
         budget_percent: profile.budget_percent(),
-        budget_filter: probe_format::text::budget_filter(profile),
+        budget_filter: probe_report::text::budget_filter(profile),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),
         lists: lists(profile, with_tree),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
 use probe_format::layout::header::flag;
-use probe_format::profile::{Summary, ThreadSummary};
+use probe_report::profile::{Summary, ThreadSummary};
 use serde::Serialize;
 
 #[derive(Serialize)]

@@ -1,7 +1,7 @@
 //! What several ranks add: which of them the run has, and how each row differs between them.
 
-use probe_format::text::rank_ranges;
-use probe_format::{Profile, profile};
+use probe_report::text::rank_ranges;
+use probe_report::{Profile, profile};
 use serde::Serialize;
 
 #[derive(Serialize)]

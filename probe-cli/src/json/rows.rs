@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use probe_format::Kind;
-use probe_format::profile::{self, Number};
+use probe_report::profile::{self, Number};
 use serde::Serialize;
 
 use super::ranks::Spread;

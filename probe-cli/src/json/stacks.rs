@@ -1,8 +1,8 @@
 //! The output of `probe stacks --json`.
 
-use probe_format::Profile;
-use probe_format::profile::OpenCall;
-use probe_format::text::{self, Member, Place, rank_ranges};
+use probe_report::Profile;
+use probe_report::profile::OpenCall;
+use probe_report::text::{self, Member, Place, rank_ranges};
 use serde::Serialize;
 
 #[derive(Serialize)]

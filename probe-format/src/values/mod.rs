@@ -21,6 +21,16 @@ const TIME_UNITS: [(&[&str], u64); 6] = [
 const SIZE_UNITS: [(&[&str], u64); 5] =
     [(&[""], 1), (&["k"], 1 << 10), (&["m"], 1 << 20), (&["g"], 1 << 30), (&["t"], 1 << 40)];
 
+/// How regions are laid out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    /// A row for each region.
+    #[default]
+    Table,
+    /// A row for each chain of calls.
+    Tree,
+}
+
 /// The nearest number of nanoseconds to `1.5ms` or `1h 30m`, or the most that fit. A bare number is seconds.
 pub fn duration(text: &str) -> Result<u64, &'static str> {
     let text = text.trim();

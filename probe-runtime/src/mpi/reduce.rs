@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mpi::traits::{Destination, Source};
-use probe_format::profile::Reduction;
+use probe_report::profile::Reduction;
 
 use super::tree::Tree;
 use crate::lock::lock;

@@ -12,7 +12,7 @@ use std::sync::Once;
 use probe_format::Image;
 use probe_format::layout::{Checksum, Cursor, appended, encode_text, lead, outcome};
 use probe_format::schema::CUT_MARK;
-use probe_format::trace::{Payload, Place, Replay, Step, Timeline};
+use probe_report::trace::{Payload, Place, Replay, Step, Timeline};
 
 use super::Session;
 use super::file::RunFile;

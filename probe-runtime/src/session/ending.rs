@@ -2,9 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use probe_format::process::{Liveness, State};
-use probe_format::text::{Options, Style, View, render};
-use probe_format::{Process, Profile};
+use probe_report::process::{Liveness, State};
+use probe_report::text::{Options, Style, View, render};
+use probe_report::{Process, Profile};
 
 use super::decoders::decoders;
 use super::{Session, faults};

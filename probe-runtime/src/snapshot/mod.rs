@@ -4,10 +4,11 @@ mod rows;
 
 use std::fmt;
 
+use probe_format::Image;
 use probe_format::layout::{gauge, page};
-use probe_format::process::{Liveness, State};
-use probe_format::text::{Options, render};
-use probe_format::{Image, Process, Profile};
+use probe_report::process::{Liveness, State};
+use probe_report::text::{Options, render};
+use probe_report::{Process, Profile};
 
 pub use rows::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow};
 

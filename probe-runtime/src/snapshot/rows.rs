@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use probe_format::profile::{Counter, Event, Phase, Region};
+use probe_report::profile::{Counter, Event, Phase, Region};
 
 use crate::CounterKind;
 

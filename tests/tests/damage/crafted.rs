@@ -5,11 +5,12 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 
 use probe_format::layout::record::{self, first_unit, long};
 use probe_format::layout::{self, Checksum, appended, encode_text, field, header, lead, node, octave, pair};
-use probe_format::process::{Liveness, State};
 use probe_format::schema::{CUT_MARK, code};
-use probe_format::text::{self, Options, View};
-use probe_format::trace::Timeline;
-use probe_format::{Image, Kind, Process, Profile};
+use probe_format::{Image, Kind};
+use probe_report::process::{Liveness, State};
+use probe_report::text::{self, Options, View};
+use probe_report::trace::Timeline;
+use probe_report::{Process, Profile};
 
 use crate::exercise::exercise;
 use crate::whole;

@@ -5,11 +5,12 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Cursor};
 
-use probe_format::process::{Identity, Liveness, State};
-use probe_format::profile::{Merger, Split};
-use probe_format::text::{self, Options, Sort, Style, View};
-use probe_format::trace::{Step, Timeline, Track};
-use probe_format::{Error, Filter, Image, Process, Profile};
+use probe_format::{Error, Filter, Image};
+use probe_report::process::{Identity, Liveness, State};
+use probe_report::profile::{Merger, Split};
+use probe_report::text::{self, Options, Sort, Style, View};
+use probe_report::trace::{Step, Timeline, Track};
+use probe_report::{Process, Profile};
 
 /// The most text for each byte of a file.
 const MOST_GROWTH: usize = 1000;
@@ -101,7 +102,7 @@ fn print(profile: &Profile, choice: u32, most_bytes: usize) {
     };
     assert!(page.len() <= most_bytes, "{} bytes of text", page.len());
     for line in page.split('\n').filter(|_| !style.colour) {
-        assert!(!line.contains(text::drives_terminal), "{line:?} drives the terminal");
+        assert!(!line.contains(probe_format::characters::drives_terminal), "{line:?} drives the terminal");
         assert!(width.is_none_or(|width| line.chars().count() <= width), "{line:?} is too wide");
     }
 }

@@ -66,7 +66,7 @@ fn odd_names_stay_text_in_every_text_format() {
     let run = record(&mut program(env!("CARGO_BIN_EXE_odd_names")), "trace");
     for format in ["chrome", "massivelogger", "folded"] {
         let text = text_of(&run, format, &[]);
-        assert!(!text.replace('\n', "").contains(probe_format::text::drives_terminal), "{format}: {text:?}");
+        assert!(!text.replace('\n', "").contains(probe_format::characters::drives_terminal), "{format}: {text:?}");
     }
     let folded = text_of(&run, "folded", &[]);
     let timed = profile_of(run.path()).regions().filter(|region| region.self_ns > 0).count();

@@ -1,10 +1,11 @@
 //! probe, writing a run file. Its mode comes from the variables.
 
-use probe_format::process::{Liveness, State};
-use probe_format::trace::{Step, Timeline};
-use probe_format::{Image, Process, Profile};
+use probe_format::Image;
 use probe_peers::Result;
 use probe_peers::subject::{Off, Recorded, Tool, mode, run};
+use probe_report::process::{Liveness, State};
+use probe_report::trace::{Step, Timeline};
+use probe_report::{Process, Profile};
 
 probe_peers::functions!(#[probe::region]);
 

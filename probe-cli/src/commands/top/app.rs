@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use probe_format::process::State;
-use probe_format::text::{self, Options, Sort, Style, View, live};
-use probe_format::{Filter, Profile};
+use probe_format::Filter;
+use probe_report::Profile;
+use probe_report::process::State;
+use probe_report::text::{self, Options, Sort, Style, View, live};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::sampler::Sample;

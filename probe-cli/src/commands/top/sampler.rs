@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use probe_format::process::State;
-use probe_format::profile::{Merger, Split};
-use probe_format::{Process, Profile};
+use probe_report::process::State;
+use probe_report::profile::{Merger, Split};
+use probe_report::{Process, Profile};
 
 use crate::runs;
 

@@ -1,7 +1,8 @@
 //! Draws the heading, the pane and the help line.
 
-use probe_format::process::State;
-use probe_format::text::{self, escape, live};
+use probe_format::characters::escape;
+use probe_report::process::State;
+use probe_report::text::{self, live};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};

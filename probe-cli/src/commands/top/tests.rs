@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use probe_format::process::{Facts, Liveness, Node, Open, State, Thread};
-use probe_format::{Clock, Image, Probe, Process, Profile, layout};
+use probe_format::{Clock, Image, Probe, layout};
+use probe_report::process::{Facts, Liveness, Node, Open, State, Thread};
+use probe_report::{Process, Profile};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -166,7 +167,7 @@ fn hostile_names_stay_text_at_any_size_and_colour_can_be_off() {
         after(&mut app, keys);
         for (width, height) in [0, 1, 2, 7, 20, 200].into_iter().flat_map(|width| (0..10).map(move |it| (width, it))) {
             for cell in drawn(&mut app, width, height).content {
-                assert!(!cell.symbol().contains(probe_format::text::drives_terminal), "{cell:?}");
+                assert!(!cell.symbol().contains(probe_format::characters::drives_terminal), "{cell:?}");
                 assert_eq!((cell.fg, cell.modifier), (Color::Reset, Modifier::empty()));
             }
         }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use probe_format::characters::escape;
 use probe_format::schema::Value;
-use probe_format::text::escape;
 use probe_format::{Kind, Probe};
 
 use super::library::{self, Archive, Definition, UNDEFINED};

@@ -18,7 +18,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
-use probe_format::trace::Track;
+use probe_report::trace::Track;
 
 use super::arguments::Arguments;
 use super::lanes::DetachedLanes;

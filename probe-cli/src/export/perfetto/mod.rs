@@ -18,7 +18,7 @@ mod proto;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use probe_format::trace::Track;
+use probe_report::trace::Track;
 use prost::Message;
 
 use super::ids::SystemIds;

@@ -1,7 +1,7 @@
 //! Folded stacks, as flame graph tools read them: `outer;inner 1500`, with the self time in nanoseconds.
 
 use anyhow::Result;
-use probe_format::text::escape;
+use probe_format::characters::escape;
 
 use super::CallTree;
 use crate::export::Output;

@@ -11,9 +11,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use probe_format::layout::header::flag;
 use probe_format::layout::node;
-use probe_format::process::Thread;
-use probe_format::text::FOLDED_LABEL;
-use probe_format::{Filter, Probe, Process};
+use probe_format::{Filter, Probe};
+use probe_report::Process;
+use probe_report::process::Thread;
+use probe_report::text::FOLDED_LABEL;
 
 use super::Progress;
 use crate::runs;

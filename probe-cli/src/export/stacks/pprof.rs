@@ -7,7 +7,7 @@ use std::io::Write;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use probe_format::text::escape;
+use probe_format::characters::escape;
 use prost::Message;
 
 use super::CallTree;

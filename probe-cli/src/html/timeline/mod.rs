@@ -6,9 +6,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use probe_format::Filter;
 use probe_format::layout::header::flag;
-use probe_format::trace::Track as Place;
-use probe_format::{Filter, Profile};
+use probe_report::Profile;
+use probe_report::trace::Track as Place;
 use serde::Serialize;
 
 use super::index::Index;

@@ -5,7 +5,7 @@ use std::io;
 use loom::sync::Mutex;
 use probe_format::Image;
 use probe_format::layout::{appended, header, lead, live_chunk};
-use probe_format::trace::{Step, Timeline};
+use probe_report::trace::{Step, Timeline};
 
 use crate::atomic::Ordering::Relaxed;
 use crate::file::{self, File, Words};

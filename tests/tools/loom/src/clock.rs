@@ -2,7 +2,7 @@
 
 use probe_format::Reading;
 use probe_format::layout::header;
-use probe_format::process::Identity;
+use probe_report::process::Identity;
 
 use crate::file::{self, File, Words};
 use crate::word::Word;

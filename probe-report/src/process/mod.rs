@@ -1,0 +1,244 @@
+//! What one process recorded, in its own ticks and ids.
+
+mod estimates;
+mod facts;
+mod identity;
+mod since;
+mod thread;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use estimates::{Costs, Effort};
+pub use facts::Facts;
+pub use identity::Identity;
+pub(crate) use thread::add_count;
+pub use thread::{Buckets, Misused, Node, Open, Row, RowKey, Tally, Thread, Total};
+
+use probe_format::layout::{fact, field, gauge, header, outcome, page, probe};
+use probe_format::words::{Block, cut};
+use probe_format::{Clock, Error, Image, Kind, Probe};
+
+/// Each phase has a copy of its enum's path.
+const MAX_GROUP_BYTES: usize = 1024;
+
+/// Whether a process is still there. A file says only whether it exited; the rest is for the reader to find out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    /// It ended its run in good order.
+    Exited,
+    /// It is still recording.
+    Running,
+    /// It is gone, and did not end its run.
+    Killed,
+    /// It did not end its run, and may or may not be there.
+    Unknown,
+}
+
+impl State {
+    /// The word for it in reports.
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::Exited => "exited",
+            Self::Running => "running",
+            Self::Killed => "killed",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// What a reader has found out about a process that has not exited.
+#[derive(Clone, Copy, Debug)]
+pub struct Liveness {
+    /// Its state.
+    pub state: State,
+    /// Whether that is a guess from its heartbeat.
+    pub inferred: bool,
+    /// A time at which it was alive, in Unix nanoseconds. Open calls last until then, if the file shows nothing later.
+    pub alive_at: u64,
+}
+
+impl Liveness {
+    /// A state that is certain, with no time beyond the file's own.
+    pub const fn certain(state: State) -> Self {
+        Self { state, inferred: false, alive_at: 0 }
+    }
+}
+
+/// What the recorder could not record as asked.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shortfalls {
+    /// Trace events that are not in the file.
+    pub lost_events: u64,
+    /// Guards that were leaked or ended out of order.
+    pub misuses: u64,
+    /// Probes that interrupted the recorder, or for which it had no memory.
+    pub missed: u64,
+    /// Calls counted but not timed, because their stack was too deep.
+    pub too_deep: u64,
+    /// The time for which the machine slept, and which counts in whatever was open.
+    pub slept_ns: u64,
+}
+
+impl Shortfalls {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.lost_events = self.lost_events.saturating_add(more.lost_events);
+        self.misuses = self.misuses.saturating_add(more.misuses);
+        self.missed = self.missed.saturating_add(more.missed);
+        self.too_deep = self.too_deep.saturating_add(more.too_deep);
+        // Processes on one machine sleep together.
+        self.slept_ns = self.slept_ns.max(more.slept_ns);
+    }
+}
+
+/// A gauge's value and its peak.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Gauge {
+    /// Its value now.
+    pub value: i64,
+    /// Its highest value in the window.
+    pub peak: i64,
+}
+
+/// One process's statistics, with the time of open calls and phases included.
+#[derive(Clone, Debug)]
+pub struct Process {
+    /// Who it is.
+    pub facts: Facts,
+    /// Whether it is still there.
+    pub liveness: Liveness,
+    /// The rate of its ticks.
+    pub clock: Clock,
+    /// The last tick that the record covers.
+    pub end_tick: u64,
+    /// The active ticks that the statistics cover: since the last reset, without pauses.
+    pub window: std::ops::Range<u64>,
+    /// What its probes cost.
+    pub costs: Costs,
+    /// Its [`header::flag`]s.
+    pub flags: u64,
+    /// What was not recorded as asked.
+    pub shortfalls: Shortfalls,
+    /// Its probes, by id.
+    pub probes: BTreeMap<u32, Arc<Probe>>,
+    /// Its threads, in the order in which they first recorded.
+    pub threads: Vec<Thread>,
+    /// Its gauges, by probe id.
+    pub gauges: BTreeMap<u32, Gauge>,
+    /// What is wrong with its file. The rest of this struct is what was whole.
+    pub damage: Option<&'static str>,
+}
+
+impl Process {
+    /// Parses an image. Unless the process has exited, `find_out` is asked what has become of it.
+    pub fn parse(image: &Image, find_out: impl FnOnce(&Facts, &Clock) -> Liveness) -> Result<Self, Error> {
+        let clock = image.clock()?;
+        let parts = Parts::gather(image);
+        let liveness = match image.header(header::EXITED) {
+            0 => find_out(&parts.facts, &clock),
+            _ => Liveness::certain(State::Exited),
+        };
+
+        let epoch = image.header(header::EPOCH);
+        let mut threads: Vec<_> =
+            parts.slots.iter().map(|(&slot, blocks)| Thread::parse(slot, blocks, epoch)).collect();
+        let paused = image.header(header::PAUSED_TICKS);
+        let since_heartbeat = clock.ticks(liveness.alive_at.saturating_sub(clock.latest.unix_ns));
+        let last_active = threads.iter().map(|thread| thread.last_active).max().unwrap_or(0);
+        let end_tick = clock.latest.tick.saturating_add(since_heartbeat).max(last_active.saturating_add(paused));
+        let active_end = match image.header(header::PAUSED_AT) {
+            0 => end_tick,
+            paused_at => paused_at,
+        };
+        let window = image.header(header::WINDOW_START)..active_end.saturating_sub(paused);
+        let costs = Costs::parse(image);
+        threads.iter_mut().for_each(|thread| thread.settle(&window, costs.budget_millionths != 0));
+
+        // A copy of a running process can catch a block half written; that is no damage.
+        let torn = parts.torn && liveness.state != State::Running;
+        Ok(Self {
+            facts: parts.facts,
+            liveness,
+            clock,
+            end_tick,
+            window,
+            costs,
+            flags: image.header(header::FLAGS),
+            shortfalls: Shortfalls {
+                lost_events: image.header(header::LOST_EVENTS),
+                misuses: image.header(header::MISUSES),
+                missed: image.header(header::MISSED),
+                too_deep: image.header(header::TOO_DEEP),
+                slept_ns: image.header(header::SLEPT_NS),
+            },
+            probes: parts.probes.into_iter().map(|(id, probe)| (id, Arc::new(probe))).collect(),
+            threads,
+            gauges: parts.gauges,
+            damage: image.damage.or(torn.then_some("some of its blocks are not whole")),
+        })
+    }
+
+    /// Whether it has one of the [`header::flag`]s.
+    pub fn has(&self, flag: u64) -> bool {
+        self.flags & flag != 0
+    }
+
+    /// The length of the window in nanoseconds.
+    pub fn wall_ns(&self) -> u64 {
+        self.clock.nanos(self.window.end.saturating_sub(self.window.start))
+    }
+}
+
+/// An image's blocks, sorted by what they are about.
+#[derive(Default)]
+struct Parts<'a> {
+    facts: Facts,
+    probes: BTreeMap<u32, Probe>,
+    /// The ids of probes whose sort is from a later release.
+    passed_over: BTreeSet<u32>,
+    gauges: BTreeMap<u32, Gauge>,
+    slots: BTreeMap<u32, Vec<Block<'a>>>,
+    torn: bool,
+}
+
+impl<'a> Parts<'a> {
+    fn gather(image: &'a Image) -> Self {
+        let mut parts = Self::default();
+        for block in image.blocks() {
+            parts.torn |= block.and_then(|block| parts.add(block)).is_none();
+        }
+        parts.name_groups();
+        parts
+    }
+
+    fn name_groups(&mut self) {
+        let phases = self.probes.iter().filter(|(_, probe)| probe.kind == Kind::Phase);
+        let group = |phase: &Probe| Some(cut(self.probes.get(&phase.origin?)?.path.clone(), MAX_GROUP_BYTES));
+        let groups: Vec<_> = phases.filter_map(|(&id, phase)| Some((id, group(phase)?))).collect();
+        for (id, group) in groups {
+            self.probes.entry(id).and_modify(|phase| phase.group = group);
+        }
+    }
+
+    fn add(&mut self, block: Block<'a>) -> Option<()> {
+        match block.kind {
+            fact::KIND | fact::METADATA_KIND => self.facts.add(block)?,
+            probe::KIND if Probe::is_of_later_kind(block) => drop(self.passed_over.insert(block.halves(probe::IDS).0)),
+            probe::KIND => self.probes.extend([Probe::parse(block)?]),
+            field::KIND | outcome::KIND if self.passed_over.contains(&block.halves(1).0) => {}
+            field::KIND | outcome::KIND => self.probes.get_mut(&block.halves(1).0)?.schema.add(block)?,
+            gauge::KIND => {
+                let (value, peak) = (block.word(gauge::VALUE) as i64, block.word(gauge::PEAK) as i64);
+                self.gauges.insert(block.word(gauge::PROBE) as u32, Gauge { value, peak: peak.max(value) });
+            }
+            page::KIND => {
+                let slot = self.slots.entry(block.word(page::SLOT) as u32).or_default();
+                for inner in block.from(page::BLOCKS).blocks() {
+                    slot.push(inner?);
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}

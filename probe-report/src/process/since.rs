@@ -1,0 +1,108 @@
+//! The difference between two moments of one process.
+
+use std::collections::BTreeSet;
+
+use probe_format::layout::octave;
+use probe_format::schema::Field;
+
+use super::{Buckets, Process, Row, RowKey, Tally, Thread, Total};
+
+impl Process {
+    /// What happened after `earlier`. Gauges and facts stay as they are now, and open calls count from then.
+    ///
+    /// Extremes cannot be subtracted. Where they may date from before, a region's come from its histogram, and a
+    /// row's maximum is only an upper bound.
+    #[must_use]
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut later = self.clone();
+        // After a reset or a fork, everything here is newer already.
+        if earlier.window.end <= self.window.start || earlier.facts.pid != self.facts.pid {
+            return later;
+        }
+        later.window.start = earlier.window.end;
+        for thread in &mut later.threads {
+            if let Ok(at) = earlier.threads.binary_search_by_key(&thread.slot, |before| before.slot) {
+                let before = &earlier.threads[at];
+                self.subtract(thread, before);
+                self.subtract_open(thread, before, self.window.end.saturating_sub(earlier.window.end));
+            }
+        }
+        later
+    }
+
+    fn subtract(&self, thread: &mut Thread, before: &Thread) {
+        for (node, before) in thread.nodes.iter_mut().filter_map(|(id, node)| Some((node, before.nodes.get(id)?))) {
+            node.calls = node.calls.saturating_sub(before.calls);
+            node.total = node.total.saturating_sub(before.total);
+            node.own = node.own.saturating_sub(before.own);
+            node.allocs = node.allocs.saturating_sub(before.allocs);
+            node.alloc_bytes = node.alloc_bytes.saturating_sub(before.alloc_bytes);
+        }
+        for (probe, tally) in &mut thread.tallies {
+            if let Some(before) = before.tallies.get(probe) {
+                subtract_tally(tally, before);
+            }
+        }
+        for (key, row) in &mut thread.rows {
+            if let (Some(before), Some(event)) = (before.rows.get(key), self.probes.get(&key.event)) {
+                subtract_row(row, before, event.schema.summed(key.outcome));
+            }
+        }
+    }
+
+    /// An interval adds all its time to its row when it ends, so the part from before has to come off again. Its
+    /// outcome is not known here; of the rows that could hold it, that with the longest interval is taken.
+    fn subtract_open(&self, thread: &mut Thread, before: &Thread, elapsed: u64) {
+        let still_open = thread.open.iter().take_while(|open| open.ticks > elapsed).count();
+        thread.open.iter_mut().for_each(|open| open.ticks = open.ticks.min(elapsed));
+        let mut seen = BTreeSet::new();
+        let outermost = before.open.iter().enumerate().filter(|(_, open)| seen.insert(open.probe));
+        for (_, open) in outermost.filter(|&(depth, _)| depth >= still_open) {
+            let key = |rest| RowKey { probe: open.probe, event: rest, outcome: rest };
+            let rows = thread.rows.range_mut(key(0)..=key(u32::MAX)).filter(|(_, row)| row.total >= open.ticks);
+            if let Some((_, row)) = rows.max_by_key(|(_, row)| row.max) {
+                row.total -= open.ticks;
+                row.max = row.max.min(row.total);
+            }
+        }
+    }
+}
+
+fn subtract_tally(tally: &mut Tally, before: &Tally) {
+    tally.polls = tally.polls.saturating_sub(before.polls);
+    tally.untimed_polls = tally.untimed_polls.saturating_sub(before.untimed_polls);
+    tally.cancelled = tally.cancelled.saturating_sub(before.cancelled);
+    tally.forwarded = tally.forwarded.saturating_sub(before.forwarded);
+    tally.held_back = tally.held_back.saturating_sub(before.held_back);
+    tally.wait = tally.wait.saturating_sub(before.wait);
+    subtract_buckets(&mut tally.values, &before.values);
+    subtract_buckets(&mut tally.latencies, &before.latencies);
+    if let (Some(&(lowest, _)), Some(&(highest, _))) = (tally.values.first(), tally.values.last()) {
+        tally.min = tally.min.max(octave::bounds(lowest.into()).0);
+        tally.max = tally.max.min(octave::bounds(highest.into()).1);
+    }
+}
+
+fn subtract_buckets(buckets: &mut Buckets, before: &Buckets) {
+    buckets.retain_mut(|(bucket, count)| {
+        if let Ok(at) = before.binary_search_by_key(bucket, |&(bucket, _)| bucket) {
+            *count = count.saturating_sub(before[at].1);
+        }
+        *count != 0
+    });
+}
+
+fn subtract_row<'a>(row: &mut Row, before: &Row, fields: impl Iterator<Item = &'a Field>) {
+    row.count = row.count.saturating_sub(before.count);
+    row.total = row.total.saturating_sub(before.total);
+    row.max = row.max.min(row.total);
+    for ((sum, before), field) in row.sums.iter_mut().zip(&before.sums).zip(fields) {
+        *sum = if field.is_float() {
+            Total([(sum.float() - before.float()).to_bits(), 0])
+        } else {
+            let difference = sum.integer().saturating_sub(before.integer());
+            let low = difference as i64;
+            Total([low as u64, (difference.wrapping_sub(low.into()) >> 64) as u64])
+        };
+    }
+}

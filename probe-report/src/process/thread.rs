@@ -1,0 +1,335 @@
+//! What one thread recorded: its call tree, its histograms, its rows and its open calls.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use probe_format::layout::{forwarded, frames, misuse, node, octave, phase, row, tally, thread};
+use probe_format::words::{Block, bytes};
+
+use super::estimates::at_least_zero;
+
+/// Counts by [`octave::bucket`], in order, without the empty ones.
+pub type Buckets = Vec<(u16, u64)>;
+
+/// Adds to a histogram that is kept in the order of its keys.
+pub(crate) fn add_count<K: Ord + Copy>(counts: &mut Vec<(K, u64)>, key: K, count: u64) {
+    match counts.binary_search_by_key(&key, |&(key, _)| key) {
+        Ok(at) => counts[at].1 = counts[at].1.saturating_add(count),
+        Err(at) => counts.insert(at, (key, count)),
+    }
+}
+
+/// A node of the call tree. Times are in ticks.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    /// A lower id, [`node::ROOT`] or [`node::FOLDED`].
+    pub parent: u32,
+    /// The probe's id.
+    pub probe: u32,
+    /// Calls that have ended.
+    pub calls: u64,
+    /// Calls that have not.
+    pub open: u64,
+    /// The time of outermost calls.
+    pub total: u64,
+    /// The time outside any call below.
+    pub own: u64,
+    /// Allocations made directly in the node.
+    pub allocs: u64,
+    /// The bytes that they asked for.
+    pub alloc_bytes: u64,
+    /// Whether a budget left some of its calls untimed, so that its times rest on a sample.
+    pub estimated: bool,
+    /// Whether that is so of it or of a callee, whose time is taken from its own.
+    pub self_estimated: bool,
+}
+
+/// A region's figures on one thread, wherever it is in the tree; or a histogram counter's buckets.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    /// The shortest call.
+    pub min: u64,
+    /// The longest call.
+    pub max: u64,
+    /// Polls that have ended.
+    pub polls: u64,
+    /// Those that a budget left untimed.
+    pub untimed_polls: u64,
+    /// Futures dropped before they were ready.
+    pub cancelled: u64,
+    /// Ticks between the polls of ended futures.
+    pub wait: u64,
+    /// Calls, polls or intervals that were passed on to other profilers.
+    pub forwarded: u64,
+    /// Those that were held back from them.
+    pub held_back: u64,
+    /// Call times.
+    pub values: Buckets,
+    /// Times from a future's first poll to its end.
+    pub latencies: Buckets,
+    /// The latest call, until it has been added to the rest.
+    latest: Option<u64>,
+}
+
+/// Which row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowKey {
+    /// The id of the probe that names it.
+    pub probe: u32,
+    /// The id of the event whose fields it sums: the same, unless that is the payload of a region.
+    pub event: u32,
+    /// The outcome's number.
+    pub outcome: u32,
+}
+
+/// The two words of a summed field, which its type gives meaning to.
+#[derive(Clone, Copy, Debug)]
+pub struct Total(pub [u64; 2]);
+
+impl Total {
+    /// As the sum of integers.
+    pub fn integer(self) -> i128 {
+        (i128::from(self.0[1] as i64) << 64).saturating_add((self.0[0] as i64).into())
+    }
+
+    /// As the sum of floats.
+    pub fn float(self) -> f64 {
+        f64::from_bits(self.0[0])
+    }
+}
+
+/// The figures of an outcome, a phase or a counter.
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// How often it happened.
+    pub count: u64,
+    /// The sum of its ticks or values.
+    pub total: u64,
+    /// The largest of them.
+    pub max: u64,
+    /// Its summed fields.
+    pub sums: Vec<Total>,
+}
+
+/// A call or a phase that has not ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Open {
+    /// The probe's id.
+    pub probe: u32,
+    /// Its time so far.
+    pub ticks: u64,
+    /// If a budget left it untimed, that is only the most that it can be.
+    pub timed: bool,
+}
+
+/// One kind of misuse at one node, as [`misuse`] describes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Misused {
+    /// The node's id.
+    pub node: u32,
+    /// What happened.
+    pub cause: u32,
+    /// Its meaning depends on the cause.
+    pub detail: u32,
+    /// How often.
+    pub count: u64,
+}
+
+/// One thread; or, in a program that started very many, several that ran one after another.
+#[derive(Clone, Debug, Default)]
+pub struct Thread {
+    /// Its slot in the file.
+    pub slot: u32,
+    /// Its number in the process, which the trace goes by.
+    pub number: u32,
+    /// Its id in the system.
+    pub tid: u32,
+    /// Its name.
+    pub name: String,
+    /// How many threads' figures these are.
+    pub occupants: u64,
+    /// Whether it has ended.
+    pub ended: bool,
+    /// The call tree, by node id.
+    pub nodes: BTreeMap<u32, Node>,
+    /// Figures by probe id.
+    pub tallies: BTreeMap<u32, Tally>,
+    /// Outcomes, phases and counters.
+    pub rows: BTreeMap<RowKey, Row>,
+    /// Its open calls, outermost first.
+    pub open: Vec<Open>,
+    /// Its calls that were not ended in order.
+    pub misuses: Vec<Misused>,
+    /// The latest active tick that it wrote anywhere.
+    pub(super) last_active: u64,
+    /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
+    frames: Vec<(u32, u64, bool)>,
+    /// The probe and the first tick of each present phase, until [`Self::settle`].
+    phases: Vec<(u32, u64)>,
+}
+
+impl Thread {
+    pub(super) fn parse(slot: u32, blocks: &[Block], epoch: u64) -> Self {
+        let mut this = Self { slot, ..Self::default() };
+        // A thread zeroes its figures at its first probe after a reset. Until then the reader does it.
+        let current = blocks.iter().any(|block| block.kind == thread::KIND && block.word(thread::EPOCH) == epoch);
+        let figure = |block: Block, index| if current { block.word(index) } else { 0 };
+        for &block in blocks {
+            match block.kind {
+                thread::KIND => this.identify(block),
+                frames::KIND => this.add_frames(block),
+                node::KIND => this.add_node(block, figure),
+                phase::KIND if block.word(phase::PROBE) != 0 => {
+                    this.phases.push((block.word(phase::PROBE) as u32, block.word(phase::SINCE)));
+                    this.note_active(block.word(phase::SINCE));
+                }
+                misuse::KIND if block.word(misuse::COUNT) != 0 => this.add_misuse(block),
+                tally::KIND if current => this.add_tally(block),
+                forwarded::KIND if current => this.add_forwarded(block),
+                octave::KIND if current => this.add_octave(block),
+                row::KIND if current => this.add_row(block),
+                _ => {}
+            }
+        }
+        for tally in this.tallies.values_mut() {
+            tally.values.sort_unstable();
+            tally.latencies.sort_unstable();
+            if let Some(latest) = tally.latest.take() {
+                (tally.min, tally.max) = (tally.min.min(latest), tally.max.max(latest));
+                add_count(&mut tally.values, octave::bucket(latest) as u16, 1);
+            }
+        }
+        this
+    }
+
+    /// One is negative if earlier pauses were taken from a counter that had just been reset.
+    fn note_active(&mut self, tick: u64) {
+        self.last_active = self.last_active.max(at_least_zero(tick));
+    }
+
+    fn identify(&mut self, block: Block) {
+        (self.number, self.tid) = block.halves(thread::IDS);
+        self.occupants = block.word(thread::OCCUPANTS);
+        self.ended = block.word(thread::ENDED) != 0;
+        let name = bytes(block.words.get(thread::NAME..thread::WORDS).unwrap_or_default());
+        self.name = String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned();
+    }
+
+    fn add_frames(&mut self, block: Block) {
+        let mut continues = block.word(frames::DEPTH) == self.frames.len() as u64;
+        for &[node, tick] in block.from(frames::FRAMES).0.as_chunks().0 {
+            self.note_active(tick);
+            let below = self.frames.last().map_or(0, |&(_, below, _)| below);
+            // An untimed call began no earlier than the last thing that was timed at its depth or around it.
+            let timed = node & frames::UNTIMED == 0;
+            let tick = if timed { tick } else { tick.max(below) };
+            // A frame older than the one below it was copied at another moment of a running thread.
+            continues &= node != 0 && below <= tick;
+            if continues {
+                self.frames.push((node as u32, tick, timed));
+            }
+        }
+    }
+
+    fn add_node(&mut self, block: Block, figure: impl Fn(Block, usize) -> u64) {
+        let (id, parent) = block.halves(node::IDS);
+        let known = parent == node::ROOT || (parent < id && self.nodes.contains_key(&parent));
+        let node = Node {
+            parent: if known { parent } else { node::FOLDED },
+            probe: block.word(node::PROBE) as u32,
+            calls: figure(block, node::CALLS),
+            open: 0,
+            total: figure(block, node::TOTAL),
+            own: figure(block, node::SELF),
+            allocs: figure(block, node::ALLOCS),
+            alloc_bytes: figure(block, node::ALLOC_BYTES),
+            estimated: figure(block, node::PROBE) >> 32 & 1 != 0,
+            self_estimated: false,
+        };
+        if id != node::ROOT && id != node::FOLDED {
+            self.nodes.insert(id, node);
+        }
+    }
+
+    fn add_misuse(&mut self, block: Block) {
+        let ((node, cause), detail) = (block.halves(misuse::IDS), block.word(misuse::DETAIL) as u32);
+        self.misuses.push(Misused { node, cause, detail, count: block.word(misuse::COUNT) });
+    }
+
+    fn add_tally(&mut self, block: Block) {
+        let tally = self.tallies.entry(block.word(tally::PROBE) as u32).or_default();
+        tally.min = !block.word(tally::INVERTED_MIN);
+        tally.max = block.word(tally::MAX);
+        tally.polls = block.word(tally::POLLS);
+        tally.untimed_polls = block.word(tally::UNTIMED_POLLS);
+        tally.cancelled = block.word(tally::CANCELLED);
+        tally.wait = block.word(tally::WAIT);
+        tally.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
+    }
+
+    fn add_forwarded(&mut self, block: Block) {
+        let tally = self.tallies.entry(block.word(forwarded::PROBE) as u32).or_default();
+        (tally.forwarded, tally.held_back) = (block.word(forwarded::CALLS), block.word(forwarded::HELD_BACK));
+    }
+
+    fn add_octave(&mut self, block: Block) {
+        let (probe, series) = block.halves(octave::IDS);
+        let number = block.word(octave::NUMBER);
+        let tally = self.tallies.entry(probe).or_default();
+        let buckets = match series {
+            _ if number >= octave::OCTAVES as u64 => return,
+            octave::VALUES => &mut tally.values,
+            octave::LATENCIES => &mut tally.latencies,
+            _ => return,
+        };
+        let counts = block.from(octave::COUNTS).0.iter().copied().take(octave::BUCKETS);
+        buckets.extend((number as u16 * octave::BUCKETS as u16..).zip(counts).filter(|&(_, count)| count != 0));
+    }
+
+    fn add_row(&mut self, block: Block) {
+        let (probe, event) = block.halves(row::IDS);
+        let sums = block.from(row::SUMS).0.as_chunks().0.iter().copied().map(Total).collect();
+        let row = Row { count: block.word(row::COUNT), total: block.word(row::TOTAL), max: block.word(row::MAX), sums };
+        self.rows.insert(RowKey { probe, event, outcome: block.word(row::OUTCOME) as u32 }, row);
+    }
+
+    /// Adds the time of open calls and phases up to the window's end, as the recorder would if they ended there.
+    pub(super) fn settle(&mut self, window: &Range<u64>, has_estimates: bool) {
+        let so_far = |start: u64| window.end.saturating_sub(start.max(window.start));
+        let mut seen = BTreeSet::new();
+        let mut below = node::ROOT;
+        let mut frames = std::mem::take(&mut self.frames);
+        frames.truncate(frames.iter().take_while(|(id, ..)| self.nodes.contains_key(id)).count());
+        // An untimed call is known to have lasted only as long as the timed one inside it. The rest may be its caller's.
+        let known = frames.iter().rev().scan(0, |inside, &(_, start, timed)| {
+            *inside = if timed { so_far(start) } else { *inside };
+            Some(*inside)
+        });
+        for (&(id, start, timed), ticks) in frames.iter().zip(Vec::from_iter(known).into_iter().rev()) {
+            let Some(node) = self.nodes.get_mut(&id) else { break };
+            node.open += 1;
+            node.estimated |= !timed;
+            node.own = node.own.wrapping_add(ticks);
+            if seen.insert(node.probe) {
+                node.total = node.total.wrapping_add(ticks);
+            }
+            self.open.push(Open { probe: node.probe, ticks: so_far(start), timed });
+            if let Some(caller) = self.nodes.get_mut(&below) {
+                caller.own = caller.own.wrapping_sub(ticks);
+            }
+            below = id;
+        }
+        if has_estimates {
+            self.fit_estimates(so_far(0));
+        }
+        for node in self.nodes.values_mut() {
+            // Negative if a kill, or the copy, came between two of the stores that end a call.
+            [node.total, node.own] = [node.total, node.own].map(at_least_zero);
+        }
+        for (probe, since) in std::mem::take(&mut self.phases) {
+            let row = self.rows.entry(RowKey { probe, event: probe, outcome: 0 }).or_default();
+            row.count = row.count.saturating_add(1);
+            row.total = row.total.saturating_add(so_far(since));
+        }
+    }
+}

@@ -1,0 +1,346 @@
+//! Sums threads into a lane. Every sum saturates, because a damaged file may hold any number.
+
+mod transfer;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use probe_format::layout::node;
+use probe_format::{Clock, Kind, Probe};
+
+use super::spread::Spreads;
+use super::{Counter, Event, Lane, Listed, Number, Owner, Phase, Region, TreeNode};
+use crate::Process;
+use crate::process::add_count;
+use crate::process::{Node, Row, RowKey, Tally, Thread};
+
+/// A process, with the place of each of its probes in the merged catalog.
+pub(super) struct Source<'a> {
+    pub process: &'a Process,
+    pub indices: &'a BTreeMap<u32, usize>,
+    pub catalog: &'a [Listed],
+}
+
+impl Source<'_> {
+    pub fn probe(&self, id: u32) -> Option<(usize, &Arc<Probe>)> {
+        self.indices.get(&id).map(|&index| (index, &self.catalog[index].probe))
+    }
+}
+
+/// What is compared between ranks, by the key of its row.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Figure {
+    /// Of a region, a phase or a counter.
+    Row(usize),
+    Node(usize),
+    EventTime((usize, Option<String>)),
+    EventCount((usize, Option<String>)),
+}
+
+/// Rows by their probe's index in the catalog.
+#[derive(Default)]
+pub(super) struct LaneSums {
+    busy_ns: u64,
+    overhead_ns: u64,
+    budget_millionths: u64,
+    regions: BTreeMap<usize, Region>,
+    tree: Vec<TreeNode>,
+    /// The index of each tree node, by its parent's and its probe's.
+    branches: HashMap<(Option<usize>, Option<usize>), usize>,
+    events: BTreeMap<(usize, Option<String>), Event>,
+    /// How often each event was a region's payload.
+    payloads: BTreeMap<usize, u64>,
+    /// The index of each of an event's sums, by the event's key and the field's name.
+    sums: HashMap<(usize, Option<String>, String), usize>,
+    phases: BTreeMap<usize, Phase>,
+    counters: BTreeMap<usize, Counter>,
+    spreads: Spreads<Figure>,
+}
+
+fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}
+
+impl LaneSums {
+    /// Says which rank the threads and gauges that follow belong to.
+    pub fn turn_to(&mut self, rank: Option<u32>) {
+        self.spreads.turn_to(rank);
+    }
+
+    /// Gives each row its spread, once all of so many ranks are added.
+    pub fn spread_over(&mut self, ranks: u64) {
+        self.turn_to(None);
+        let spread = |figure| self.spreads.over(ranks, &figure);
+        self.regions.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
+        self.phases.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
+        self.counters.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
+        self.tree.iter_mut().enumerate().for_each(|(place, node)| node.spread = spread(Figure::Node(place)));
+        for (key, row) in &mut self.events {
+            row.spread = spread(if row.total_ns > 0 { Figure::EventTime } else { Figure::EventCount }(key.clone()));
+        }
+    }
+
+    pub fn add_thread(&mut self, source: &Source, thread: &Thread) {
+        let clock = &source.process.clock;
+        let mut places = HashMap::with_capacity(thread.nodes.len());
+        for (&id, node) in &thread.nodes {
+            let parent = match places.get(&node.parent) {
+                None if node.parent == node::ROOT => None,
+                None => Some(self.branch(None, None)),
+                Some(&place) => place,
+            };
+            // What a probe of an unknown sort calls goes to its caller.
+            let Some((index, probe)) = source.probe(node.probe) else {
+                places.insert(id, parent);
+                continue;
+            };
+            let place = self.branch(parent, Some((index, probe)));
+            places.insert(id, Some(place));
+            self.add_node(place, (index, probe), node, clock);
+        }
+        for (&id, tally) in &thread.tallies {
+            if let Some(region) = source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
+                add_tally(region, tally, clock);
+            }
+        }
+        self.add_overhead(source, thread);
+        for (key, row) in thread.rows.iter().filter(|(_, row)| row.count != 0 || row.total != 0) {
+            self.add_row(source, thread, key, row);
+        }
+        self.add_held_back_intervals(source, thread);
+        // An open interval has no outcome yet, and only its outermost entry counts.
+        let mut seen = HashSet::new();
+        for open in &thread.open {
+            let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
+            if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
+                let row = event_row(&mut self.events, event, None);
+                add(&mut row.open, 1);
+                add(&mut row.total_ns, clock.nanos(open.ticks));
+                self.spreads.add(Figure::EventTime((event.0, None)), clock.nanos(open.ticks));
+            }
+        }
+    }
+
+    fn add_held_back_intervals(&mut self, source: &Source, thread: &Thread) {
+        for (&id, tally) in thread.tallies.iter().filter(|(_, tally)| tally.held_back > 0) {
+            let Some(event) = source.probe(id).filter(|(_, probe)| probe.kind == Kind::Event) else { continue };
+            let first = self.events.range((event.0, None)..(event.0 + 1, None)).next();
+            let outcome = first.and_then(|((_, outcome), _)| outcome.clone());
+            add(&mut event_row(&mut self.events, event, outcome.as_deref()).held_back, tally.held_back);
+        }
+    }
+
+    /// Regions and nested intervals are most of it; instants, phases and counters are left out.
+    fn add_overhead(&mut self, source: &Source, thread: &Thread) {
+        let Process { clock, costs, .. } = source.process;
+        self.budget_millionths = self.budget_millionths.max(costs.budget_millionths);
+        for (id, effort) in thread.efforts() {
+            match source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
+                Some(region) => {
+                    let counting_ns = clock.nanos(costs.of_untimed(effort.untimed, effort.framed));
+                    add(&mut region.counting_ns, counting_ns);
+                    add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed)).saturating_add(counting_ns));
+                }
+                // An interval keeps no histogram, but each one is timed.
+                None => {
+                    add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed.saturating_add(effort.untimed))))
+                }
+            }
+        }
+    }
+
+    fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
+        *self.branches.entry((parent, probe.map(|(index, _)| index))).or_insert_with(|| {
+            let probe = probe.map(|(_, probe)| probe.clone());
+            self.tree.push(TreeNode { probe, parent, ..TreeNode::default() });
+            self.tree.len() - 1
+        })
+    }
+
+    fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, clock: &Clock) {
+        let (total_ns, self_ns) = (clock.nanos(node.total), clock.nanos(node.own));
+        let branch = &mut self.tree[place];
+        add(&mut branch.calls, node.calls);
+        add(&mut branch.open, node.open);
+        add(&mut branch.total_ns, total_ns);
+        add(&mut branch.self_ns, self_ns);
+        branch.estimated |= node.estimated;
+        branch.self_estimated |= node.self_estimated;
+        add(&mut self.busy_ns, self_ns);
+        self.spreads.add(Figure::Node(place), total_ns);
+        if probe.kind.is_region() && node.calls | node.open | node.total != 0 {
+            let region = self.regions.entry(index).or_insert_with(|| Region::new(probe.clone()));
+            add(&mut region.calls, node.calls);
+            add(&mut region.open, node.open);
+            add(&mut region.total_ns, total_ns);
+            add(&mut region.self_ns, self_ns);
+            region.estimated |= node.estimated;
+            region.self_estimated |= node.self_estimated;
+            add(&mut region.allocs, node.allocs);
+            add(&mut region.alloc_bytes, node.alloc_bytes);
+            self.spreads.add(Figure::Row(index), total_ns);
+        }
+    }
+
+    fn add_row(&mut self, source: &Source, thread: &Thread, key: &RowKey, row: &Row) {
+        let Some((index, probe)) = source.probe(key.probe) else { return };
+        let Process { clock, probes, .. } = source.process;
+        if probe.kind == Kind::Phase {
+            let phase = self.phase((index, probe));
+            add(&mut phase.count, row.count);
+            add(&mut phase.total_ns, clock.nanos(row.total));
+            self.spreads.add(Figure::Row(index), clock.nanos(row.total));
+        } else if probe.kind.is_counter() {
+            // A counter has one row. Any others in a damaged file must not each add its histogram again.
+            let tally = thread.tallies.get(&key.probe).filter(|_| (key.event, key.outcome) == (key.probe, 0));
+            let value = add_to_counter(self.counter((index, probe)), row, tally, clock);
+            self.spreads.add(Figure::Row(index), value);
+        } else if let Some(payload) = probes.get(&key.event) {
+            let outcome = payload.schema.outcome(key.outcome);
+            if let Some((carried, _)) = source.probe(key.event).filter(|_| key.event != key.probe) {
+                add(self.payloads.entry(carried).or_default(), row.count);
+            }
+            // A region's plain payloads would only repeat the region's own row.
+            if probe.kind.is_region() && outcome.is_none() && row.sums.is_empty() {
+                return;
+            }
+            let event = event_row(&mut self.events, (index, probe), outcome);
+            add(&mut event.count, row.count);
+            add(&mut event.total_ns, clock.nanos(row.total));
+            self.spreads.add(Figure::EventTime((index, event.outcome.clone())), clock.nanos(row.total));
+            self.spreads.add(Figure::EventCount((index, event.outcome.clone())), row.count);
+            event.max_ns = event.max_ns.max(clock.nanos(row.max));
+            for (field, total) in payload.schema.summed(key.outcome).zip(&row.sums) {
+                let more =
+                    if field.is_float() { Number::Float(total.float()) } else { Number::Integer(total.integer()) };
+                let key = (index, event.outcome.clone(), field.name.clone());
+                let at = *self.sums.entry(key).or_insert(event.sums.len());
+                match event.sums.get_mut(at) {
+                    Some((_, sum)) => *sum = sum.plus(more),
+                    None => event.sums.push((field.name.clone(), more)),
+                }
+            }
+        }
+    }
+
+    fn phase(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Phase {
+        self.phases.entry(index).or_insert_with(|| Phase { probe: probe.clone(), count: 0, total_ns: 0, spread: None })
+    }
+
+    fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
+        let peak = if probe.kind == Kind::Gauge { i64::MIN.into() } else { 0 };
+        let new =
+            || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak, spread: None, buckets: Vec::new() };
+        self.counters.entry(index).or_insert_with(new)
+    }
+
+    pub fn add_gauges(&mut self, source: &Source) {
+        for (&id, gauge) in &source.process.gauges {
+            if let Some(probe) = source.probe(id) {
+                let counter = self.counter(probe);
+                counter.value += i128::from(gauge.value);
+                counter.peak = counter.peak.max(gauge.peak.into());
+                self.spreads.add(Figure::Row(probe.0), gauge.peak.try_into().unwrap_or(0));
+            }
+        }
+    }
+
+    /// The catalog index of each row, with its count.
+    pub fn counts(&self) -> impl Iterator<Item = (usize, u64)> {
+        let regions = self.regions.iter().map(|(&index, row)| (index, row.calls));
+        let events = self.events.iter().filter(|(_, row)| row.probe.kind == Kind::Event);
+        let phases = self.phases.iter().map(|(&index, row)| (index, row.count));
+        let counters = self.counters.iter().map(|(&index, row)| (index, row.count));
+        let payloads = self.payloads.iter().map(|(&index, &count)| (index, count));
+        regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(payloads).chain(phases).chain(counters)
+    }
+
+    pub fn finish(self, owner: Owner) -> Lane {
+        let mut lane = Lane {
+            owner,
+            busy_ns: self.busy_ns,
+            overhead_ns: self.overhead_ns,
+            budget_millionths: self.budget_millionths,
+            regions: self.regions.into_values().collect(),
+            tree: self.tree,
+            events: self.events.into_values().collect(),
+            phases: self.phases.into_values().collect(),
+            counters: self.counters.into_values().collect(),
+        };
+        prune(&mut lane.tree, |node| node.calls | node.open | node.total_ns != 0);
+        lane.regions.sort_by(|a, b| b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name)));
+        lane.events.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        lane.phases.sort_by(|a, b| a.probe.group.cmp(&b.probe.group).then(b.total_ns.cmp(&a.total_ns)));
+        lane.counters.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        lane
+    }
+}
+
+fn event_row<'a>(
+    events: &'a mut BTreeMap<(usize, Option<String>), Event>,
+    (index, probe): (usize, &Arc<Probe>),
+    outcome: Option<&str>,
+) -> &'a mut Event {
+    events.entry((index, outcome.map(str::to_owned))).or_insert_with_key(|(_, outcome)| Event {
+        probe: probe.clone(),
+        outcome: outcome.clone(),
+        count: 0,
+        open: 0,
+        total_ns: 0,
+        max_ns: 0,
+        held_back: 0,
+        sums: Vec::new(),
+        spread: None,
+    })
+}
+
+fn add_tally(region: &mut Region, tally: &Tally, clock: &Clock) {
+    add(&mut region.polls, tally.polls);
+    add(&mut region.cancelled, tally.cancelled);
+    add(&mut region.forwarded, tally.forwarded);
+    add(&mut region.held_back, tally.held_back);
+    add(&mut region.wait_ns, clock.nanos(tally.wait));
+    if !tally.values.is_empty() {
+        let min_ns = clock.nanos(tally.min.min(tally.max));
+        region.min_ns = if region.durations.counts().is_empty() { min_ns } else { region.min_ns.min(min_ns) };
+        region.max_ns = region.max_ns.max(clock.nanos(tally.max));
+    }
+    region.durations.add(&tally.values, clock);
+    region.latencies.add(&tally.latencies, clock);
+}
+
+/// Returns what the row adds to its value.
+fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock: &Clock) -> u64 {
+    let (value, peak) = match counter.probe.kind {
+        Kind::Timer => (clock.nanos(row.total), clock.nanos(row.max)),
+        Kind::Histogram => (row.count, row.max),
+        _ => (row.total, 0),
+    };
+    add(&mut counter.count, row.count);
+    counter.value += i128::from(value);
+    counter.sum += u128::from(row.total);
+    counter.peak = counter.peak.max(peak.into());
+    for &(bucket, count) in tally.map_or(&[][..], |tally| &tally.values) {
+        add_count(&mut counter.buckets, bucket, count);
+    }
+    value
+}
+
+/// Keeps the wanted nodes and their callers.
+pub(super) fn prune(tree: &mut Vec<TreeNode>, wanted: impl Fn(&TreeNode) -> bool) {
+    let mut kept: Vec<_> = tree.iter().map(wanted).collect();
+    for (index, node) in tree.iter().enumerate().rev() {
+        if let Some(parent) = node.parent {
+            kept[parent] |= kept[index];
+        }
+    }
+    let mut places = Vec::with_capacity(tree.len());
+    let mut next = 0;
+    tree.retain_mut(|node| {
+        let keep = kept[places.len()];
+        places.push(next);
+        next += usize::from(keep);
+        node.parent = node.parent.map(|parent| places[parent]);
+        keep
+    });
+}

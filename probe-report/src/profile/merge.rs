@@ -1,0 +1,182 @@
+//! Adds processes to a profile one at a time, so that thousands need not be in memory together.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use probe_format::{Kind, Probe};
+
+use super::lane::{LaneSums, Source};
+use super::members::Members;
+use super::misuse::Misuses;
+use super::wire::Wire;
+use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
+use crate::Process;
+use crate::process::Thread;
+
+/// A probe, as a key that is equal across processes.
+struct SameProbe(Arc<Probe>);
+
+impl PartialEq for SameProbe {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.identity() == other.0.identity()
+    }
+}
+
+impl Eq for SameProbe {}
+
+impl Hash for SameProbe {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.identity().hash(hasher);
+    }
+}
+
+/// In the order of their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
+/// harmless, but would show as an error to whoever runs a program under Valgrind.
+#[derive(Default)]
+struct Lanes(BTreeMap<[usize; 3], (Owner, LaneSums)>);
+
+impl Lanes {
+    fn of(&mut self, owner: Owner) -> &mut LaneSums {
+        let key = match owner {
+            Owner::All => [0, 0, 0],
+            Owner::Rank(None) => [1, 0, 0],
+            Owner::Rank(Some(rank)) => [2, rank as usize, 0],
+            Owner::Thread { process, thread } => [3, process, thread],
+            Owner::Process(process) => [4, process, 0],
+        };
+        &mut self.0.entry(key).or_insert_with(|| (owner, LaneSums::default())).1
+    }
+}
+
+/// Builds a [`Profile`].
+pub struct Merger {
+    split: Split,
+    processes: Members,
+    catalog: Vec<Listed>,
+    /// Indices into the catalog.
+    indices: HashMap<SameProbe, usize>,
+    /// Those of generic functions that have an instantiation.
+    instantiated: HashSet<usize>,
+    lanes: Lanes,
+    misuses: Misuses,
+}
+
+impl Merger {
+    /// An empty profile.
+    pub fn new(split: Split) -> Self {
+        let (processes, catalog, indices, instantiated, lanes, misuses) = Default::default();
+        Self { split, processes, catalog, indices, instantiated, lanes, misuses }
+    }
+
+    /// Adds a file's process. Those of several copies of the runtime in one process become one.
+    ///
+    /// The processes of one rank must follow each other, or the spreads take them for several ranks.
+    pub fn add(&mut self, process: &Process) {
+        if self.split == Split::Whole {
+            self.whole().turn_to(process.facts.rank);
+        }
+        let listed = process.probes.iter().map(|(&id, probe)| (id, self.list(probe)));
+        let indices: BTreeMap<_, _> = listed.collect();
+        for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
+            let origin = probe.origin.and_then(|origin| indices.get(&origin));
+            self.instantiated.extend(origin.filter(|&origin| *origin != indices[id]));
+        }
+        let source = Source { process, indices: &indices, catalog: &self.catalog };
+        self.misuses.add(&source);
+
+        let (index, threads) = self.processes.add(Summary {
+            facts: process.facts.clone(),
+            liveness: process.liveness,
+            started_unix_ns: process.clock.first.unix_ns,
+            wall_ns: process.wall_ns(),
+            flags: process.flags,
+            damaged: process.damage.is_some(),
+            shortfalls: process.shortfalls,
+            threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
+        });
+        let owner = |thread: Option<usize>| match self.split {
+            Split::Whole => Owner::All,
+            Split::Rank => Owner::Rank(process.facts.rank),
+            Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
+        };
+        for (number, thread) in threads.into_iter().zip(&process.threads) {
+            self.lanes.of(owner(Some(number))).add_thread(&source, thread);
+        }
+        if !process.gauges.is_empty() {
+            self.lanes.of(owner(None)).add_gauges(&source);
+        }
+    }
+
+    fn list(&mut self, probe: &Arc<Probe>) -> usize {
+        let index = *self.indices.entry(SameProbe(probe.clone())).or_insert_with(|| {
+            self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
+            self.catalog.len() - 1
+        });
+        self.catalog[index].reached |= probe.reached;
+        index
+    }
+
+    pub(super) fn whole(&mut self) -> &mut LaneSums {
+        self.lanes.of(Owner::All)
+    }
+
+    /// Writes the catalog and the unsplit sums, for [`Self::absorb`] on another rank.
+    pub(super) fn put(mut self, out: &mut Vec<u8>) {
+        let probes = self.catalog.iter().enumerate().map(|(index, listed)| {
+            let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
+            (probe, self.instantiated.contains(&index))
+        });
+        probes.collect::<Vec<_>>().put(out);
+        std::mem::take(self.whole()).into_parcel().put(out);
+        self.misuses.put(out);
+    }
+
+    pub(super) fn absorb(&mut self, bytes: &mut &[u8]) -> Option<()> {
+        let (probes, (parcel, misuses)): (Vec<(_, bool)>, _) = Wire::take(bytes)?;
+        let indices: Vec<_> = probes.iter().map(|(probe, _)| self.list(probe)).collect();
+        self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
+        self.misuses.absorb(misuses, &indices);
+        self.lanes.of(Owner::All).absorb(parcel, &indices, &self.catalog)
+    }
+
+    /// The profile of all that was added.
+    pub fn finish(mut self) -> Profile {
+        let processes = std::mem::take(&mut self.processes).finish();
+        let ranks = Ranks::of(&processes);
+        self.finish_for(processes, ranks)
+    }
+
+    pub(super) fn finish_for(mut self, processes: Vec<Summary>, ranks: Ranks) -> Profile {
+        if self.split == Split::Whole {
+            self.whole().spread_over(ranks.present.count());
+        }
+        for (index, count) in self.lanes.0.values().flat_map(|(_, sums)| sums.counts()) {
+            let listed = &mut self.catalog[index];
+            (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
+        }
+        let misuses = self.misuses.finish(&self.catalog);
+        let stands_for_others = |index, listed: &Listed| {
+            listed.probe.kind == Kind::Phases || (!listed.recorded && self.instantiated.contains(&index))
+        };
+        let listed = self.catalog.into_iter().enumerate().filter(|(index, listed)| !stands_for_others(*index, listed));
+        let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
+        catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
+        let lanes = self.lanes.0.into_values().map(|(owner, sums)| sums.finish(owner)).collect();
+        Profile { processes, catalog, lanes, ranks, misuses }
+    }
+}
+
+fn summarise(source: &Source, thread: &Thread) -> ThreadSummary {
+    let open = thread.open.iter().filter_map(|open| {
+        let (probe, open_ns) = (source.probe(open.probe)?.1.clone(), source.process.clock.nanos(open.ticks));
+        Some(OpenCall {
+            probe,
+            open_ns,
+            timed: open.timed,
+            began_tick: source.process.end_tick.saturating_sub(open.ticks),
+        })
+    });
+    let Thread { tid, occupants, ended, .. } = *thread;
+    ThreadSummary { name: thread.name.clone(), tid, occupants, ended, open: open.collect() }
+}

@@ -1,0 +1,196 @@
+//! The regions whose calls were not ended in order, and the rows that this puts in doubt.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use probe_format::layout::misuse;
+use probe_format::{Kind, Language, Probe};
+
+use super::Listed;
+use super::lane::Source;
+use super::wire::{Wire, wire_struct};
+use crate::process::{Misused, Thread};
+
+/// How a call was misused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cause {
+    /// It was open when a call around it ended.
+    OutlivedCaller,
+    /// It was open when its thread ended.
+    OutlivedThread,
+    /// It was ended inside a function or a poll that it had called.
+    EndedInCallee,
+    /// It was ended on another thread than its own.
+    EndedElsewhere,
+    /// Only a suspicion, which the recorder has not counted: its region is open several times on one thread. That is
+    /// how a `longjmp` in a loop looks until the call around it ends, and also how recursion looks.
+    OpenRepeatedly,
+}
+
+impl Cause {
+    pub(super) const ALL: [Self; 5] =
+        [Self::OutlivedCaller, Self::OutlivedThread, Self::EndedInCallee, Self::EndedElsewhere, Self::OpenRepeatedly];
+
+    /// The word for it in JSON.
+    pub const fn word(self) -> &'static str {
+        match self {
+            Self::OutlivedCaller => "outlived_caller",
+            Self::OutlivedThread => "outlived_thread",
+            Self::EndedInCallee => "ended_in_callee",
+            Self::EndedElsewhere => "ended_elsewhere",
+            Self::OpenRepeatedly => "open_repeatedly",
+        }
+    }
+}
+
+/// All misuses of one region or interval that have one cause.
+#[derive(Clone, Debug)]
+pub struct Misuse {
+    /// Whose calls they were. `None` if they were ended on another thread, and their own does not tell.
+    pub probe: Option<Arc<Probe>>,
+    /// What happened.
+    pub cause: Cause,
+    /// To how many calls.
+    pub calls: u64,
+    /// The regions that ended around those calls, or that they were ended in.
+    pub noticed_in: Vec<Arc<Probe>>,
+    /// Its direct callers, whose self time is in doubt.
+    pub callers: Vec<Arc<Probe>>,
+    /// What the tree has directly below it, which it may never have called.
+    pub callees: Vec<Arc<Probe>>,
+}
+
+/// A [`Misuse`] by indices into the catalog.
+#[derive(Default)]
+struct Sums {
+    calls: u64,
+    noticed_in: BTreeSet<usize>,
+    callers: BTreeSet<usize>,
+    callees: BTreeSet<usize>,
+}
+wire_struct!(Sums: calls, noticed_in, callers, callees);
+
+/// By the misused probe's index in the catalog, and the cause.
+#[derive(Default)]
+pub(super) struct Misuses(BTreeMap<(Option<usize>, Cause), Sums>);
+wire_struct!(Misuses: 0);
+
+impl Misuses {
+    pub fn add(&mut self, source: &Source) {
+        let threads = &source.process.threads;
+        let suspects: HashMap<_, _> = threads
+            .iter()
+            .filter_map(|thread| Some((thread.number as u16, only_call_left_open(source, thread)?)))
+            .collect();
+        for thread in threads {
+            let mut places = HashSet::new();
+            for &misused in &thread.misuses {
+                places.extend(self.add_counted(source, thread, misused, &suspects));
+            }
+            self.add_open_repeatedly(source, thread, &mut places);
+            self.add_neighbours(source, thread, &places);
+        }
+    }
+
+    fn count(&mut self, probe: Option<usize>, cause: Cause, calls: u64) -> &mut Sums {
+        let sums = self.0.entry((probe, cause)).or_default();
+        sums.calls = sums.calls.saturating_add(calls);
+        sums
+    }
+
+    /// Returns the node whose neighbours are in doubt, with the cause.
+    fn add_counted(
+        &mut self,
+        source: &Source,
+        thread: &Thread,
+        Misused { node, cause, detail, count }: Misused,
+        suspects: &HashMap<u16, usize>,
+    ) -> Option<(u32, Cause)> {
+        let here = probe_at(source, thread, node);
+        let cause = match cause {
+            misuse::OUTLIVED_CALLER => Cause::OutlivedCaller,
+            misuse::OUTLIVED_THREAD => Cause::OutlivedThread,
+            misuse::ENDED_IN_CALLEE => Cause::EndedInCallee,
+            misuse::ENDED_ELSEWHERE => {
+                let owner = suspects.get(&(detail as u16)).copied();
+                self.count(owner, Cause::EndedElsewhere, count).noticed_in.extend(here);
+                return None;
+            }
+            _ => return None,
+        };
+        self.count(Some(here?), cause, count).noticed_in.extend(source.indices.get(&detail));
+        Some((node, cause))
+    }
+
+    /// Not for Rust, where no jump skips a guard's end.
+    fn add_open_repeatedly(&mut self, source: &Source, thread: &Thread, places: &mut HashSet<(u32, Cause)>) {
+        for (&id, node) in thread.nodes.iter().filter(|(_, node)| node.open > 1) {
+            if let Some((index, probe)) = source.probe(node.probe)
+                && probe.kind == Kind::Scope
+                && Language::of_file(&probe.file) != Some(Language::Rust)
+            {
+                self.count(Some(index), Cause::OpenRepeatedly, node.open);
+                places.insert((id, Cause::OpenRepeatedly));
+            }
+        }
+    }
+
+    fn add_neighbours(&mut self, source: &Source, thread: &Thread, places: &HashSet<(u32, Cause)>) {
+        if places.is_empty() {
+            return;
+        }
+        for (&id, node) in &thread.nodes {
+            let [own, caller] = [id, node.parent].map(|id| probe_at(source, thread, id));
+            for cause in Cause::ALL.into_iter().filter(|_| own != caller) {
+                if places.contains(&(id, cause)) {
+                    self.count(own, cause, 0).callers.extend(caller);
+                }
+                if places.contains(&(node.parent, cause)) {
+                    self.count(caller, cause, 0).callees.extend(own);
+                }
+            }
+        }
+    }
+
+    /// Takes in another rank's. `indices` has the place in this catalog of each of its probes.
+    pub fn absorb(&mut self, other: Self, indices: &[usize]) {
+        let ours = |theirs: usize| indices.get(theirs).copied();
+        for ((probe, cause), more) in other.0 {
+            let sums = self.count(probe.and_then(ours), cause, more.calls);
+            sums.noticed_in.extend(more.noticed_in.into_iter().filter_map(ours));
+            sums.callers.extend(more.callers.into_iter().filter_map(ours));
+            sums.callees.extend(more.callees.into_iter().filter_map(ours));
+        }
+    }
+
+    /// What is certain comes first, and then what is most frequent.
+    pub fn finish(self, catalog: &[Listed]) -> Vec<Misuse> {
+        let probe = |index: usize| catalog[index].probe.clone();
+        let probes = |indices: BTreeSet<usize>| indices.into_iter().map(probe).collect();
+        let all = self.0.into_iter().map(|((index, cause), sums)| Misuse {
+            probe: index.map(probe),
+            cause,
+            calls: sums.calls,
+            noticed_in: probes(sums.noticed_in),
+            callers: probes(sums.callers),
+            callees: probes(sums.callees),
+        });
+        let mut all: Vec<_> = all.collect();
+        all.sort_by_key(|misuse| (misuse.cause == Cause::OpenRepeatedly, std::cmp::Reverse(misuse.calls)));
+        all
+    }
+}
+
+fn probe_at(source: &Source, thread: &Thread, node: u32) -> Option<usize> {
+    source.indices.get(&thread.nodes.get(&node)?.probe).copied()
+}
+
+/// A token tells another thread only whose it is. The call stays open on its own thread, until that ends it as a misuse.
+fn only_call_left_open(source: &Source, thread: &Thread) -> Option<usize> {
+    let ended =
+        thread.misuses.iter().filter(|it| matches!(it.cause, misuse::OUTLIVED_CALLER | misuse::OUTLIVED_THREAD));
+    let open = thread.open.iter().filter_map(|open| source.probe(open.probe));
+    let guarded = open.filter(|(_, probe)| matches!(probe.kind, Kind::Scope | Kind::Event)).map(|(index, _)| index);
+    let mut candidates = ended.filter_map(|it| probe_at(source, thread, it.node)).chain(guarded);
+    candidates.next().filter(|&first| candidates.all(|other| other == first))
+}

@@ -1,0 +1,233 @@
+//! The processes of a run as one profile, in nanoseconds.
+//!
+//! Probes are the same across processes when their kind, name and path are. Figures are summed in *lanes*: one for the
+//! whole run, or one for each thread or rank.
+
+mod distribution;
+mod lane;
+mod members;
+mod merge;
+mod misuse;
+mod ranks;
+mod reduction;
+mod rows;
+mod spread;
+mod wire;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use distribution::Distribution;
+pub use merge::Merger;
+pub use misuse::{Cause, Misuse};
+pub use ranks::{Origin, RankSet, Ranks};
+pub use reduction::Reduction;
+pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
+pub use spread::Spread;
+
+use probe_format::{Filter, Probe};
+
+use crate::Process;
+use crate::process::{Facts, Liveness, Shortfalls};
+
+/// How figures are split into lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Split {
+    /// One lane for everything.
+    #[default]
+    Whole,
+    /// A lane for each thread of each process.
+    Thread,
+    /// A lane for each rank.
+    Rank,
+}
+
+/// Whose figures a lane has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    /// Everyone's.
+    All,
+    /// Those of a rank, or of the processes without one.
+    Rank(Option<u32>),
+    /// Those of one thread.
+    Thread {
+        /// An index into [`Profile::processes`].
+        process: usize,
+        /// An index into [`Summary::threads`].
+        thread: usize,
+    },
+    /// The gauges of a process, which belong to none of its threads.
+    Process(usize),
+}
+
+/// The figures of one owner. Only what was reached has a row.
+#[derive(Clone, Debug)]
+pub struct Lane {
+    /// Whose they are.
+    pub owner: Owner,
+    /// The time inside outermost calls, summed over threads. Self times add up to it, before any filter.
+    pub busy_ns: u64,
+    /// An estimate of what the probes took.
+    pub overhead_ns: u64,
+    /// The overhead budget in millionths, or zero for none.
+    pub budget_millionths: u64,
+    /// Regions, the largest self time first.
+    pub regions: Vec<Region>,
+    /// The call tree. A parent comes before its children.
+    pub tree: Vec<TreeNode>,
+    /// Events, by name and outcome.
+    pub events: Vec<Event>,
+    /// Phases, those of one enum together.
+    pub phases: Vec<Phase>,
+    /// Counters, by name.
+    pub counters: Vec<Counter>,
+}
+
+/// A call that has not ended.
+#[derive(Clone, Debug)]
+pub struct OpenCall {
+    /// Its region or event.
+    pub probe: Arc<Probe>,
+    /// Its time so far.
+    pub open_ns: u64,
+    /// If a budget left it untimed, that is only the most that it can be.
+    pub timed: bool,
+    /// When it began, which orders the calls that several copies of the runtime have seen on one thread.
+    pub began_tick: u64,
+}
+
+/// A thread, and where it is or was.
+#[derive(Clone, Debug)]
+pub struct ThreadSummary {
+    /// Its name.
+    pub name: String,
+    /// Its id in the system.
+    pub tid: u32,
+    /// How many threads it stands for: more than one only in a program that started very many.
+    pub occupants: u64,
+    /// Whether it has ended.
+    pub ended: bool,
+    /// Its open calls, outermost first.
+    pub open: Vec<OpenCall>,
+}
+
+/// A process, apart from its figures.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// Who it is.
+    pub facts: Facts,
+    /// Whether it is still there.
+    pub liveness: Liveness,
+    /// When it began to record, in Unix nanoseconds.
+    pub started_unix_ns: u64,
+    /// The time that its statistics cover.
+    pub wall_ns: u64,
+    /// Its [`probe_format::layout::header::flag`]s.
+    pub flags: u64,
+    /// Whether a part of its file could not be trusted.
+    pub damaged: bool,
+    /// What was not recorded as asked.
+    pub shortfalls: Shortfalls,
+    /// Its threads.
+    pub threads: Vec<ThreadSummary>,
+}
+
+/// A probe of the catalog.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    /// What it is.
+    pub probe: Arc<Probe>,
+    /// Whether any process came to it, even while it was off.
+    pub reached: bool,
+    /// Whether anything was recorded for it.
+    pub recorded: bool,
+    /// How often it was called, emitted, entered or added to.
+    pub count: u64,
+}
+
+/// The profile of a run.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// Its processes, in the order in which they were added.
+    pub processes: Vec<Summary>,
+    /// Every probe, by path. A generic function is listed by its instantiations, if it has any.
+    pub catalog: Vec<Listed>,
+    /// Its figures, in the order of their owners. With [`Split::Whole`] there is exactly one lane.
+    pub lanes: Vec<Lane>,
+    /// Its ranks.
+    pub ranks: Ranks,
+    /// The misuses that its files name. Those of the first release only count them, in [`Summary::shortfalls`].
+    pub misuses: Vec<Misuse>,
+}
+
+impl Profile {
+    /// The unsplit profile of one process.
+    pub fn of(process: &Process) -> Self {
+        let mut merger = Merger::new(Split::Whole);
+        merger.add(process);
+        let mut profile = merger.finish();
+        profile.ranks.origin = Origin::OneProcess;
+        profile
+    }
+
+    /// Whether its rows have a [`Spread`]: it has several ranks, and is not split.
+    pub fn has_spreads(&self) -> bool {
+        self.ranks.present.count() > 1 && self.lanes.iter().any(|lane| lane.owner == Owner::All)
+    }
+
+    /// The regions of all lanes.
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.lanes.iter().flat_map(|lane| &lane.regions)
+    }
+
+    /// The longest time that any process's statistics cover, summed over the repeats.
+    pub fn wall_ns(&self) -> u64 {
+        self.wall_ns_by_repeat().into_values().fold(0, u64::saturating_add)
+    }
+
+    /// The process that ran longest, whose settings stand for the run's.
+    pub fn longest_process(&self) -> Option<&Summary> {
+        self.processes.iter().max_by_key(|process| process.wall_ns)
+    }
+
+    /// The largest overhead budget of its processes, in percent.
+    pub fn budget_percent(&self) -> Option<f64> {
+        self.budget_millionths().map(|millionths| millionths as f64 / 10_000.0)
+    }
+
+    pub(crate) fn budget_millionths(&self) -> Option<u64> {
+        self.lanes.iter().map(|lane| lane.budget_millionths).max().filter(|&millionths| millionths > 0)
+    }
+
+    /// How many repeats it has: one, unless they were numbered.
+    pub fn repeats(&self) -> usize {
+        self.wall_ns_by_repeat().len()
+    }
+
+    fn wall_ns_by_repeat(&self) -> BTreeMap<Option<u32>, u64> {
+        let mut longest = BTreeMap::<_, u64>::new();
+        for process in &self.processes {
+            let of_repeat = longest.entry(process.facts.repeat).or_default();
+            *of_repeat = process.wall_ns.max(*of_repeat);
+        }
+        longest
+    }
+
+    /// Whether any process has one of the [`probe_format::layout::header::flag`]s.
+    pub fn has(&self, flag: u64) -> bool {
+        self.processes.iter().any(|process| process.flags & flag != 0)
+    }
+
+    /// Keeps the rows whose path is in. The tree keeps their callers too, so that it stays a tree.
+    pub fn retain(&mut self, filter: Filter) {
+        let admits = |probe: &Probe| filter.admits(&probe.path);
+        self.catalog.retain(|listed| admits(&listed.probe));
+        for lane in &mut self.lanes {
+            lane.regions.retain(|row| admits(&row.probe));
+            lane.events.retain(|row| admits(&row.probe));
+            lane.phases.retain(|row| admits(&row.probe));
+            lane.counters.retain(|row| admits(&row.probe));
+            lane::prune(&mut lane.tree, |node| node.probe.as_deref().is_some_and(admits));
+        }
+    }
+}

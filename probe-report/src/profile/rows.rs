@@ -1,0 +1,227 @@
+//! The rows of a profile.
+
+use std::fmt;
+use std::sync::Arc;
+
+use probe_format::Probe;
+use probe_format::layout::octave;
+
+use super::Spread;
+use super::distribution::{self, Distribution};
+use crate::process::Buckets;
+
+/// A region, wherever it was called from.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// What it is.
+    pub probe: Arc<Probe>,
+    /// Calls that have ended.
+    pub calls: u64,
+    /// Calls that have not. Their time so far is in the total and the self time.
+    pub open: u64,
+    /// The time of outermost calls; for a future, of its polls.
+    pub total_ns: u64,
+    /// The part of that outside any region or interval below.
+    pub self_ns: u64,
+    /// Whether its times rest on a sample of its calls, under a budget.
+    pub estimated: bool,
+    /// Whether its self time does, or rests on a callee's estimate.
+    pub self_estimated: bool,
+    /// The shortest ended call.
+    pub min_ns: u64,
+    /// The longest ended call.
+    pub max_ns: u64,
+    /// The times of ended calls.
+    pub durations: Distribution,
+    /// A future's polls.
+    pub polls: u64,
+    /// Futures dropped before they were ready. They count as calls too.
+    pub cancelled: u64,
+    /// The time between the polls of ended futures.
+    pub wait_ns: u64,
+    /// The times from a future's first poll to its end.
+    pub latencies: Distribution,
+    /// Allocations outside any region below.
+    pub allocs: u64,
+    /// The bytes that they asked for.
+    pub alloc_bytes: u64,
+    /// Its total over the ranks, if there are several.
+    pub spread: Option<Spread>,
+    /// What its untimed calls cost, under a budget.
+    pub counting_ns: u64,
+    /// Calls or polls that were passed on to other profilers, open ones included.
+    pub forwarded: u64,
+    /// Those that the spam rule held back.
+    pub held_back: u64,
+}
+
+impl Region {
+    pub(super) fn new(probe: Arc<Probe>) -> Self {
+        Self {
+            probe,
+            calls: 0,
+            open: 0,
+            total_ns: 0,
+            self_ns: 0,
+            estimated: false,
+            self_estimated: false,
+            min_ns: 0,
+            max_ns: 0,
+            durations: Distribution::default(),
+            polls: 0,
+            cancelled: 0,
+            wait_ns: 0,
+            latencies: Distribution::default(),
+            allocs: 0,
+            alloc_bytes: 0,
+            spread: None,
+            counting_ns: 0,
+            forwarded: 0,
+            held_back: 0,
+        }
+    }
+
+    /// The calls whose time was measured.
+    pub fn timed_calls(&self) -> u64 {
+        self.durations.count().min(self.calls)
+    }
+
+    /// The total over all calls, the open ones too.
+    pub fn mean_ns(&self) -> u64 {
+        self.total_ns / self.calls.saturating_add(self.open).max(1)
+    }
+
+    /// The time that `percent` of the ended calls took at most, within 4%.
+    pub fn percentile_ns(&self, percent: u8) -> u64 {
+        self.durations.percentile(percent).max(self.min_ns).min(self.max_ns)
+    }
+}
+
+/// A region or an interval under one chain of callers. A recursive call counts at the node of the outermost one.
+#[derive(Clone, Debug, Default)]
+pub struct TreeNode {
+    /// What it is; `None` for the node that holds the calls for which a thread's tree had no more room.
+    pub probe: Option<Arc<Probe>>,
+    /// The index of its caller.
+    pub parent: Option<usize>,
+    /// Calls that have ended.
+    pub calls: u64,
+    /// Calls that have not.
+    pub open: u64,
+    /// The time of outermost calls.
+    pub total_ns: u64,
+    /// The time outside any call below.
+    pub self_ns: u64,
+    /// Whether its times rest on a sample of its calls, under a budget.
+    pub estimated: bool,
+    /// Whether its self time does, or rests on a callee's estimate.
+    pub self_estimated: bool,
+    /// Its total over the ranks, if there are several.
+    pub spread: Option<Spread>,
+}
+
+/// The total of a field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    /// Of integers.
+    Integer(i128),
+    /// Of floats.
+    Float(f64),
+}
+
+impl Number {
+    /// The nearest float.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Integer(number) => number as f64,
+            Self::Float(number) => number,
+        }
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Integer(a), Self::Integer(b)) => Self::Integer(a.saturating_add(b)),
+            _ => Self::Float(self.as_f64() + other.as_f64()),
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(number) => number.fmt(out),
+            Self::Float(number) => number.fmt(out),
+        }
+    }
+}
+
+/// One outcome of an event; or the payloads of a region, under the region's name.
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// What it is.
+    pub probe: Arc<Probe>,
+    /// The variant in snake case, or `abandoned`.
+    pub outcome: Option<String>,
+    /// Instants and ended intervals.
+    pub count: u64,
+    /// Threads on which a nested interval is open.
+    pub open: u64,
+    /// The time of the intervals, nested open ones included.
+    pub total_ns: u64,
+    /// The longest ended one.
+    pub max_ns: u64,
+    /// Intervals that were held back from other profilers. That is before their outcome is known, so any of an event's
+    /// rows may have them.
+    pub held_back: u64,
+    /// The summed fields by name, in their order.
+    pub sums: Vec<(String, Number)>,
+    /// Its total over the ranks, if there are several; its count if it took no time.
+    pub spread: Option<Spread>,
+}
+
+/// A phase.
+#[derive(Clone, Debug)]
+pub struct Phase {
+    /// What it is.
+    pub probe: Arc<Probe>,
+    /// How often it was entered.
+    pub count: u64,
+    /// The time in it.
+    pub total_ns: u64,
+    /// Its total over the ranks, if there are several.
+    pub spread: Option<Spread>,
+}
+
+/// A counter of any kind.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    /// What it is.
+    pub probe: Arc<Probe>,
+    /// A sum, a gauge's value, a timer's nanoseconds, or the number of values in a histogram.
+    pub value: i128,
+    /// How often it was added to, started or recorded in; zero for a gauge.
+    pub count: u64,
+    /// The sum of a histogram's values.
+    pub sum: u128,
+    /// A gauge's peak in any one process, a timer's longest time, or a histogram's largest value.
+    pub peak: i128,
+    /// Its value over the ranks, if there are several; a gauge's peak.
+    pub spread: Option<Spread>,
+    pub(super) buckets: Buckets,
+}
+
+impl Counter {
+    /// A histogram's buckets that are not empty: the lowest value, the highest, and the count.
+    pub fn buckets(&self) -> impl Iterator<Item = (u64, u64, u64)> {
+        self.buckets.iter().map(|&(bucket, count)| {
+            let (low, high) = octave::bounds(bucket.into());
+            (low, high, count)
+        })
+    }
+
+    /// The value that `percent` of a histogram's values were at most, within 3.2%.
+    pub fn percentile(&self, percent: u8) -> u64 {
+        let (low, high) = octave::bounds(distribution::percentile(&self.buckets, percent).unwrap_or(0).into());
+        low.midpoint(high).min(self.peak as u64)
+    }
+}

@@ -1,0 +1,143 @@
+//! What a report is about: the run, each lane's owner, and what the program noted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use probe_format::Kind;
+
+use super::overhead;
+use super::page::{Ink, Page};
+use super::units::{count, counted, time};
+use crate::Profile;
+use crate::process::State;
+use crate::profile::{Lane, Origin, Owner, Ranks, Summary, ThreadSummary};
+
+const MOST_LISTED: usize = 3;
+
+pub fn print(page: &mut Page, profile: &Profile) {
+    page.paragraph(Ink::Strong, &headline(profile));
+}
+
+pub fn headline(profile: &Profile) -> String {
+    let processes = &profile.processes;
+    let repeats = profile.repeats();
+    let mut parts = Vec::from_iter((repeats > 1).then(|| format!("the sum of {} repeats", count(repeats as u64))));
+    parts.extend(members(profile));
+    let threads = processes.iter().flat_map(|process| &process.threads);
+    let threads = threads.fold(0u64, |sum, thread| sum.saturating_add(thread.occupants.max(1)));
+    parts.extend((threads > 0).then(|| counted(threads, "thread", "threads")));
+    let longest = if processes.len() > 1 && repeats == 1 { " in the longest" } else { "" };
+    parts.push(format!("{} elapsed{longest}", time(profile.wall_ns())));
+    format!("{}{}: {}", programs(profile), states(processes), parts.join(", "))
+}
+
+pub fn programs(profile: &Profile) -> String {
+    let names = profile.processes.iter().map(|process| process.facts.program.as_str());
+    some_of(&names.map(|name| if name.is_empty() { "a program" } else { name }).collect())
+}
+
+/// The first few, and how many more there are.
+pub fn some_of(all: &BTreeSet<&str>) -> String {
+    let first = all.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
+    if all.len() > MOST_LISTED {
+        format!("{first} and {} more", count((all.len() - MOST_LISTED) as u64))
+    } else {
+        first
+    }
+}
+
+fn states(processes: &[Summary]) -> String {
+    let words = [State::Running, State::Killed, State::Unknown].into_iter().filter_map(|state| {
+        let word = if state == State::Unknown { "state unknown" } else { state.word() };
+        match processes.iter().filter(|process| process.liveness.state == state).count() {
+            0 => None,
+            number if number == processes.len() => Some(word.to_owned()),
+            number => Some(format!("{} {}", count(number as u64), state.word())),
+        }
+    });
+    let words: Vec<_> = words.collect();
+    if words.is_empty() { String::new() } else { format!(" ({})", words.join(", ")) }
+}
+
+fn members(profile: &Profile) -> Option<String> {
+    let Ranks { present, size, origin, .. } = &profile.ranks;
+    let processes = if *origin == Origin::Reduction { present.count() } else { profile.processes.len() as u64 };
+    let of_size = size.filter(|&size| u64::from(size) != present.count()).map(|size| format!(" of {}", count(size)));
+    let ranks = match present.ranges() {
+        [] => None,
+        [only] if present.count() == 1 => Some(format!("rank {}{}", only.start(), of_size.unwrap_or_default())),
+        _ => Some(format!("{}{} ranks", count(present.count()), of_size.unwrap_or_default())),
+    };
+    let others = (processes != present.count().max(1)).then(|| counted(processes, "process", "processes"));
+    ranks.into_iter().chain(others).reduce(|ranks, processes| format!("{ranks}, {processes}"))
+}
+
+/// Says whose figures follow, and what their percentages are of.
+pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
+    let process = |index: usize| profile.processes.get(index);
+    let title = match lane.owner {
+        Owner::All => None,
+        Owner::Rank(rank) => Some(rank.map_or("Without a rank".to_owned(), |rank| format!("Rank {rank}"))),
+        Owner::Process(index) => process(index).map(|process| format!("All threads of {}", process_title(process))),
+        Owner::Thread { process: index, thread } => {
+            process(index).and_then(|process| Some(thread_title(profile, process, process.threads.get(thread)?)))
+        }
+    };
+    if let Some(title) = title {
+        page.gap();
+        page.paragraph(Ink::Strong, &title);
+    }
+    if let Some(basis) = basis(profile, lane) {
+        page.paragraph(Ink::Faint, &basis);
+    }
+}
+
+pub fn basis(profile: &Profile, lane: &Lane) -> Option<String> {
+    (lane.busy_ns > 0).then(|| {
+        let mut nested = lane.tree.iter().filter_map(|node| node.probe.as_ref());
+        let spent_in = if nested.any(|probe| probe.kind == Kind::Event) { "regions and events" } else { "regions" };
+        let whose = match lane.owner {
+            Owner::Thread { .. } => " on this thread",
+            _ if profile.has_spreads() => ", summed over ranks and threads",
+            _ if profile.processes.iter().flat_map(|process| &process.threads).nth(1).is_some() => {
+                ", summed over threads"
+            }
+            _ => "",
+        };
+        format!("Percentages are of the {} spent in {spent_in}{whose}.{}", time(lane.busy_ns), overhead::sentence(lane))
+    })
+}
+
+fn process_title(process: &Summary) -> String {
+    let facts = &process.facts;
+    facts.rank.map_or_else(|| format!("{} (pid {})", facts.program, facts.pid), |rank| format!("rank {rank}"))
+}
+
+/// Names may repeat, so the title has the thread's id too.
+pub fn thread_title(profile: &Profile, process: &Summary, thread: &ThreadSummary) -> String {
+    let mut title = match thread.name.as_str() {
+        "" => format!("Thread {}", thread.tid),
+        name => format!("Thread {name} (tid {})", thread.tid),
+    };
+    if thread.occupants > 1 {
+        title += &format!(" and {}", counted(thread.occupants - 1, "earlier thread", "earlier threads"));
+    }
+    if profile.processes.len() > 1 {
+        title += &format!(" of {}", process_title(process));
+    }
+    title
+}
+
+pub fn print_metadata(page: &mut Page, profile: &Profile) {
+    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for (key, value) in profile.processes.iter().flat_map(|process| &process.facts.metadata) {
+        values.entry(key).or_default().insert(value);
+    }
+    if !values.is_empty() {
+        page.gap();
+        page.paragraph(Ink::Strong, "Metadata");
+    }
+    for (key, values) in values {
+        let varies = if values.len() > 1 { " (differs between processes)" } else { "" };
+        page.paragraph(Ink::Plain, &format!("{key} = {}{varies}", some_of(&values)));
+    }
+}

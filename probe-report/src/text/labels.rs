@@ -1,0 +1,210 @@
+//! The shortest label that tells each probe from the others on the page.
+//!
+//! Probes that would have the same label try longer forms together, and each takes the first that it alone has.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ptr;
+
+use probe_format::Probe;
+
+use super::characters::shorten;
+use super::signature::{Signature, abbreviate, tail};
+
+const ALL: usize = usize::MAX;
+/// A label may stand in any number of rows. Only whole names are longer.
+const MOST_COLUMNS: usize = 1000;
+
+/// Where labels start from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// `step` or `Grid::at`.
+    Short,
+    /// The whole signature.
+    Name,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    /// The path, with so many of its modules.
+    Plain {
+        modules: usize,
+    },
+    /// With generic arguments, whose paths keep `inner` segments.
+    Typed {
+        modules: usize,
+        inner: usize,
+        with_trait: bool,
+    },
+    Name,
+    Parameters,
+    Place,
+}
+
+fn forms(start: Start) -> Vec<Form> {
+    if start == Start::Name {
+        return vec![Form::Name, Form::Place];
+    }
+    let depths = &[0, 1, 2, 3, ALL];
+    let typed = |modules, inner| [false, true].map(|with_trait| Form::Typed { modules, inner, with_trait });
+    let mut forms = Vec::new();
+    for &modules in depths {
+        forms.push(Form::Plain { modules });
+        forms.extend(typed(modules, 1));
+    }
+    for inner in [2, 3, ALL] {
+        forms.extend(depths.iter().flat_map(|&modules| typed(modules, inner)));
+    }
+    forms.extend([Form::Parameters, Form::Place]);
+    forms
+}
+
+fn spell(probe: &Probe, form: Form, start: Start) -> String {
+    let Probe { name, path, .. } = probe;
+    match (form, Signature::parse(name, path)) {
+        (Form::Name, _) => name.clone(),
+        (Form::Place, _) => format!("{} ({}:{})", spell(probe, forms(start)[0], start), probe.file, probe.line),
+        (Form::Parameters, signature) => {
+            spell(probe, forms(start)[0], start) + signature.map_or("", |signature| signature.parameters)
+        }
+        (Form::Plain { modules } | Form::Typed { modules, .. }, None) => {
+            match path.strip_suffix(name.as_str()).and_then(|before| before.strip_suffix("::")) {
+                Some(module) if modules > 0 => format!("{}::{name}", tail(module, modules)),
+                _ => name.clone(),
+            }
+        }
+        (Form::Plain { modules }, Some(signature)) => {
+            tail(path, modules.saturating_add(1 + usize::from(signature.owner.is_some()))).to_owned()
+        }
+        (Form::Typed { modules, inner, with_trait }, Some(Signature { owner, implemented, function, .. })) => {
+            let outer = modules.saturating_add(1);
+            let function = abbreviate(function, outer, inner);
+            match (owner.map(|owner| abbreviate(owner, outer, inner)), implemented.filter(|_| with_trait)) {
+                (None, _) => function,
+                (Some(owner), None) if owner.starts_with(char::is_alphabetic) && !owner.starts_with("dyn ") => {
+                    format!("{owner}::{function}")
+                }
+                (Some(owner), None) => format!("<{owner}>::{function}"),
+                (Some(owner), Some(implemented)) => {
+                    let own = if inner == ALL { ALL } else { 1 };
+                    format!("<{owner} as {}>::{function}", abbreviate(implemented, own, inner))
+                }
+            }
+        }
+    }
+}
+
+/// Labels by the address of their probe, which all rows of one profile share.
+pub struct Labels(HashMap<*const Probe, String>);
+
+impl Labels {
+    /// Labels that tell these probes apart.
+    pub fn new<'a>(probes: impl Iterator<Item = &'a Probe>, start: Start) -> Self {
+        let forms = forms(start);
+        let mut seen = HashSet::new();
+        let mut alike: BTreeMap<String, Vec<&Probe>> = BTreeMap::new();
+        for probe in probes.filter(|&probe| seen.insert(ptr::from_ref(probe))) {
+            alike.entry(spell(probe, forms[0], start)).or_default().push(probe);
+        }
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        let mut labels = HashMap::new();
+        for group in alike.values() {
+            for (&probe, label) in group.iter().zip(tell_apart(group, &forms, start)) {
+                let label = if start == Start::Name { label } else { shorten(&label, MOST_COLUMNS).into_owned() };
+                // One macro can make probes that differ in nothing that is shown.
+                let uses = uses.entry(label.clone()).and_modify(|uses| *uses += 1).or_insert(1);
+                labels.insert(ptr::from_ref(probe), if *uses == 1 { label } else { format!("{label} #{uses}") });
+            }
+        }
+        Self(labels)
+    }
+
+    /// The probe's label, or its name if it has none.
+    pub fn of<'a>(&'a self, probe: &'a Probe) -> &'a str {
+        self.0.get(&ptr::from_ref(probe)).unwrap_or(&probe.name)
+    }
+}
+
+fn tell_apart(group: &[&Probe], forms: &[Form], start: Start) -> Vec<String> {
+    let mut chosen: Vec<Option<String>> = vec![None; group.len()];
+    for &form in forms {
+        let spellings: Vec<_> = group.iter().map(|probe| spell(probe, form, start)).collect();
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        spellings.iter().for_each(|spelling| *uses.entry(spelling).or_default() += 1);
+        for (label, spelling) in chosen.iter_mut().zip(&spellings) {
+            if uses[spelling.as_str()] == 1 || matches!(form, Form::Place) {
+                label.get_or_insert_with(|| spelling.clone());
+            }
+        }
+        if chosen.iter().all(Option::is_some) {
+            break;
+        }
+    }
+    chosen.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use probe_format::Kind;
+
+    fn labels(probes: &[(&str, &str)]) -> Vec<String> {
+        let probe = |(&(name, path), line): (&(&str, &str), u32)| Probe {
+            kind: Kind::Function,
+            path: path.to_owned(),
+            file: "a.rs".to_owned(),
+            line,
+            ..Probe::made_up(name)
+        };
+        let probes: Vec<_> = probes.iter().zip(1..).map(probe).collect();
+        let labels = Labels::new(probes.iter(), Start::Short);
+        probes.iter().map(|probe| labels.of(probe).to_owned()).collect()
+    }
+
+    #[test]
+    fn a_label_starts_from_the_function_and_its_type() {
+        let probes = [
+            ("async fn heat::io::save<u8>(to: fn(u8) -> u8)", "heat::io::save"),
+            ("fn heat::Grid<f32>::at(&self) -> T", "heat::Grid::at"),
+            ("fn <alloc::vec::Vec<u8> as heat::Solve>::solve(&mut self)", "heat::Vec::solve"),
+            ("fn by::hand()", "heat::fn by::hand()"),
+        ];
+        assert_eq!(labels(&probes), ["save", "Grid::at", "Vec::solve", "fn by::hand()"]);
+    }
+
+    #[test]
+    fn only_what_tells_rows_apart_is_added() {
+        let probes = [
+            ("fn heat::Grid<f32>::at(&self)", "heat::Grid::at"),
+            ("fn heat::Grid<alloc::vec::Vec<fn() -> u8>>::at(&self)", "heat::Grid::at"),
+            ("fn <re::ast::Span as core::fmt::Debug>::fmt(&self)", "re::ast::Span::fmt"),
+            ("fn <re::ast::Span as core::fmt::Display>::fmt(&self)", "re::ast::Span::fmt"),
+            ("fn <re::hir::Span as core::fmt::Display>::fmt(&self)", "re::hir::Span::fmt"),
+            ("fn <re::Error as core::convert::From<re::ast::Error>>::from()", "re::Error::from"),
+            ("fn <re::Error as core::convert::From<re::hir::Error>>::from()", "re::Error::from"),
+            ("fn re::ast::visit()", "re::ast::visit"),
+            ("visit", "re::hir::visit"),
+            ("fn re::new<core::iter::Map<re::ast::parse::{closure}>>()", "re::new"),
+            ("fn re::new<core::iter::Map<re::hir::print::{closure}>>()", "re::new"),
+        ];
+        let expected = [
+            "Grid<f32>::at",
+            "Grid<Vec<fn() -> u8>>::at",
+            "<Span as Debug>::fmt",
+            "<ast::Span as Display>::fmt",
+            "hir::Span::fmt",
+            "<Error as From<ast::Error>>::from",
+            "<Error as From<hir::Error>>::from",
+            "ast::visit",
+            "hir::visit",
+            "new<Map<parse::{closure}>>",
+            "new<Map<print::{closure}>>",
+        ];
+        assert_eq!(labels(&probes), expected);
+    }
+
+    #[test]
+    fn the_last_resorts_are_the_parameters_and_the_place() {
+        let probes = [("fn a::f(x: u8)", "a::f"), ("fn a::f()", "a::f"), ("unsafe fn a::f()", "a::f")];
+        assert_eq!(labels(&probes), ["f(x: u8)", "f (a.rs:2)", "f (a.rs:3)"]);
+    }
+}

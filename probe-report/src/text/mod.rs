@@ -1,0 +1,131 @@
+//! A profile as text for a terminal.
+//!
+//! The recorder prints this inside the user's program, so nothing here panics, recurses on the profile or computes
+//! with floats. Sections fill a `Table`, which fits itself to the `Page`.
+
+mod catalog;
+mod characters;
+mod counters;
+mod events;
+mod forwarding;
+mod glob;
+mod heading;
+mod labels;
+pub mod live;
+mod losses;
+mod misuse;
+mod notes;
+mod options;
+mod overhead;
+mod page;
+mod ranks;
+mod regions;
+mod signature;
+mod stacks;
+mod synopsis;
+mod table;
+mod tree;
+mod units;
+
+pub use catalog::render_catalog;
+pub use glob::{excluding, glob};
+pub use heading::some_of;
+pub use labels::{Labels, Start};
+pub use losses::lost_events;
+pub use misuse::Remedies;
+pub use options::{Options, Sort, Style};
+pub use overhead::{budget_filter, fewest_to_leave_out, marked};
+pub use page::{Ink, Page};
+pub use probe_format::values::View;
+pub use stacks::{Group, Member, Place, Stacks, name_processes, name_ranks, name_threads, rank_ranges, render_stacks};
+pub use synopsis::Synopsis;
+pub use table::{Name, Need, Table};
+pub use tree::FOLDED_LABEL;
+pub use units::{count, counted, percent, time};
+
+use crate::Profile;
+use crate::profile::Lane;
+
+/// The whole report, ending in a newline.
+pub fn render(profile: &Profile, options: &Options) -> String {
+    let mut page = Page::new(options.style);
+    let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
+    heading::print(&mut page, profile);
+    let wall_ns = profile.wall_ns();
+    for lane in profile.lanes.iter().filter(|lane| has_rows(lane)) {
+        heading::print_lane(&mut page, profile, lane);
+        ranks::print_legend(&mut page, profile);
+        let section = Section { lane, labels: &labels, options, wall_ns };
+        match options.view {
+            View::Table => regions::print(&mut page, &section),
+            View::Tree => tree::print(&mut page, &section),
+        }
+        events::print_events(&mut page, &section);
+        events::print_phases(&mut page, &section);
+        counters::print(&mut page, &section);
+    }
+    if !has_figures(profile) {
+        notes::print_why_empty(&mut page, profile);
+    }
+    heading::print_metadata(&mut page, profile);
+    stacks::print(&mut page, profile, &labels, options);
+    notes::print_after(&mut page, profile, ranks::note_of_missing(profile));
+    page.finish()
+}
+
+/// Any text, escaped and wrapped, ending in a newline.
+pub fn paragraph(text: &str, style: Style) -> String {
+    let mut page = Page::new(style);
+    page.paragraph(Ink::Plain, text);
+    page.finish()
+}
+
+/// The shortest labels that tell the profile's rows apart, as its tables show them.
+pub fn short_labels(profile: &Profile) -> Labels {
+    Labels::new(shown_probes(profile), Start::Short)
+}
+
+/// Whether the profile has a row of any kind.
+pub fn has_figures(profile: &Profile) -> bool {
+    profile.lanes.iter().any(has_rows)
+}
+
+fn has_rows(lane: &Lane) -> bool {
+    lane.regions.len() + lane.events.len() + lane.phases.len() + lane.counters.len() > 0
+}
+
+fn shown_probes(profile: &Profile) -> impl Iterator<Item = &probe_format::Probe> {
+    let in_rows = profile.catalog.iter().filter(|listed| listed.recorded).map(|listed| &listed.probe);
+    let in_trees = profile.lanes.iter().flat_map(|lane| &lane.tree).filter_map(|node| node.probe.as_ref());
+    let threads = profile.processes.iter().flat_map(|process| &process.threads);
+    in_rows.chain(in_trees).chain(threads.flat_map(|thread| &thread.open).map(|open| &open.probe)).map(|probe| &**probe)
+}
+
+/// What each table of one lane needs.
+struct Section<'a> {
+    lane: &'a Lane,
+    labels: &'a Labels,
+    options: &'a Options,
+    /// The time that rates are over.
+    wall_ns: u64,
+}
+
+impl Section<'_> {
+    /// A time, marked if it is an estimate.
+    fn time_cell(nanos: u64, estimated: bool) -> String {
+        marked(units::time_cell(nanos), estimated)
+    }
+
+    /// The rows to show, and those to fold. One row more is shorter than a line about it.
+    fn split<'r, R>(&self, rows: &'r [R]) -> (&'r [R], &'r [R]) {
+        rows.split_at(self.options.most_rows.filter(|&most| most < rows.len().saturating_sub(1)).unwrap_or(rows.len()))
+    }
+}
+
+/// The line in place of rows that were left out.
+fn print_folded(page: &mut Page, rows: usize, what: &str) {
+    if rows > 0 {
+        let more = units::count(rows as u64);
+        page.paragraph(Ink::Faint, &format!("… {more} more {what}; `probe run`, then `probe report`, shows all"));
+    }
+}

@@ -1,0 +1,108 @@
+//! What a reader must know before trusting the figures.
+
+use probe_format::layout::header::flag;
+
+use super::overhead;
+use super::page::{Ink, Page};
+use super::units::{count, counted, time};
+use crate::Profile;
+use crate::process::{Shortfalls, State};
+
+pub fn print(page: &mut Page, profile: &Profile) {
+    print_after(page, profile, None);
+}
+
+pub fn print_after(page: &mut Page, profile: &Profile, first: Option<String>) {
+    let notes = after(profile, first);
+    if !notes.is_empty() {
+        page.gap();
+    }
+    for note in notes {
+        page.paragraph(Ink::Warning, &format!("Note: {note}"));
+    }
+}
+
+pub fn after(profile: &Profile, first: Option<String>) -> Vec<String> {
+    first.into_iter().chain(super::ranks::notes(profile)).chain(notes(profile)).collect()
+}
+
+fn notes(profile: &Profile) -> Vec<String> {
+    let shortfall = |figure: fn(&Shortfalls) -> u64, one: &str, several: &str, rest: &str| {
+        let sum = profile.processes.iter().fold(0u64, |sum, process| sum.saturating_add(figure(&process.shortfalls)));
+        (sum > 0).then(|| format!("{} {rest}", counted(sum, one, several)))
+    };
+    let losers = profile.processes.iter().filter(|process| process.shortfalls.lost_events > 0);
+    let (lost, flags) = losers.fold((0u64, 0), |(lost, flags), process| {
+        (lost.saturating_add(process.shortfalls.lost_events), flags | process.flags)
+    });
+    let folded = profile.lanes.iter().flat_map(|lane| &lane.tree).any(|node| node.probe.is_none());
+    let slept_ns = profile.processes.iter().map(|process| process.shortfalls.slept_ns).max().unwrap_or(0);
+    let states = || profile.processes.iter().map(|process| process.liveness);
+    let notes = [
+        super::lost_events(lost, flags).map(|why| format!("{why}. The statistics are not affected.")),
+        shortfall(
+            |counts| counts.missed,
+            "probe was",
+            "probes were",
+            "missed: the recorder was interrupted, as by a signal handler, or was out of memory.",
+        ),
+        shortfall(
+            |counts| counts.too_deep,
+            "call was",
+            "calls were",
+            "nested too deeply to be timed, and only counted.",
+        ),
+        (slept_ns > 0).then(|| {
+            format!(
+                "the machine slept for {}, which counts in the elapsed time and in the calls that were open. \
+                 PROBE_CLOCK=monotonic leaves sleep out.",
+                time(slept_ns)
+            )
+        }),
+        profile.has(flag::COUNTER_RESET).then(|| {
+            "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after \
+             may be wrong. PROBE_CLOCK=monotonic avoids that."
+                .to_owned()
+        }),
+        overhead::estimates_note(profile),
+        overhead::over_budget_note(profile),
+        super::forwarding::held_back_note(profile),
+        folded.then(|| "a call tree was full, so some calls are kept without their callers.".to_owned()),
+        profile.has(flag::INCOMPLETE).then(|| {
+            "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.".to_owned()
+        }),
+        // Damaged ranks have a note of their own, which names them.
+        (profile.processes.iter().any(|process| process.damaged && process.facts.rank.is_none()))
+            .then(|| "a run file is damaged; what is whole is counted.".to_owned()),
+        states().any(|liveness| liveness.inferred).then(|| {
+            "the state is inferred from the file's last heartbeat, since the process cannot be seen from here."
+                .to_owned()
+        }),
+        states()
+            .any(|liveness| liveness.state == State::Unknown)
+            .then(|| "a process stopped recording without ending its run, as happens when it calls `exec`.".to_owned()),
+    ];
+    super::misuse::notes(profile).into_iter().chain(notes.into_iter().flatten()).collect()
+}
+
+pub fn print_why_empty(page: &mut Page, profile: &Profile) {
+    page.paragraph(Ink::Plain, &why_empty(profile));
+}
+
+pub fn why_empty(profile: &Profile) -> String {
+    let known = profile.catalog.len();
+    let why = match profile.catalog.iter().filter(|listed| listed.reached).count() {
+        _ if known == 0 => {
+            "the program has no probes. Put `#[probe::region]` on a function, and check PROBE_BUILD_LEVEL.".to_owned()
+        }
+        0 => format!(
+            "the program reached no probe (it has {}). Put `#[probe::region]` on `main`, or try other input.",
+            count(known as u64)
+        ),
+        reached => format!(
+            "{} reached, but off. Try PROBE_LEVEL=all, and check PROBE_FILTER, PROBE_CATEGORIES and PROBE_COUNTERS.",
+            counted(reached, "probe was", "probes were")
+        ),
+    };
+    format!("Nothing was recorded: {why}")
+}

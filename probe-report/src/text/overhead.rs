@@ -1,0 +1,134 @@
+//! What the probes cost, and what a budget did about it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use probe_format::layout::header::flag;
+
+use super::units::{percent, time};
+use super::{excluding, glob};
+use crate::Profile;
+use crate::profile::Lane;
+
+/// Put before a time that rests on a sample of the calls.
+const ESTIMATE_MARK: &str = "~";
+const MOST_TO_FILTER: usize = 3;
+
+/// For the line above a lane's tables.
+pub fn sentence(lane: &Lane) -> String {
+    match lane.overhead_ns.min(lane.busy_ns) {
+        0 => String::new(),
+        overhead => format!(" Probes took about {} ({}).", time(overhead), percent(overhead, lane.busy_ns)),
+    }
+}
+
+/// A time as text, marked if it is an estimate.
+pub fn marked(time: String, estimated: bool) -> String {
+    if estimated && !time.is_empty() { format!("{ESTIMATE_MARK}{time}") } else { time }
+}
+
+pub fn estimates_note(profile: &Profile) -> Option<String> {
+    let trace = if profile.has(flag::TRACED) { ", but the trace has only the sample" } else { "" };
+    profile.regions().any(|row| row.self_estimated).then(|| {
+        format!(
+            "times marked {ESTIMATE_MARK} are estimated from a sample of the calls, for PROBE_BUDGET. \
+             Counts are exact{trace}."
+        )
+    })
+}
+
+/// Counting alone has cost more than the budget.
+struct Excess<'a> {
+    counting_ns: u64,
+    busy_ns: u64,
+    /// The fewest paths whose loss would mend that, the costliest first.
+    paths: Vec<&'a str>,
+    /// The filter that the run had already.
+    earlier: &'a str,
+}
+
+impl<'a> Excess<'a> {
+    fn of(profile: &'a Profile) -> Option<Self> {
+        let budget_millionths = profile.budget_millionths()?;
+        let busy_ns = profile.lanes.iter().map(|lane| lane.busy_ns).fold(0, u64::saturating_add);
+        let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns));
+        let counting_ns = costs().map(|(_, cost)| cost).fold(0, u64::saturating_add);
+        let paths = fewest_to_leave_out(costs(), busy_ns, budget_millionths);
+        let earlier = profile.longest_process().map_or("", |process| &process.facts.filter);
+        (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, paths, earlier })
+    }
+}
+
+/// The costliest paths, without which the others' costs in nanoseconds are within a share of the run.
+pub fn fewest_to_leave_out<'a>(
+    costs: impl Iterator<Item = (&'a str, u64)>,
+    busy_ns: u64,
+    millionths: u64,
+) -> Vec<&'a str> {
+    let mut by_path = BTreeMap::<_, u64>::new();
+    for (path, cost) in costs {
+        let sum = by_path.entry(path).or_default();
+        *sum = sum.saturating_add(cost);
+    }
+    // What is left out shortens the run too, and with it what the share allows.
+    let mut left = [by_path.values().copied().fold(0, u64::saturating_add), busy_ns];
+    let mut costliest = Vec::from_iter(by_path);
+    costliest.sort_by_key(|&(_, cost)| Reverse(cost));
+    let needed = costliest.into_iter().take_while(|&(_, cost)| {
+        // The costs are rough, and may seem to be all of the run.
+        let [spent, busy] = [left[0], left[1].max(busy_ns / 10)].map(u128::from);
+        left = left.map(|nanos| nanos.saturating_sub(cost));
+        spent * 1_000_000 > busy * u128::from(millionths)
+    });
+    needed.map(|(path, _)| path).collect()
+}
+
+/// If counting alone costs more than the budget: the run's filter, less the fewest regions whose loss would mend that.
+pub fn budget_filter(profile: &Profile) -> Option<String> {
+    let Excess { paths, earlier, .. } = Excess::of(profile)?;
+    Some(excluding(earlier, paths.into_iter().map(glob)))
+}
+
+/// Has as much of the [`budget_filter`] as a person can copy.
+pub fn over_budget_note(profile: &Profile) -> Option<String> {
+    let excess = Excess::of(profile)?;
+    let globs = excluding("", excess.paths.iter().take(MOST_TO_FILTER).map(|path| short_glob(path, profile)));
+    let how = match excess.earlier {
+        "" => format!("with PROBE_FILTER='{globs}'"),
+        _ => format!("by adding ',{globs}' to PROBE_FILTER"),
+    };
+    let more = match excess.paths.len().saturating_sub(MOST_TO_FILTER) {
+        0 => String::new(),
+        more => format!(", and {more} more: `probe report --json` has the whole filter as `budget_filter`"),
+    };
+    Some(format!(
+        "counting alone took about {}, over the budget of {}%. Leave out the busiest regions {how}{more}.",
+        percent(excess.counting_ns.min(excess.busy_ns), excess.busy_ns.max(1)),
+        profile.budget_percent()?,
+    ))
+}
+
+/// The path's last two parts, unless those are another probe's too. A quote would end the shell's word; `*` matches it.
+fn short_glob(path: &str, profile: &Profile) -> String {
+    let is_its_own = |tail: &&str| {
+        profile.catalog.iter().all(|listed| listed.probe.path == path || !listed.probe.path.ends_with(tail))
+    };
+    let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| &path[at..]).filter(is_its_own);
+    glob(&tail.map_or_else(|| path.to_owned(), |tail| format!("*{tail}"))).replace('\'', "*")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fewest_to_leave_out;
+
+    #[test]
+    fn the_share_is_of_the_run_that_remains() {
+        let costs = [("generic", 250), ("rare", 1), ("generic", 250), ("busy", 15), ("idle", 0)];
+        let left_out = |millionths| fewest_to_leave_out(costs.into_iter(), 1000, millionths);
+        // 16 is within 2% of the whole run, but not of the 500 that remain.
+        assert_eq!(left_out(20_000), ["generic", "busy"]);
+        assert_eq!(left_out(40_000), ["generic"]);
+        assert_eq!(left_out(1), ["generic", "busy", "rare"]);
+        assert!(left_out(600_000).is_empty());
+    }
+}

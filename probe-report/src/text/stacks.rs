@@ -1,0 +1,215 @@
+//! Where threads are, or were: equal stacks once, the rarest first.
+
+mod fold;
+mod groups;
+mod members;
+
+pub use groups::{Group, Member, Place, Stacks};
+pub use members::{name_processes, name_ranks, name_threads, rank_ranges};
+
+use probe_format::characters::escape;
+
+use super::characters::{width, wrap};
+use super::labels::{Labels, Start};
+use super::page::{Ink, Page};
+use super::signature::fit;
+use super::units::{count, counted, time, time_cell};
+use super::{Options, heading, notes, shown_probes};
+use crate::Profile;
+use crate::process::State;
+use fold::{Stretch, fold};
+use members::some_of;
+
+const MOST_IN_A_REPORT: usize = 32;
+const MOST_IN_A_SHORT_REPORT: usize = 4;
+/// A stack that is still long after folding keeps so many stretches at each end.
+const STRETCHES_AT_EACH_END: usize = 12;
+/// On a narrower page a remark goes on a line of its own.
+const LEAST_LABEL_WIDTH: usize = 16;
+
+/// The output of `probe stacks`, ending in a newline.
+pub fn render_stacks(profile: &Profile, options: &Options) -> String {
+    let mut page = Page::new(options.style);
+    heading::print(&mut page, profile);
+    let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
+    print_all(&mut page, profile, &labels, options);
+    notes::print(&mut page, profile);
+    page.finish()
+}
+
+/// Every thread, and the processes and ranks that have none to show.
+pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
+    let stacks = Stacks::of(profile);
+    let (inside, others) = stacks.groups.split_at(stacks.groups.partition_point(|group| group.place == Place::Inside));
+    Printer { profile, labels, whole: options.full }.print(page, inside.iter());
+    page.gap();
+    if inside.is_empty() {
+        page.paragraph(Ink::Plain, "No thread has an open call.");
+    }
+    for group in others {
+        let place = if group.place == Place::Ended { "Ended" } else { "Outside any region" };
+        page.paragraph(Ink::Plain, &format!("{place}: {}", title(profile, group, options.full)));
+    }
+    if stacks.earlier_threads > 0 {
+        let earlier =
+            counted(stacks.earlier_threads, "earlier thread, whose name is", "earlier threads, whose names are");
+        page.paragraph(Ink::Plain, &format!("Ended: {earlier} not kept"));
+    }
+    let silent: Vec<_> = profile.processes.iter().filter(|process| process.threads.is_empty()).collect();
+    if !silent.is_empty() {
+        let silent = name_processes(silent.iter().map(|process| &process.facts), options.full);
+        page.paragraph(Ink::Plain, &format!("No thread has recorded anything in {silent}"));
+    }
+    if !stacks.missing_ranks.is_empty() {
+        page.paragraph(Ink::Warning, &format!("No file of {}", name_ranks(&stacks.missing_ranks, options.full)));
+    }
+}
+
+/// The part of a report about processes that have not exited.
+pub fn print(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
+    if profile.processes.iter().all(|process| process.liveness.state == State::Exited) {
+        return;
+    }
+    let mut groups = Stacks::of(profile).groups;
+    groups.retain(|group| group.place == Place::Inside && group.state != State::Exited);
+    let most = if options.most_rows.is_some() { MOST_IN_A_SHORT_REPORT } else { MOST_IN_A_REPORT };
+    Printer { profile, labels, whole: options.full }.print(page, groups.iter().take(most));
+    if let rest @ 1.. = groups.len().saturating_sub(most) {
+        page.gap();
+        page.paragraph(
+            Ink::Faint,
+            &format!("… {}; `probe stacks` shows all", counted(rest, "more stack", "more stacks")),
+        );
+    }
+}
+
+fn title(profile: &Profile, group: &Group, whole: bool) -> String {
+    let mut title = counted(group.members.len(), "thread", "threads");
+    if profile.processes.len() > 1 || group.members[0].process.facts.rank.is_some() {
+        title += " of ";
+        title += &name_processes(group.members.iter().map(|member| &member.process.facts), whole);
+    }
+    let state = match group.state {
+        _ if group.place == Place::Ended => String::new(),
+        State::Unknown => ", state unknown".to_owned(),
+        state => format!(", {}", state.word()),
+    };
+    format!("{title}{state}: {}", name_threads(&group.members, whole))
+}
+
+struct Row {
+    times: String,
+    /// The bracket around a cycle.
+    guide: &'static str,
+    label: String,
+    remark: String,
+    ink: Ink,
+}
+
+struct Printer<'a> {
+    profile: &'a Profile,
+    labels: &'a Labels,
+    /// Whether to cut and omit nothing.
+    whole: bool,
+}
+
+impl Printer<'_> {
+    fn print<'g>(&self, page: &mut Page, groups: impl Iterator<Item = &'g Group<'g>>) {
+        let stacks: Vec<_> = groups.map(|group| (group, self.rows(group))).collect();
+        let Some(times_width) = stacks.iter().flat_map(|(_, rows)| rows).map(|row| row.times.chars().count()).max()
+        else {
+            return;
+        };
+        page.gap();
+        page.paragraph(Ink::Faint, "Time so far in open calls, outermost first.");
+        for (group, rows) in stacks {
+            page.gap();
+            page.paragraph(Ink::Strong, &title(self.profile, group, self.whole));
+            rows.iter().for_each(|row| self.print_row(page, row, times_width));
+        }
+    }
+
+    fn print_row(&self, page: &mut Page, row: &Row, times_width: usize) {
+        let times = format!("  {:>times_width$}  ", row.times);
+        let blank = " ".repeat(width(&times) + width(row.guide));
+        let room = page.width().saturating_sub(blank.len()).max(1);
+        let label = escape(&row.label);
+        let beside = room.checked_sub(width(&row.remark)).filter(|&rest| rest >= width(&label).min(LEAST_LABEL_WIDTH));
+        let cut = fit(&label, beside.unwrap_or(room));
+        let lines = if self.whole { wrap(&label, beside.unwrap_or(room)) } else { vec![&*cut] };
+        for (number, line) in lines.iter().enumerate() {
+            let (times, guide) = if number == 0 { (&times, row.guide) } else { (&blank, "") };
+            let remark = if beside.is_some() && number + 1 == lines.len() { &*row.remark } else { "" };
+            page.line(&[(Ink::Plain, times), (Ink::Faint, guide), (row.ink, line), (Ink::Warning, remark)]);
+        }
+        if beside.is_none() {
+            for line in wrap(row.remark.trim_start(), room) {
+                page.line(&[(Ink::Plain, &blank), (Ink::Warning, line)]);
+            }
+        }
+    }
+
+    fn rows(&self, group: &Group) -> Vec<Row> {
+        let stretches = fold(&groups::identities(group.calls()));
+        if self.whole || stretches.len() <= 2 * STRETCHES_AT_EACH_END + 1 {
+            return stretches.iter().flat_map(|stretch| self.stretch(group, stretch)).collect();
+        }
+        let (outer, inner) =
+            (&stretches[..STRETCHES_AT_EACH_END], &stretches[stretches.len() - STRETCHES_AT_EACH_END..]);
+        let omitted = stretches[STRETCHES_AT_EACH_END].start..inner[0].start;
+        let labels = group.calls()[omitted.clone()].iter().map(|call| self.labels.of(&call.probe));
+        let labels = some_of(labels.collect::<std::collections::BTreeSet<_>>().into_iter().map(str::to_owned), false);
+        let middle = Row {
+            times: String::new(),
+            guide: "",
+            label: format!("… {} more calls of {labels}", count(omitted.len() as u64)),
+            remark: departure(group, omitted).to_owned(),
+            ink: Ink::Faint,
+        };
+        let rows =
+            |stretches: &[Stretch]| -> Vec<_> { stretches.iter().flat_map(|it| self.stretch(group, it)).collect() };
+        rows(outer).into_iter().chain([middle]).chain(rows(inner)).collect()
+    }
+
+    /// A row for each call of the first round.
+    fn stretch(&self, group: &Group, stretch: &Stretch) -> Vec<Row> {
+        let &Stretch { start, period, rounds } = stretch;
+        let row = |offset: usize| {
+            let (depth, last) = (start + offset, offset + 1 == period);
+            let mut remark = String::new();
+            if rounds > 1 && offset == 0 {
+                remark = format!(" x{}", count(rounds as u64));
+            }
+            if rounds > 1 && last && stretch.end() == group.calls().len() {
+                remark += &format!(" (innermost: {})", times(group, stretch.end() - 1, time));
+            }
+            remark += departure(group, depth..if last { stretch.end() } else { depth + 1 });
+            let guide = match offset {
+                _ if period == 1 => "",
+                0 => "┌ ",
+                _ if last => "└ ",
+                _ => "│ ",
+            };
+            let ink = if group.departs_at.is_some_and(|at| depth >= at) { Ink::Hot } else { Ink::Plain };
+            let label = self.labels.of(&group.calls()[depth].probe).to_owned();
+            Row { times: times(group, depth, time_cell), guide, label, remark, ink }
+        };
+        (0..period).map(row).collect()
+    }
+}
+
+fn departure(group: &Group, depths: std::ops::Range<usize>) -> &'static str {
+    match group.departs_at {
+        Some(at) if depths.contains(&at) => "  ← differs here",
+        Some(at) if at == group.calls().len() && depths.end == at => "  ← others are deeper",
+        _ => "",
+    }
+}
+
+fn times(group: &Group, depth: usize, show: fn(u64) -> String) -> String {
+    let (shortest, longest) = group.open_ns(depth);
+    if !group.is_timed(depth) {
+        return format!("under {}", show(longest));
+    }
+    if time(shortest) == time(longest) { show(longest) } else { format!("{} to {}", time(shortest), show(longest)) }
+}

@@ -1,0 +1,125 @@
+//! The threads of a run, sorted into groups that are in the same place.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use probe_format::Probe;
+
+use crate::Profile;
+use crate::process::State;
+use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary};
+
+/// A stack is compared with so many of the commonest, which keeps thousands of different ones cheap.
+const MOST_COMPARED: usize = 16;
+
+/// Where a thread is, or was when its process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    /// In at least one recorded call.
+    Inside,
+    /// In none.
+    Outside,
+    /// It has ended, or its process has exited while it was in none.
+    Ended,
+}
+
+/// A thread, with its process.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    /// Its process.
+    pub process: &'a Summary,
+    /// The thread.
+    pub thread: &'a ThreadSummary,
+}
+
+/// Threads with the same open calls, whose processes are in the same state.
+pub struct Group<'a> {
+    /// Where they are.
+    pub place: Place,
+    /// The state of their processes; `Exited` for all threads that have ended.
+    pub state: State,
+    /// There is at least one.
+    pub members: Vec<Member<'a>>,
+    /// How many calls they share with the nearest larger group, if they start alike and then part.
+    pub departs_at: Option<usize>,
+}
+
+impl<'a> Group<'a> {
+    /// The open calls of the first member, outermost first.
+    pub fn calls(&self) -> &'a [OpenCall] {
+        &self.members[0].thread.open
+    }
+
+    /// The ranks of its members, in order.
+    pub fn ranks(&self) -> Vec<RangeInclusive<u32>> {
+        RankSet::from_iter(self.members.iter().filter_map(|member| member.process.facts.rank)).ranges().to_vec()
+    }
+
+    /// The shortest and the longest time so far of the call at this depth.
+    pub fn open_ns(&self, depth: usize) -> (u64, u64) {
+        let times = self.members.iter().map(|member| member.thread.open[depth].open_ns);
+        times.fold((u64::MAX, 0), |(shortest, longest), time| (shortest.min(time), longest.max(time)))
+    }
+
+    /// Whether the call at this depth is timed on all of its threads. If not, its times are only upper bounds.
+    pub fn is_timed(&self, depth: usize) -> bool {
+        self.members.iter().all(|member| member.thread.open[depth].timed)
+    }
+
+    fn departure_from(&self, others: &[Self]) -> Option<usize> {
+        let larger = others.iter().filter(|other| other.members.len() > self.members.len());
+        let shared = |other: &Self| {
+            let same = self.calls().iter().zip(other.calls()).take_while(|(a, b)| Arc::ptr_eq(&a.probe, &b.probe));
+            let same = same.count();
+            (same, same == self.calls().len() && same == other.calls().len())
+        };
+        larger.map(shared).max().filter(|&(same, equal)| same > 0 && !equal).map(|(same, _)| same)
+    }
+}
+
+/// Where all threads of a run are.
+pub struct Stacks<'a> {
+    /// By place, and then the smallest first.
+    pub groups: Vec<Group<'a>>,
+    /// Ended threads whose entries later ones have taken over.
+    pub earlier_threads: u64,
+    /// The ranks that the launcher started, and of which the profile has no process.
+    pub missing_ranks: Vec<RangeInclusive<u32>>,
+}
+
+impl<'a> Stacks<'a> {
+    /// Groups the threads of a profile.
+    pub fn of(profile: &'a Profile) -> Self {
+        let mut groups: Vec<Group> = Vec::new();
+        let mut indices = HashMap::new();
+        let mut earlier_threads = 0u64;
+        for process in &profile.processes {
+            for thread in &process.threads {
+                let (place, state) = match process.liveness.state {
+                    state if !thread.open.is_empty() => (Place::Inside, state),
+                    state if state != State::Exited && !thread.ended => (Place::Outside, state),
+                    _ => (Place::Ended, State::Exited),
+                };
+                let index = *indices.entry((place, state.word(), identities(&thread.open))).or_insert_with(|| {
+                    groups.push(Group { place, state, members: Vec::new(), departs_at: None });
+                    groups.len() - 1
+                });
+                groups[index].members.push(Member { process, thread });
+                earlier_threads = earlier_threads.saturating_add(thread.occupants.saturating_sub(1));
+            }
+        }
+        groups.sort_by_key(|group| (group.place, group.members.len()));
+        let inside = groups.partition_point(|group| group.place == Place::Inside);
+        for index in 0..inside {
+            groups[index].departs_at =
+                groups[index].departure_from(&groups[inside.saturating_sub(MOST_COMPARED)..inside]);
+        }
+        Self { groups, earlier_threads, missing_ranks: profile.ranks.missing().ranges().to_vec() }
+    }
+}
+
+/// All rows of one profile share their probes, so addresses tell them apart.
+pub(super) fn identities(calls: &[OpenCall]) -> Vec<*const Probe> {
+    calls.iter().map(|call| Arc::as_ptr(&call.probe)).collect()
+}
