@@ -4,4 +4,4 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-cargo test --test diff -- --ignored --nocapture --test-threads=1 twenty_trials
+cargo test --test suite -- --ignored --nocapture --test-threads=1 twenty_trials

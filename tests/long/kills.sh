@@ -3,4 +3,4 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-cargo test --release --package probe-tests --test kills -- --ignored --nocapture a_thousand_kills
+cargo test --release --package probe-tests --test suite -- --ignored --nocapture a_thousand_kills

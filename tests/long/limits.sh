@@ -3,4 +3,4 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-cargo test --release --package probe-tests --test long_runs -- --ignored --nocapture --test-threads=1 at_full_size
+cargo test --release --package probe-tests --test suite -- --ignored --nocapture --test-threads=1 at_full_size

@@ -3,4 +3,4 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-cargo test --release --package probe-tests --test long_runs -- --ignored --nocapture the_longest_runs
+cargo test --release --package probe-tests --test suite -- --ignored --nocapture the_longest_runs

@@ -1,6 +1,7 @@
 //! What the tests share: starting the real command and real programs, and reading the files that they leave.
 
 mod command;
+pub mod descriptors;
 pub mod ordeal;
 pub mod scenario;
 pub mod scratch;

@@ -1,6 +1,5 @@
 //! `PROBE_BUDGET`: counts stay exact, and times are marked estimates that still add up.
 
-#[path = "budget/rare_work.rs"]
 mod rare_work;
 
 use probe_tests::scenario::{Run, counts, expected, row, rows};

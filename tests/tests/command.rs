@@ -1,7 +1,6 @@
 //! `probe run`, `report` and `list` on real programs: finding runs, JSON, statuses, signals and bad input.
 
 #[cfg(target_os = "linux")]
-#[path = "command/signals.rs"]
 mod signals;
 
 use std::fs;
@@ -9,6 +8,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use probe_tests::descriptors::closed_pipe;
 use probe_tests::{probe, program, report_json};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -253,8 +253,7 @@ fn many_files_need_few_descriptors() {
 fn a_closed_stdout_is_quiet() {
     let directory = recorded(&[]);
     for arguments in [&["report"][..], &["report", "--json"], &["list"]] {
-        let (_, writer) = std::io::pipe().unwrap();
-        let ran = finish(probe_in(&directory, arguments).stdout(writer));
+        let ran = finish(probe_in(&directory, arguments).stdout(closed_pipe()));
         assert_eq!((ran.status, &*ran.stderr), (Some(0), ""));
     }
 }

@@ -1,8 +1,6 @@
 //! Cut and damaged run files give what is whole and say so, or fail with the cause.
 
-#[path = "damage/crafted.rs"]
 mod crafted;
-#[path = "damage/exercise.rs"]
 mod exercise;
 
 use std::fs;

@@ -1,10 +1,7 @@
 //! `probe run --repeat` and `probe diff`. Verdicts are tested on written reports, so that none depends on speed.
 
-#[path = "diff/input.rs"]
 mod input;
-#[path = "diff/repeats.rs"]
 mod repeats;
-#[path = "diff/verdicts.rs"]
 mod verdicts;
 
 use std::fs;

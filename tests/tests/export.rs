@@ -1,8 +1,6 @@
 //! `probe export` from the outside. What other tools make of an export is checked in `tests/tools`.
 
-#[path = "export/directories.rs"]
 mod directories;
-#[path = "export/formats.rs"]
 mod formats;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
+use probe_tests::descriptors::closed_pipe;
 use probe_tests::{example, probe, profile_of, program};
 use tempfile::{TempDir, tempdir};
 
@@ -244,8 +243,6 @@ fn links_and_redirections_are_written_through() {
 #[test]
 fn a_closed_pipe_is_quiet() {
     let run = scripted();
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = export(run.path().join("0.probe"), "csv", "-").stdout(writer).output().unwrap();
+    let output = export(run.path().join("0.probe"), "csv", "-").stdout(closed_pipe()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }

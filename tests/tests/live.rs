@@ -2,11 +2,8 @@
 
 #![cfg(target_os = "linux")]
 
-#[path = "live/set.rs"]
 mod set;
-#[path = "live/stacks.rs"]
 mod stacks;
-#[path = "live/terminal.rs"]
 mod terminal;
 
 use std::io::{BufRead, BufReader, Read, Write};

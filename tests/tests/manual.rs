@@ -1,7 +1,6 @@
 //! The manual's commands run, and its links lead somewhere. `tools/install.sh` follows the tutorial.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -81,10 +80,9 @@ fn pages() -> Vec<Page> {
 fn workplace() -> tempfile::TempDir {
     let directory = tempfile::tempdir().unwrap();
     let script = format!("#!/bin/sh\nexec {:?} --size 16 --steps 10\n", example("heat").get_program());
-    for name in ["app", "app-before", "app-after"] {
-        fs::write(directory.path().join(name), &script).unwrap();
-        fs::set_permissions(directory.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
-    }
+    // Written by another process: a fork in this one would hold the scripts open for writing.
+    let write = r#"for name in app app-before app-after; do printf %s "$0" >$name; chmod +x $name; done"#;
+    assert!(program("sh").args(["-ec", write, &script]).current_dir(&directory).status().unwrap().success());
     fs::create_dir(directory.path().join("src")).unwrap();
     fs::write(directory.path().join("src/lib.rs"), "pub fn solve() {}\n").unwrap();
     directory

@@ -1,13 +1,12 @@
 //! The text that a person reads, from the real command: in a pipe, on a terminal, and at every width.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 
-use nix::pty::{Winsize, openpty};
 use probe_report::profile::TreeNode;
 use probe_report::text::{Options, Style, View, render};
+use probe_tests::descriptors::PseudoTerminal;
 use probe_tests::{probe, profile_of, program};
 use tempfile::{TempDir, tempdir};
 
@@ -42,12 +41,12 @@ fn report_in_columns(run: impl AsRef<Path>, flags: &[&str], columns: usize) -> S
 
 /// All that the command prints on a terminal of this width.
 fn on_terminal(mut command: Command, columns: u16) -> String {
-    let terminal = openpty(&Winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+    let mut terminal = PseudoTerminal::open(24, columns);
     let mut child = command.stdout(terminal.slave.try_clone().unwrap()).stderr(terminal.slave).spawn().unwrap();
     drop(command);
     let mut shown = Vec::new();
     // Linux ends the input of a terminal with an error.
-    let _ = File::from(terminal.master).read_to_end(&mut shown);
+    let _ = terminal.master.read_to_end(&mut shown);
     assert!(child.wait().unwrap().success());
     String::from_utf8(shown).unwrap().replace('\r', "")
 }

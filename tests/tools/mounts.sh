@@ -22,4 +22,4 @@ libraries=$(echo "$tools"/lib/*-linux-gnu)
 LD_LIBRARY_PATH=$libraries bindfs "$place/server" "$NETWORK_MOUNT"
 LD_LIBRARY_PATH=$libraries bindfs -o direct_io "$place/server" "$UNMAPPABLE_MOUNT"
 
-cargo test --test faults --test long_runs -- --ignored mounted_
+cargo test --test suite -- --ignored mounted_

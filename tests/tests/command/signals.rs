@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{Lines, Read, Write, pipe};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ChildStdout, ExitStatus};
 use std::time::{Duration, Instant};
@@ -11,6 +10,7 @@ use nix::libc::{self, c_int};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
+use probe_tests::descriptors::PseudoTerminal;
 
 use super::*;
 
@@ -32,17 +32,14 @@ impl Job {
 
     /// As the leader of a session with a terminal, which is returned too.
     fn on_terminal(command: &mut Command) -> (Self, File) {
-        let pty = nix::pty::openpty(None, None).unwrap();
-        let keyboard = File::from(pty.master.try_clone().unwrap());
-        let originals = [pty.master.as_raw_fd(), pty.slave.as_raw_fd()];
+        let pty = PseudoTerminal::open(24, 80);
         // SAFETY: the calls are async-signal-safe, and the request takes no pointer.
         unsafe {
-            command.stdin(pty.slave.try_clone().unwrap()).pre_exec(move || {
-                originals.into_iter().for_each(|descriptor| _ = libc::close(descriptor));
-                Ok(nix::unistd::setsid().map(|_| _ = libc::ioctl(0, libc::TIOCSCTTY, 0))?)
-            })
+            command
+                .stdin(pty.slave)
+                .pre_exec(|| Ok(nix::unistd::setsid().map(|_| _ = libc::ioctl(0, libc::TIOCSCTTY, 0))?))
         };
-        (Self::lead(command), keyboard)
+        (Self::lead(command), pty.master)
     }
 
     fn lead(command: &mut Command) -> Self {

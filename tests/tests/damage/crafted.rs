@@ -12,8 +12,8 @@ use probe_report::text::{self, Options, View};
 use probe_report::trace::Timeline;
 use probe_report::{Process, Profile};
 
-use crate::exercise::exercise;
-use crate::whole;
+use super::exercise::exercise;
+use super::whole;
 
 const LATER_KIND: u16 = 999;
 const EXIT: u16 = first_unit(record::EXIT, 1);

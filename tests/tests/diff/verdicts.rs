@@ -2,6 +2,8 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use probe_tests::descriptors::closed_pipe;
+
 use super::*;
 
 const STEADY: [u64; 5] = [1000, 1010, 990, 1005, 995];
@@ -141,8 +143,7 @@ fn a_large_diff_fits_a_comment_and_fails_even_if_nobody_reads_it() {
     assert!(markdown.starts_with("**5,000 regressions above 5%.") && markdown.len() < 65_536);
     assert!(markdown.contains(" more; `--json` has all."));
 
-    let (reader, closed) = std::io::pipe().unwrap();
-    drop(reader);
-    let status = desk.command(&["diff", "old.json", "new.json", "--fail-above=5"]).stdout(closed).status().unwrap();
+    let status =
+        desk.command(&["diff", "old.json", "new.json", "--fail-above=5"]).stdout(closed_pipe()).status().unwrap();
     assert_eq!(status.code(), Some(1));
 }

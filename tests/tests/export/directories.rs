@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use nix::pty::openpty;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use probe_tests::descriptors::PseudoTerminal;
 
 use super::*;
 
@@ -76,10 +76,10 @@ fn run_that_overfills_stderr() -> TempDir {
 
 #[test]
 fn a_long_export_shows_a_bar_on_a_terminal_and_clears_it() {
-    let (run, out, terminal) = (run_that_overfills_stderr(), tempdir().unwrap(), openpty(None, None).unwrap());
+    let (run, out, terminal) = (run_that_overfills_stderr(), tempdir().unwrap(), PseudoTerminal::open(24, 80));
     let mut child =
         export(&run, "csv", out.path().join("new")).env("TERM", "xterm").stderr(terminal.slave).spawn().unwrap();
-    let mut bytes = BufReader::new(File::from(terminal.master)).bytes().map_while(Result::ok);
+    let mut bytes = BufReader::new(terminal.master).bytes().map_while(Result::ok);
     assert!(bytes.any(|byte| byte == b'\n'));
     // This is what makes it long.
     std::thread::sleep(std::time::Duration::from_millis(600));

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use nix::libc;
-use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{self, SigHandler, Signal, kill};
 use nix::sys::termios::{LocalFlags, tcgetattr};
 use nix::unistd::{Pid, setsid};
+use probe_tests::descriptors::PseudoTerminal;
 use probe_tests::{probe, program};
 use tempfile::tempdir;
 
@@ -35,13 +35,13 @@ fn interruptible(command: &mut Command) -> &mut Command {
 
 impl Terminal {
     fn start(command: &mut Command) -> Self {
-        let pty = openpty(&Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+        let pty = PseudoTerminal::open(ROWS, COLUMNS);
         let side = || pty.slave.try_clone().unwrap();
         interruptible(command).env("TERM", "xterm").stdin(side()).stdout(side()).stderr(side());
         // SAFETY: both calls are async-signal-safe, and the request takes no pointer.
         unsafe { command.pre_exec(|| Ok(setsid().map(|_| libc::ioctl(0, libc::TIOCSCTTY, 0)).map(drop)?)) };
         let [rows, columns] = [ROWS, COLUMNS].map(|size| size.try_into().unwrap());
-        let (keyboard, screen) = (File::from(pty.master), Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0))));
+        let (keyboard, screen) = (pty.master, Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0))));
         let (mut output, shared, mut bytes) = (keyboard.try_clone().unwrap(), screen.clone(), [0; 4096]);
         thread::spawn(move || {
             while let Ok(length @ 1..) = output.read(&mut bytes) {
