@@ -104,7 +104,9 @@ grid = 64x64\n
     let report = report(known_run(&[]), &[]);
     let (tables, advice) = report.split_once("\nAdvice: ").unwrap();
     assert_eq!(tables, expected);
-    assert!(advice.starts_with("`fetch` blocks its executor: a poll takes 33.3 ms on average."), "{advice}");
+    let blocking =
+        "`fetch` blocks its executor: a poll, or the dropping of a cancelled call, takes 30.8 ms on average.";
+    assert!(advice.starts_with(blocking), "{advice}");
 }
 
 #[test]
