@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use nix::fcntl::OFlag;
 use nix::pty::{Winsize, grantpt, posix_openpt, ptsname, unlockpt};
 
-use crate::ordeal::wait_until;
+use crate::child::wait_until;
 
 /// Both ends of a pseudo-terminal.
 pub struct PseudoTerminal {

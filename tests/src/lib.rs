@@ -1,8 +1,8 @@
 //! What the tests share: starting the real command and real programs, and reading the files that they leave.
 
+pub mod child;
 mod command;
 pub mod descriptors;
-pub mod ordeal;
 pub mod scenario;
 pub mod scratch;
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use probe_tests::{probe, program, report_json};
 use tempfile::{TempDir, tempdir};
 
-const AILING: &str = env!("CARGO_BIN_EXE_ailing");
+const PROGRAM: &str = env!("CARGO_BIN_EXE_needs_advice");
 const OUT: &str = "my runs";
 
 /// All that a command printed, which must succeed.
@@ -23,12 +23,12 @@ fn advice(text: &str) -> Vec<(&str, &str)> {
     text.lines().filter_map(|line| line.strip_prefix("Advice: ")?.split_once(":  ")).collect()
 }
 
-struct Patient {
+struct AdvisedRun {
     directory: TempDir,
     report: String,
 }
 
-impl Patient {
+impl AdvisedRun {
     fn run(flags: &[&str], command: &[&str]) -> Self {
         let directory = tempdir().unwrap();
         let ran =
@@ -62,85 +62,85 @@ impl Patient {
 
 #[test]
 fn a_healthy_program_gets_none() {
-    let patient = Patient::run(&[], &[AILING, "solve", "poll", "even"]);
-    assert!(!patient.report.contains("Advice"), "{}", patient.report);
+    let run = AdvisedRun::run(&[], &[PROGRAM, "solve", "poll", "even"]);
+    assert!(!run.report.contains("Advice"), "{}", run.report);
 }
 
 #[test]
 fn a_short_region_is_filtered_out_on_top_of_the_earlier_settings() {
-    let patient = Patient::run(&["--level", "1", "--filter", "-*::solve"], &[AILING, "chatter", "odd ' $word"]);
-    assert!(patient.report.contains("100,000 calls of"), "{}", patient.report);
-    let again = patient.follow("probes took about");
+    let run = AdvisedRun::run(&["--level", "1", "--filter", "-*::solve"], &[PROGRAM, "short calls", "odd ' $word"]);
+    assert!(run.report.contains("100,000 calls of"), "{}", run.report);
+    let again = run.follow("probes took about");
     assert!(advice(&again).is_empty(), "{again}");
-    assert_eq!(patient.newest_paths(), ["ailing::main"]);
-    assert!(patient.report.contains("probe run --level 1 --filter "), "{}", patient.report);
-    assert!(patient.report.contains("-*::solve,-it"), "{}", patient.report);
-    let report = report_json(patient.directory.path().join(OUT));
+    assert_eq!(run.newest_paths(), ["needs_advice::main"]);
+    assert!(run.report.contains("probe run --level 1 --filter "), "{}", run.report);
+    assert!(run.report.contains("-*::solve,-it"), "{}", run.report);
+    let report = report_json(run.directory.path().join(OUT));
     assert_eq!(report["processes"][0]["command"][2], "odd ' $word");
 }
 
 #[test]
 fn many_short_regions_get_a_budget() {
-    let again = Patient::run(&[], &[AILING, "babble"]).follow("probes took about");
+    let again = AdvisedRun::run(&[], &[PROGRAM, "spread calls"]).follow("probes took about");
     assert!(again.contains("estimated from a sample") && advice(&again).is_empty(), "{again}");
 }
 
 #[test]
 fn a_large_self_time_gets_the_next_level_that_has_regions() {
-    let patient = Patient::run(&["--level", "0"], &[AILING, "solve"]);
-    let again = patient.follow("`solve` has ");
+    let run = AdvisedRun::run(&["--level", "0"], &[PROGRAM, "solve"]);
+    let again = run.follow("`solve` has ");
     assert!(advice(&again).is_empty(), "{again}");
-    assert_eq!(patient.newest_paths(), ["ailing::main", "ailing::solve", "ailing::sweep"]);
+    assert_eq!(run.newest_paths(), ["needs_advice::main", "needs_advice::solve", "needs_advice::sweep"]);
 }
 
 #[test]
 fn a_region_that_was_filtered_out_is_no_reason_for_a_finer_level() {
     for level in ["0", "all"] {
-        let patient = Patient::run(&["--level", level, "--filter", "-*::sweep"], &[AILING, "solve"]);
-        assert!(advice(&patient.report).is_empty(), "{}", patient.report);
+        let run = AdvisedRun::run(&["--level", level, "--filter", "-*::sweep"], &[PROGRAM, "solve"]);
+        assert!(advice(&run.report).is_empty(), "{}", run.report);
     }
 }
 
 #[test]
 fn the_innermost_future_is_blamed_for_a_blocking_poll() {
-    for (ailment, evidence) in [("block", "a poll takes"), ("block once", "one poll took at least")] {
+    for (problem, evidence) in [("block", "a poll takes"), ("block once", "one poll took at least")] {
         let tree =
-            Patient::run(&[], &[AILING, ailment]).follow(&format!("`read_file` blocks its executor: {evidence}"));
+            AdvisedRun::run(&[], &[PROGRAM, problem]).follow(&format!("`read_file` blocks its executor: {evidence}"));
         assert!(tree.contains("serve") && tree.contains("read_file"), "{tree}");
     }
 }
 
 #[test]
 fn a_slow_destructor_is_not_passed_off_as_a_slow_poll() {
-    Patient::run(&[], &[AILING, "cancel"]).follow("`listen` blocks its executor: a poll, or the dropping of a");
+    AdvisedRun::run(&[], &[PROGRAM, "cancel"]).follow("`listen` blocks its executor: a poll, or the dropping of a");
 }
 
 #[test]
 fn the_slow_thread_is_named() {
-    let threads = Patient::run(&[], &[AILING, "uneven"]).follow("thread worker-1 (tid ");
+    let threads = AdvisedRun::run(&[], &[PROGRAM, "uneven"]).follow("thread worker-1 (tid ");
     assert_eq!(threads.matches("Thread worker-").count(), 3, "{threads}");
 }
 
 #[test]
 fn the_slow_rank_is_named_and_not_those_that_wait_for_it() {
     let script = r#"for rank in 0 1 2 3; do PMI_RANK=$rank PMI_SIZE=4 "$0" rank & done; wait"#;
-    let patient = Patient::run(&[], &["sh", "-c", script, AILING]);
-    let ranks = patient.follow("rank 2 holds the rest up");
-    assert!(patient.report.contains("in `work` against"), "{}", patient.report);
+    let run = AdvisedRun::run(&[], &["sh", "-c", script, PROGRAM]);
+    let ranks = run.follow("rank 2 holds the rest up");
+    assert!(run.report.contains("in `work` against"), "{}", run.report);
     assert_eq!(ranks.matches("\nRank ").count(), 4, "{ranks}");
 }
 
 #[test]
 fn a_misused_guard_leads_to_the_tree() {
-    let tree = Patient::run(&[], &[AILING, "leak"]).follow("1 misused guard puts");
+    let tree = AdvisedRun::run(&[], &[PROGRAM, "leak"]).follow("1 misused guard puts");
     assert!(tree.contains("└ leaked") && tree.contains("Note: `leaked` ("), "{tree}");
 }
 
 #[test]
 fn there_are_at_most_three_and_a_narrow_terminal_keeps_commands_whole() {
-    let patient = Patient::run(&["--level", "1"], &[AILING, "leak", "block", "uneven", "solve"]);
-    let lines = advice(&patient.report);
-    assert_eq!(lines.len(), 3, "{}", patient.report);
-    let narrow = printed(probe().current_dir(&patient.directory).args(["report", OUT]).env("COLUMNS", "30"));
+    let run = AdvisedRun::run(&["--level", "1"], &[PROGRAM, "leak", "block", "uneven", "solve"]);
+    let lines = advice(&run.report);
+    assert_eq!(lines.len(), 3, "{}", run.report);
+    let narrow = printed(probe().current_dir(&run.directory).args(["report", OUT]).env("COLUMNS", "30"));
     assert!(lines.iter().all(|(_, command)| narrow.contains(&format!("\n    {command}\n"))), "{narrow}");
 }

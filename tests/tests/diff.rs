@@ -13,7 +13,7 @@ use tempfile::{TempDir, tempdir};
 
 const ARITHMETIC: &str = env!("CARGO_BIN_EXE_arithmetic");
 
-struct Desk(TempDir);
+struct Folder(TempDir);
 
 struct Outcome {
     status: i32,
@@ -21,7 +21,7 @@ struct Outcome {
     err: String,
 }
 
-impl Desk {
+impl Folder {
     fn new() -> Self {
         Self(tempdir().unwrap())
     }
@@ -95,13 +95,13 @@ fn twenty_trials_of_a_program_that_waits() {
 fn tell_a_slower_region_from_noise(command: &[&str]) {
     let (mut false_alarms, mut caught, mut noise) = (0, 0, Vec::new());
     for _ in 0..20 {
-        let desk = Desk::new();
+        let folder = Folder::new();
         for (side, percent) in [("same", "100"), ("old", "100"), ("slower", "120")] {
-            let ran = desk.probe(&[&["run", "--repeat=5", "--out", side, "--"], command, &[percent]].concat());
+            let ran = folder.probe(&[&["run", "--repeat=5", "--out", side, "--"], command, &[percent]].concat());
             assert_eq!(ran.status, 0, "{}", ran.err);
         }
         let [same, slower] =
-            ["same", "slower"].map(|new| desk.probe(&["diff", "old", new, "--fail-above=5%", "--json"]));
+            ["same", "slower"].map(|new| folder.probe(&["diff", "old", new, "--fail-above=5%", "--json"]));
         assert!(same.status < 2 && slower.status < 2, "{}{}", same.err, slower.err);
         false_alarms += same.status;
         let json = slower.json();

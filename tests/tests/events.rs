@@ -264,26 +264,26 @@ fn random_events_read_back_without_the_program() {
 }
 
 #[test]
-fn unruly_decoders_lose_nothing() {
-    let run = run("unruly", TRACE);
+fn faulty_decoders_lose_nothing() {
+    let run = run("faulty", TRACE);
     let details: Vec<_> = run.details().into_iter().map(|(_, details)| details).collect();
     let huge = "é".repeat(32 << 10) + CUT_MARK;
-    let round = |local| ["habit=panic", "did emit", "did flush", "1 rows", local, &huge, "did nothing"];
+    let round = |local| ["fault=panic", "did emit", "did flush", "1 rows", local, &huge, "did nothing"];
     // Whether the main thread's locals are gone by the exit is up to the C library.
-    assert!(["habit=local", "thread local"].contains(&&*details[11]), "{}", details[11]);
+    assert!(["fault=local", "thread local"].contains(&&*details[11]), "{}", details[11]);
     assert_eq!(details, [round("thread local"), round(&details[11])].concat());
-    assert_eq!(counts(&run.json("report")), expected([("Unruly", 14)]));
-    for once in ["this decoder is broken", "decoder of \"events::decoders::Unruly\" panicked"] {
+    assert_eq!(counts(&run.json("report")), expected([("Faulty", 14)]));
+    for once in ["this decoder is broken", "decoder of \"events::decoders::Faulty\" panicked"] {
         assert_eq!(run.stderr.matches(once).count(), 1, "{}", run.stderr);
     }
 }
 
 #[test]
 fn decoders_texts_stop_at_the_trace_limit_with_a_warning() {
-    let run = run("unruly", &format!("{TRACE} PROBE_TRACE_LIMIT=60K"));
+    let run = run("faulty", &format!("{TRACE} PROBE_TRACE_LIMIT=60K"));
     let details: Vec<_> = run.details().into_iter().map(|(_, details)| details).collect();
     assert!(details.len() == 14 && details[5].ends_with(CUT_MARK));
-    assert!(details[6..].iter().all(|details| details.starts_with("habit=")), "{:?}", &details[6..]);
+    assert!(details[6..].iter().all(|details| details.starts_with("fault=")), "{:?}", &details[6..]);
     assert_eq!(run.stderr.matches("texts have reached PROBE_TRACE_LIMIT").count(), 1, "{}", run.stderr);
 }
 

@@ -3,24 +3,24 @@
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 
-use probe_tests::ordeal::{Ordeal, Started, Traced, run_files};
+use probe_tests::child::{Ended, Started, Traced, run_files};
 use probe_tests::scenario::{STATS, TRACE};
 use probe_tests::{probe, program, report_json};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_ordeals");
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hard_cases");
 const MODES: [&str; 4] = [STATS, TRACE, "PROBE_MODE=ring", "PROBE_MODE=trace PROBE_CHECKPOINT=5ms"];
 const NO_REPORT: &str = "no memory left to print the report";
 const STEPS: u64 = 200_000;
 
 #[track_caller]
-fn unharmed(started: Started) -> Ordeal {
+fn unharmed(started: Started) -> Ended {
     let run = started.wait();
     assert_eq!((run.status.code(), &*run.stdout), (Some(7), "the result\n"), "{}: {}", run.status, run.stderr);
     run
 }
 
 #[track_caller]
-fn survives(arguments: &str, variables: &str, cause: &str) -> Ordeal {
+fn survives(arguments: &str, variables: &str, cause: &str) -> Ended {
     let run = unharmed(Started::new(program(PROGRAM), arguments, variables));
     let warnings = run.warnings();
     assert!(matches!(warnings[..], [line] if line.contains(cause)), "`{arguments}`, {variables}: {warnings:?}");
@@ -30,7 +30,7 @@ fn survives(arguments: &str, variables: &str, cause: &str) -> Ordeal {
 
 /// A file that could not grow is still read, and says what it lacks.
 #[track_caller]
-fn check_remains(file: &std::path::Path) {
+fn check_incomplete_file(file: &std::path::Path) {
     let process = &report_json(file)["processes"][0];
     assert_eq!((&process["state"], &process["incomplete"]), (&"exited".into(), &true.into()));
     assert!(process["traced"] == false || process["lost_events"].as_u64() > Some(0));
@@ -57,7 +57,7 @@ fn a_file_limit_too_low_to_start_leaves_no_file() {
 fn a_file_limit_that_is_reached_leaves_a_file_that_says_so() {
     for variables in MODES {
         for limit in [65_536, 250_001] {
-            check_remains(&survives(&format!("file-limit {limit}"), variables, "File too large").file());
+            check_incomplete_file(&survives(&format!("file-limit {limit}"), variables, "File too large").file());
         }
     }
 }
@@ -69,7 +69,7 @@ fn a_file_limit_may_come_in_the_middle_of_a_run() {
             let run = survives(&format!("later-file-limit {limit}"), variables, "File too large");
             // With checkpoints, a file that takes no write at all stays as it was.
             if limit > 0 || !variables.contains("CHECKPOINT") {
-                check_remains(&run.file());
+                check_incomplete_file(&run.file());
             }
         }
     }
@@ -120,7 +120,7 @@ fn under_probe_run_a_program_that_cannot_save_prints_its_own_table() {
     assert_eq!(supervised("no-fault").printed_calls("step"), [STEPS]);
 }
 
-fn with_room(scenario: &str, room: u64, variables: &str) -> Ordeal {
+fn with_room(scenario: &str, room: u64, variables: &str) -> Ended {
     unharmed(Started::new(program(PROGRAM), &format!("{scenario} {room}"), variables))
 }
 
@@ -149,8 +149,8 @@ fn however_little_memory_there_is_at_the_start_the_program_runs_on() {
 
 #[test]
 fn a_report_that_does_not_fit_in_memory_is_left_out_and_the_file_is_whole() {
-    let printed = [0, 16, 48, 64, 80, 128].map(|megabytes| {
-        let run = with_room("tight-exit", megabytes << 20, STATS);
+    let printed = [0, 16, 48, 64, 80, 136].map(|megabytes| {
+        let run = with_room("exit-with-little-memory", megabytes << 20, STATS);
         assert_eq!(probe_tests::profile_of(&run.directory.path().join("probe-runs")).regions().count(), 10_000);
         assert_ne!(run.stderr.contains("name9999"), run.stderr.contains(NO_REPORT));
         run.warnings().is_empty()
@@ -172,7 +172,7 @@ fn mounted_small_disk_fills_up() {
             survives("no-fault", &format!("{variables} PROBE_OUT={}", directory.path().display()), "No space left");
             let files = run_files(directory.path());
             assert_eq!(files.len(), usize::from(has_file));
-            files.iter().for_each(|file| check_remains(file));
+            files.iter().for_each(|file| check_incomplete_file(file));
         }
     }
 }

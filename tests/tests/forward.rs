@@ -299,7 +299,7 @@ fn under_a_budget_only_timed_calls_are_forwarded() {
 
 #[test]
 fn detached_intervals_past_the_limit_are_held_back_and_counted() {
-    let run = run("crowd", "");
+    let run = run("many-intervals", "");
     let held_back = row(&run.json("report"), "Apart")["held_back"].as_u64().unwrap();
     assert_eq!(count(&run, "+Apart") as u64 + held_back, 17_000);
     assert!((616..5000).contains(&held_back), "{held_back}");
@@ -308,7 +308,7 @@ fn detached_intervals_past_the_limit_are_held_back_and_counted() {
 #[test]
 fn panics_misused_guards_and_a_threads_end_balance() {
     let main = "unwound[ Nested[ ] ] early[ late[ ] ] moved[ taker[ after[ ] ] ] task[ ] task[ ]";
-    assert_forwarded(&run("mishaps", ""), &[main, "leaked[ ]"]);
+    assert_forwarded(&run("misuses", ""), &[main, "leaked[ ]"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, run_files, wait_until};
+use probe_tests::child::{Ended, Started, Traced, open_calls, run_files, wait_until};
 use probe_tests::scenario::{STATS, TRACE, label, row, rows};
 use probe_tests::{program, report_json};
 use serde_json::Value;
@@ -15,7 +15,7 @@ const CHECKPOINTS: &str = "PROBE_MODE=trace PROBE_CHECKPOINT=5ms";
 const EVENTS_IN_A_CHUNK: u64 = 32 << 10;
 
 fn start(arguments: &str, variables: &str) -> Started {
-    Started::new(program(env!("CARGO_BIN_EXE_ordeals")), arguments, variables)
+    Started::new(program(env!("CARGO_BIN_EXE_hard_cases")), arguments, variables)
 }
 
 #[test]
@@ -34,10 +34,10 @@ fn every_death_leaves_the_profile_and_the_timeline_up_to_it() {
         assert_eq!(row(&report, "step")["calls"], 20_000);
         let threads = &report["processes"][0]["threads"];
         let open = open_calls(&threads[0]);
-        assert_eq!(open[..2], ["doomed", "last words"]);
+        assert_eq!(open[..2], ["dies", "last words"]);
         assert_eq!(open.len() > 1000, death == "overflow");
         assert_eq!(open_calls(&threads[1]), ["bystander"]);
-        assert!(row(&report, "doomed")["total_ns"].as_u64() > row(&report, "step")["total_ns"].as_u64());
+        assert!(row(&report, "dies")["total_ns"].as_u64() > row(&report, "step")["total_ns"].as_u64());
         let table = run.text("report");
         assert!(table.contains("(killed)") && table.contains("last words"), "{table}");
 
@@ -75,7 +75,7 @@ struct Tally {
 }
 
 /// The program's own count for each worker.
-fn counts(run: &Ordeal) -> Vec<u64> {
+fn counts(run: &Ended) -> Vec<u64> {
     let bytes = std::fs::read(run.directory.path().join("counts")).unwrap();
     let words = bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word));
     words.chain(std::iter::repeat(0)).take(WORKERS).collect()
@@ -105,7 +105,7 @@ fn kill_at_random(kills: u32, variables: &str) -> Tally {
     tally
 }
 
-fn check(run: &Ordeal, own: &[u64], variables: &str) -> u32 {
+fn check(run: &Ended, own: &[u64], variables: &str) -> u32 {
     let report: Value = serde_json::from_str(&run.text("report --json --by thread")).unwrap();
     assert_eq!(report["processes"][0]["state"], "killed");
     let traced = Traced::read(&run.file());

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
-use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, run_files, wait_until};
+use probe_tests::child::{Ended, Started, Traced, open_calls, run_files, wait_until};
 use probe_tests::scenario::{STATS, TRACE, counts, expected, label, row, rows};
 use probe_tests::{plugin, program, report_json};
 use serde_json::Value;
@@ -17,27 +17,27 @@ const DIVERTED: &str = "probe: the program has closed or replaced its stderr, an
 const CHECKPOINTS: &str = "PROBE_MODE=trace PROBE_CHECKPOINT=5ms";
 
 fn start(arguments: &str, variables: &str) -> Started {
-    Started::new(program(env!("CARGO_BIN_EXE_ordeals")), arguments, variables)
+    Started::new(program(env!("CARGO_BIN_EXE_hard_cases")), arguments, variables)
 }
 
-fn run(arguments: &str, variables: &str) -> Ordeal {
+fn run(arguments: &str, variables: &str) -> Ended {
     start(arguments, variables).wait().went_well()
 }
 
 /// `$0` is the program, and `PWD` is set as it is for a user.
-fn script(text: &str, variables: &str) -> Ordeal {
+fn script(text: &str, variables: &str) -> Ended {
     let mut shell = program("sh");
-    shell.args(["-c", text, env!("CARGO_BIN_EXE_ordeals")]);
+    shell.args(["-c", text, env!("CARGO_BIN_EXE_hard_cases")]);
     Started::new(shell, "", variables).wait()
 }
 
 /// The line may have redirections.
-fn from_a_shell(line: &str, variables: &str) -> Ordeal {
+fn from_a_shell(line: &str, variables: &str) -> Ended {
     script(&format!(r#"exec "$0" {line}"#), variables).went_well()
 }
 
-fn with_plugin(scenario: &str, variables: &str) -> Ordeal {
-    let mut host = program(env!("CARGO_BIN_EXE_ordeals"));
+fn with_plugin(scenario: &str, variables: &str) -> Ended {
+    let mut host = program(env!("CARGO_BIN_EXE_hard_cases"));
     host.arg(scenario).arg(plugin());
     Started::new(host, "", variables).wait()
 }
@@ -133,7 +133,7 @@ fn a_closed_or_broken_stderr_harms_neither_the_program_nor_its_file() {
     }
 }
 
-fn contents(ended: &Ordeal, name: &str) -> String {
+fn contents(ended: &Ended, name: &str) -> String {
     fs::read_to_string(ended.directory.path().join(name)).unwrap()
 }
 
@@ -221,7 +221,7 @@ fn a_message_fits_on_a_small_signal_stack() {
 
 #[test]
 fn a_non_blocking_stderr_gets_the_whole_table_or_a_word_that_it_is_cut() {
-    let rows = |ended: &Ordeal| ended.stderr.lines().filter(|line| line.contains(" row000")).count();
+    let rows = |ended: &Ended| ended.stderr.lines().filter(|line| line.contains(" row000")).count();
     assert_eq!(rows(&run("non-blocking-stderr 8000", "PROBE_LEVEL=all")), 8000);
 
     // These are read only after their end. The first table fits in a widened pipe, and the second does not.
@@ -238,7 +238,7 @@ fn a_non_blocking_stderr_gets_the_whole_table_or_a_word_that_it_is_cut() {
 #[test]
 fn a_non_blocking_socket_that_is_not_read_gets_that_word_too() {
     let (ours, theirs) = UnixStream::pair().unwrap();
-    let status = program(env!("CARGO_BIN_EXE_ordeals"))
+    let status = program(env!("CARGO_BIN_EXE_hard_cases"))
         .args(["non-blocking-stderr", "8000"])
         .env("PROBE_LEVEL", "all")
         .stderr(OwnedFd::from(theirs))
@@ -285,7 +285,7 @@ fn two_copies_of_the_runtime_are_one_process() {
     let report = host.report();
     assert_eq!(each(&report["processes"], "state"), ["exited"]);
     assert_eq!(counts(&report), expected([("step", 2), ("in_plugin", 6)]));
-    assert!(host.text("report").starts_with("ordeals: 4 threads"), "{}", host.text("report"));
+    assert!(host.text("report").starts_with("hard_cases: 4 threads"), "{}", host.text("report"));
     let by_thread: Value = serde_json::from_str(&host.text("report --json --by thread")).unwrap();
     let mut on_main: Vec<_> = rows(&by_thread).filter(|row| row["thread"] == "main").map(label).collect();
     on_main.sort();

@@ -2,26 +2,26 @@
 
 use std::os::fd::AsRawFd;
 
-use probe_tests::ordeal::{Ordeal, Started, Traced, open_calls, run_files, wait_until};
+use probe_tests::child::{Ended, Started, Traced, open_calls, run_files, wait_until};
 use probe_tests::scenario::{STATS, TRACE, counts, expected, row};
 use probe_tests::{profile_of, program};
 
 const MOST_MEMORY: u64 = 64_000_000;
 
 fn start(arguments: &str, variables: &str) -> Started {
-    Started::new(program(env!("CARGO_BIN_EXE_ordeals")), arguments, variables)
+    Started::new(program(env!("CARGO_BIN_EXE_hard_cases")), arguments, variables)
 }
 
-fn run(arguments: &str, variables: &str) -> Ordeal {
+fn run(arguments: &str, variables: &str) -> Ended {
     start(arguments, variables).wait()
 }
 
-fn file_bytes(run: &Ordeal) -> u64 {
+fn file_bytes(run: &Ended) -> u64 {
     run.file().metadata().unwrap().len()
 }
 
-/// Checks a run of `crowd` whose trace is not whole: the statistics are exact, and each event is there or counted.
-fn check_crowd(run: &Ordeal, threads: u64, calls: u64) -> Traced {
+/// Checks a run of `many-threads` whose trace is not whole: the statistics are exact, and each event is there or counted.
+fn check_many_threads(run: &Ended, threads: u64, calls: u64) -> Traced {
     let report = run.report();
     assert_eq!(counts(&report), expected([("step", threads * calls), ("member", threads), ("last", 1)]));
     let (traced, lost) = (Traced::read(&run.file()), report["processes"][0]["lost_events"].as_u64().unwrap());
@@ -37,8 +37,8 @@ fn a_ring_keeps_the_latest_events_in_a_bounded_file() {
         [(1, 400_000, 256 << 10), (3, 60_000, 1), (3, 60_000, 64 << 10), (40, 20_000, 128 << 10)]
     {
         let variables = format!("PROBE_MODE=ring PROBE_TRACE_LIMIT={limit}B");
-        let ring = run(&format!("crowd {threads} {calls}"), &variables).went_well();
-        let traced = check_crowd(&ring, threads, calls);
+        let ring = run(&format!("many-threads {threads} {calls}"), &variables).went_well();
+        let traced = check_many_threads(&ring, threads, calls);
         assert_eq!(traced.calls("main", "last"), 1);
         // A chunk for each thread, in segments that double.
         assert!(file_bytes(&ring) <= limit + (threads + 3) * 2 * (80 << 10), "{}", file_bytes(&ring));
@@ -76,9 +76,9 @@ fn a_ring_that_starts_deep_inside_calls_exports_balanced_slices() {
 #[test]
 fn past_the_trace_limit_statistics_go_on_and_lost_events_are_counted() {
     for (limit, how) in [(0, ""), (200_000, ""), (200_000, "PROBE_CHECKPOINT=5ms")] {
-        let limited = run("crowd 3 100000", &format!("{TRACE} PROBE_TRACE_LIMIT={limit} {how}"));
+        let limited = run("many-threads 3 100000", &format!("{TRACE} PROBE_TRACE_LIMIT={limit} {how}"));
         assert!(matches!(limited.warnings()[..], [line] if line.contains("PROBE_TRACE_LIMIT")), "{}", limited.stderr);
-        let traced = check_crowd(&limited, 3, 100_000);
+        let traced = check_many_threads(&limited, 3, 100_000);
         assert!((limit / 8..=limit / 2 + 2).contains(&traced.events), "{}", traced.events);
     }
 }
@@ -87,9 +87,9 @@ fn past_the_trace_limit_statistics_go_on_and_lost_events_are_counted() {
 #[ignore = "writes 4 GiB; tests/long/limits.sh runs it"]
 fn at_full_size_a_ring_and_a_trace_stop_at_their_default_limits() {
     for (mode, calls, limit, warnings) in [("ring", 20_000_000, 64 << 20, 0), ("trace", 1_100_000_000, 4 << 30, 1)] {
-        let full = run(&format!("crowd 1 {calls}"), &format!("PROBE_MODE={mode}"));
+        let full = run(&format!("many-threads 1 {calls}"), &format!("PROBE_MODE={mode}"));
         assert_eq!(full.warnings().len(), warnings, "{}", full.stderr);
-        check_crowd(&full, 1, calls);
+        check_many_threads(&full, 1, calls);
         println!("{mode}: {} bytes", file_bytes(&full));
         assert!(file_bytes(&full).abs_diff(limit) < 1 << 20);
     }
@@ -124,7 +124,7 @@ fn maps_its_file(directory: &str, variables: &str) -> bool {
     let report = probe_tests::report_json(&runs);
     assert_eq!(report["processes"][0]["state"], "killed");
     assert_eq!(row(&report, "step")["calls"], 20_000);
-    assert_eq!(open_calls(&report["processes"][0]["threads"][0]), ["doomed", "last words"]);
+    assert_eq!(open_calls(&report["processes"][0]["threads"][0]), ["dies", "last words"]);
     maps.contains(runs.canonicalize().unwrap().to_str().unwrap())
 }
 
@@ -139,7 +139,7 @@ fn checkpoints_take_the_place_of_the_mapping() {
 fn mounted_network_file_system_gets_checkpoints_unasked() {
     let mount = std::env::var("NETWORK_MOUNT").unwrap();
     assert!(!maps_its_file(&format!("{mount}/killed"), ""));
-    run("crowd 3 50000", &format!("{TRACE} PROBE_OUT={mount}/exited")).went_well();
+    run("many-threads 3 50000", &format!("{TRACE} PROBE_OUT={mount}/exited")).went_well();
     assert_eq!(Traced::read(&run_files(format!("{mount}/exited").as_ref())[0]).calls("", "step"), 150_000);
 }
 
@@ -180,7 +180,7 @@ fn the_lock_of_a_living_recorder_covers_no_data() {
 #[test]
 fn with_checkpoints_an_exit_keeps_everything_and_a_kill_all_up_to_a_flush() {
     let variables = format!("{TRACE} PROBE_CHECKPOINT=3600");
-    let exited = run("crowd 5 30000", &variables).went_well();
+    let exited = run("many-threads 5 30000", &variables).went_well();
     assert_eq!(row(&exited.report(), "step")["calls"], 150_000);
     assert_eq!(Traced::read(&exited.file()).calls("", "step"), 150_000);
 

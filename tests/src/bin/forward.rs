@@ -78,7 +78,7 @@ fn tour() {
     worker.join().unwrap();
 }
 
-fn mishaps() {
+fn misuses() {
     let _ = std::panic::catch_unwind(|| {
         let _guards = (enter("unwound"), Nested.begin());
         std::panic::resume_unwind(Box::new(()));
@@ -181,7 +181,7 @@ fn libraries() {
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "tour" => tour(),
-        "mishaps" => mishaps(),
+        "misuses" => misuses(),
         "controls" => controls(),
         "reset" => reset(),
         "finish" => finish(),
@@ -214,7 +214,7 @@ fn main() {
             let hot = Region::named("hot").register();
             (0..20_000).for_each(|_| drop(hot.enter()));
         }
-        "crowd" => drop((0..17_000).map(|_| Apart.begin_detached()).collect::<Vec<_>>()),
+        "many-intervals" => drop((0..17_000).map(|_| Apart.begin_detached()).collect::<Vec<_>>()),
         other => panic!("no such scenario: {other}"),
     }
 }

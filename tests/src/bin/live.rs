@@ -71,7 +71,7 @@ fn barrier() {
 
 fn deep() {
     start("cycle", |arrived| ping(DEPTH, arrived));
-    start("tangle", |arrived| tangle(DEPTH, arrived));
+    start("irregular", |arrived| irregular(DEPTH, arrived));
     hang();
 }
 
@@ -86,9 +86,9 @@ fn pong(depth: u32, arrived: &Sender<()>) {
 }
 
 /// The parity of the bits gives a sequence in which nothing comes three times running.
-fn tangle(depth: u32, arrived: &Sender<()>) {
+fn irregular(depth: u32, arrived: &Sender<()>) {
     let _call = probe::Region::named(["left", "right"][depth.count_ones() as usize % 2]).register().enter();
-    if depth == 1 { stay(arrived) } else { tangle(depth - 1, arrived) }
+    if depth == 1 { stay(arrived) } else { irregular(depth - 1, arrived) }
 }
 
 /// Prints its own count of the calls of [`round`].

@@ -4,13 +4,13 @@ use super::*;
 
 #[test]
 fn a_saved_report_reads_as_its_run_does_however_it_was_saved() {
-    let desk = Desk::new();
-    desk.record("old", "2", &["1", "100", "größe"]);
-    desk.record("new", "2", &["2", "100", "größe"]);
-    let expected = desk.probe(&["diff", "old", "new", "--json"]).json();
+    let folder = Folder::new();
+    folder.record("old", "2", &["1", "100", "größe"]);
+    folder.record("new", "2", &["2", "100", "größe"]);
+    let expected = folder.probe(&["diff", "old", "new", "--json"]).json();
     assert_eq!(expected["matched"].as_array().unwrap().len(), 6);
 
-    let saved = desk.probe(&["report", "old", "--json", "--tree"]);
+    let saved = folder.probe(&["report", "old", "--json", "--tree"]);
     let mut extended = saved.json();
     extended["later"] = json!({ "regions": 1 });
     extended["repeats"][0]["regions"][0]["later"] = json!([null]);
@@ -24,16 +24,16 @@ fn a_saved_report_reads_as_its_run_does_however_it_was_saved() {
         saved.out.replace("\"calls\": 1,", "\"calls\": 1.0e0,").into(),
     ];
     for bytes in variants {
-        desk.write("baseline", bytes);
-        assert_eq!(desk.probe(&["diff", "baseline", "new", "--json"]).json(), expected);
+        folder.write("baseline", bytes);
+        assert_eq!(folder.probe(&["diff", "baseline", "new", "--json"]).json(), expected);
     }
 }
 
 #[test]
 fn any_other_file_gets_its_cause() {
-    let desk = Desk::new();
-    desk.record("run", "1", &["1", "100"]);
-    let printed = |arguments: &[&str]| desk.probe(arguments).out;
+    let folder = Folder::new();
+    folder.record("run", "1", &["1", "100"]);
+    let printed = |arguments: &[&str]| folder.probe(arguments).out;
     let report = printed(&["report", "run", "--json"]);
     let with_row = |row: &str| format!(r#"{{"schema": 1, "regions": [{row}]}}"#);
     let cases = [
@@ -55,19 +55,19 @@ fn any_other_file_gets_its_cause() {
         (with_row(r#"{"name": "a", "path": "a", "calls": "many"}"#), "regions[0].calls: invalid type"),
     ];
     for (text, cause) in cases {
-        desk.write("bad.json", text);
+        folder.write("bad.json", text);
         for sides in [["diff", "bad.json", "run"], ["diff", "run", "bad.json"]] {
-            let outcome = desk.probe(&sides);
+            let outcome = folder.probe(&sides);
             outcome.assert_refused(cause);
             outcome.assert_refused("probe: bad.json: ");
         }
     }
-    let file = fs::read_dir(desk.0.path().join("run")).unwrap().next().unwrap().unwrap().path();
-    desk.write("cut", &fs::read(file).unwrap()[..100]);
-    desk.probe(&["diff", "cut", "run"]).assert_refused("cut: the run file is damaged");
-    desk.probe(&["diff", "missing.json", "run"]).assert_refused("missing.json: No such file");
-    desk.probe(&["diff", ".", "run"]).assert_refused("has no run files");
+    let file = fs::read_dir(folder.0.path().join("run")).unwrap().next().unwrap().unwrap().path();
+    folder.write("cut", &fs::read(file).unwrap()[..100]);
+    folder.probe(&["diff", "cut", "run"]).assert_refused("cut: the run file is damaged");
+    folder.probe(&["diff", "missing.json", "run"]).assert_refused("missing.json: No such file");
+    folder.probe(&["diff", ".", "run"]).assert_refused("has no run files");
     for threshold in ["-5%", "nan", "five", ""] {
-        desk.probe(&["diff", "run", "run", "--fail-above", threshold]).assert_refused("expected a percentage");
+        folder.probe(&["diff", "run", "run", "--fail-above", threshold]).assert_refused("expected a percentage");
     }
 }

@@ -25,8 +25,8 @@ fn a_regression_is_both_significant_and_above_the_threshold() {
         ("fast", STEADY.map(|mean| mean / 2)),
         ("same", STEADY),
     ]);
-    let desk = Desk::new();
-    let gated = desk.diff(&old, &new, &["--fail-above", "5%", "--json"]);
+    let folder = Folder::new();
+    let gated = folder.diff(&old, &new, &["--fail-above", "5%", "--json"]);
     let json = gated.json();
     assert_eq!((gated.status, &json["regressions"]), (1, &json!(2)));
     assert_eq!(column(&json, "matched", "name"), json!(["slow", "disturbed", "slight", "fast", "noisy", "same"]));
@@ -36,18 +36,18 @@ fn a_regression_is_both_significant_and_above_the_threshold() {
     );
     assert_eq!(column(&json, "matched", "change_percent"), json!([20.0, 19.0, 4.0, -50.0, 20.0, 0.0]));
 
-    let text = desk.diff(&old, &new, &[]);
+    let text = folder.diff(&old, &new, &[]);
     assert_eq!(text.status, 0);
     assert!(text.out.contains("1.00 µs  1.20 µs  +20.0%   ±0.8%  <0.001  slower     slow\n"), "{}", text.out);
     assert!(text.out.ends_with("6 regions: 3 slower, 1 faster, 1 uncertain, 1 unchanged.\n"), "{}", text.out);
 
-    let noisy = desk.diff(&old, &repeated(&[("noisy", [700, 1900, 1200, 950, 1500])]), &GATE);
+    let noisy = folder.diff(&old, &repeated(&[("noisy", [700, 1900, 1200, 950, 1500])]), &GATE);
     assert!(noisy.status == 0 && noisy.out.contains("No rise above 5% stands out from the noise."), "{}", noisy.out);
 }
 
 #[test]
 fn noise_in_many_regions_seldom_fails_even_with_no_threshold() {
-    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(8));
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(8));
     let names: Vec<_> = (0..100).map(|number| format!("region {number}")).collect();
     let mut side = || {
         repeated(&Vec::from_iter(
@@ -55,21 +55,21 @@ fn noise_in_many_regions_seldom_fails_even_with_no_threshold() {
         ))
     };
     // Without the correction nearly every one would fail.
-    let failures: i32 = (0..20).map(|_| desk.diff(&side(), &side(), &["--fail-above=0"]).status).sum();
+    let failures: i32 = (0..20).map(|_| folder.diff(&side(), &side(), &["--fail-above=0"]).status).sum();
     assert!(failures <= 2, "{failures}");
 }
 
 #[test]
 fn without_repeats_the_threshold_alone_decides_and_every_form_says_so() {
-    let (desk, old) = (Desk::new(), single(&[row("a", "a", 1000)]));
+    let (folder, old) = (Folder::new(), single(&[row("a", "a", 1000)]));
     for (new_ns, status) in [(1050, 0), (1051, 1), (500, 0)] {
         for form in ["--full", "--json", "--markdown"] {
-            let outcome = desk.diff(&old, &single(&[row("a", "a", new_ns)]), &["--fail-above", " 5 % ", form]);
+            let outcome = folder.diff(&old, &single(&[row("a", "a", new_ns)]), &["--fail-above", " 5 % ", form]);
             assert_eq!(outcome.status, status);
             assert!(outcome.out.contains("cannot tell a change from noise, and the threshold alone decides"));
         }
     }
-    let mixed = desk.diff(&old, &repeated(&[("a", SLOWER)]), &GATE);
+    let mixed = folder.diff(&old, &repeated(&[("a", SLOWER)]), &GATE);
     assert!(mixed.status == 1 && mixed.out.contains("The old run has no repeats"), "{}", mixed.out);
 }
 
@@ -78,15 +78,16 @@ fn each_metric_reads_its_own_figure() {
     let old = json!({ "name": "a", "path": "a", "calls": 3, "open_calls": 1, "total_ns": 100, "self_ns": 60, "p99_ns": 40, "allocs": 0 });
     let mut new = old.clone();
     new["allocs"] = json!(1);
-    let (desk, old, new) = (Desk::new(), single(&[old]), single(&[new]));
+    let (folder, old, new) = (Folder::new(), single(&[old]), single(&[new]));
     for (metric, value) in
         [("mean", 25.0), ("total", 100.0), ("self", 60.0), ("P99", 40.0), ("calls", 3.0), ("allocs", 0.0)]
     {
-        let outcome = desk.diff(&old, &new, &["--metric", metric, "--json", "--fail-above=1000"]);
+        let outcome = folder.diff(&old, &new, &["--metric", metric, "--json", "--fail-above=1000"]);
         assert_eq!(outcome.json()["matched"][0]["old"], value);
         assert_eq!(outcome.status, i32::from(metric == "allocs"));
     }
-    desk.diff(&old, &single(&[row("a", "a", 1)]), &["--metric=allocs"])
+    folder
+        .diff(&old, &single(&[row("a", "a", 1)]), &["--metric=allocs"])
         .assert_refused("new.json: allocations were not");
 }
 
@@ -97,15 +98,17 @@ fn regions_match_by_name_and_then_by_a_path_that_is_unique() {
     let [a, b, c] = both;
     let old = side([a, b, c, ("fn m::at<f32>()", "m::at"), ("fn m::step()", "m::step"), ("halo", "m::halo")]);
     let new = side([a, b, c, ("fn m::at<f64>()", "m::at"), ("fn m::step(dt: f64)", "m::step"), ("halo", "n::halo")]);
-    let desk = Desk::new();
-    let json = desk.diff(&old, &new, &["--json"]).json();
+    let folder = Folder::new();
+    let json = folder.diff(&old, &new, &["--json"]).json();
     assert_eq!(column(&json, "matched", "old_path"), json!(["m::a::io", "m::at", "m::b::io", "m::halo", "m::step"]));
     assert_eq!(column(&json, "matched", "path"), json!(["m::a::io", "m::at", "m::b::io", "n::halo", "m::step"]));
     assert_eq!(column(&json, "removed", "name"), json!(["fn m::at<f32>()"]));
     assert_eq!(column(&json, "added", "name"), json!(["fn m::at<f64>()"]));
-    let text = desk.diff(&old, &new, &[]).out;
+    let text = folder.diff(&old, &new, &[]).out;
     assert!(["step (new signature)\n", "at<f32>\n", "at<f64>\n"].iter().all(|it| text.contains(it)), "{text}");
-    desk.diff(&old, &single(&[row("x", "x", 1)]), &[]).assert_refused("no region of old.json has the name or the path");
+    folder
+        .diff(&old, &single(&[row("x", "x", 1)]), &[])
+        .assert_refused("no region of old.json has the name or the path");
 }
 
 #[test]
@@ -114,9 +117,9 @@ fn names_and_metadata_stay_text() {
         ["</script>", "<img src=x onerror=alert(1)>", "a|b", r"a\|b\", "`a`", "[a](b) *c* &amp; @d", "<_a_ ~b~"];
     let mut report = single(&names.map(|name| row(name, name, 1)));
     report["processes"] = json!([{ "metadata": { "|<b>": "one\n\n# two\u{1b}[2J" } }]);
-    let desk = Desk::new();
+    let folder = Folder::new();
     let (mut cells, mut cell) = (Vec::new(), String::new());
-    for event in Parser::new_ext(&desk.diff(&report, &report, &["--markdown"]).out, Options::all()) {
+    for event in Parser::new_ext(&folder.diff(&report, &report, &["--markdown"]).out, Options::all()) {
         match event {
             Event::Start(Tag::TableCell) => cell.clear(),
             Event::Text(text) | Event::Code(text) => cell += &text,
@@ -129,7 +132,7 @@ fn names_and_metadata_stay_text() {
         assert!(cells.iter().any(|cell| cell == text), "{text} is not in {cells:?}");
     }
     for form in ["--full", "--json"] {
-        let outcome = desk.diff(&report, &report, &[form]);
+        let outcome = folder.diff(&report, &report, &[form]);
         assert!(outcome.out.contains("# two") && !outcome.out.contains('\u{1b}'), "{}", outcome.out);
     }
 }
@@ -138,12 +141,12 @@ fn names_and_metadata_stay_text() {
 fn a_large_diff_fits_a_comment_and_fails_even_if_nobody_reads_it() {
     let side =
         |mean_ns| single(&Vec::from_iter((0..5000).map(|at| row(&format!("region {at}"), &at.to_string(), mean_ns))));
-    let desk = Desk::new();
-    let markdown = desk.diff(&side(10), &side(20), &["--markdown", "--fail-above=5"]).out;
+    let folder = Folder::new();
+    let markdown = folder.diff(&side(10), &side(20), &["--markdown", "--fail-above=5"]).out;
     assert!(markdown.starts_with("**5,000 regressions above 5%.") && markdown.len() < 65_536);
     assert!(markdown.contains(" more; `--json` has all."));
 
     let status =
-        desk.command(&["diff", "old.json", "new.json", "--fail-above=5"]).stdout(closed_pipe()).status().unwrap();
+        folder.command(&["diff", "old.json", "new.json", "--fail-above=5"]).stdout(closed_pipe()).status().unwrap();
     assert_eq!(status.code(), Some(1));
 }

@@ -6,7 +6,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from workshop import EXAMPLES, ROOT, Workshop
+from build_folder import EXAMPLES, ROOT, BuildFolder
 
 HERE = Path(__file__).resolve().parent
 BUILT = Path(os.environ["BUILT"])
@@ -21,7 +21,7 @@ def calls(report):
     return {row["name"]: row["calls"] for row in report["regions"]}
 
 
-class Building(Workshop):
+class Building(BuildFolder):
     def report(self, program, hook="1"):
         self.output = self.call(program, DR_HOOK=hook, PROBE_OUT="runs")
         self.assertEqual(len(list((self.directory / "runs").iterdir())), 1, "one runtime writes one file")

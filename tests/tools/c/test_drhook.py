@@ -6,7 +6,7 @@ import signal
 import subprocess
 import unittest
 
-from workshop import EXAMPLES, Workshop
+from build_folder import EXAMPLES, BuildFolder
 
 ROW = re.compile(r"^ +\d+(?: +[-\d.]+){4} +(\d+)(?: +[-\d.]+){2} +\*?(.+)@(\d+)(.*)\n(?: +\(([\d,]+);)?", re.MULTILINE)
 # Fiat gives a recursive routine a negative self time, and by default drops a row whose share is below -10%.
@@ -28,7 +28,7 @@ int roctxRangePop(void) { return 0; }
 """
 
 
-class BesideFiat(Workshop):
+class BesideFiat(BuildFolder):
     def build_with_fiat(self, source):
         compiler = ["cc"] if source.suffix == ".c" else ["gfortran", "-fopenmp"]
         self.call(*compiler, source, *os.environ["FIAT_FLAGS"].split(), "-o", "with-fiat")

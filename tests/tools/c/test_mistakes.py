@@ -9,14 +9,14 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from workshop import Workshop
+from build_folder import BuildFolder
 
 HERE = Path(__file__).resolve().parent
 JUMP_DOUBTS = "In doubt: the times of `fail`; the self time of `retry`; whether it really called `tidy`."
 KEYS = "name", "cause", "calls", "noticed_in", "callers_in_doubt", "callees_in_doubt", "language"
 
 
-class Mistakes(Workshop):
+class Mistakes(BuildFolder):
     def check(self, source, expected, phrases, ending=""):
         environment = os.environ | {"PROBE_OUT": "runs", "PROBE_REPORT": "tree"}
         command = [self.build(HERE / source), ending]

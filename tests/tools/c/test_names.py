@@ -7,7 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from workshop import WARNINGS, Workshop
+from build_folder import WARNINGS, BuildFolder
 
 HERE = Path(__file__).resolve().parent
 MACROS = [
@@ -37,7 +37,7 @@ void stage(const char *argument, const char *const const_argument, int step) {{ 
 """
 
 
-class Names(Workshop):
+class Names(BuildFolder):
     def errors(self, compiler, language, statement):
         flags = shlex.split(self.call("pkg-config", "--cflags", "probe"))
         command = [compiler, "-x", language, "-fsyntax-only", *flags, "-"]

@@ -9,7 +9,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from workshop import Workshop
+from build_folder import BuildFolder
 
 HERE = Path(__file__).resolve().parent
 COUNTERS = ["stops", "runs", "resets"]
@@ -26,7 +26,7 @@ def expected_totals(counter):
     return {"main": 90 + 2 * sleep, "work": 64, "nap": 9 + sleep, "straddle": 16}
 
 
-class Sleep(Workshop):
+class Sleep(BuildFolder):
     def setUp(self):
         super().setUp()
         self.program = self.build(HERE / "sleeper.c")

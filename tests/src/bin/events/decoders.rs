@@ -9,8 +9,8 @@ use probe::{Event, region};
 
 #[derive(Event)]
 #[event(decode = misbehave)]
-struct Unruly {
-    habit: &'static str,
+struct Faulty {
+    fault: &'static str,
 }
 
 thread_local! {
@@ -18,24 +18,24 @@ thread_local! {
 }
 
 #[region]
-fn misbehave(&Unruly { habit }: &Unruly) -> String {
-    match habit {
+fn misbehave(&Faulty { fault }: &Faulty) -> String {
+    match fault {
         "panic" => panic!("this decoder is broken"),
-        "emit" => Unruly { habit }.emit(),
+        "emit" => Faulty { fault }.emit(),
         "flush" => probe::flush(),
         "snapshot" => return format!("{} rows", probe::snapshot().events().len()),
         "local" => return PREFIX.with_borrow(|prefix| format!("{prefix} local")),
         "huge" => return "é".repeat(3 << 20),
         _ => {}
     }
-    format!("did {habit}")
+    format!("did {fault}")
 }
 
-/// Each habit meets a flush, and then the exit.
-pub fn unruly() {
+/// Each fault meets a flush, and then the exit.
+pub fn faulty() {
     PREFIX.set("thread".to_owned());
     let emit =
-        || ["panic", "emit", "flush", "snapshot", "local", "huge", "nothing"].map(|habit| Unruly { habit }.emit());
+        || ["panic", "emit", "flush", "snapshot", "local", "huge", "nothing"].map(|fault| Faulty { fault }.emit());
     emit();
     probe::flush();
     emit();

@@ -15,7 +15,7 @@ fn main() {
         "not-finite" => tour::not_finite(),
         "too-large" => tour::too_large(),
         "random" => random::record(arguments[1].parse().unwrap()),
-        "unruly" => decoders::unruly(),
+        "faulty" => decoders::faulty(),
         "flushes" => decoders::flushes(),
         "hang" => decoders::hang(),
         other => panic!("no such scenario: {other}"),

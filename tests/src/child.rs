@@ -1,4 +1,4 @@
-//! Runs of the program `ordeals`, which may end badly, and what is left of them.
+//! Runs of the program `hard_cases`, which may end badly, and what is left of them.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -27,7 +27,7 @@ pub struct Started {
 }
 
 /// A scenario that has ended.
-pub struct Ordeal {
+pub struct Ended {
     /// Its working directory.
     pub directory: TempDir,
     /// How it ended.
@@ -72,13 +72,13 @@ impl Started {
     }
 
     /// Sends SIGKILL, and waits.
-    pub fn kill(mut self) -> Ordeal {
+    pub fn kill(mut self) -> Ended {
         self.child.kill().unwrap();
         self.wait()
     }
 
     /// Waits for it, and for any forks that share its output.
-    pub fn wait(self) -> Ordeal {
+    pub fn wait(self) -> Ended {
         let Self { mut child, directory, streams } = self;
         let readers = streams.map(|stream| std::thread::spawn(|| io::read_to_string(stream).unwrap()));
         let start = Instant::now();
@@ -88,11 +88,11 @@ impl Started {
             panic!("the program hangs");
         }
         let [stdout, stderr] = readers.map(|reader| reader.join().unwrap());
-        Ordeal { directory, status: child.wait().unwrap(), stdout, stderr }
+        Ended { directory, status: child.wait().unwrap(), stdout, stderr }
     }
 }
 
-impl Ordeal {
+impl Ended {
     /// Checks that it ended with status 0, and that the recorder did not warn.
     #[track_caller]
     pub fn went_well(self) -> Self {

@@ -100,7 +100,7 @@ fn orphan() {
         die();
     }
     fs::write("forked", "").unwrap();
-    probe_tests::ordeal::wait_until(|| fs::exists("leave").unwrap());
+    probe_tests::child::wait_until(|| fs::exists("leave").unwrap());
 }
 
 /// The child has no thread that calls `exit`: it is to end with its last one.

@@ -14,18 +14,18 @@ use crate::{argument, die, step, steps};
 
 pub fn scenario(name: &str) -> Option<fn()> {
     Some(match name {
-        "sigkill" => || doomed(|| die()),
-        "abort" => || doomed(|| std::process::abort()),
-        "segfault" => || doomed(write_to_nowhere),
-        "overflow" => || doomed(bottomless),
-        "hang" => || doomed(hang),
+        "sigkill" => || dies(|| die()),
+        "abort" => || dies(|| std::process::abort()),
+        "segfault" => || dies(write_to_nowhere),
+        "overflow" => || dies(overflow_stack),
+        "hang" => || dies(hang),
         "counted" => counted,
         _ => return None,
     })
 }
 
 #[region]
-fn doomed(end: fn()) {
+fn dies(end: fn()) {
     let (arrived, arrival) = mpsc::channel();
     thread::spawn(move || {
         probe::scope!("bystander");
@@ -44,9 +44,9 @@ fn write_to_nowhere() {
 }
 
 #[region]
-fn bottomless() {
+fn overflow_stack() {
     black_box([0u8; 512]);
-    black_box(bottomless as fn())();
+    black_box(overflow_stack as fn())();
 }
 
 fn hang() {

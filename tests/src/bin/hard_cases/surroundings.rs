@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{env, fs};
 
 use probe::Region;
-use probe_tests::ordeal::wait_until;
+use probe_tests::child::wait_until;
 
 use crate::processes::{close, fork, in_child};
 use crate::{argument, step};

@@ -13,7 +13,7 @@ pub fn scenario(name: &str) -> Option<fn()> {
         "calls" => || measured(|| steps(argument(2))),
         "short-threads" => || measured(short_threads),
         "recursion" => || measured(|| on_a_large_stack(|| descend(argument(2), argument(3)))),
-        "crowd" => crowd,
+        "many-threads" => many_threads,
         "too-deep" => too_deep,
         "pairs" => pairs,
         "names" => || (0..argument::<u32>(2)).for_each(|number| drop(named(number).enter())),
@@ -50,7 +50,7 @@ fn descend(depth: u64, calls_at_bottom: u64) {
 }
 
 /// Threads that are all there at once, each with a call around its steps, and then one last call on `main`.
-fn crowd() {
+fn many_threads() {
     let (threads, calls) = (argument(2), argument(3));
     let all = Barrier::new(threads);
     let member = || {

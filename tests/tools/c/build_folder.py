@@ -12,7 +12,7 @@ EXAMPLES = ROOT / "examples"
 WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Werror"]
 
 
-class Workshop(unittest.TestCase):
+class BuildFolder(unittest.TestCase):
     def setUp(self) -> None:
         directory = tempfile.TemporaryDirectory()
         self.addCleanup(directory.cleanup)

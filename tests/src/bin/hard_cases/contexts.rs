@@ -10,7 +10,7 @@ use std::sync::{Barrier, mpsc};
 use std::{fs, ptr, thread};
 
 use probe::{Region, region};
-use probe_tests::ordeal::{run_files, wait_until};
+use probe_tests::child::{run_files, wait_until};
 
 use crate::processes::{childs_work, fork, in_child, reap};
 use crate::{argument, step, steps};
@@ -46,7 +46,7 @@ fn handle_signals(handler: extern "C" fn(c_int)) {
 }
 
 /// Sends this thread one signal after another while it does `work`.
-fn under_fire(handler: extern "C" fn(c_int), work: impl FnOnce()) {
+fn while_signalled(handler: extern "C" fn(c_int), work: impl FnOnce()) {
     // SAFETY: the call takes no arguments.
     let (target, done) = (unsafe { libc::pthread_self() }, AtomicBool::new(false));
     handle_signals(handler);
@@ -66,7 +66,7 @@ fn under_fire(handler: extern "C" fn(c_int), work: impl FnOnce()) {
 /// Prints how many signals it handled, and how many steps it took meanwhile on plain and on cold paths.
 fn signal_storm() {
     let mut taken = 0;
-    under_fire(handler, || {
+    while_signalled(handler, || {
         while HANDLED.load(SeqCst) < 2000 {
             drop(Region::named(format!("name{}", taken % 3000)).register().enter());
             steps(10);
@@ -86,7 +86,7 @@ fn fork_in_handler() {
         }
     }
     steps(1000);
-    under_fire(forking, || {
+    while_signalled(forking, || {
         while HANDLED.load(SeqCst) < FORKS && !IS_CHILD.load(SeqCst) {
             steps(100);
         }
@@ -99,7 +99,7 @@ fn fork_in_handler() {
 
 /// The first probe is in a handler, which has most likely interrupted `malloc` under its lock.
 fn signal_in_malloc() {
-    under_fire(handler, || {
+    while_signalled(handler, || {
         while HANDLED.load(SeqCst) == 0 {
             // SAFETY: the call takes the allocator's locks, and keeps them for a while.
             unsafe { libc::malloc_trim(0) };

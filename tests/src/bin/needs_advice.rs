@@ -1,4 +1,4 @@
-//! A program with the ailments that its arguments name, for advice to find.
+//! A program with the problems that its arguments name, for advice to find.
 
 use std::hint::black_box;
 use std::pin::pin;
@@ -15,7 +15,7 @@ fn sleep(milliseconds: u64) {
 }
 
 /// Short calls, spread over regions of these names.
-fn chatter(names: &[String]) {
+fn short_calls(names: &[String]) {
     let regions: Vec<_> = names.iter().map(|name| Region::named(name).level(1).register()).collect();
     for region in regions.iter().cycle().take(MANY_CALLS) {
         drop(black_box(region.enter()));
@@ -88,10 +88,10 @@ fn leak() {
 
 #[region]
 fn main() {
-    for ailment in env::args().skip(1) {
-        match ailment.as_str() {
-            "chatter" => chatter(&["it's $(a), b\n".to_owned()]),
-            "babble" => chatter(&Vec::from_iter((0..10).map(|number| format!("short {number}")))),
+    for problem in env::args().skip(1) {
+        match problem.as_str() {
+            "short calls" => short_calls(&["it's $(a), b\n".to_owned()]),
+            "spread calls" => short_calls(&Vec::from_iter((0..10).map(|number| format!("short {number}")))),
             "solve" => solve(),
             "block" => poll_each([30, 30]),
             "block once" => poll_each([120].into_iter().chain([0; 100])),

@@ -5,7 +5,7 @@ use std::sync::Barrier;
 use std::{fs, io, thread};
 
 use probe::Region;
-use probe_tests::ordeal::run_files;
+use probe_tests::child::run_files;
 
 use crate::{argument, limit, memory, steps};
 
@@ -22,9 +22,9 @@ pub fn scenario(name: &str) -> Option<fn()> {
             || work(|| {}, || _ = fs::copy("/proc/version", &run_files("probe-runs".as_ref())[0]).unwrap())
         }
         "disk-fills" => || work(|| {}, fill_disk),
-        "memory-limit" => || hungry(0),
-        "later-memory-limit" => || hungry(1000),
-        "tight-exit" => tight_exit,
+        "memory-limit" => || exhaust_memory(0),
+        "later-memory-limit" => || exhaust_memory(1000),
+        "exit-with-little-memory" => exit_with_little_memory,
         _ => return None,
     })
 }
@@ -69,7 +69,7 @@ fn read_only() {
 }
 
 /// Leaves itself only so much address space, and then nests calls until the recorder has used that up.
-fn hungry(steps_before: u64) {
+fn exhaust_memory(steps_before: u64) {
     let mut guards = Vec::with_capacity(400_000);
     print!("");
     steps(steps_before);
@@ -82,7 +82,7 @@ fn hungry(steps_before: u64) {
 }
 
 /// Leaves only so much address space for a report of 10,000 regions.
-fn tight_exit() {
+fn exit_with_little_memory() {
     (0..10_000).for_each(|number| drop(Region::named(format!("name{number}")).register().enter()));
     print!("");
     limit(libc::RLIMIT_AS as _, memory("VmSize") + argument::<u64>(2));
