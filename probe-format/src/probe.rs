@@ -9,6 +9,7 @@ const MAX_TEXT_BYTES: usize = 32 << 10;
 
 /// The sorts of probes. The numbers are those of the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[repr(u8)]
 pub enum Kind {
     /// A region that is a function.
@@ -101,6 +102,7 @@ impl Language {
 
 /// A region, event, phase or counter, as one process defined it.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Probe {
     /// Its sort.
     pub kind: Kind,
@@ -119,12 +121,14 @@ pub struct Probe {
     /// A counter's doc comment.
     pub description: String,
     /// The id of the generic function that this is an instantiation of, or of the enum that this is a phase of.
+    #[cfg_attr(feature = "serde", serde(skip))]
     pub origin: Option<u32>,
     /// For a phase, the path of its enum. Otherwise empty.
     pub group: String,
     /// Whether the program came to it, even if it was off.
     pub reached: bool,
     /// An event's fields and outcomes.
+    #[cfg_attr(feature = "serde", serde(skip))]
     pub schema: Schema,
 }
 

@@ -67,6 +67,7 @@ impl Liveness {
 
 /// What the recorder could not record as asked.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shortfalls {
     /// Trace events that are not in the file.
     pub lost_events: u64,

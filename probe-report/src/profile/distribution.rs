@@ -10,6 +10,7 @@ const SIGNIFICANT_BITS: u32 = 7;
 
 /// How many calls took how long.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct Distribution(pub(super) Vec<(u64, u64)>);
 
 impl Distribution {

@@ -1,6 +1,7 @@
 //! Sums threads into a lane. Every sum saturates, because a damaged file may hold any number.
 
-mod transfer;
+#[cfg(feature = "reduction")]
+pub(super) mod transfer;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -29,6 +30,7 @@ impl Source<'_> {
 
 /// What is compared between ranks, by the key of its row.
 #[derive(PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Figure {
     /// Of a region, a phase or a counter.
     Row(usize),

@@ -1,5 +1,8 @@
 //! Adds processes to a profile one at a time, so that thousands need not be in memory together.
 
+#[cfg(feature = "reduction")]
+pub(super) mod transfer;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -9,7 +12,6 @@ use probe_format::{Kind, Probe};
 use super::lane::{LaneSums, Source};
 use super::members::Members;
 use super::misuse::Misuses;
-use super::wire::Wire;
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
 use crate::Process;
 use crate::process::Thread;
@@ -119,25 +121,6 @@ impl Merger {
 
     pub(super) fn whole(&mut self) -> &mut LaneSums {
         self.lanes.of(Owner::All)
-    }
-
-    /// Writes the catalog and the unsplit sums, for [`Self::absorb`] on another rank.
-    pub(super) fn put(mut self, out: &mut Vec<u8>) {
-        let probes = self.catalog.iter().enumerate().map(|(index, listed)| {
-            let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
-            (probe, self.instantiated.contains(&index))
-        });
-        probes.collect::<Vec<_>>().put(out);
-        std::mem::take(self.whole()).into_parcel().put(out);
-        self.misuses.put(out);
-    }
-
-    pub(super) fn absorb(&mut self, bytes: &mut &[u8]) -> Option<()> {
-        let (probes, (parcel, misuses)): (Vec<(_, bool)>, _) = Wire::take(bytes)?;
-        let indices: Vec<_> = probes.iter().map(|(probe, _)| self.list(probe)).collect();
-        self.instantiated.extend(indices.iter().zip(&probes).filter(|(_, probe)| probe.1).map(|(index, _)| index));
-        self.misuses.absorb(misuses, &indices);
-        self.lanes.of(Owner::All).absorb(parcel, &indices, &self.catalog)
     }
 
     /// The profile of all that was added.

@@ -1,5 +1,8 @@
 //! The regions whose calls were not ended in order, and the rows that this puts in doubt.
 
+#[cfg(feature = "reduction")]
+pub(super) mod transfer;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -8,11 +11,11 @@ use probe_format::{Kind, Language, Probe};
 
 use super::Listed;
 use super::lane::Source;
-use super::wire::{Wire, wire_struct};
 use crate::process::{Misused, Thread};
 
 /// How a call was misused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub enum Cause {
     /// It was open when a call around it ended.
     OutlivedCaller,
@@ -28,7 +31,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(super) const ALL: [Self; 5] =
+    const ALL: [Self; 5] =
         [Self::OutlivedCaller, Self::OutlivedThread, Self::EndedInCallee, Self::EndedElsewhere, Self::OpenRepeatedly];
 
     /// The word for it in JSON.
@@ -68,12 +71,10 @@ struct Sums {
     callers: BTreeSet<usize>,
     callees: BTreeSet<usize>,
 }
-wire_struct!(Sums: calls, noticed_in, callers, callees);
 
 /// By the misused probe's index in the catalog, and the cause.
 #[derive(Default)]
 pub(super) struct Misuses(BTreeMap<(Option<usize>, Cause), Sums>);
-wire_struct!(Misuses: 0);
 
 impl Misuses {
     pub fn add(&mut self, source: &Source) {
@@ -149,17 +150,6 @@ impl Misuses {
                     self.count(caller, cause, 0).callees.extend(own);
                 }
             }
-        }
-    }
-
-    /// Takes in another rank's. `indices` has the place in this catalog of each of its probes.
-    pub fn absorb(&mut self, other: Self, indices: &[usize]) {
-        let ours = |theirs: usize| indices.get(theirs).copied();
-        for ((probe, cause), more) in other.0 {
-            let sums = self.count(probe.and_then(ours), cause, more.calls);
-            sums.noticed_in.extend(more.noticed_in.into_iter().filter_map(ours));
-            sums.callers.extend(more.callers.into_iter().filter_map(ours));
-            sums.callees.extend(more.callees.into_iter().filter_map(ours));
         }
     }
 

@@ -9,10 +9,10 @@ mod members;
 mod merge;
 mod misuse;
 mod ranks;
+#[cfg(feature = "reduction")]
 mod reduction;
 mod rows;
 mod spread;
-mod wire;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,6 +21,7 @@ pub use distribution::Distribution;
 pub use merge::Merger;
 pub use misuse::{Cause, Misuse};
 pub use ranks::{Origin, RankSet, Ranks};
+#[cfg(feature = "reduction")]
 pub use reduction::Reduction;
 pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
 pub use spread::Spread;

@@ -7,6 +7,7 @@ use super::Summary;
 
 /// Ranks, as ranges in order with gaps between them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct RankSet(pub(super) Vec<RangeInclusive<u32>>);
 
 impl RankSet {
@@ -47,7 +48,7 @@ pub enum Origin {
     Files,
     /// One process, which knows nothing of the others.
     OneProcess,
-    /// A [`super::Reduction`].
+    /// The messages of a reduction.
     Reduction,
 }
 

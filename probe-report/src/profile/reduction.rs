@@ -1,10 +1,14 @@
 //! Merges ranks that share no files: each takes in its children's sums, and hands its own to its parent.
 //!
-//! What one rank holds grows with the number of distinct rows, and not with the number of ranks.
+//! What one rank holds grows with the number of distinct rows, and not with the number of ranks. Both ends run the
+//! same release, so the encoding of a message is no contract.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
-use super::wire::{Wire, wire_struct};
+use probe_format::layout::VERSION;
+use serde::{Deserialize, Serialize};
+
 use super::{Merger, Origin, Profile, RankSet, Ranks, Split, Summary, ThreadSummary};
 use crate::Process;
 use crate::process::{Liveness, Shortfalls, State};
@@ -15,12 +19,12 @@ const MOST_VARIANTS: usize = 3;
 /// The sums of some ranks.
 pub struct Reduction {
     merger: Merger,
-    roll: Roll,
+    processes: Processes,
 }
 
 /// What is kept of their processes.
-#[derive(Default)]
-struct Roll {
+#[derive(Default, Serialize, Deserialize)]
+struct Processes {
     present: RankSet,
     programs: BTreeSet<String>,
     metadata: BTreeMap<String, BTreeSet<String>>,
@@ -29,7 +33,6 @@ struct Roll {
     flags: u64,
     shortfalls: Shortfalls,
 }
-wire_struct!(Roll: present, programs, metadata, threads, wall_ns, flags, shortfalls);
 
 impl Reduction {
     /// Starts from a rank's own process, if that recorded anything.
@@ -37,37 +40,36 @@ impl Reduction {
         let mut merger = Merger::new(Split::Whole);
         own.inspect(|process| merger.add(process));
         merger.whole().turn_to(None);
-        Self { merger, roll: own.map(Roll::of).unwrap_or_default() }
+        Self { merger, processes: own.map(Processes::of).unwrap_or_default() }
     }
 
     /// The message for its parent.
     pub fn into_message(self) -> Vec<u8> {
-        let mut message = Vec::new();
-        probe_format::layout::VERSION.put(&mut message);
-        self.roll.put(&mut message);
-        self.merger.put(&mut message);
-        message
+        // Only a sequence of unknown length can fail to encode, and an empty message reads as missing ranks.
+        postcard::to_allocvec(&(VERSION, self.processes, self.merger.into_sent())).unwrap_or_default()
     }
 
     /// Takes in a child's message. If that cannot be read, its ranks stay missing.
-    pub fn absorb(&mut self, mut message: &[u8]) -> Option<()> {
-        u64::take(&mut message).filter(|&version| version == probe_format::layout::VERSION)?;
-        let roll = Roll::take(&mut message)?;
-        self.merger.absorb(&mut message)?;
-        self.roll.absorb(roll);
+    pub fn absorb(&mut self, message: &[u8]) -> Option<()> {
+        let (version, processes, sent): (u64, Processes, _) = postcard::from_bytes(message).ok()?;
+        if version != VERSION || processes.present.ranges().iter().any(RangeInclusive::is_empty) {
+            return None;
+        }
+        self.merger.absorb(sent)?;
+        self.processes.absorb(processes);
         Some(())
     }
 
     /// The profile of a job of `size` ranks, unless none recorded anything. Its few processes stand for all.
     pub fn finish(self, size: u32) -> Option<Profile> {
-        let processes = (0..MOST_VARIANTS).map(|index| self.roll.stand_in(index)).collect::<Option<_>>()?;
+        let processes = (0..MOST_VARIANTS).map(|index| self.processes.stand_in(index)).collect::<Option<_>>()?;
         let ranks =
-            Ranks { present: self.roll.present, size: Some(size), origin: Origin::Reduction, ..Ranks::default() };
+            Ranks { present: self.processes.present, size: Some(size), origin: Origin::Reduction, ..Ranks::default() };
         Some(self.merger.finish_for(processes, ranks))
     }
 }
 
-impl Roll {
+impl Processes {
     fn of(process: &Process) -> Self {
         let facts = &process.facts;
         Self {

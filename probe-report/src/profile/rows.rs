@@ -10,10 +10,18 @@ use super::Spread;
 use super::distribution::{self, Distribution};
 use crate::process::Buckets;
 
+/// A message names a row's probe by its index in the sender's catalog, so the row's own copy is not sent.
+#[cfg(feature = "reduction")]
+fn unsent_probe() -> Arc<Probe> {
+    Arc::new(Probe::made_up(""))
+}
+
 /// A region, wherever it was called from.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct Region {
     /// What it is.
+    #[cfg_attr(feature = "reduction", serde(skip, default = "unsent_probe"))]
     pub probe: Arc<Probe>,
     /// Calls that have ended.
     pub calls: u64,
@@ -46,6 +54,7 @@ pub struct Region {
     /// The bytes that they asked for.
     pub alloc_bytes: u64,
     /// Its total over the ranks, if there are several.
+    #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
     /// What its untimed calls cost, under a budget.
     pub counting_ns: u64,
@@ -99,8 +108,10 @@ impl Region {
 
 /// A region or an interval under one chain of callers. A recursive call counts at the node of the outermost one.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct TreeNode {
     /// What it is; `None` for the node that holds the calls for which a thread's tree had no more room.
+    #[cfg_attr(feature = "reduction", serde(skip))]
     pub probe: Option<Arc<Probe>>,
     /// The index of its caller.
     pub parent: Option<usize>,
@@ -117,11 +128,13 @@ pub struct TreeNode {
     /// Whether its self time does, or rests on a callee's estimate.
     pub self_estimated: bool,
     /// Its total over the ranks, if there are several.
+    #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
 }
 
 /// The total of a field.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub enum Number {
     /// Of integers.
     Integer(i128),
@@ -157,8 +170,10 @@ impl fmt::Display for Number {
 
 /// One outcome of an event; or the payloads of a region, under the region's name.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct Event {
     /// What it is.
+    #[cfg_attr(feature = "reduction", serde(skip, default = "unsent_probe"))]
     pub probe: Arc<Probe>,
     /// The variant in snake case, or `abandoned`.
     pub outcome: Option<String>,
@@ -176,26 +191,32 @@ pub struct Event {
     /// The summed fields by name, in their order.
     pub sums: Vec<(String, Number)>,
     /// Its total over the ranks, if there are several; its count if it took no time.
+    #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
 }
 
 /// A phase.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct Phase {
     /// What it is.
+    #[cfg_attr(feature = "reduction", serde(skip, default = "unsent_probe"))]
     pub probe: Arc<Probe>,
     /// How often it was entered.
     pub count: u64,
     /// The time in it.
     pub total_ns: u64,
     /// Its total over the ranks, if there are several.
+    #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
 }
 
 /// A counter of any kind.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub struct Counter {
     /// What it is.
+    #[cfg_attr(feature = "reduction", serde(skip, default = "unsent_probe"))]
     pub probe: Arc<Probe>,
     /// A sum, a gauge's value, a timer's nanoseconds, or the number of values in a histogram.
     pub value: i128,
@@ -206,6 +227,7 @@ pub struct Counter {
     /// A gauge's peak in any one process, a timer's longest time, or a histogram's largest value.
     pub peak: i128,
     /// Its value over the ranks, if there are several; a gauge's peak.
+    #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
     pub(super) buckets: Buckets,
 }

@@ -25,6 +25,7 @@ impl Spread {
 
 /// The figures of the ranks that have a row.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Extremes {
     pub ranks: u64,
     pub sum: u128,

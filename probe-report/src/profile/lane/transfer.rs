@@ -1,56 +1,57 @@
 //! A lane's sums on their way from one rank to another, where they are added to that rank's.
 
-use std::collections::BTreeMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Figure, LaneSums, add, event_row};
 use crate::process::add_count;
 use crate::profile::spread::Extremes;
-use crate::profile::wire::{Wire, wire_struct};
 use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
 
-wire_struct!(Region: probe, calls, open, total_ns, self_ns, estimated, self_estimated, min_ns, max_ns, durations,
-    polls, cancelled, wait_ns, latencies, allocs, alloc_bytes, counting_ns, forwarded, held_back; spread);
-wire_struct!(TreeNode: parent, calls, open, total_ns, self_ns, estimated, self_estimated; probe, spread);
-wire_struct!(Event: probe, outcome, count, open, total_ns, max_ns, held_back, sums; spread);
-wire_struct!(Phase: probe, count, total_ns; spread);
-wire_struct!(Counter: probe, value, count, sum, peak, buckets; spread);
-
 /// Indices are those of the sender's catalog and tree.
-pub(in crate::profile) struct Parcel {
+#[derive(Serialize, Deserialize)]
+pub(in crate::profile) struct SentSums {
     busy_ns: u64,
     overhead_ns: u64,
     budget_millionths: u64,
-    regions: BTreeMap<usize, Region>,
+    regions: Vec<(usize, Region)>,
     tree: Vec<(Option<usize>, TreeNode)>,
-    events: BTreeMap<(usize, Option<String>), Event>,
-    payloads: BTreeMap<usize, u64>,
-    phases: BTreeMap<usize, Phase>,
-    counters: BTreeMap<usize, Counter>,
+    events: Vec<((usize, Option<String>), Event)>,
+    payloads: Vec<(usize, u64)>,
+    phases: Vec<(usize, Phase)>,
+    counters: Vec<(usize, Counter)>,
     extremes: Vec<(Figure, Extremes)>,
 }
-wire_struct!(Parcel: busy_ns, overhead_ns, budget_millionths, regions, tree, events, payloads, phases, counters, extremes);
 
 impl LaneSums {
-    pub fn into_parcel(self) -> Parcel {
-        let Self { busy_ns, overhead_ns, budget_millionths, regions, events, payloads, phases, counters, .. } = self;
+    pub fn into_sent(self) -> SentSums {
         let mut tree: Vec<_> = self.tree.into_iter().map(|node| (None, node)).collect();
         self.branches.into_iter().for_each(|((_, index), place)| tree[place].0 = index);
-        let extremes = self.spreads.extremes.into_iter().collect();
-        Parcel { busy_ns, overhead_ns, budget_millionths, regions, tree, events, payloads, phases, counters, extremes }
+        SentSums {
+            busy_ns: self.busy_ns,
+            overhead_ns: self.overhead_ns,
+            budget_millionths: self.budget_millionths,
+            regions: Vec::from_iter(self.regions),
+            tree,
+            events: Vec::from_iter(self.events),
+            payloads: Vec::from_iter(self.payloads),
+            phases: Vec::from_iter(self.phases),
+            counters: Vec::from_iter(self.counters),
+            extremes: Vec::from_iter(self.spreads.extremes),
+        }
     }
 
     /// `indices` has the place in `catalog` of each of the sender's probes.
-    pub fn absorb(&mut self, parcel: Parcel, indices: &[usize], catalog: &[Listed]) -> Option<()> {
+    pub fn absorb(&mut self, sent: SentSums, indices: &[usize], catalog: &[Listed]) -> Option<()> {
         let listed = |theirs: usize| indices.get(theirs).map(|&index| (index, &catalog[index].probe));
-        add(&mut self.busy_ns, parcel.busy_ns);
-        add(&mut self.overhead_ns, parcel.overhead_ns);
-        self.budget_millionths = self.budget_millionths.max(parcel.budget_millionths);
-        for (theirs, more) in parcel.regions {
+        add(&mut self.busy_ns, sent.busy_ns);
+        add(&mut self.overhead_ns, sent.overhead_ns);
+        self.budget_millionths = self.budget_millionths.max(sent.budget_millionths);
+        for (theirs, more) in sent.regions {
             let (index, probe) = listed(theirs)?;
             self.regions.entry(index).or_insert_with(|| Region::new(probe.clone())).absorb(&more);
         }
-        let mut places = Vec::with_capacity(parcel.tree.len());
-        for (theirs, more) in parcel.tree {
+        let mut places = Vec::with_capacity(sent.tree.len());
+        for (theirs, more) in sent.tree {
             let place =
                 self.branch(more.parent.and_then(|parent| places.get(parent).copied()), theirs.and_then(listed));
             places.push(place);
@@ -62,21 +63,21 @@ impl LaneSums {
             node.estimated |= more.estimated;
             node.self_estimated |= more.self_estimated;
         }
-        for ((theirs, outcome), more) in parcel.events {
+        for ((theirs, outcome), more) in sent.events {
             event_row(&mut self.events, listed(theirs)?, outcome.as_deref()).absorb(more);
         }
-        for (theirs, count) in parcel.payloads {
+        for (theirs, count) in sent.payloads {
             add(self.payloads.entry(listed(theirs)?.0).or_default(), count);
         }
-        for (theirs, more) in parcel.phases {
+        for (theirs, more) in sent.phases {
             let phase = self.phase(listed(theirs)?);
             add(&mut phase.count, more.count);
             add(&mut phase.total_ns, more.total_ns);
         }
-        for (theirs, more) in parcel.counters {
+        for (theirs, more) in sent.counters {
             self.counter(listed(theirs)?).absorb(more);
         }
-        for (figure, extremes) in parcel.extremes {
+        for (figure, extremes) in sent.extremes {
             let figure = match figure {
                 Figure::Row(theirs) => Figure::Row(listed(theirs)?.0),
                 Figure::Node(theirs) => Figure::Node(*places.get(theirs)?),

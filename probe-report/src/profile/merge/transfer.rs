@@ -1,0 +1,42 @@
+//! All that one rank has merged, on its way to another.
+
+use std::sync::Arc;
+
+use probe_format::Probe;
+use serde::{Deserialize, Serialize};
+
+use super::Merger;
+use crate::profile::Owner;
+use crate::profile::lane::transfer::SentSums;
+use crate::profile::misuse::transfer::SentMisuse;
+
+/// The catalog, and the unsplit sums.
+#[derive(Serialize, Deserialize)]
+pub(in crate::profile) struct SentProfile {
+    /// Each with whether it is a generic function that has an instantiation.
+    catalog: Vec<(Probe, bool)>,
+    sums: SentSums,
+    misuses: Vec<SentMisuse>,
+}
+
+impl Merger {
+    pub(in crate::profile) fn into_sent(mut self) -> SentProfile {
+        let sums = std::mem::take(self.whole()).into_sent();
+        let catalog = self.catalog.iter().enumerate().map(|(index, listed)| {
+            let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
+            (probe, self.instantiated.contains(&index))
+        });
+        SentProfile { catalog: catalog.collect(), sums, misuses: self.misuses.into_sent() }
+    }
+
+    pub(in crate::profile) fn absorb(&mut self, sent: SentProfile) -> Option<()> {
+        let mut indices = Vec::with_capacity(sent.catalog.len());
+        for (probe, instantiated) in sent.catalog {
+            let index = self.list(&Arc::new(probe));
+            self.instantiated.extend(instantiated.then_some(index));
+            indices.push(index);
+        }
+        self.misuses.absorb(sent.misuses, &indices);
+        self.lanes.of(Owner::All).absorb(sent.sums, &indices, &self.catalog)
+    }
+}
