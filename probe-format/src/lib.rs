@@ -12,6 +12,7 @@
 pub mod characters;
 pub mod chunks;
 mod clock;
+pub mod collections;
 mod error;
 mod filter;
 pub mod image;

@@ -1,10 +1,11 @@
 //! The fields of events: their types, and how their values are read from a trace without the program.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::Units;
+use crate::collections::Map;
 use crate::layout::{field, halves, outcome};
+pub use crate::words::CUT_MARK;
 use crate::words::{Block, cut};
 
 /// How a field's type is written: one word for each level, outermost first, with a code in its low half.
@@ -27,8 +28,6 @@ pub mod code {
     pub const ARRAY: u32 = 8;
 }
 
-/// What ends a text that was too long.
-pub const CUT_MARK: &str = "…[cut]";
 /// Empty arrays take no room in a file, so their number needs a bound of its own.
 const MAX_EMPTY_VALUES: usize = 256;
 const MAX_TYPE_DEPTH: usize = 32;
@@ -57,8 +56,8 @@ impl Field {
 /// The fields and outcomes of an event.
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
-    fields: BTreeMap<u32, Vec<Field>>,
-    outcomes: BTreeMap<u32, String>,
+    fields: Map<u32, Vec<Field>>,
+    outcomes: Map<u32, String>,
 }
 
 impl Schema {
@@ -74,7 +73,7 @@ impl Schema {
             // Equal names are the author's wish for one total. Equal positions are not.
             let name = if is_taken && name.parse::<u32>().is_ok() { format!("outcome.{name}") } else { name };
             let levels = (words.0.len() <= MAX_TYPE_DEPTH).then(|| words.0.to_vec())?;
-            let fields = self.fields.entry(owner).or_default();
+            let fields = self.fields.get_or_default(owner);
             (fields.len() < MAX_FIELDS).then(|| fields.push(Field { name, summed, levels }))?;
         }
         Some(())

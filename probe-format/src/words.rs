@@ -4,7 +4,9 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::sync::atomic::{Ordering, fence};
 
 use crate::layout::{halves, lead};
-use crate::schema::CUT_MARK;
+
+/// What ends a text that was too long.
+pub const CUT_MARK: &str = "…[cut]";
 
 /// The kind and the length in a lead word, unless that fails its check.
 pub(crate) fn split_lead(word: u64) -> Option<(u16, usize)> {

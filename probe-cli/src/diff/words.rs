@@ -53,15 +53,15 @@ impl Diff<'_> {
             |heading: &str, value: &dyn Fn(&Side) -> String| [heading.to_owned(), value(self.old), value(self.new)];
         let mut rows = vec![
             row("from", &|side| side.source.clone()),
-            row("program", &|side| some_of(&side.distinct(|process| &process.program))),
-            row("host", &|side| some_of(&side.distinct(|process| &process.host))),
+            row("program", &|side| listed(&side.distinct(|process| &process.program))),
+            row("host", &|side| listed(&side.distinct(|process| &process.host))),
             row("budget", &|side| side.budget_percent.map(|percent| format!("{percent}%")).unwrap_or_default()),
             row("repeats", &|side| count(side.repeats as u64)),
         ];
         rows.retain(|[_, old, new]| !old.is_empty() || !new.is_empty());
         let metadata = [self.old, self.new].map(Side::metadata);
         for key in metadata.iter().flat_map(|side| side.keys()).collect::<BTreeSet<_>>() {
-            let [old, new] = metadata.each_ref().map(|side| side.get(key).map(some_of).unwrap_or_default());
+            let [old, new] = metadata.each_ref().map(|side| side.get(key).map(listed).unwrap_or_default());
             rows.push([(*key).to_owned(), old, new]);
         }
         rows
@@ -128,4 +128,8 @@ fn method() -> String {
         "Figures are medians of the repeats, and noise is the larger standard deviation. \
          A change counts if p is at most {SIGNIFICANCE} by {METHOD} for the number of regions."
     )
+}
+
+fn listed(values: &BTreeSet<&str>) -> String {
+    some_of(values.iter().copied().collect())
 }

@@ -106,7 +106,7 @@ impl Node {
             self_ns: node.self_ns,
             estimated: node.estimated,
             self_estimated: node.self_estimated,
-            spread: Spread::of(node.spread, true),
+            spread: Spread::of(node.spread.as_deref().copied(), true),
         }
     }
 }

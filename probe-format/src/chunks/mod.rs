@@ -2,10 +2,10 @@
 
 mod scan;
 
-use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read, Seek, SeekFrom};
 
 use crate::Image;
+use crate::collections::{Map, sort_by_key};
 use crate::image::listed_segments;
 use crate::layout::header::{self, flag};
 use crate::layout::{Cursor, appended};
@@ -23,7 +23,7 @@ pub struct Chunk {
     /// Its records.
     pub units: Vec<u16>,
     /// What decoders made of records, by the index of their first unit.
-    pub texts: HashMap<u16, String>,
+    pub texts: Map<u16, String>,
 }
 
 /// A chunk may be in both places, if its thread was between appending it and starting the next.
@@ -44,7 +44,7 @@ type Key = (u32, u32);
 pub struct Index {
     /// By their first tick, which keeps each thread's in order, and both ends of detached intervals close together.
     pub chunks: Vec<Entry>,
-    texts: HashMap<Key, Vec<Extent>>,
+    texts: Map<Key, Vec<Extent>>,
     /// How many blocks were left out as damaged.
     pub damaged: u64,
 }
@@ -52,9 +52,9 @@ pub struct Index {
 impl Index {
     /// Finds the live chunks, and the appended ones from a byte offset on.
     pub fn build(file: &mut (impl Read + Seek), image: &Image, from: u64) -> io::Result<Self> {
-        let mut index = Self { chunks: Vec::new(), texts: HashMap::new(), damaged: 0 };
+        let mut index = Self { chunks: Vec::new(), texts: Map::default(), damaged: 0 };
         // Live chunks first: one that is reused after this has been appended by then.
-        let mut chunks = BTreeMap::new();
+        let mut chunks = Map::default();
         for (offset, words) in image.live_chunks() {
             chunks.extend(copy_live(file, offset, words)?.map(|entry| (entry.key(), entry)));
         }
@@ -72,23 +72,18 @@ impl Index {
         index.damaged += scan.damaged;
 
         // A chunk never comes before an earlier one of its thread, whatever a damaged tick says.
-        let mut chunks: Vec<_> = chunks.into_values().collect();
+        let mut chunks = chunks.into_sorted_values();
         for at in (1..chunks.len()).rev() {
             if chunks[at - 1].thread == chunks[at].thread {
                 chunks[at - 1].tick = chunks[at - 1].tick.min(chunks[at].tick);
             }
         }
-        chunks.sort_by_key(|entry| entry.tick);
+        sort_by_key(&mut chunks, |entry| entry.tick);
         Ok(Self { chunks, ..index })
     }
 
     /// A block's key is not known to be right until its checksum is checked, which for most chunks waits for `load`.
-    fn add(
-        &mut self,
-        file: &mut (impl Read + Seek),
-        chunks: &mut BTreeMap<Key, Entry>,
-        found: Found,
-    ) -> io::Result<()> {
+    fn add(&mut self, file: &mut (impl Read + Seek), chunks: &mut Map<Key, Entry>, found: Found) -> io::Result<()> {
         let Found { kind, extent, head } = found;
         let Some(mut entry) = Entry::describe(&head) else { return Ok(()) };
         match kind {
@@ -100,11 +95,11 @@ impl Index {
                     }
                 }
                 entry.appended = Some(extent);
-                entry.live = chunks.remove(&entry.key()).and_then(|same| same.live);
+                entry.live = chunks.get_mut(&entry.key()).and_then(|same| same.live.take());
                 chunks.insert(entry.key(), entry);
             }
             appended::TEXTS_KIND if extent.read(file)?.is_none() => self.damaged += 1,
-            appended::TEXTS_KIND => self.texts.entry(entry.key()).or_default().push(extent),
+            appended::TEXTS_KIND => self.texts.get_or_default(entry.key()).push(extent),
             _ => {}
         }
         Ok(())
@@ -126,7 +121,7 @@ impl Index {
         whole &= claimed <= units.len();
         units.truncate(claimed);
 
-        let mut texts = HashMap::new();
+        let mut texts = Map::default();
         for &extent in self.texts.get(&entry.key()).into_iter().flatten() {
             let block = extent.read(file)?.unwrap_or_default();
             let mut entries = Words(block.get(appended::BODY..).unwrap_or_default());

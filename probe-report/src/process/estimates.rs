@@ -1,11 +1,11 @@
 //! What the probes cost, and the estimates of a run under a budget.
 
-use std::collections::BTreeMap;
-
 use probe_format::Image;
+use probe_format::collections::Map;
 use probe_format::layout::{header, node};
 
-use super::{Process, Thread};
+use super::Process;
+use super::thread::{Thread, at_least_zero};
 
 /// What the recorder measured of itself, in [`header::COST_UNIT`]s of a tick.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,13 +55,13 @@ impl Process {
 
 impl Thread {
     /// By probe id.
-    pub fn efforts(&self) -> BTreeMap<u32, Effort> {
-        let mut efforts: BTreeMap<_, Effort> = BTreeMap::new();
+    pub fn efforts(&self) -> Map<u32, Effort> {
+        let mut efforts: Map<_, Effort> = Map::default();
         for node in self.nodes.values() {
-            let effort = efforts.entry(node.probe).or_default();
+            let effort = efforts.get_or_default(node.probe);
             effort.untimed = effort.untimed.saturating_add(node.calls);
             if let Some(caller) = self.nodes.get(&node.parent) {
-                efforts.entry(caller.probe).or_default().framed = true;
+                efforts.get_or_default(caller.probe).framed = true;
             }
         }
         for (effort, tally) in efforts.iter_mut().filter_map(|(id, effort)| Some((effort, self.tallies.get(id)?))) {
@@ -72,6 +72,7 @@ impl Thread {
             };
             effort.framed |= tally.polls > 0;
         }
+        efforts.sort();
         efforts
     }
 
@@ -83,7 +84,7 @@ impl Thread {
         let outermost = of(node::ROOT);
         let excess = outermost.measured.saturating_add(outermost.estimated).saturating_sub(window);
         // From the roots down, estimates shrink to fit their caller. A node's scale is for its callees' estimated parts.
-        let mut scales = BTreeMap::from([(node::ROOT, outermost.scale(WHOLE, excess))]);
+        let mut scales = Map::from_iter([(node::ROOT, outermost.scale(WHOLE, excess))]);
         for (&id, node) in &mut self.nodes {
             let scale = scales.get(&node.parent).copied().filter(|_| node.estimated).unwrap_or(WHOLE);
             let scaled = |ticks: u64| (u128::from(ticks) * scale / WHOLE) as u64;
@@ -95,8 +96,8 @@ impl Thread {
     }
 
     /// From the leaves up, an estimate grows to hold what was measured below it, at its caller's cost.
-    fn grow_estimates(&mut self) -> BTreeMap<u32, Callees> {
-        let mut callees = BTreeMap::<u32, Callees>::new();
+    fn grow_estimates(&mut self) -> Map<u32, Callees> {
+        let mut callees = Map::<u32, Callees>::default();
         for (id, node) in self.nodes.iter_mut().rev() {
             let below = callees.get(id).copied().unwrap_or_default();
             // A future that was left untimed elsewhere may be polled under any caller.
@@ -107,7 +108,7 @@ impl Thread {
             node.own = node.own.wrapping_add(growth);
             node.total = at_least_zero(node.total.wrapping_add(growth));
             let measured = if node.estimated { below.measured.min(node.total) } else { node.total };
-            let siblings = callees.entry(node.parent).or_default();
+            let siblings = callees.get_or_default(node.parent);
             siblings.measured = siblings.measured.saturating_add(measured);
             siblings.estimated = siblings.estimated.saturating_add(node.total - measured);
             siblings.growth = siblings.growth.wrapping_add(growth);
@@ -137,10 +138,6 @@ impl Callees {
         let room = self.estimated.saturating_sub(excess);
         (callers * u128::from(room)).checked_div(self.estimated.into()).unwrap_or(callers)
     }
-}
-
-pub(super) fn at_least_zero(signed: u64) -> u64 {
-    (signed as i64).max(0) as u64
 }
 
 fn shortfall(signed: u64) -> u64 {

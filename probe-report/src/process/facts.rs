@@ -1,7 +1,6 @@
 //! Who a process is.
 
-use std::collections::BTreeMap;
-
+use probe_format::collections::Map;
 use probe_format::layout::fact;
 use probe_format::words::{Block, cut};
 
@@ -42,7 +41,7 @@ pub struct Facts {
     /// The categories that it was started with.
     pub categories: String,
     /// What the program said about the run.
-    pub metadata: BTreeMap<String, String>,
+    pub metadata: Map<String, String>,
 }
 
 impl Facts {
@@ -65,7 +64,7 @@ impl Facts {
         let mut texts = block.from(1);
         let (key, value) = (texts.text()?, texts.text()?);
         match key.as_str() {
-            _ if block.kind == fact::METADATA_KIND => drop(self.metadata.insert(key, value)),
+            _ if block.kind == fact::METADATA_KIND => self.metadata.insert(key, value),
             "run" => {
                 let (run, repeat) = Self::split_run(&value);
                 (self.run, self.repeat) = (run.to_owned(), repeat);

@@ -6,7 +6,6 @@ mod identity;
 mod since;
 mod thread;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use estimates::{Costs, Effort};
@@ -15,6 +14,7 @@ pub use identity::Identity;
 pub(crate) use thread::add_count;
 pub use thread::{Buckets, Misused, Node, Open, Row, RowKey, Tally, Thread, Total};
 
+use probe_format::collections::{Map, Set};
 use probe_format::layout::{fact, field, gauge, header, outcome, page, probe};
 use probe_format::words::{Block, cut};
 use probe_format::{Clock, Error, Image, Kind, Probe};
@@ -121,11 +121,11 @@ pub struct Process {
     /// What was not recorded as asked.
     pub shortfalls: Shortfalls,
     /// Its probes, by id.
-    pub probes: BTreeMap<u32, Arc<Probe>>,
+    pub probes: Map<u32, Arc<Probe>>,
     /// Its threads, in the order in which they first recorded.
     pub threads: Vec<Thread>,
     /// Its gauges, by probe id.
-    pub gauges: BTreeMap<u32, Gauge>,
+    pub gauges: Map<u32, Gauge>,
     /// What is wrong with its file. The rest of this struct is what was whole.
     pub damage: Option<&'static str>,
 }
@@ -141,8 +141,7 @@ impl Process {
         };
 
         let epoch = image.header(header::EPOCH);
-        let mut threads: Vec<_> =
-            parts.slots.iter().map(|(&slot, blocks)| Thread::parse(slot, blocks, epoch)).collect();
+        let mut threads: Vec<_> = parts.slots.iter().map(|(&slot, pages)| Thread::parse(slot, pages, epoch)).collect();
         let paused = image.header(header::PAUSED_TICKS);
         let since_heartbeat = clock.ticks(liveness.alive_at.saturating_sub(clock.latest.unix_ns));
         let last_active = threads.iter().map(|thread| thread.last_active).max().unwrap_or(0);
@@ -172,7 +171,7 @@ impl Process {
                 too_deep: image.header(header::TOO_DEEP),
                 slept_ns: image.header(header::SLEPT_NS),
             },
-            probes: parts.probes.into_iter().map(|(id, probe)| (id, Arc::new(probe))).collect(),
+            probes: parts.probes.map_values(Arc::new),
             threads,
             gauges: parts.gauges,
             damage: image.damage.or(torn.then_some("some of its blocks are not whole")),
@@ -194,11 +193,12 @@ impl Process {
 #[derive(Default)]
 struct Parts<'a> {
     facts: Facts,
-    probes: BTreeMap<u32, Probe>,
+    probes: Map<u32, Probe>,
     /// The ids of probes whose sort is from a later release.
-    passed_over: BTreeSet<u32>,
-    gauges: BTreeMap<u32, Gauge>,
-    slots: BTreeMap<u32, Vec<Block<'a>>>,
+    passed_over: Set<u32>,
+    gauges: Map<u32, Gauge>,
+    /// The pages of each thread.
+    slots: Map<u32, Vec<Block<'a>>>,
     torn: bool,
 }
 
@@ -208,6 +208,10 @@ impl<'a> Parts<'a> {
         for block in image.blocks() {
             parts.torn |= block.and_then(|block| parts.add(block)).is_none();
         }
+        parts.facts.metadata.sort();
+        parts.probes.sort();
+        parts.gauges.sort();
+        parts.slots.sort();
         parts.name_groups();
         parts
     }
@@ -217,7 +221,9 @@ impl<'a> Parts<'a> {
         let group = |phase: &Probe| Some(cut(self.probes.get(&phase.origin?)?.path.clone(), MAX_GROUP_BYTES));
         let groups: Vec<_> = phases.filter_map(|(&id, phase)| Some((id, group(phase)?))).collect();
         for (id, group) in groups {
-            self.probes.entry(id).and_modify(|phase| phase.group = group);
+            if let Some(phase) = self.probes.get_mut(&id) {
+                phase.group = group;
+            }
         }
     }
 
@@ -233,10 +239,8 @@ impl<'a> Parts<'a> {
                 self.gauges.insert(block.word(gauge::PROBE) as u32, Gauge { value, peak: peak.max(value) });
             }
             page::KIND => {
-                let slot = self.slots.entry(block.word(page::SLOT) as u32).or_default();
-                for inner in block.from(page::BLOCKS).blocks() {
-                    slot.push(inner?);
-                }
+                self.slots.get_or_default(block.word(page::SLOT) as u32).push(block);
+                block.from(page::BLOCKS).blocks().try_for_each(|inner| inner.map(drop))?;
             }
             _ => {}
         }

@@ -1,11 +1,10 @@
 //! The difference between two moments of one process.
 
-use std::collections::BTreeSet;
-
+use probe_format::collections::Set;
 use probe_format::layout::octave;
 use probe_format::schema::Field;
 
-use super::{Buckets, Process, Row, RowKey, Tally, Thread, Total};
+use super::{Buckets, Process, Row, Tally, Thread, Total};
 
 impl Process {
     /// What happened after `earlier`. Gauges and facts stay as they are now, and open calls count from then.
@@ -55,11 +54,12 @@ impl Process {
     fn subtract_open(&self, thread: &mut Thread, before: &Thread, elapsed: u64) {
         let still_open = thread.open.iter().take_while(|open| open.ticks > elapsed).count();
         thread.open.iter_mut().for_each(|open| open.ticks = open.ticks.min(elapsed));
-        let mut seen = BTreeSet::new();
+        let mut seen = Set::default();
         let outermost = before.open.iter().enumerate().filter(|(_, open)| seen.insert(open.probe));
         for (_, open) in outermost.filter(|&(depth, _)| depth >= still_open) {
-            let key = |rest| RowKey { probe: open.probe, event: rest, outcome: rest };
-            let rows = thread.rows.range_mut(key(0)..=key(u32::MAX)).filter(|(_, row)| row.total >= open.ticks);
+            let first = thread.rows.keys().as_slice().partition_point(|key| key.probe < open.probe);
+            let rows = thread.rows.iter_mut().skip(first).take_while(|(key, _)| key.probe == open.probe);
+            let rows = rows.filter(|(_, row)| row.total >= open.ticks);
             if let Some((_, row)) = rows.max_by_key(|(_, row)| row.max) {
                 row.total -= open.ticks;
                 row.max = row.max.min(row.total);

@@ -1,12 +1,10 @@
 //! What one thread recorded: its call tree, its histograms, its rows and its open calls.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use probe_format::layout::{forwarded, frames, misuse, node, octave, phase, row, tally, thread};
+use probe_format::collections::{Map, Set, sort_by};
+use probe_format::layout::{forwarded, frames, misuse, node, octave, page, phase, row, tally, thread};
 use probe_format::words::{Block, bytes};
-
-use super::estimates::at_least_zero;
 
 /// Counts by [`octave::bucket`], in order, without the empty ones.
 pub type Buckets = Vec<(u16, u64)>;
@@ -29,7 +27,7 @@ pub struct Node {
     /// Calls that have ended.
     pub calls: u64,
     /// Calls that have not.
-    pub open: u64,
+    pub open: u32,
     /// The time of outermost calls.
     pub total: u64,
     /// The time outside any call below.
@@ -72,7 +70,7 @@ pub struct Tally {
 }
 
 /// Which row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RowKey {
     /// The id of the probe that names it.
     pub probe: u32,
@@ -151,11 +149,11 @@ pub struct Thread {
     /// Whether it has ended.
     pub ended: bool,
     /// The call tree, by node id.
-    pub nodes: BTreeMap<u32, Node>,
+    pub nodes: Map<u32, Node>,
     /// Figures by probe id.
-    pub tallies: BTreeMap<u32, Tally>,
+    pub tallies: Map<u32, Tally>,
     /// Outcomes, phases and counters.
-    pub rows: BTreeMap<RowKey, Row>,
+    pub rows: Map<RowKey, Row>,
     /// Its open calls, outermost first.
     pub open: Vec<Open>,
     /// Its calls that were not ended in order.
@@ -169,12 +167,13 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub(super) fn parse(slot: u32, blocks: &[Block], epoch: u64) -> Self {
+    pub(super) fn parse(slot: u32, pages: &[Block], epoch: u64) -> Self {
         let mut this = Self { slot, ..Self::default() };
+        let blocks = || pages.iter().flat_map(|page| page.from(page::BLOCKS).blocks().flatten());
         // A thread zeroes its figures at its first probe after a reset. Until then the reader does it.
-        let current = blocks.iter().any(|block| block.kind == thread::KIND && block.word(thread::EPOCH) == epoch);
+        let current = blocks().any(|block| block.kind == thread::KIND && block.word(thread::EPOCH) == epoch);
         let figure = |block: Block, index| if current { block.word(index) } else { 0 };
-        for &block in blocks {
+        for block in blocks() {
             match block.kind {
                 thread::KIND => this.identify(block),
                 frames::KIND => this.add_frames(block),
@@ -191,9 +190,12 @@ impl Thread {
                 _ => {}
             }
         }
+        this.nodes.sort();
+        this.tallies.sort();
+        this.rows.sort();
         for tally in this.tallies.values_mut() {
-            tally.values.sort_unstable();
-            tally.latencies.sort_unstable();
+            sort_by(&mut tally.values, Ord::cmp);
+            sort_by(&mut tally.latencies, Ord::cmp);
             if let Some(latest) = tally.latest.take() {
                 (tally.min, tally.max) = (tally.min.min(latest), tally.max.max(latest));
                 add_count(&mut tally.values, octave::bucket(latest) as u16, 1);
@@ -257,7 +259,7 @@ impl Thread {
     }
 
     fn add_tally(&mut self, block: Block) {
-        let tally = self.tallies.entry(block.word(tally::PROBE) as u32).or_default();
+        let tally = self.tallies.get_or_default(block.word(tally::PROBE) as u32);
         tally.min = !block.word(tally::INVERTED_MIN);
         tally.max = block.word(tally::MAX);
         tally.polls = block.word(tally::POLLS);
@@ -268,14 +270,14 @@ impl Thread {
     }
 
     fn add_forwarded(&mut self, block: Block) {
-        let tally = self.tallies.entry(block.word(forwarded::PROBE) as u32).or_default();
+        let tally = self.tallies.get_or_default(block.word(forwarded::PROBE) as u32);
         (tally.forwarded, tally.held_back) = (block.word(forwarded::CALLS), block.word(forwarded::HELD_BACK));
     }
 
     fn add_octave(&mut self, block: Block) {
         let (probe, series) = block.halves(octave::IDS);
         let number = block.word(octave::NUMBER);
-        let tally = self.tallies.entry(probe).or_default();
+        let tally = self.tallies.get_or_default(probe);
         let buckets = match series {
             _ if number >= octave::OCTAVES as u64 => return,
             octave::VALUES => &mut tally.values,
@@ -296,7 +298,7 @@ impl Thread {
     /// Adds the time of open calls and phases up to the window's end, as the recorder would if they ended there.
     pub(super) fn settle(&mut self, window: &Range<u64>, has_estimates: bool) {
         let so_far = |start: u64| window.end.saturating_sub(start.max(window.start));
-        let mut seen = BTreeSet::new();
+        let mut seen = Set::default();
         let mut below = node::ROOT;
         let mut frames = std::mem::take(&mut self.frames);
         frames.truncate(frames.iter().take_while(|(id, ..)| self.nodes.contains_key(id)).count());
@@ -307,7 +309,7 @@ impl Thread {
         });
         for (&(id, start, timed), ticks) in frames.iter().zip(Vec::from_iter(known).into_iter().rev()) {
             let Some(node) = self.nodes.get_mut(&id) else { break };
-            node.open += 1;
+            node.open = node.open.saturating_add(1);
             node.estimated |= !timed;
             node.own = node.own.wrapping_add(ticks);
             if seen.insert(node.probe) {
@@ -327,9 +329,15 @@ impl Thread {
             [node.total, node.own] = [node.total, node.own].map(at_least_zero);
         }
         for (probe, since) in std::mem::take(&mut self.phases) {
-            let row = self.rows.entry(RowKey { probe, event: probe, outcome: 0 }).or_default();
+            let row = self.rows.get_or_default(RowKey { probe, event: probe, outcome: 0 });
             row.count = row.count.saturating_add(1);
             row.total = row.total.saturating_add(so_far(since));
         }
+        self.rows.sort();
     }
+}
+
+/// For ticks that wrap when they are negative.
+pub(super) fn at_least_zero(signed: u64) -> u64 {
+    (signed as i64).max(0) as u64
 }

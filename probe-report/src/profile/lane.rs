@@ -3,9 +3,9 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use probe_format::collections::{Map, Set, sort_by};
 use probe_format::layout::node;
 use probe_format::{Clock, Kind, Probe};
 
@@ -15,10 +15,13 @@ use crate::Process;
 use crate::process::add_count;
 use crate::process::{Node, Row, RowKey, Tally, Thread};
 
+/// Half the size of an `Option`, in a key that each node of a tree has.
+const NO_INDEX: u32 = u32::MAX;
+
 /// A process, with the place of each of its probes in the merged catalog.
 pub(super) struct Source<'a> {
     pub process: &'a Process,
-    pub indices: &'a BTreeMap<u32, usize>,
+    pub indices: &'a Map<u32, usize>,
     pub catalog: &'a [Listed],
 }
 
@@ -29,7 +32,7 @@ impl Source<'_> {
 }
 
 /// What is compared between ranks, by the key of its row.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Figure {
     /// Of a region, a phase or a counter.
@@ -45,17 +48,19 @@ pub(super) struct LaneSums {
     busy_ns: u64,
     overhead_ns: u64,
     budget_millionths: u64,
-    regions: BTreeMap<usize, Region>,
+    regions: Map<usize, Region>,
     tree: Vec<TreeNode>,
-    /// The index of each tree node, by its parent's and its probe's.
-    branches: HashMap<(Option<usize>, Option<usize>), usize>,
-    events: BTreeMap<(usize, Option<String>), Event>,
+    /// For each node of the tree, the index of its parent and that of its probe, or [`NO_INDEX`].
+    branches: Set<(u32, u32)>,
+    events: Map<(usize, Option<String>), Event>,
+    /// The first in the alphabet of each event's outcomes.
+    first_outcomes: Map<usize, String>,
     /// How often each event was a region's payload.
-    payloads: BTreeMap<usize, u64>,
+    payloads: Map<usize, u64>,
     /// The index of each of an event's sums, by the event's key and the field's name.
-    sums: HashMap<(usize, Option<String>, String), usize>,
-    phases: BTreeMap<usize, Phase>,
-    counters: BTreeMap<usize, Counter>,
+    sums: Map<(usize, Option<String>, String), usize>,
+    phases: Map<usize, Phase>,
+    counters: Map<usize, Counter>,
     spreads: Spreads<Figure>,
 }
 
@@ -76,7 +81,10 @@ impl LaneSums {
         self.regions.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
         self.phases.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
         self.counters.iter_mut().for_each(|(&index, row)| row.spread = spread(Figure::Row(index)));
-        self.tree.iter_mut().enumerate().for_each(|(place, node)| node.spread = spread(Figure::Node(place)));
+        self.tree
+            .iter_mut()
+            .enumerate()
+            .for_each(|(place, node)| node.spread = spread(Figure::Node(place)).map(Box::new));
         for (key, row) in &mut self.events {
             row.spread = spread(if row.total_ns > 0 { Figure::EventTime } else { Figure::EventCount }(key.clone()));
         }
@@ -84,7 +92,7 @@ impl LaneSums {
 
     pub fn add_thread(&mut self, source: &Source, thread: &Thread) {
         let clock = &source.process.clock;
-        let mut places = HashMap::with_capacity(thread.nodes.len());
+        let mut places = Map::default();
         for (&id, node) in &thread.nodes {
             let parent = match places.get(&node.parent) {
                 None if node.parent == node::ROOT => None,
@@ -111,7 +119,7 @@ impl LaneSums {
         }
         self.add_held_back_intervals(source, thread);
         // An open interval has no outcome yet, and only its outermost entry counts.
-        let mut seen = HashSet::new();
+        let mut seen = Set::default();
         for open in &thread.open {
             let event = source.probe(open.probe).filter(|(_, probe)| probe.kind == Kind::Event);
             if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
@@ -126,8 +134,8 @@ impl LaneSums {
     fn add_held_back_intervals(&mut self, source: &Source, thread: &Thread) {
         for (&id, tally) in thread.tallies.iter().filter(|(_, tally)| tally.held_back > 0) {
             let Some(event) = source.probe(id).filter(|(_, probe)| probe.kind == Kind::Event) else { continue };
-            let first = self.events.range((event.0, None)..(event.0 + 1, None)).next();
-            let outcome = first.and_then(|((_, outcome), _)| outcome.clone());
+            let has_plain_row = self.events.contains_key(&(event.0, None));
+            let outcome = self.first_outcomes.get(&event.0).filter(|_| !has_plain_row).cloned();
             add(&mut event_row(&mut self.events, event, outcome.as_deref()).held_back, tally.held_back);
         }
     }
@@ -152,28 +160,29 @@ impl LaneSums {
     }
 
     fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
-        *self.branches.entry((parent, probe.map(|(index, _)| index))).or_insert_with(|| {
-            let probe = probe.map(|(_, probe)| probe.clone());
-            self.tree.push(TreeNode { probe, parent, ..TreeNode::default() });
-            self.tree.len() - 1
-        })
+        let narrow = |index: Option<usize>| index.map_or(NO_INDEX, |index| index as u32);
+        let place = self.branches.position_or_add((narrow(parent), narrow(probe.map(|(index, _)| index))));
+        if place == self.tree.len() {
+            self.tree.push(TreeNode { probe: probe.map(|(_, probe)| probe.clone()), parent, ..TreeNode::default() });
+        }
+        place
     }
 
     fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, clock: &Clock) {
         let (total_ns, self_ns) = (clock.nanos(node.total), clock.nanos(node.own));
         let branch = &mut self.tree[place];
         add(&mut branch.calls, node.calls);
-        add(&mut branch.open, node.open);
+        add(&mut branch.open, node.open.into());
         add(&mut branch.total_ns, total_ns);
         add(&mut branch.self_ns, self_ns);
         branch.estimated |= node.estimated;
         branch.self_estimated |= node.self_estimated;
         add(&mut self.busy_ns, self_ns);
         self.spreads.add(Figure::Node(place), total_ns);
-        if probe.kind.is_region() && node.calls | node.open | node.total != 0 {
-            let region = self.regions.entry(index).or_insert_with(|| Region::new(probe.clone()));
+        if probe.kind.is_region() && node.calls | u64::from(node.open) | node.total != 0 {
+            let region = self.regions.get_or_insert_with(index, || Region::new(probe.clone()));
             add(&mut region.calls, node.calls);
-            add(&mut region.open, node.open);
+            add(&mut region.open, node.open.into());
             add(&mut region.total_ns, total_ns);
             add(&mut region.self_ns, self_ns);
             region.estimated |= node.estimated;
@@ -200,11 +209,15 @@ impl LaneSums {
         } else if let Some(payload) = probes.get(&key.event) {
             let outcome = payload.schema.outcome(key.outcome);
             if let Some((carried, _)) = source.probe(key.event).filter(|_| key.event != key.probe) {
-                add(self.payloads.entry(carried).or_default(), row.count);
+                add(self.payloads.get_or_default(carried), row.count);
             }
             // A region's plain payloads would only repeat the region's own row.
             if probe.kind.is_region() && outcome.is_none() && row.sums.is_empty() {
                 return;
+            }
+            if let Some(outcome) = outcome.filter(|&it| self.first_outcomes.get(&index).is_none_or(|first| it < first))
+            {
+                self.first_outcomes.insert(index, outcome.to_owned());
             }
             let event = event_row(&mut self.events, (index, probe), outcome);
             add(&mut event.count, row.count);
@@ -216,7 +229,7 @@ impl LaneSums {
                 let more =
                     if field.is_float() { Number::Float(total.float()) } else { Number::Integer(total.integer()) };
                 let key = (index, event.outcome.clone(), field.name.clone());
-                let at = *self.sums.entry(key).or_insert(event.sums.len());
+                let at = *self.sums.get_or_insert_with(key, || event.sums.len());
                 match event.sums.get_mut(at) {
                     Some((_, sum)) => *sum = sum.plus(more),
                     None => event.sums.push((field.name.clone(), more)),
@@ -226,14 +239,14 @@ impl LaneSums {
     }
 
     fn phase(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Phase {
-        self.phases.entry(index).or_insert_with(|| Phase { probe: probe.clone(), count: 0, total_ns: 0, spread: None })
+        self.phases.get_or_insert_with(index, || Phase { probe: probe.clone(), count: 0, total_ns: 0, spread: None })
     }
 
     fn counter(&mut self, (index, probe): (usize, &Arc<Probe>)) -> &mut Counter {
         let peak = if probe.kind == Kind::Gauge { i64::MIN.into() } else { 0 };
         let new =
             || Counter { probe: probe.clone(), value: 0, count: 0, sum: 0, peak, spread: None, buckets: Vec::new() };
-        self.counters.entry(index).or_insert_with(new)
+        self.counters.get_or_insert_with(index, new)
     }
 
     pub fn add_gauges(&mut self, source: &Source) {
@@ -258,34 +271,35 @@ impl LaneSums {
     }
 
     pub fn finish(self, owner: Owner) -> Lane {
+        drop(self.branches);
         let mut lane = Lane {
             owner,
             busy_ns: self.busy_ns,
             overhead_ns: self.overhead_ns,
             budget_millionths: self.budget_millionths,
-            regions: self.regions.into_values().collect(),
+            regions: self.regions.into_sorted_values(),
             tree: self.tree,
-            events: self.events.into_values().collect(),
-            phases: self.phases.into_values().collect(),
-            counters: self.counters.into_values().collect(),
+            events: self.events.into_sorted_values(),
+            phases: self.phases.into_sorted_values(),
+            counters: self.counters.into_sorted_values(),
         };
         prune(&mut lane.tree, |node| node.calls | node.open | node.total_ns != 0);
-        lane.regions.sort_by(|a, b| b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name)));
-        lane.events.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
-        lane.phases.sort_by(|a, b| a.probe.group.cmp(&b.probe.group).then(b.total_ns.cmp(&a.total_ns)));
-        lane.counters.sort_by(|a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        sort_by(&mut lane.regions, |a, b| b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name)));
+        sort_by(&mut lane.events, |a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        sort_by(&mut lane.phases, |a, b| a.probe.group.cmp(&b.probe.group).then(b.total_ns.cmp(&a.total_ns)));
+        sort_by(&mut lane.counters, |a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
         lane
     }
 }
 
 fn event_row<'a>(
-    events: &'a mut BTreeMap<(usize, Option<String>), Event>,
+    events: &'a mut Map<(usize, Option<String>), Event>,
     (index, probe): (usize, &Arc<Probe>),
     outcome: Option<&str>,
 ) -> &'a mut Event {
-    events.entry((index, outcome.map(str::to_owned))).or_insert_with_key(|(_, outcome)| Event {
+    events.get_or_insert_with((index, outcome.map(str::to_owned)), || Event {
         probe: probe.clone(),
-        outcome: outcome.clone(),
+        outcome: outcome.map(str::to_owned),
         count: 0,
         open: 0,
         total_ns: 0,
@@ -345,4 +359,5 @@ pub(super) fn prune(tree: &mut Vec<TreeNode>, wanted: impl Fn(&TreeNode) -> bool
         node.parent = node.parent.map(|parent| places[parent]);
         keep
     });
+    tree.shrink_to_fit();
 }

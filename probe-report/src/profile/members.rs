@@ -3,7 +3,7 @@
 //! Each library that links the runtime writes a file of its own, and those become one [`Summary`]. The programs that a
 //! process runs before and after an `exec` stay apart.
 
-use std::collections::HashMap;
+use probe_format::collections::{Map, sort_by_key};
 
 use super::{Summary, ThreadSummary};
 use crate::process::{Facts, Liveness, State};
@@ -13,22 +13,27 @@ type Identity = (String, String, u32, String, Option<u32>);
 
 #[derive(Default)]
 pub(super) struct Members {
-    summaries: Vec<Summary>,
+    pub summaries: Vec<Summary>,
     /// The programs that each process has run, as indices into the summaries.
-    programs: HashMap<Identity, Vec<usize>>,
+    programs: Map<Identity, Vec<usize>>,
 }
 
 impl Members {
     /// Returns the index of the file's process, and those of its threads there.
     pub fn add(&mut self, summary: Summary) -> (usize, Vec<usize>) {
         let Facts { host, boot, pid, birth, rank, image, .. } = &summary.facts;
-        let programs = self.programs.entry((host.clone(), boot.clone(), *pid, birth.clone(), *rank)).or_default();
+        let programs = self.programs.get_or_default((host.clone(), boot.clone(), *pid, birth.clone(), *rank));
         // Only the latest few, so that files which all claim one process cannot make this slow.
         let mut recent = programs.iter().copied().rev().take(64);
         if let Some(index) = recent.find(|&index| !image.is_empty() && self.summaries[index].facts.image == *image) {
             return (index, self.summaries[index].absorb(summary));
         }
         programs.extend((!image.is_empty()).then_some(self.summaries.len()));
+        self.push(summary)
+    }
+
+    /// As [`Self::add`], for a file that is known to be of a new process.
+    pub fn push(&mut self, summary: Summary) -> (usize, Vec<usize>) {
         let threads = (0..summary.threads.len()).collect();
         self.summaries.push(summary);
         (self.summaries.len() - 1, threads)
@@ -36,8 +41,8 @@ impl Members {
 
     /// A program that another has followed in its process was not killed, and does not run.
     pub fn finish(mut self) -> Vec<Summary> {
-        for mut programs in self.programs.into_values() {
-            programs.sort_by_key(|&index| self.summaries[index].started_unix_ns);
+        for programs in self.programs.values_mut() {
+            sort_by_key(programs, |&index| self.summaries[index].started_unix_ns);
             for &replaced in programs.iter().rev().skip(1) {
                 let liveness = &mut self.summaries[replaced].liveness;
                 if liveness.state != State::Exited {
@@ -60,18 +65,21 @@ impl Summary {
         self.wall_ns = self.wall_ns.max(other.wall_ns);
         self.flags |= other.flags;
         self.facts.metadata.extend(other.facts.metadata);
+        self.facts.metadata.sort();
         self.damaged |= other.damaged;
         self.shortfalls.add(other.shortfalls);
 
         let single = self.threads.iter().enumerate().filter(|(_, thread)| thread.occupants <= 1);
-        let mut by_tid: HashMap<_, _> = single.map(|(index, thread)| (thread.tid, index)).collect();
-        let place = |thread: ThreadSummary| match (thread.occupants <= 1).then(|| by_tid.remove(&thread.tid)).flatten()
+        let mut by_tid: Map<_, _> = single.map(|(index, thread)| (thread.tid, Some(index))).collect();
+        let place = |thread: ThreadSummary| match (thread.occupants <= 1)
+            .then(|| by_tid.get_mut(&thread.tid)?.take())
+            .flatten()
         {
             Some(index) => {
                 let same = &mut self.threads[index];
                 same.ended |= thread.ended;
                 same.open.extend(thread.open);
-                same.open.sort_by_key(|call| call.began_tick);
+                sort_by_key(&mut same.open, |call| call.began_tick);
                 // The copies' last heartbeats differ, but no call is younger than one inside it.
                 same.open.iter_mut().rfold(0, |inner, call| {
                     call.open_ns = call.open_ns.max(inner);

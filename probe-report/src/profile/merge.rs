@@ -3,10 +3,11 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use probe_format::collections::{Map, Set, sort_by};
 use probe_format::{Kind, Probe};
 
 use super::lane::{LaneSums, Source};
@@ -21,11 +22,23 @@ struct SameProbe(Arc<Probe>);
 
 impl PartialEq for SameProbe {
     fn eq(&self, other: &Self) -> bool {
-        self.0.identity() == other.0.identity()
+        self.cmp(other).is_eq()
     }
 }
 
 impl Eq for SameProbe {}
+
+impl PartialOrd for SameProbe {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for SameProbe {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.identity().cmp(&other.0.identity())
+    }
+}
 
 impl Hash for SameProbe {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
@@ -33,10 +46,10 @@ impl Hash for SameProbe {
     }
 }
 
-/// In the order of their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
+/// By their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
 /// harmless, but would show as an error to whoever runs a program under Valgrind.
 #[derive(Default)]
-struct Lanes(BTreeMap<[usize; 3], (Owner, LaneSums)>);
+struct Lanes(Map<[usize; 3], (Owner, LaneSums)>);
 
 impl Lanes {
     fn of(&mut self, owner: Owner) -> &mut LaneSums {
@@ -47,7 +60,7 @@ impl Lanes {
             Owner::Thread { process, thread } => [3, process, thread],
             Owner::Process(process) => [4, process, 0],
         };
-        &mut self.0.entry(key).or_insert_with(|| (owner, LaneSums::default())).1
+        &mut self.0.get_or_insert_with(key, || (owner, LaneSums::default())).1
     }
 }
 
@@ -56,10 +69,10 @@ pub struct Merger {
     split: Split,
     processes: Members,
     catalog: Vec<Listed>,
-    /// Indices into the catalog.
-    indices: HashMap<SameProbe, usize>,
-    /// Those of generic functions that have an instantiation.
-    instantiated: HashSet<usize>,
+    /// The probes of the catalog, in its order.
+    indices: Set<SameProbe>,
+    /// The indices of generic functions that have an instantiation.
+    instantiated: Set<usize>,
     lanes: Lanes,
     misuses: Misuses,
 }
@@ -78,25 +91,32 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
         }
+        self.add_with(process, Members::add);
+    }
+
+    fn add_with(&mut self, process: &Process, place: impl FnOnce(&mut Members, Summary) -> (usize, Vec<usize>)) {
         let listed = process.probes.iter().map(|(&id, probe)| (id, self.list(probe)));
-        let indices: BTreeMap<_, _> = listed.collect();
+        let indices: Map<_, _> = listed.collect();
         for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
             let origin = probe.origin.and_then(|origin| indices.get(&origin));
-            self.instantiated.extend(origin.filter(|&origin| *origin != indices[id]));
+            self.instantiated.extend(origin.copied().filter(|&origin| origin != indices[id]));
         }
         let source = Source { process, indices: &indices, catalog: &self.catalog };
         self.misuses.add(&source);
 
-        let (index, threads) = self.processes.add(Summary {
-            facts: process.facts.clone(),
-            liveness: process.liveness,
-            started_unix_ns: process.clock.first.unix_ns,
-            wall_ns: process.wall_ns(),
-            flags: process.flags,
-            damaged: process.damage.is_some(),
-            shortfalls: process.shortfalls,
-            threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
-        });
+        let (index, threads) = place(
+            &mut self.processes,
+            Summary {
+                facts: process.facts.clone(),
+                liveness: process.liveness,
+                started_unix_ns: process.clock.first.unix_ns,
+                wall_ns: process.wall_ns(),
+                flags: process.flags,
+                damaged: process.damage.is_some(),
+                shortfalls: process.shortfalls,
+                threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
+            },
+        );
         let owner = |thread: Option<usize>| match self.split {
             Split::Whole => Owner::All,
             Split::Rank => Owner::Rank(process.facts.rank),
@@ -111,10 +131,10 @@ impl Merger {
     }
 
     fn list(&mut self, probe: &Arc<Probe>) -> usize {
-        let index = *self.indices.entry(SameProbe(probe.clone())).or_insert_with(|| {
+        let index = self.indices.position_or_add(SameProbe(probe.clone()));
+        if index == self.catalog.len() {
             self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
-            self.catalog.len() - 1
-        });
+        }
         self.catalog[index].reached |= probe.reached;
         index
     }
@@ -134,6 +154,10 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().spread_over(ranks.present.count());
         }
+        self.into_profile(processes, ranks)
+    }
+
+    fn into_profile(mut self, processes: Vec<Summary>, ranks: Ranks) -> Profile {
         for (index, count) in self.lanes.0.values().flat_map(|(_, sums)| sums.counts()) {
             let listed = &mut self.catalog[index];
             (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
@@ -144,9 +168,20 @@ impl Merger {
         };
         let listed = self.catalog.into_iter().enumerate().filter(|(index, listed)| !stands_for_others(*index, listed));
         let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
-        catalog.sort_by(|a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
-        let lanes = self.lanes.0.into_values().map(|(owner, sums)| sums.finish(owner)).collect();
+        sort_by(&mut catalog, |a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
+        let lanes = self.lanes.0.into_sorted_values().into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
         Profile { processes, catalog, lanes, ranks, misuses }
+    }
+}
+
+impl Profile {
+    /// The unsplit profile of one process. A program that calls only this does not link what compares processes.
+    pub fn of(process: &Process) -> Self {
+        let mut merger = Merger::new(Split::Whole);
+        merger.whole();
+        merger.add_with(process, Members::push);
+        let processes = std::mem::take(&mut merger.processes.summaries);
+        merger.into_profile(processes, Ranks::of_one(&process.facts))
     }
 }
 

@@ -3,9 +3,9 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use probe_format::collections::{Map, Set, sort_by_key};
 use probe_format::layout::misuse;
 use probe_format::{Kind, Language, Probe};
 
@@ -67,24 +67,24 @@ pub struct Misuse {
 #[derive(Default)]
 struct Sums {
     calls: u64,
-    noticed_in: BTreeSet<usize>,
-    callers: BTreeSet<usize>,
-    callees: BTreeSet<usize>,
+    noticed_in: Set<usize>,
+    callers: Set<usize>,
+    callees: Set<usize>,
 }
 
 /// By the misused probe's index in the catalog, and the cause.
 #[derive(Default)]
-pub(super) struct Misuses(BTreeMap<(Option<usize>, Cause), Sums>);
+pub(super) struct Misuses(Map<(Option<usize>, Cause), Sums>);
 
 impl Misuses {
     pub fn add(&mut self, source: &Source) {
         let threads = &source.process.threads;
-        let suspects: HashMap<_, _> = threads
+        let suspects: Map<_, _> = threads
             .iter()
-            .filter_map(|thread| Some((thread.number as u16, only_call_left_open(source, thread)?)))
+            .filter_map(|thread| Some((u32::from(thread.number as u16), only_call_left_open(source, thread)?)))
             .collect();
         for thread in threads {
-            let mut places = HashSet::new();
+            let mut places = Set::default();
             for &misused in &thread.misuses {
                 places.extend(self.add_counted(source, thread, misused, &suspects));
             }
@@ -93,8 +93,9 @@ impl Misuses {
         }
     }
 
+    #[inline(never)]
     fn count(&mut self, probe: Option<usize>, cause: Cause, calls: u64) -> &mut Sums {
-        let sums = self.0.entry((probe, cause)).or_default();
+        let sums = self.0.get_or_default((probe, cause));
         sums.calls = sums.calls.saturating_add(calls);
         sums
     }
@@ -105,7 +106,7 @@ impl Misuses {
         source: &Source,
         thread: &Thread,
         Misused { node, cause, detail, count }: Misused,
-        suspects: &HashMap<u16, usize>,
+        suspects: &Map<u32, usize>,
     ) -> Option<(u32, Cause)> {
         let here = probe_at(source, thread, node);
         let cause = match cause {
@@ -113,31 +114,31 @@ impl Misuses {
             misuse::OUTLIVED_THREAD => Cause::OutlivedThread,
             misuse::ENDED_IN_CALLEE => Cause::EndedInCallee,
             misuse::ENDED_ELSEWHERE => {
-                let owner = suspects.get(&(detail as u16)).copied();
+                let owner = suspects.get(&u32::from(detail as u16)).copied();
                 self.count(owner, Cause::EndedElsewhere, count).noticed_in.extend(here);
                 return None;
             }
             _ => return None,
         };
-        self.count(Some(here?), cause, count).noticed_in.extend(source.indices.get(&detail));
+        self.count(Some(here?), cause, count).noticed_in.extend(source.indices.get(&detail).copied());
         Some((node, cause))
     }
 
     /// Not for Rust, where no jump skips a guard's end.
-    fn add_open_repeatedly(&mut self, source: &Source, thread: &Thread, places: &mut HashSet<(u32, Cause)>) {
+    fn add_open_repeatedly(&mut self, source: &Source, thread: &Thread, places: &mut Set<(u32, Cause)>) {
         for (&id, node) in thread.nodes.iter().filter(|(_, node)| node.open > 1) {
             if let Some((index, probe)) = source.probe(node.probe)
                 && probe.kind == Kind::Scope
                 && Language::of_file(&probe.file) != Some(Language::Rust)
             {
-                self.count(Some(index), Cause::OpenRepeatedly, node.open);
+                self.count(Some(index), Cause::OpenRepeatedly, node.open.into());
                 places.insert((id, Cause::OpenRepeatedly));
             }
         }
     }
 
-    fn add_neighbours(&mut self, source: &Source, thread: &Thread, places: &HashSet<(u32, Cause)>) {
-        if places.is_empty() {
+    fn add_neighbours(&mut self, source: &Source, thread: &Thread, places: &Set<(u32, Cause)>) {
+        if places.as_slice().is_empty() {
             return;
         }
         for (&id, node) in &thread.nodes {
@@ -154,9 +155,10 @@ impl Misuses {
     }
 
     /// What is certain comes first, and then what is most frequent.
-    pub fn finish(self, catalog: &[Listed]) -> Vec<Misuse> {
+    pub fn finish(mut self, catalog: &[Listed]) -> Vec<Misuse> {
+        self.0.sort();
         let probe = |index: usize| catalog[index].probe.clone();
-        let probes = |indices: BTreeSet<usize>| indices.into_iter().map(probe).collect();
+        let probes = |indices: Set<usize>| indices.into_sorted().into_iter().map(probe).collect();
         let all = self.0.into_iter().map(|((index, cause), sums)| Misuse {
             probe: index.map(probe),
             cause,
@@ -166,7 +168,7 @@ impl Misuses {
             callees: probes(sums.callees),
         });
         let mut all: Vec<_> = all.collect();
-        all.sort_by_key(|misuse| (misuse.cause == Cause::OpenRepeatedly, std::cmp::Reverse(misuse.calls)));
+        sort_by_key(&mut all, |misuse| (misuse.cause == Cause::OpenRepeatedly, std::cmp::Reverse(misuse.calls)));
         all
     }
 }

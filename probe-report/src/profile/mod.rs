@@ -14,7 +14,6 @@ mod reduction;
 mod rows;
 mod spread;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use distribution::Distribution;
@@ -26,9 +25,9 @@ pub use reduction::Reduction;
 pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
 pub use spread::Spread;
 
+use probe_format::collections::Map;
 use probe_format::{Filter, Probe};
 
-use crate::Process;
 use crate::process::{Facts, Liveness, Shortfalls};
 
 /// How figures are split into lanes.
@@ -162,15 +161,6 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The unsplit profile of one process.
-    pub fn of(process: &Process) -> Self {
-        let mut merger = Merger::new(Split::Whole);
-        merger.add(process);
-        let mut profile = merger.finish();
-        profile.ranks.origin = Origin::OneProcess;
-        profile
-    }
-
     /// Whether its rows have a [`Spread`]: it has several ranks, and is not split.
     pub fn has_spreads(&self) -> bool {
         self.ranks.present.count() > 1 && self.lanes.iter().any(|lane| lane.owner == Owner::All)
@@ -183,7 +173,7 @@ impl Profile {
 
     /// The longest time that any process's statistics cover, summed over the repeats.
     pub fn wall_ns(&self) -> u64 {
-        self.wall_ns_by_repeat().into_values().fold(0, u64::saturating_add)
+        self.wall_ns_by_repeat().values().copied().fold(0, u64::saturating_add)
     }
 
     /// The process that ran longest, whose settings stand for the run's.
@@ -205,10 +195,10 @@ impl Profile {
         self.wall_ns_by_repeat().len()
     }
 
-    fn wall_ns_by_repeat(&self) -> BTreeMap<Option<u32>, u64> {
-        let mut longest = BTreeMap::<_, u64>::new();
+    fn wall_ns_by_repeat(&self) -> Map<Option<u32>, u64> {
+        let mut longest = Map::<_, u64>::default();
         for process in &self.processes {
-            let of_repeat = longest.entry(process.facts.repeat).or_default();
+            let of_repeat = longest.get_or_default(process.facts.repeat);
             *of_repeat = process.wall_ns.max(*of_repeat);
         }
         longest

@@ -1,9 +1,11 @@
 //! Which ranks a profile has.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use probe_format::collections::{Map, sort_by_key};
+
 use super::Summary;
+use crate::process::Facts;
 
 /// Ranks, as ranges in order with gaps between them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,7 +14,7 @@ pub struct RankSet(pub(super) Vec<RangeInclusive<u32>>);
 
 impl RankSet {
     pub(super) fn of_ranges(mut ranges: Vec<RangeInclusive<u32>>) -> Self {
-        ranges.sort_by_key(|range| *range.start());
+        sort_by_key(&mut ranges, |range| *range.start());
         ranges.dedup_by(|next, kept| {
             let touches = *next.start() <= kept.end().saturating_add(1);
             if touches {
@@ -66,11 +68,17 @@ pub struct Ranks {
 }
 
 impl Ranks {
+    pub(super) fn of_one(facts: &Facts) -> Self {
+        let present = RankSet(Vec::from_iter(facts.rank.map(|rank| rank..=rank)));
+        Self { present, size: facts.rank.and(facts.size), origin: Origin::OneProcess, ..Self::default() }
+    }
+
     pub(super) fn of(processes: &[Summary]) -> Self {
         let ranked = || processes.iter().filter_map(|process| Some((process.facts.rank?, &process.facts)));
-        let mut launches = BTreeMap::new();
-        let repeated = ranked()
-            .filter(|&(rank, facts)| *launches.entry((rank, facts.repeat)).or_insert(&facts.launch) != &facts.launch);
+        let mut launches = Map::default();
+        let repeated = ranked().filter(|&(rank, facts)| {
+            *launches.get_or_insert_with((rank, facts.repeat), || &facts.launch) != &facts.launch
+        });
         Self {
             present: ranked().map(|(rank, _)| rank).collect(),
             size: ranked().filter_map(|(_, facts)| facts.size).max(),

@@ -127,9 +127,9 @@ pub struct TreeNode {
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
     pub self_estimated: bool,
-    /// Its total over the ranks, if there are several.
+    /// Its total over the ranks, if there are several. Boxed, since a tree may have millions of nodes without one.
     #[cfg_attr(feature = "reduction", serde(skip))]
-    pub spread: Option<Spread>,
+    pub spread: Option<Box<Spread>>,
 }
 
 /// The total of a field.

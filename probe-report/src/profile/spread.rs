@@ -1,7 +1,8 @@
 //! How each row's figure differs between ranks, in memory that does not grow with their number.
 
-use std::collections::HashMap;
 use std::hash::Hash;
+
+use probe_format::collections::Map;
 
 /// One figure of a row over the ranks of a run. A rank without the row counts as zero, and a missing rank not at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,17 +50,17 @@ impl Extremes {
 /// Sums the figures of one rank at a time, and keeps only their extremes when the next begins.
 pub(super) struct Spreads<K> {
     rank: Option<u32>,
-    of_rank: HashMap<K, u64>,
-    pub extremes: HashMap<K, Extremes>,
+    of_rank: Map<K, u64>,
+    pub extremes: Map<K, Extremes>,
 }
 
 impl<K> Default for Spreads<K> {
     fn default() -> Self {
-        Self { rank: None, of_rank: HashMap::new(), extremes: HashMap::new() }
+        Self { rank: None, of_rank: Map::default(), extremes: Map::default() }
     }
 }
 
-impl<K: Eq + Hash> Spreads<K> {
+impl<K: Ord + Hash> Spreads<K> {
     /// What follows belongs to this rank, or with `None` is left out.
     pub fn turn_to(&mut self, rank: Option<u32>) {
         if let Some(slowest) = std::mem::replace(&mut self.rank, rank).filter(|&before| Some(before) != rank) {
@@ -71,13 +72,16 @@ impl<K: Eq + Hash> Spreads<K> {
 
     pub fn add(&mut self, key: K, figure: u64) {
         if self.rank.is_some() {
-            let sum = self.of_rank.entry(key).or_default();
+            let sum = self.of_rank.get_or_default(key);
             *sum = sum.saturating_add(figure);
         }
     }
 
     pub fn absorb(&mut self, key: K, more: Extremes) {
-        self.extremes.entry(key).and_modify(|known| *known = known.with(more)).or_insert(more);
+        match self.extremes.get_mut(&key) {
+            Some(known) => *known = known.with(more),
+            None => self.extremes.insert(key, more),
+        }
     }
 
     /// `None` unless there are several ranks.

@@ -1,8 +1,8 @@
 //! The list of every probe, reached or not.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use probe_format::collections::Map;
 use probe_format::{Kind, Probe};
 
 use super::Options;
@@ -56,8 +56,8 @@ pub fn render_catalog(profile: &Profile, options: &Options) -> String {
 }
 
 /// Users copy filters from here, so a path is shown as it is. What tells apart the probes that share one follows it.
-fn labels(catalog: &[Listed], full: bool) -> HashMap<*const Probe, String> {
-    let mut all = HashMap::new();
+fn labels(catalog: &[Listed], full: bool) -> Map<*const Probe, String> {
+    let mut all = Map::default();
     for group in catalog.chunk_by(|a, b| full || a.probe.path == b.probe.path) {
         let probes = || group.iter().map(|listed| &*listed.probe);
         let labels = Labels::new(probes(), if full { Start::Name } else { Start::Short });

@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 
-/// The columns that escaped text takes at most. Without Unicode's tables, whatever may be wide counts as wide.
+use unicode_width::UnicodeWidthChar;
+
+/// The columns that escaped text takes at most.
 pub(super) fn width(text: &str) -> usize {
     text.chars().map(columns).sum()
 }
 
+/// At least one, since a mark may widen the character before it, and so that a limit in columns limits bytes too.
+#[inline(never)]
 fn columns(character: char) -> usize {
-    match character {
-        '\0'..'\u{1100}' | '\u{1e00}'..'\u{2300}' | '\u{2500}'..'\u{25a0}' => 1,
-        _ => 2,
-    }
+    character.width().unwrap_or(1).max(1)
 }
 
 /// The length in bytes of as many characters as fit in `room` columns.
@@ -65,6 +66,7 @@ mod tests {
 
     #[test]
     fn text_is_cut_and_wrapped_by_columns() {
+        assert_eq!(["größe", "格子", "ｶﾅ", "✓", "🦀", "✈\u{fe0f}"].map(width), [5, 4, 2, 1, 2, 2]);
         assert_eq!(shorten("Parser::parse_group", 12), "Parse…_group");
         assert_eq!(shorten("格子を計算する", 8), "格…する");
         assert_eq!(wrap("fn step(grid: &Grid, dt: f64)", 13), ["fn step(grid:", "&Grid, dt:", "f64)"]);

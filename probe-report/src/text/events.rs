@@ -1,7 +1,8 @@
 //! The tables of events and of phases.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use probe_format::collections::Set;
 
 use super::page::{Ink, Page};
 use super::ranks::{self, Unit};
@@ -38,7 +39,7 @@ pub fn print_events(page: &mut Page, section: &Section) {
         _ => String::new(),
     };
     // Detached intervals overlap each other and the calls, so they are no share of the time in those.
-    let nested: HashSet<_> = lane.tree.iter().filter_map(|node| node.probe.as_ref().map(Arc::as_ptr)).collect();
+    let nested: Set<_> = lane.tree.iter().filter_map(|node| node.probe.as_ref().map(Arc::as_ptr)).collect();
     let share = |event: &Event| {
         if nested.contains(&Arc::as_ptr(&event.probe)) { percent(event.total_ns, lane.busy_ns) } else { String::new() }
     };

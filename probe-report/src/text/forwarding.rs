@@ -1,9 +1,9 @@
 //! What other profilers were not told of.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use probe_format::Probe;
+use probe_format::collections::{Map, sort_by_key};
 
 use super::labels::{Labels, Start};
 use super::units::{count, counted};
@@ -14,13 +14,13 @@ const MOST_NAMED: usize = 3;
 pub fn held_back_note(profile: &Profile) -> Option<String> {
     let regions = profile.regions().map(|row| (&row.probe, row.held_back));
     let events = profile.lanes.iter().flat_map(|lane| &lane.events).map(|row| (&row.probe, row.held_back));
-    let mut by_probe = HashMap::<_, (&Probe, u64)>::new();
+    let mut by_probe = Map::<_, (&Probe, u64)>::default();
     for (probe, calls) in regions.chain(events).filter(|&(_, calls)| calls > 0) {
-        let (_, sum) = by_probe.entry(Arc::as_ptr(probe)).or_insert((probe, 0));
+        let (_, sum) = by_probe.get_or_insert_with(Arc::as_ptr(probe), || (probe, 0));
         *sum = sum.saturating_add(calls);
     }
-    let mut held: Vec<_> = by_probe.into_values().collect();
-    held.sort_by_key(|&(probe, calls)| (std::cmp::Reverse(calls), &probe.name, &probe.path));
+    let mut held: Vec<_> = by_probe.values().copied().collect();
+    sort_by_key(&mut held, |&(probe, calls)| (std::cmp::Reverse(calls), &probe.name, &probe.path));
     let total = held.iter().map(|&(_, calls)| calls).reduce(u64::saturating_add)?;
     let labels = Labels::new(held.iter().map(|&(probe, _)| probe), Start::Short);
     let named = held.iter().take(MOST_NAMED).map(|&(probe, calls)| format!("{} of {}", count(calls), labels.of(probe)));

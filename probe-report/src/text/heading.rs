@@ -1,8 +1,7 @@
 //! What a report is about: the run, each lane's owner, and what the program noted.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use probe_format::Kind;
+use probe_format::collections::{Map, Set};
 
 use super::overhead;
 use super::page::{Ink, Page};
@@ -32,12 +31,13 @@ pub fn headline(profile: &Profile) -> String {
 
 pub fn programs(profile: &Profile) -> String {
     let names = profile.processes.iter().map(|process| process.facts.program.as_str());
-    some_of(&names.map(|name| if name.is_empty() { "a program" } else { name }).collect())
+    some_of(names.map(|name| if name.is_empty() { "a program" } else { name }).collect())
 }
 
-/// The first few, and how many more there are.
-pub fn some_of(all: &BTreeSet<&str>) -> String {
-    let first = all.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
+/// The first few in the alphabet, and how many more there are.
+pub fn some_of(all: Set<&str>) -> String {
+    let all = all.into_sorted();
+    let first = all[..all.len().min(MOST_LISTED)].join(", ");
     if all.len() > MOST_LISTED {
         format!("{first} and {} more", count((all.len() - MOST_LISTED) as u64))
     } else {
@@ -128,16 +128,17 @@ pub fn thread_title(profile: &Profile, process: &Summary, thread: &ThreadSummary
 }
 
 pub fn print_metadata(page: &mut Page, profile: &Profile) {
-    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    let mut values: Map<&str, Set<&str>> = Map::default();
     for (key, value) in profile.processes.iter().flat_map(|process| &process.facts.metadata) {
-        values.entry(key).or_default().insert(value);
+        values.get_or_default(key).insert(value);
     }
     if !values.is_empty() {
         page.gap();
         page.paragraph(Ink::Strong, "Metadata");
     }
+    values.sort();
     for (key, values) in values {
-        let varies = if values.len() > 1 { " (differs between processes)" } else { "" };
-        page.paragraph(Ink::Plain, &format!("{key} = {}{varies}", some_of(&values)));
+        let varies = if values.as_slice().len() > 1 { " (differs between processes)" } else { "" };
+        page.paragraph(Ink::Plain, &format!("{key} = {}{varies}", some_of(values)));
     }
 }

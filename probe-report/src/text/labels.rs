@@ -2,10 +2,10 @@
 //!
 //! Probes that would have the same label try longer forms together, and each takes the first that it alone has.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ptr;
 
 use probe_format::Probe;
+use probe_format::collections::{Map, Set};
 
 use super::characters::shorten;
 use super::signature::{Signature, abbreviate, tail};
@@ -94,24 +94,30 @@ fn spell(probe: &Probe, form: Form, start: Start) -> String {
 }
 
 /// Labels by the address of their probe, which all rows of one profile share.
-pub struct Labels(HashMap<*const Probe, String>);
+pub struct Labels(Map<*const Probe, String>);
 
 impl Labels {
     /// Labels that tell these probes apart.
-    pub fn new<'a>(probes: impl Iterator<Item = &'a Probe>, start: Start) -> Self {
+    pub fn new<'a>(mut probes: impl Iterator<Item = &'a Probe>, start: Start) -> Self {
+        Self::of_all(&mut probes, start)
+    }
+
+    fn of_all(probes: &mut dyn Iterator<Item = &Probe>, start: Start) -> Self {
         let forms = forms(start);
-        let mut seen = HashSet::new();
-        let mut alike: BTreeMap<String, Vec<&Probe>> = BTreeMap::new();
+        let mut seen = Set::default();
+        let mut alike: Map<String, Vec<&Probe>> = Map::default();
         for probe in probes.filter(|&probe| seen.insert(ptr::from_ref(probe))) {
-            alike.entry(spell(probe, forms[0], start)).or_default().push(probe);
+            alike.get_or_default(spell(probe, forms[0], start)).push(probe);
         }
-        let mut uses: HashMap<String, usize> = HashMap::new();
-        let mut labels = HashMap::new();
+        let mut uses: Map<String, usize> = Map::default();
+        let mut labels = Map::default();
+        alike.sort();
         for group in alike.values() {
             for (&probe, label) in group.iter().zip(tell_apart(group, &forms, start)) {
                 let label = if start == Start::Name { label } else { shorten(&label, MOST_COLUMNS).into_owned() };
                 // One macro can make probes that differ in nothing that is shown.
-                let uses = uses.entry(label.clone()).and_modify(|uses| *uses += 1).or_insert(1);
+                let uses = uses.get_or_default(label.clone());
+                *uses += 1;
                 labels.insert(ptr::from_ref(probe), if *uses == 1 { label } else { format!("{label} #{uses}") });
             }
         }
@@ -128,10 +134,10 @@ fn tell_apart(group: &[&Probe], forms: &[Form], start: Start) -> Vec<String> {
     let mut chosen: Vec<Option<String>> = vec![None; group.len()];
     for &form in forms {
         let spellings: Vec<_> = group.iter().map(|probe| spell(probe, form, start)).collect();
-        let mut uses: HashMap<&str, usize> = HashMap::new();
-        spellings.iter().for_each(|spelling| *uses.entry(spelling).or_default() += 1);
+        let mut uses: Map<&str, usize> = Map::default();
+        spellings.iter().for_each(|spelling| *uses.get_or_default(spelling) += 1);
         for (label, spelling) in chosen.iter_mut().zip(&spellings) {
-            if uses[spelling.as_str()] == 1 || matches!(form, Form::Place) {
+            if uses[&spelling.as_str()] == 1 || matches!(form, Form::Place) {
                 label.get_or_insert_with(|| spelling.clone());
             }
         }

@@ -1,7 +1,5 @@
 //! The pages of `probe top`. Each table is a block of lines that starts with its heading.
 
-use std::cmp::Reverse;
-
 use super::labels::{Labels, Start};
 use super::page::Page;
 use super::table::{Name, Need, Table};
@@ -75,8 +73,7 @@ fn print_regions(page: &mut Page, section: &Section) {
     if lane.regions.is_empty() {
         return;
     }
-    let mut rows: Vec<_> = lane.regions.iter().collect();
-    rows.sort_by_key(|row| (Reverse(options.sort.figure(row)), labels.of(&row.probe)));
+    let rows = section.sorted_regions();
     let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     let mut table = Table::new(&rows);

@@ -122,7 +122,7 @@ pub fn notes(profile: &Profile) -> Vec<String> {
 
 fn quoted(probes: &[Arc<Probe>], labels: &Labels) -> Option<String> {
     let names: Vec<_> = probes.iter().map(|probe| format!("`{}`", labels.of(probe))).collect();
-    (!names.is_empty()).then(|| some_of(&names.iter().map(String::as_str).collect()))
+    (!names.is_empty()).then(|| some_of(names.iter().map(String::as_str).collect()))
 }
 
 fn finding(misuse: &Misuse, labels: &Labels) -> String {

@@ -18,6 +18,7 @@ mod notes;
 mod options;
 mod overhead;
 mod page;
+mod rank_names;
 mod ranks;
 mod regions;
 mod signature;
@@ -37,17 +38,35 @@ pub use options::{Options, Sort, Style};
 pub use overhead::{budget_filter, fewest_to_leave_out, marked};
 pub use page::{Ink, Page};
 pub use probe_format::values::View;
-pub use stacks::{Group, Member, Place, Stacks, name_processes, name_ranks, name_threads, rank_ranges, render_stacks};
+pub use rank_names::{name_ranks, rank_ranges};
+pub use stacks::{Group, Member, Place, Stacks, name_processes, name_threads, render_stacks};
 pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
 pub use tree::FOLDED_LABEL;
 pub use units::{count, counted, percent, time};
 
+use std::cmp::Reverse;
+
+use probe_format::collections::sort_by_key;
+
 use crate::Profile;
-use crate::profile::Lane;
+use crate::profile::{Lane, Region};
 
 /// The whole report, ending in a newline.
 pub fn render(profile: &Profile, options: &Options) -> String {
+    render_with(profile, options, stacks::print)
+}
+
+/// The same if all processes have exited. A program that calls only this does not link the printing of open stacks.
+pub fn render_exited(profile: &Profile, options: &Options) -> String {
+    render_with(profile, options, |_, _, _, _| {})
+}
+
+fn render_with(
+    profile: &Profile,
+    options: &Options,
+    print_stacks: fn(&mut Page, &Profile, &Labels, &Options),
+) -> String {
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
     heading::print(&mut page, profile);
@@ -68,7 +87,7 @@ pub fn render(profile: &Profile, options: &Options) -> String {
         notes::print_why_empty(&mut page, profile);
     }
     heading::print_metadata(&mut page, profile);
-    stacks::print(&mut page, profile, &labels, options);
+    print_stacks(&mut page, profile, &labels, options);
     notes::print_after(&mut page, profile, ranks::note_of_missing(profile));
     page.finish()
 }
@@ -114,6 +133,13 @@ impl Section<'_> {
     /// A time, marked if it is an estimate.
     fn time_cell(nanos: u64, estimated: bool) -> String {
         marked(units::time_cell(nanos), estimated)
+    }
+
+    /// The regions in the order that the options ask for.
+    fn sorted_regions(&self) -> Vec<&Region> {
+        let mut rows = Vec::from_iter(&self.lane.regions);
+        sort_by_key(&mut rows, |&row| (Reverse(self.options.sort.figure(row)), self.labels.of(&row.probe)));
+        rows
     }
 
     /// The rows to show, and those to fold. One row more is shorter than a line about it.

@@ -41,7 +41,7 @@ impl Sort {
         match self {
             Self::SelfTime | Self::Total | Self::Max => node.total_ns,
             Self::Calls => node.calls,
-            Self::Imbalance => node.spread.map_or(0, Spread::imbalance_ppm),
+            Self::Imbalance => node.spread.as_deref().copied().map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,
         }
     }

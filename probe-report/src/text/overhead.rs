@@ -1,11 +1,11 @@
 //! What the probes cost, and what a budget did about it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
+use probe_format::collections::{Map, sort_by_key};
 use probe_format::layout::header::flag;
 
-use super::units::{percent, time};
+use super::units::{exact_percent, percent, time};
 use super::{excluding, glob};
 use crate::Profile;
 use crate::profile::Lane;
@@ -65,15 +65,15 @@ pub fn fewest_to_leave_out<'a>(
     busy_ns: u64,
     millionths: u64,
 ) -> Vec<&'a str> {
-    let mut by_path = BTreeMap::<_, u64>::new();
+    let mut by_path = Map::<_, u64>::default();
     for (path, cost) in costs {
-        let sum = by_path.entry(path).or_default();
+        let sum = by_path.get_or_default(path);
         *sum = sum.saturating_add(cost);
     }
     // What is left out shortens the run too, and with it what the share allows.
     let mut left = [by_path.values().copied().fold(0, u64::saturating_add), busy_ns];
     let mut costliest = Vec::from_iter(by_path);
-    costliest.sort_by_key(|&(_, cost)| Reverse(cost));
+    sort_by_key(&mut costliest, |&(path, cost)| (Reverse(cost), path));
     let needed = costliest.into_iter().take_while(|&(_, cost)| {
         // The costs are rough, and may seem to be all of the run.
         let [spent, busy] = [left[0], left[1].max(busy_ns / 10)].map(u128::from);
@@ -102,9 +102,9 @@ pub fn over_budget_note(profile: &Profile) -> Option<String> {
         more => format!(", and {more} more: `probe report --json` has the whole filter as `budget_filter`"),
     };
     Some(format!(
-        "counting alone took about {}, over the budget of {}%. Leave out the busiest regions {how}{more}.",
+        "counting alone took about {}, over the budget of {}. Leave out the busiest regions {how}{more}.",
         percent(excess.counting_ns.min(excess.busy_ns), excess.busy_ns.max(1)),
-        profile.budget_percent()?,
+        exact_percent(profile.budget_millionths()?),
     ))
 }
 

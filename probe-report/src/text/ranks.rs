@@ -1,8 +1,8 @@
 //! What several ranks add to a report: columns for their spread, and notes on those that are absent or hurt.
 
 use super::page::{Ink, Page};
-use super::stacks::name_ranks;
-use super::table::{Need, Table};
+use super::rank_names::name_ranks;
+use super::table::{ByRow, Columns, Need, Table};
 use super::units::{count, percent, time_cell};
 use crate::Profile;
 use crate::process::State;
@@ -15,22 +15,30 @@ pub enum Unit {
     Count,
 }
 
+impl Unit {
+    fn show(self, figure: u64) -> String {
+        match self {
+            Self::Time => time_cell(figure),
+            Self::Count => count(figure),
+        }
+    }
+}
+
 /// The columns are empty, and so left out, where rows have no spread.
 pub fn add_columns<R>(table: &mut Table<R>, of_row: impl Fn(&R) -> Option<(Spread, Unit)>) {
-    let figure = |row: &R, pick: fn(Spread) -> u64| match of_row(row) {
-        Some((spread, Unit::Time)) => time_cell(pick(spread)),
-        Some((spread, Unit::Count)) => count(pick(spread)),
-        None => String::new(),
+    add_spreads(&mut table.columns, &|row: usize| of_row(&table.rows[row]));
+}
+
+fn add_spreads(columns: &mut Columns, of_row: &dyn ByRow<Option<(Spread, Unit)>>) {
+    let mut add = |heading, need, show: fn(Spread, Unit) -> String| {
+        columns
+            .figures(heading, need, &|row| of_row.at(row).map(|(spread, unit)| show(spread, unit)).unwrap_or_default());
     };
-    let cell = |row: &R, show: fn(Spread) -> String| of_row(row).map(|(spread, _)| show(spread)).unwrap_or_default();
-    table
-        .figures("min/rank", Need::Useful, |row| figure(row, |spread| spread.min))
-        .figures("mean/rank", Need::Useful, |row| figure(row, |spread| spread.mean))
-        .figures("max/rank", Need::Important, |row| figure(row, |spread| spread.max))
-        .figures("slowest", Need::Essential, |row| {
-            cell(row, |spread| spread.slowest_rank.map(|rank| rank.to_string()).unwrap_or_default())
-        })
-        .figures("imbalance", Need::Essential, |row| cell(row, |spread| percent(spread.max - spread.min, spread.max)));
+    add("min/rank", Need::Useful, |spread, unit| unit.show(spread.min));
+    add("mean/rank", Need::Useful, |spread, unit| unit.show(spread.mean));
+    add("max/rank", Need::Important, |spread, unit| unit.show(spread.max));
+    add("slowest", Need::Essential, |spread, _| spread.slowest_rank.map(|rank| rank.to_string()).unwrap_or_default());
+    add("imbalance", Need::Essential, |spread, _| percent(spread.max - spread.min, spread.max));
 }
 
 /// Says what the columns mean, if there are any.

@@ -14,8 +14,7 @@ pub fn print(page: &mut Page, section: &Section) {
     if lane.regions.is_empty() {
         return;
     }
-    let mut rows: Vec<_> = lane.regions.iter().collect();
-    rows.sort_by_key(|row| (std::cmp::Reverse(options.sort.figure(row)), labels.of(&row.probe)));
+    let rows = section.sorted_regions();
     let (shown, folded) = section.split(&rows);
 
     let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };

@@ -5,13 +5,15 @@ mod groups;
 mod members;
 
 pub use groups::{Group, Member, Place, Stacks};
-pub use members::{name_processes, name_ranks, name_threads, rank_ranges};
+pub use members::{name_processes, name_threads};
 
 use probe_format::characters::escape;
+use probe_format::collections::Set;
 
 use super::characters::{width, wrap};
 use super::labels::{Labels, Start};
 use super::page::{Ink, Page};
+use super::rank_names::name_ranks;
 use super::signature::fit;
 use super::units::{count, counted, time, time_cell};
 use super::{Options, heading, notes, shown_probes};
@@ -158,7 +160,7 @@ impl Printer<'_> {
             (&stretches[..STRETCHES_AT_EACH_END], &stretches[stretches.len() - STRETCHES_AT_EACH_END..]);
         let omitted = stretches[STRETCHES_AT_EACH_END].start..inner[0].start;
         let labels = group.calls()[omitted.clone()].iter().map(|call| self.labels.of(&call.probe));
-        let labels = some_of(labels.collect::<std::collections::BTreeSet<_>>().into_iter().map(str::to_owned), false);
+        let labels = some_of(Set::from_iter(labels).into_sorted().into_iter().map(str::to_owned), false);
         let middle = Row {
             times: String::new(),
             guide: "",

@@ -1,6 +1,7 @@
 //! Columns of figures with a name at the end, fitted to the page.
 
 use probe_format::characters::escape;
+use probe_format::collections::sort_by;
 
 use super::characters::{shorten, width, wrap};
 use super::page::{Ink, Page};
@@ -79,46 +80,69 @@ struct Column {
 
 /// A table with a row for each `R`. A column whose cells are all empty is left out.
 pub struct Table<'a, R> {
-    rows: &'a [R],
-    columns: Vec<Column>,
+    pub(super) rows: &'a [R],
+    pub(super) columns: Columns,
 }
 
 impl<'a, R> Table<'a, R> {
     /// A table with no columns yet.
     pub fn new(rows: &'a [R]) -> Self {
-        Self { rows, columns: Vec::new() }
+        Self { rows, columns: Columns { rows: rows.len(), columns: Vec::new() } }
     }
 
     /// Adds a column that is aligned to the right.
     pub fn figures(&mut self, heading: &str, need: Need, cell: impl Fn(&R) -> String) -> &mut Self {
-        self.add(heading, need, cell, |cell, padding| format!("{padding}{cell}{GAP}"))
+        self.columns.figures(heading, need, &|row: usize| cell(&self.rows[row]));
+        self
     }
 
     /// Adds a column that is aligned to the left.
     pub fn words(&mut self, heading: &str, need: Need, cell: impl Fn(&R) -> String) -> &mut Self {
-        self.add(heading, need, cell, |cell, padding| format!("{cell}{padding}{GAP}"))
-    }
-
-    fn add(
-        &mut self,
-        heading: &str,
-        need: Need,
-        cell: impl Fn(&R) -> String,
-        pad: fn(&str, &str) -> String,
-    ) -> &mut Self {
-        let mut cells = vec![heading.to_owned()];
-        cells.extend(self.rows.iter().map(|row| shorten(&escape(&cell(row)), MOST_CELL_WIDTH).into_owned()));
-        if cells[1..].iter().any(|cell| !cell.is_empty()) {
-            let widest = cells.iter().map(|cell| width(cell)).max().unwrap_or(0);
-            let cells = cells.iter().map(|cell| pad(cell, &" ".repeat(widest - width(cell)))).collect();
-            self.columns.push(Column { need, cells, width: widest + GAP.len() });
-        }
+        self.columns
+            .add(heading, need, &|row: usize| cell(&self.rows[row]), |cell, padding| format!("{cell}{padding}{GAP}"));
         self
     }
 
     /// Prints the table. A name that does not fit is cut, or with `whole_names` goes on in further lines.
     pub fn print(&mut self, page: &mut Page, heading: &str, whole_names: bool, name: impl Fn(&R) -> Name) {
-        let names: Vec<_> = std::iter::once(Name::new(heading)).chain(self.rows.iter().map(name)).collect();
+        self.columns.print(page, heading, whole_names, &|row: usize| name(&self.rows[row]));
+    }
+}
+
+/// A function of a row's index. As a `dyn Fn`, each would be compiled up to three times, once for each way to call it.
+pub(super) trait ByRow<T> {
+    fn at(&self, row: usize) -> T;
+}
+
+impl<T, F: Fn(usize) -> T> ByRow<T> for F {
+    fn at(&self, row: usize) -> T {
+        self(row)
+    }
+}
+
+/// The work of a [`Table`]. It knows rows only by their index, so that it is compiled once for all types of rows.
+pub(super) struct Columns {
+    rows: usize,
+    columns: Vec<Column>,
+}
+
+impl Columns {
+    pub fn figures(&mut self, heading: &str, need: Need, cell: &dyn ByRow<String>) {
+        self.add(heading, need, cell, |cell, padding| format!("{padding}{cell}{GAP}"));
+    }
+
+    fn add(&mut self, heading: &str, need: Need, cell: &dyn ByRow<String>, pad: fn(&str, &str) -> String) {
+        let mut cells = vec![heading.to_owned()];
+        cells.extend((0..self.rows).map(|row| shorten(&escape(&cell.at(row)), MOST_CELL_WIDTH).into_owned()));
+        if cells[1..].iter().any(|cell| !cell.is_empty()) {
+            let widest = cells.iter().map(|cell| width(cell)).max().unwrap_or(0);
+            let cells = cells.iter().map(|cell| pad(cell, &" ".repeat(widest - width(cell)))).collect();
+            self.columns.push(Column { need, cells, width: widest + GAP.len() });
+        }
+    }
+
+    fn print(&mut self, page: &mut Page, heading: &str, whole_names: bool, name: &dyn ByRow<Name>) {
+        let names: Vec<_> = std::iter::once(Name::new(heading)).chain((0..self.rows).map(|row| name.at(row))).collect();
         self.drop_columns(page.width(), &names);
         let taken = self.taken(Need::Least);
         for (index, name) in names.iter().enumerate() {
@@ -169,6 +193,6 @@ fn wanted_width(names: &[Name], most_room: usize, when_cut: usize) -> usize {
     let widths = names.iter().map(Name::width).map(|width| if width <= most_room { width } else { when_cut });
     let mut widths: Vec<_> = widths.collect();
     let on_first_screen = widths.iter().take(1 + FIRST_SCREEN).copied().max();
-    widths.sort_unstable();
+    sort_by(&mut widths, Ord::cmp);
     on_first_screen.max(widths.get(widths.len() * 4 / 5).copied()).unwrap_or(0)
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use probe_format::collections::sort_by;
+
 use super::labels::Labels;
 use super::page::Page;
 use super::ranks::{self, Unit};
@@ -51,7 +53,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("mean", Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
-    ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((row.node.spread?, Unit::Time))));
+    ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time))));
     page.gap();
     table.print(page, "region", options.full, |row| row.name(section));
     print_folded(page, lane.tree.len() - rows.len(), "rows");
@@ -66,9 +68,9 @@ pub fn rows<'a>(page: &Page, section: &Section<'a>) -> Vec<Row<'a>> {
     }
     keep_heaviest(&mut children, &lane.tree, section.split(&lane.tree).0.len());
     for siblings in &mut children {
-        siblings.sort_by_cached_key(|&index| {
-            (Reverse(options.sort.figure_in_tree(&lane.tree[index])), label(labels, &lane.tree[index]))
-        });
+        let figure = |index: usize| Reverse(options.sort.figure_in_tree(&lane.tree[index]));
+        let label = |index: usize| label(labels, &lane.tree[index]);
+        sort_by(siblings, |&a, &b| figure(a).cmp(&figure(b)).then_with(|| label(a).cmp(label(b))));
     }
     lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES))
 }

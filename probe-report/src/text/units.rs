@@ -4,7 +4,10 @@ use crate::profile::Number;
 
 /// An exact count, in groups of three digits.
 pub fn count(number: impl Into<i128>) -> String {
-    let number = number.into();
+    in_groups(number.into())
+}
+
+fn in_groups(number: i128) -> String {
     let digits = number.unsigned_abs().to_string();
     let mut text = String::from(if number < 0 { "-" } else { "" });
     for (index, digit) in digits.chars().enumerate() {
@@ -18,7 +21,10 @@ pub fn count(number: impl Into<i128>) -> String {
 
 /// A count and the noun that agrees with it.
 pub fn counted(number: impl TryInto<u64>, one: &str, several: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
+    with_noun(number.try_into().unwrap_or(u64::MAX), one, several)
+}
+
+fn with_noun(number: u64, one: &str, several: &str) -> String {
     format!("{} {}", count(number), if number == 1 { one } else { several })
 }
 
@@ -53,11 +59,22 @@ pub fn percent(part: u64, whole: u64) -> String {
     }
 }
 
+/// Millionths as a percentage, with as many decimals as that takes.
+pub fn exact_percent(millionths: u64) -> String {
+    let decimals = format!(".{:04}", millionths % 10_000);
+    format!("{}{}%", millionths / 10_000, decimals.trim_end_matches('0').trim_end_matches('.'))
+}
+
 /// The total of a field: exact for integers, three digits for floats.
 pub fn sum(number: Number) -> String {
     match number {
         Number::Integer(number) => count(number),
-        Number::Float(float) => Decimal::of(number).map_or_else(|| float.to_string(), Decimal::plain),
+        Number::Float(float) => match (Decimal::of(number), float.to_bits()) {
+            (Some(finite), _) => finite.plain(),
+            (None, bits) if bits == f64::INFINITY.to_bits() => "inf".to_owned(),
+            (None, bits) if bits == f64::NEG_INFINITY.to_bits() => "-inf".to_owned(),
+            (None, _) => "NaN".to_owned(),
+        },
     }
 }
 
@@ -89,14 +106,24 @@ impl Decimal {
     fn of(number: Number) -> Option<Self> {
         match number {
             Number::Integer(number) => Some(Self { negative: number < 0, ..Self::whole(number.unsigned_abs()) }),
-            // The formatter works on the float's bits, so it raises no exception.
-            Number::Float(number) => {
-                let text = format!("{number:.15e}").replace('.', "");
-                let (digits, exponent) = text.split_once('e')?;
-                let whole = Self::of(Number::Integer(digits.parse().ok()?))?;
-                Some(Self { exponent: exponent.parse::<i32>().ok()? - 15, ..whole })
-            }
+            Number::Float(number) => Self::of_float(number.to_bits()),
         }
+    }
+
+    /// To 16 digits. It works on the bits, which raises no exception, and spares a program the formatter of floats.
+    fn of_float(bits: u64) -> Option<Self> {
+        let (mantissa, twos) = match (bits & ((1 << 52) - 1), (bits >> 52 & 0x7ff) as i32) {
+            (_, 0x7ff) => return None,
+            (fraction, 0) => (fraction, -1074),
+            (fraction, biased) => (fraction | 1 << 52, biased - 1075),
+        };
+        let mut number = Self { negative: bits >> 63 != 0, ..Self::whole(mantissa.into()) }.rounded(30);
+        for _ in 0..twos.abs() {
+            // Half is five tenths.
+            let (factor, tens) = if twos > 0 { (2, 0) } else { (5, -1) };
+            number = Self { digits: number.digits * factor, exponent: number.exponent + tens, ..number }.rounded(30);
+        }
+        Some(number.rounded(16))
     }
 
     fn over(self, divisor: u64) -> Option<Self> {
@@ -162,7 +189,17 @@ mod tests {
         assert_eq!([0, 999, 1000, -1_234_567].map(count), ["0", "999", "1,000", "-1,234,567"]);
         assert_eq!([0, 1, 3334, 10_000].map(|part| percent(part, 10_000)), ["0.0%", "<0.1%", "33.3%", "100.0%"]);
         assert_eq!(percent(1, 0), "");
+        assert_eq!([1, 5000, 20_000, 1_000_000].map(exact_percent), ["0.0001%", "0.5%", "2%", "100%"]);
         assert_eq!([999, 4096, u64::MAX].map(bytes), ["999 B ", "4.10 kB", "18.4 EB"]);
+    }
+
+    #[test]
+    fn a_float_has_the_digits_that_the_standard_formatter_gives_it() {
+        let spread = (1..2000u64).map(|number| f64::from_bits(number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1));
+        for float in spread.chain([0.1235, 1.005, 999.5, 1e23, 5e-324]).filter(|float| float.is_finite()) {
+            let Decimal { digits, exponent, .. } = Decimal::of_float(float.to_bits()).unwrap();
+            assert_eq!(format!("{digits}e{}", exponent + 15), format!("{float:.15e}").replace('.', ""));
+        }
     }
 
     #[test]

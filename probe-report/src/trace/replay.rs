@@ -3,10 +3,11 @@
 //! Where chunks are missing, the next one's opening record says what is open. Intervals that are open on both sides
 //! of the gap go on; the others end at its start or begin at its end.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use probe_format::Units;
 use probe_format::chunks::Chunk;
+use probe_format::collections::Map;
 use probe_format::layout::record::{self, DELTA_BITS, long};
 use probe_format::layout::{Cursor, outcome};
 
@@ -18,7 +19,7 @@ const MAX_DEPTH: usize = 1 << 21;
 /// The state of a replay. It can be fed the same file again as that grows.
 #[derive(Default)]
 pub struct Replay {
-    threads: BTreeMap<u32, ThreadState>,
+    threads: Map<u32, ThreadState>,
     detached: Detached,
     missing_chunks: u64,
 }
@@ -26,7 +27,7 @@ pub struct Replay {
 /// The halves of detached intervals that wait for their other half, by key.
 #[derive(Default)]
 struct Detached {
-    begun: BTreeMap<u64, Span>,
+    begun: HashMap<u64, Span>,
     ended: HashMap<u64, Ending>,
 }
 
@@ -55,7 +56,8 @@ struct ThreadState {
     stack: Vec<Span>,
     /// Open intervals that began in a gap, deeper than an opening record lists: the depth they follow, and how many.
     nameless: (usize, u32),
-    phases: BTreeMap<u32, Span>,
+    /// The present phase of each enum that has had one.
+    phases: Map<u32, Option<Span>>,
 }
 
 /// Why a chunk was not read to its end.
@@ -80,7 +82,7 @@ impl Replay {
     /// Returns whether the records were well formed.
     pub(super) fn feed<E>(&mut self, chunk: Chunk, visit: &mut impl FnMut(Step) -> Result<(), E>) -> Result<bool, E> {
         let number = chunk.thread;
-        let state = self.threads.entry(number).or_insert_with(|| ThreadState { number, ..ThreadState::default() });
+        let state = self.threads.get_or_insert_with(number, || ThreadState { number, ..ThreadState::default() });
         let before = state.fed.replace((chunk.sequence, chunk.units.len()));
         let skipped = before.map(|(sequence, _)| chunk.sequence.saturating_sub(sequence).saturating_sub(1));
         self.missing_chunks += u64::from(skipped.unwrap_or(0));
@@ -106,11 +108,11 @@ impl Replay {
 
     pub(super) fn finish<E>(self, end_tick: u64, visit: &mut impl FnMut(Step) -> Result<(), E>) -> Result<(), E> {
         let end = self.threads.values().fold(end_tick, |end, state| end.max(state.now));
-        let on_threads = self.threads.into_values().flat_map(|state| {
+        let on_threads = self.threads.into_sorted_values().into_iter().flat_map(|state| {
             let ThreadState { stack, phases, .. } = state;
-            stack.into_iter().rev().chain(phases.into_values())
+            stack.into_iter().rev().chain(phases.into_sorted_values().into_iter().flatten())
         });
-        for span in on_threads.chain(self.detached.begun.into_values()) {
+        for span in on_threads.chain(Map::from_iter(self.detached.begun).into_sorted_values()) {
             visit(Step::End(&Span { end, unfinished: true, ..span }))?;
         }
         Ok(())
@@ -212,7 +214,8 @@ impl Feeder<'_> {
     fn opening<E>(&mut self, mut body: Units, visit: &mut impl Visit<E>) -> Result<(), Stop<E>> {
         let (tid, name) = (need(body.u32())?, need(body.string())?);
         let phases = (0..need(body.u16())?).map(|_| Some((body.u32()?, body.u32()?)));
-        let phases: BTreeMap<_, _> = need(phases.collect())?;
+        let mut phases: Map<_, _> = need(phases.collect())?;
+        phases.sort();
         let depth = need(body.u32())?;
         let open: Vec<_> = std::iter::from_fn(|| body.u32()).collect();
         if !std::mem::replace(&mut self.state.announced, true) {
@@ -225,9 +228,11 @@ impl Feeder<'_> {
         let state = &mut *self.state;
         state.broke_off = false;
         let kept = state.stack.iter().zip(&open).take_while(|(span, probe)| span.probe == **probe).count();
-        let left = state.phases.iter().filter(|(group, span)| phases.get(group) != Some(&span.probe));
-        let left: Vec<_> = left.map(|(&group, _)| group).collect();
-        for span in state.stack.drain(kept..).rev().chain(left.iter().filter_map(|group| state.phases.remove(group))) {
+        state.phases = std::mem::take(&mut state.phases).into_iter().filter(|(_, span)| span.is_some()).collect();
+        state.phases.sort();
+        let left = state.phases.iter_mut();
+        let left = left.filter_map(|(group, span)| span.take_if(|span| phases.get(group) != Some(&span.probe)));
+        for span in state.stack.drain(kept..).rev().chain(left) {
             visit(Step::End(&Span { end: state.now, unfinished: true, ..span }))?;
         }
         self.advance();
@@ -236,7 +241,7 @@ impl Feeder<'_> {
         }
         self.state.nameless = (open.len(), depth.saturating_sub(open.len() as u32));
         for (group, probe) in phases {
-            if !self.state.phases.contains_key(&group) {
+            if self.state.phases.get(&group).is_none_or(Option::is_none) {
                 self.switch(group, probe, visit)?;
             }
         }
@@ -297,13 +302,13 @@ impl Feeder<'_> {
     }
 
     fn switch<E>(&mut self, group: u32, probe: u32, visit: &mut impl Visit<E>) -> Result<(), Stop<E>> {
-        if let Some(span) = self.state.phases.remove(&group) {
+        if let Some(span) = self.state.phases.get_mut(&group).and_then(Option::take) {
             visit(Step::End(&Span { end: self.state.now, ..span }))?;
         }
         if probe != 0 {
             let span = self.span(Track::Phases(group), probe, None);
             visit(Step::Begin(&span))?;
-            self.state.phases.insert(group, span);
+            self.state.phases.insert(group, Some(span));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use probe_report::process::{Liveness, State};
-use probe_report::text::{Options, Style, View, render};
+use probe_report::text::{Options, Style, View, render_exited};
 use probe_report::{Process, Profile};
 
 use super::decoders::decoders;
@@ -101,5 +101,5 @@ pub fn print(profile: &Profile, view: View) {
     let width = sys::stderr_width();
     let most_rows = width.map(|_| ROWS_ON_A_TERMINAL);
     let options = Options { view, most_rows, style: Style::choose(width), ..Options::default() };
-    sys::write_stderr(render(profile, &options).as_bytes());
+    sys::write_stderr(render_exited(profile, &options).as_bytes());
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use probe_format::collections::Map;
 use probe_report::process::State;
 use probe_report::profile::{Merger, Split};
 use probe_report::{Process, Profile};
@@ -99,7 +100,7 @@ impl History {
         }
         let change = self.before.as_ref().map(|before| process.since(before));
         // Thousands of processes are kept, and a difference needs only the later one's names.
-        process.probes.clear();
+        process.probes = Map::default();
         self.latest = Some(process);
         change
     }

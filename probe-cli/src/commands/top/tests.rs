@@ -40,6 +40,7 @@ fn process(seconds: u64, state: State, callees: &[&str]) -> Process {
         process.probes.insert(id, probe(name));
     }
     thread.nodes.insert(1, main);
+    thread.nodes.sort();
     (thread.name, thread.tid, thread.open) =
         ("main".to_owned(), 7, vec![Open { probe: 1, ticks: seconds * SECOND, timed: true }]);
     process.threads.push(thread);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figure, LaneSums, add, event_row};
+use super::{Figure, LaneSums, NO_INDEX, add, event_row};
 use crate::process::add_count;
 use crate::profile::spread::Extremes;
 use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
@@ -24,8 +24,8 @@ pub(in crate::profile) struct SentSums {
 
 impl LaneSums {
     pub fn into_sent(self) -> SentSums {
-        let mut tree: Vec<_> = self.tree.into_iter().map(|node| (None, node)).collect();
-        self.branches.into_iter().for_each(|((_, index), place)| tree[place].0 = index);
+        let probes = self.branches.as_slice().iter().map(|&(_, index)| (index != NO_INDEX).then_some(index as usize));
+        let tree = probes.zip(self.tree).collect();
         SentSums {
             busy_ns: self.busy_ns,
             overhead_ns: self.overhead_ns,
@@ -48,7 +48,7 @@ impl LaneSums {
         self.budget_millionths = self.budget_millionths.max(sent.budget_millionths);
         for (theirs, more) in sent.regions {
             let (index, probe) = listed(theirs)?;
-            self.regions.entry(index).or_insert_with(|| Region::new(probe.clone())).absorb(&more);
+            self.regions.get_or_insert_with(index, || Region::new(probe.clone())).absorb(&more);
         }
         let mut places = Vec::with_capacity(sent.tree.len());
         for (theirs, more) in sent.tree {
@@ -67,7 +67,7 @@ impl LaneSums {
             event_row(&mut self.events, listed(theirs)?, outcome.as_deref()).absorb(more);
         }
         for (theirs, count) in sent.payloads {
-            add(self.payloads.entry(listed(theirs)?.0).or_default(), count);
+            add(self.payloads.get_or_default(listed(theirs)?.0), count);
         }
         for (theirs, more) in sent.phases {
             let phase = self.phase(listed(theirs)?);

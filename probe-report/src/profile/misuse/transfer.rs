@@ -1,5 +1,6 @@
 //! The misuses of one rank on their way to another.
 
+use probe_format::collections::Set;
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, Misuses};
@@ -18,7 +19,7 @@ pub(in crate::profile) struct SentMisuse {
 impl Misuses {
     pub fn into_sent(self) -> Vec<SentMisuse> {
         let sent = self.0.into_iter().map(|((probe, cause), sums)| {
-            let [noticed_in, callers, callees] = [sums.noticed_in, sums.callers, sums.callees].map(Vec::from_iter);
+            let [noticed_in, callers, callees] = [sums.noticed_in, sums.callers, sums.callees].map(Set::into_sorted);
             SentMisuse { probe, cause, calls: sums.calls, noticed_in, callers, callees }
         });
         sent.collect()

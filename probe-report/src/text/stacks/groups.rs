@@ -1,10 +1,10 @@
 //! The threads of a run, sorted into groups that are in the same place.
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use probe_format::Probe;
+use probe_format::collections::{Map, sort_by_key};
 
 use crate::Profile;
 use crate::process::State;
@@ -92,7 +92,7 @@ impl<'a> Stacks<'a> {
     /// Groups the threads of a profile.
     pub fn of(profile: &'a Profile) -> Self {
         let mut groups: Vec<Group> = Vec::new();
-        let mut indices = HashMap::new();
+        let mut indices = Map::default();
         let mut earlier_threads = 0u64;
         for process in &profile.processes {
             for thread in &process.threads {
@@ -101,7 +101,7 @@ impl<'a> Stacks<'a> {
                     state if state != State::Exited && !thread.ended => (Place::Outside, state),
                     _ => (Place::Ended, State::Exited),
                 };
-                let index = *indices.entry((place, state.word(), identities(&thread.open))).or_insert_with(|| {
+                let index = *indices.get_or_insert_with((place, state.word(), identities(&thread.open)), || {
                     groups.push(Group { place, state, members: Vec::new(), departs_at: None });
                     groups.len() - 1
                 });
@@ -109,7 +109,7 @@ impl<'a> Stacks<'a> {
                 earlier_threads = earlier_threads.saturating_add(thread.occupants.saturating_sub(1));
             }
         }
-        groups.sort_by_key(|group| (group.place, group.members.len()));
+        sort_by_key(&mut groups, |group| (group.place, group.members.len()));
         let inside = groups.partition_point(|group| group.place == Place::Inside);
         for index in 0..inside {
             groups[index].departs_at =

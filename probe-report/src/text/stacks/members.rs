@@ -1,15 +1,14 @@
 //! Many ranks, processes or threads in a few words.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
+use probe_format::collections::{Map, Set};
 
-use super::Member;
+use super::groups::Member;
 use crate::process::Facts;
 use crate::profile::RankSet;
+use crate::text::rank_names::{more, name_ranks};
 use crate::text::units::count;
 
 const MOST_NAMES: usize = 4;
-const MOST_RANGES: usize = 12;
 
 /// The first few, or with `whole` all.
 pub(super) fn some_of(names: impl ExactSizeIterator<Item = String>, whole: bool) -> String {
@@ -18,51 +17,34 @@ pub(super) fn some_of(names: impl ExactSizeIterator<Item = String>, whole: bool)
     names.take(shown).collect::<Vec<_>>().join(", ") + &more((total - shown) as u64)
 }
 
-fn more(number: u64) -> String {
-    if number == 0 { String::new() } else { format!(" and {} more", count(number)) }
-}
-
-/// Ranges in the form `0-2,4`.
-pub fn rank_ranges(ranges: &[RangeInclusive<u32>]) -> String {
-    let spell = |range: &RangeInclusive<u32>| match (range.start(), range.end()) {
-        (first, last) if first == last => first.to_string(),
-        (first, last) => format!("{first}-{last}"),
-    };
-    ranges.iter().map(spell).collect::<Vec<_>>().join(",")
-}
-
-/// As `rank 3` or `ranks 0-2,4`. A long list is cut, unless it is wanted `whole`.
-pub fn name_ranks(ranges: &[RangeInclusive<u32>], whole: bool) -> String {
-    let ranks =
-        |ranges: &[RangeInclusive<u32>]| ranges.iter().map(|it| u64::from(it.end() - it.start()) + 1).sum::<u64>();
-    let (shown, rest) = ranges.split_at(if whole { ranges.len() } else { ranges.len().min(MOST_RANGES) });
-    format!("{} {}{}", if ranks(ranges) == 1 { "rank" } else { "ranks" }, rank_ranges(shown), more(ranks(rest)))
-}
-
 /// As `ranks 0-2,4` or `heat (pid 7)`. Long lists are cut, unless they are wanted `whole`. The text is not escaped.
 pub fn name_processes<'a>(processes: impl Iterator<Item = &'a Facts>, whole: bool) -> String {
-    let mut ranks = BTreeSet::new();
-    let mut programs: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+    let mut ranks = Set::default();
+    let mut programs: Map<&str, Set<u32>> = Map::default();
     for facts in processes {
         match facts.rank {
             Some(rank) => ranks.insert(rank),
-            None => programs.entry(&facts.program).or_default().insert(facts.pid),
+            None => programs.get_or_default(&facts.program).insert(facts.pid),
         };
     }
-    let program = |(program, pids): (&str, BTreeSet<u32>)| {
+    let program = |(program, pids): (&str, Set<u32>)| {
+        let pids = pids.into_sorted();
         let noun = if pids.len() == 1 { "pid" } else { "pids" };
         format!("{program} ({noun} {})", some_of(pids.iter().map(u32::to_string), whole))
     };
+    programs.sort();
+    let ranks = ranks.into_sorted();
     let ranked = (!ranks.is_empty()).then(|| name_ranks(RankSet::from_iter(ranks).ranges(), whole));
     some_of(ranked.into_iter().chain(programs.into_iter().map(program)).collect::<Vec<_>>().into_iter(), whole)
 }
 
 /// The threads by name. One that is alone has its id too, for a debugger. The text is not escaped.
 pub fn name_threads(members: &[Member], whole: bool) -> String {
-    let mut names: BTreeMap<&str, u64> = BTreeMap::new();
+    let mut names: Map<&str, u64> = Map::default();
     for Member { thread, .. } in members {
-        *names.entry(if thread.name.is_empty() { "unnamed" } else { &thread.name }).or_default() += 1;
+        *names.get_or_default(if thread.name.is_empty() { "unnamed" } else { &thread.name }) += 1;
     }
+    names.sort();
     let alike = names.len() == 1;
     let spell = |(name, threads): (&str, u64)| match members {
         [only] => format!("{name} (tid {})", only.thread.tid),
