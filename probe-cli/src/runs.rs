@@ -146,6 +146,13 @@ pub struct Loaded {
     pub process: Process,
 }
 
+impl Loaded {
+    /// Frees the image, which is as large as the process.
+    pub fn into_process(self) -> Process {
+        self.process
+    }
+}
+
 /// Reads each file in turn. A damaged one is named on stderr; it is an error only if none can be read.
 pub fn each(paths: &[PathBuf], mut visit: impl FnMut(Loaded) -> Result<()>) -> Result<()> {
     let mut failures = Vec::new();
@@ -167,7 +174,7 @@ pub fn each(paths: &[PathBuf], mut visit: impl FnMut(Loaded) -> Result<()>) -> R
 pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
     let mut merger = Merger::new(split);
     each(paths, |loaded| {
-        merger.add(&loaded.process);
+        merger.add(&loaded.into_process());
         Ok(())
     })?;
     Ok(merger.finish())
@@ -184,7 +191,8 @@ pub struct Repeat {
 pub fn profile_and_repeats(paths: &[PathBuf], split: Split) -> Result<(Profile, Vec<Repeat>)> {
     let is_repeated = paths.iter().any(|path| identify(path).is_ok_and(|identity| identity.facts.repeat.is_some()));
     let (mut whole, mut repeats) = (Merger::new(split), BTreeMap::new());
-    each(paths, |Loaded { process, .. }| {
+    each(paths, |loaded| {
+        let process = loaded.into_process();
         whole.add(&process);
         if is_repeated {
             repeats.entry(process.facts.repeat).or_insert_with(|| Merger::new(split)).add(&process);
@@ -198,13 +206,17 @@ pub fn profile_and_repeats(paths: &[PathBuf], split: Split) -> Result<(Profile, 
 /// Reads one file, with no word on stderr.
 pub fn load(path: &Path) -> Result<Loaded> {
     let mut file = open(path)?;
-    let mut image = Image::read(&mut file)?;
-    let mut process = liveness::parse(&image, &file)?;
+    let mut read = || -> Result<_> {
+        let image = Image::read(&mut file)?;
+        Ok((liveness::parse(&image, &file)?, image))
+    };
+    let mut copy = read()?;
     // It may have exited in good order between the copy and the look at its lock.
-    if matches!(process.liveness.state, State::Killed | State::Unknown) {
-        image = Image::read(&mut file)?;
-        process = liveness::parse(&image, &file)?;
+    if matches!(copy.0.liveness.state, State::Killed | State::Unknown) {
+        drop(copy);
+        copy = read()?;
     }
+    let (process, image) = copy;
     Ok(Loaded { path: path.to_owned(), file, image, process })
 }
 

@@ -141,15 +141,24 @@ pub(crate) fn listed_segments(head: &[u64]) -> (Vec<Range<u64>>, Option<&'static
 
 /// Stops early where it has used up the `spare` pieces of nothing but zeros.
 fn read_segment(file: &mut (impl Read + Seek), bytes: Range<u64>, spare: &mut usize) -> io::Result<Vec<u64>> {
-    let mut words = Vec::new();
+    // Zeros that come from the allocator and are never written take no memory, and up to half of a file is zeros.
+    let mut words = vec![0; (bytes.end.saturating_sub(bytes.start) / 8).min(*spare as u64 * PIECE_WORDS) as usize];
+    let mut filled = 0;
     for offset in bytes.clone().step_by(PIECE_WORDS as usize * 8) {
         let piece = read_at(file, offset, PIECE_WORDS.min((bytes.end - offset) / 8) as usize)?;
-        *spare = if piece.iter().all(|&word| word == 0) { *spare - 1 } else { *spare + EMPTY_PIECES_FOR_EACH_USED };
-        words.extend(piece);
+        words.resize(words.len().max(filled + piece.len()), 0);
+        if piece.iter().all(|&word| word == 0) {
+            *spare -= 1;
+        } else {
+            *spare += EMPTY_PIECES_FOR_EACH_USED;
+            words[filled..][..piece.len()].copy_from_slice(&piece);
+        }
+        filled += piece.len();
         if *spare == 0 {
             break;
         }
     }
+    words.truncate(filled);
     words.shrink_to_fit();
     Ok(words)
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use probe_format::Probe;
+use probe_format::collections::Set;
 use probe_report::Profile;
-use probe_report::profile::{Merger, Owner, Split};
+use probe_report::profile::{Merger, Owner, Split, TreeNode};
 use probe_report::text::{self, percent, time};
 
 use super::{Advice, MILLISECOND, Subject, glob};
@@ -59,13 +60,35 @@ impl Lead<'_> {
 pub fn straggler(subject: &Subject) -> Option<Advice> {
     let of_process = |path: &PathBuf| {
         let mut merger = Merger::new(Split::Thread);
-        merger.add(&runs::load(path).ok()?.process);
+        merger.add(&runs::load(path).ok()?.into_process());
         let profile = merger.finish();
         advise(subject, &profile, leads_of_threads(&profile), "thread")
     };
     let has_threads = subject.profile.processes.iter().any(|process| process.threads.len() > 1);
-    let mut files = subject.files.iter().take(if has_threads { MOST_PROCESSES_TO_SPLIT } else { 0 });
+    let mut files = subject.files.iter().take(if has_threads && may_have_busy_peers(subject) {
+        MOST_PROCESSES_TO_SPLIT
+    } else {
+        0
+    });
     advise(subject, subject.profile, leads_of_ranks(subject), "rank").or_else(|| files.find_map(of_process))
+}
+
+/// Whether the merged tree leaves room for a thread that holds others up. If not, the files need not be read again.
+fn may_have_busy_peers(subject: &Subject) -> bool {
+    let processes = &subject.profile.processes;
+    // Of a process that has several files, each may cover less time than the whole.
+    let has_file_each = processes.len() == subject.files.len();
+    let least_wall_ns = processes.iter().map(|process| process.wall_ns).min().filter(|_| has_file_each).unwrap_or(0);
+    subject
+        .lane
+        .tree
+        .iter()
+        .any(|node| is_busy(node.total_ns, least_wall_ns) && node.calls.saturating_add(node.open) > 1)
+}
+
+/// An executor or a pool that is short of work leaves threads idle, and nobody waits for that.
+fn is_busy(nanos: u64, wall_ns: u64) -> bool {
+    nanos >= wall_ns / 2
 }
 
 fn advise(subject: &Subject, profile: &Profile, mut leads: Vec<Lead>, peer: &str) -> Option<Advice> {
@@ -103,20 +126,33 @@ fn leads_of_ranks<'a>(subject: &Subject<'a>) -> Vec<Lead<'a>> {
 
 /// Threads are peers where they came to a region by the same chain of calls: others have other jobs.
 fn leads_of_threads(profile: &Profile) -> Vec<Lead<'_>> {
-    let mut chains = BTreeMap::new();
-    let mut totals: BTreeMap<usize, (&Probe, Vec<_>)> = BTreeMap::new();
-    for lane in &profile.lanes {
-        let Owner::Thread { process, thread } = lane.owner else { continue };
-        let thread = &profile.processes[process].threads[thread];
-        let mut chains_of_nodes = Vec::with_capacity(lane.tree.len());
-        for node in &lane.tree {
-            let caller = node.parent.map(|parent| chains_of_nodes[parent]);
-            let next = chains.len();
-            let chain = *chains.entry((caller, node.probe.as_ref().map(Arc::as_ptr))).or_insert(next);
-            chains_of_nodes.push(chain);
-            if let Some(probe) = node.probe.as_deref().filter(|probe| probe.kind.is_region() && thread.occupants <= 1) {
-                totals.entry(chain).or_insert((probe, Vec::new())).1.push((node.total_ns, thread));
-            }
+    let mut chains = Set::default();
+    let mut numbered = |tree: &[TreeNode]| {
+        let mut numbers: Vec<u32> = Vec::with_capacity(tree.len());
+        for node in tree {
+            let caller = node.parent.map(|parent| numbers[parent]);
+            numbers.push(chains.position_or_add((caller, node.probe.as_ref().map(Arc::as_ptr))) as u32);
+        }
+        numbers
+    };
+    let numbers = Vec::from_iter(profile.lanes.iter().map(|lane| numbered(&lane.tree)));
+    let calls = || {
+        let of_threads = profile.lanes.iter().zip(&numbers).filter_map(|(lane, numbers)| {
+            let Owner::Thread { process, thread } = lane.owner else { return None };
+            let thread = &profile.processes[process].threads[thread];
+            (thread.occupants <= 1)
+                .then(|| lane.tree.iter().zip(numbers).map(move |(node, &chain)| (chain, node, thread)))
+        });
+        of_threads.flatten()
+    };
+    let wall_ns = profile.wall_ns();
+    let busy = calls().filter(|(_, node, _)| is_busy(node.total_ns, wall_ns));
+    let regions = busy
+        .filter_map(|(chain, node, _)| Some((chain, node.probe.as_deref().filter(|probe| probe.kind.is_region())?)));
+    let mut totals: BTreeMap<_, _> = regions.map(|(chain, probe)| (chain, (probe, Vec::new()))).collect();
+    for (chain, node, thread) in calls() {
+        if let Some((_, peers)) = totals.get_mut(&chain) {
+            peers.push((node.total_ns, thread));
         }
     }
     let leads = totals.into_values().filter_map(|(probe, mut peers)| {
@@ -125,10 +161,8 @@ fn leads_of_threads(profile: &Profile) -> Vec<Lead<'_>> {
         let (least_ns, _) = *peers.first()?;
         let others_ns = peers.iter().map(|(total_ns, _)| total_ns / peers.len() as u64).sum::<u64>();
         let who = format!("{} (tid {})", thread.name, thread.tid).trim_start().to_owned();
-        // An executor or a pool that is short of work leaves threads idle, and nobody waits for that.
-        let is_busy = most_ns >= profile.wall_ns() / 2;
         let stands_out = most_ns.saturating_sub(others_ns) > others_ns.saturating_sub(least_ns);
-        (is_busy && stands_out).then_some(Lead { probe, who, most_ns, others_ns })
+        stands_out.then_some(Lead { probe, who, most_ns, others_ns })
     });
     leads.collect()
 }

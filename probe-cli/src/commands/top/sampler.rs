@@ -52,7 +52,7 @@ impl Sampler {
         let (mut totals, mut recent) = (Merger::new(Split::Whole), None);
         let mut unreadable = 0;
         for Member { path, history, .. } in &mut self.members {
-            let Ok(runs::Loaded { process, .. }) = runs::load(path) else {
+            let Ok(process) = runs::load(path).map(runs::Loaded::into_process) else {
                 unreadable += 1;
                 continue;
             };
@@ -101,7 +101,9 @@ impl History {
         let change = self.before.as_ref().map(|before| process.since(before));
         // Thousands of processes are kept, and a difference needs only the later one's names.
         process.probes = Map::default();
-        self.latest = Some(process);
+        // Its file will not change again.
+        let has_exited = process.liveness.state == State::Exited;
+        self.latest = (!has_exited).then_some(process);
         change
     }
 }
