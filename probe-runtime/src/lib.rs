@@ -22,62 +22,37 @@
 
 #![deny(unsafe_code)]
 
-#[allow(missing_docs, reason = "only generated code sees it")]
-mod about;
-#[allow(unsafe_code)]
-mod allocator;
-#[allow(unsafe_code)]
-mod arena;
-mod catalog;
-mod counter;
-mod event;
-mod forward;
-#[allow(unsafe_code)]
-mod hint;
-#[doc(hidden)]
-#[allow(missing_docs, reason = "only probe-c sees it")]
-pub mod host;
-mod launcher;
-#[allow(unsafe_code)]
-mod lock;
-mod metadata;
-#[cfg(feature = "mpi")]
-pub mod mpi;
-mod names;
-#[allow(unsafe_code)]
-mod polled;
-mod recorder;
-mod region;
-mod registry;
-mod run;
-mod selection;
-mod session;
-mod settings;
-#[allow(missing_docs, reason = "only generated code sees it")]
-#[allow(unsafe_code)]
-mod site;
-mod snapshot;
-mod stack;
-mod state;
-mod status;
-#[allow(unsafe_code)]
+// The layers, each of which imports only from those before it here.
 mod sys;
-mod table;
-mod text;
-#[allow(unsafe_code)]
-mod ticks;
-#[allow(unsafe_code)]
-mod word;
 
-pub use allocator::Allocator;
-pub use catalog::{CatalogEntry, Kind, catalog};
-pub use counter::{Attachment, Counter, CounterKind, Counters, Gauge, Histogram, Sum, Timer, Timing, counters};
-pub use event::{Detached, EndsWith, Event, Field, Interval, Outcome};
+mod memory;
+
+mod store;
+
+mod catalog;
+
+mod recorder;
+
+mod control;
+
+mod api;
+
+/// The one call that goes up the layers. A program has no init call, so its first probe has to start the run.
+const AT_FIRST_USE: fn() = control::start_if_asked;
+
+pub use api::allocator::Allocator;
+pub use api::catalog::{CatalogEntry, Kind, catalog};
+pub use api::counter::{Attachment, Counter, CounterKind, Counters, Gauge, Histogram, Sum, Timer, Timing, counters};
+pub use api::event::{Detached, EndsWith, Event, Field, Interval, Outcome};
+#[doc(hidden)]
+pub use api::host;
+#[cfg(feature = "mpi")]
+pub use api::mpi;
+pub use api::region::{Guard, Region, RegionBuilder};
+pub use api::run::{finish, flush, metadata, pause, reset, resume, set_level};
+pub use api::snapshot::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow, Snapshot, snapshot, thread_snapshot};
+pub use api::stack::{OpenRegion, Stack, stack};
 pub use probe_macros::region;
-pub use region::{Guard, Region, RegionBuilder};
-pub use run::{finish, flush, metadata, pause, reset, resume, set_level};
-pub use snapshot::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow, Snapshot, snapshot, thread_snapshot};
-pub use stack::{OpenRegion, Stack, stack};
 
 /// # Examples
 ///
@@ -207,13 +182,10 @@ pub mod __private {
     pub use probe_format::Kind;
     pub use probe_macros::{__counters, __future, __scope, region as instrument};
 
-    pub use crate::about::About;
-    pub use crate::event::{
-        Addend, Begun, Decoder, FieldInfo, NoOutcome, Reader, Refused, Schema, Shape, Summable, Value, Variant,
-    };
-    pub use crate::event::{begin, begin_detached, borrowed, emit, enabled, interned, read_outcome};
-    pub use crate::polled::{AsyncRegion, Call, never};
-    pub use crate::recorder::Body;
-    pub use crate::region::Guard;
-    pub use crate::site::{Site, kept};
+    pub use crate::api::event::{Begun, Decoder, NoOutcome, Refused, Summable, Value};
+    pub use crate::api::event::{begin, begin_detached, borrowed, emit, enabled, interned, read_outcome};
+    pub use crate::api::polled::{AsyncRegion, Call, never};
+    pub use crate::api::region::Guard;
+    pub use crate::catalog::{About, FieldInfo, Reader, Schema, Shape, Site, Variant, kept};
+    pub use crate::recorder::{Addend, Body};
 }

@@ -165,7 +165,7 @@ impl Recorder {
         sampler.begun.set(sampler.begun.get().saturating_add(before + 1));
         sampler.gap_began.set(sampler.sampled_at.get());
         let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
-        let millionths = self.session.settings.budget_millionths.unwrap_or(0);
+        let millionths = self.options.budget_millionths.unwrap_or(0);
         let period =
             affordable_period(timed, sampler.mean.get().saturating_add(counted), millionths, self.tree.height());
         let period = period.min(u64::from(sampler.begun.get()) / RAMP);

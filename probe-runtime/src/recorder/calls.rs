@@ -17,9 +17,9 @@ use super::control::path;
 use super::local::{self, Busy};
 use super::stack::{self, Frame, Leaving};
 use super::tree::{Node, Tally};
-use crate::site::Site;
-use crate::table::Search;
-use crate::ticks;
+use crate::catalog::Site;
+use crate::memory::Search;
+use crate::sys::ticks;
 
 /// Names the copy of [`enter`] and [`exit`] that is compiled with the program. Being generic, they are compiled in the
 /// crate that calls them, where the call is direct and, in an executable, the thread-local is one load.

@@ -3,15 +3,12 @@
 //! No thread writes to another's figures. A change marks every recorder as behind, which takes it off its plain path, and
 //! each then applies the change to itself. Readers allow for threads that have not come round to it.
 
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::thread;
 
-use super::Recorder;
-use crate::arena::List;
-use crate::lock::lock;
-use crate::ticks::Source;
+use super::{Recorder, forward, lock};
+use crate::sys::ticks::Source;
 
 /// The way that a recorder's calls take. One test of it replaces several.
 pub(super) mod path {
@@ -23,11 +20,6 @@ pub(super) mod path {
     pub const GENERAL: u8 = 3;
     /// There is a change to apply first.
     pub const BEHIND: u8 = 4;
-}
-
-/// For the state's list of its recorders' paths, under the lock.
-pub fn mark_behind(paths: List<&'static AtomicU8>) {
-    paths.iter().for_each(|path| path.store(path::BEHIND, Relaxed));
 }
 
 #[derive(Clone, Copy)]
@@ -93,8 +85,8 @@ impl Recorder {
     pub(super) fn adopt(&self, control: Control) -> Control {
         let counter_is_whole = self.session.source == Source::Counter && self.session.lost_ticks() == 0;
         let plain = counter_is_whole && control.paused_at.is_none() && !control.finished;
-        let path = match self.session.settings.budget_millionths {
-            _ if !plain || crate::forward::loaded().is_some() => path::GENERAL,
+        let path = match self.options.budget_millionths {
+            _ if !plain || forward::loaded().is_some() => path::GENERAL,
             Some(_) => path::BUDGET,
             None if self.trace.is_on() => path::TRACE,
             None => path::STATISTICS,

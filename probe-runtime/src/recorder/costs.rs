@@ -8,13 +8,11 @@ use probe_format::layout::header::{self, COST_UNIT};
 use super::control::Control;
 use super::pages::Pages;
 use super::tree::Node;
-use super::{InRuntime, Recorder, enter, exit, local};
-use crate::about::About;
-use crate::arena::Arena;
-use crate::lock::lock;
-use crate::session::Session;
-use crate::site::Site;
-use crate::word::{LiveChunk, Word};
+use super::{InRuntime, Options, Recorder, enter, exit, local, lock};
+use crate::catalog::{About, Site};
+use crate::memory::Arena;
+use crate::store::{LiveChunk, Session};
+use crate::sys::Word;
 
 const ROUNDS: usize = 5;
 const CALLS: u16 = 64;
@@ -38,8 +36,8 @@ fn bare() {
     std::hint::black_box(());
 }
 
-pub fn measure_costs(session: &'static Session) {
-    let Some((recorder, node)) = stand_in(session) else { return };
+pub fn measure_costs(session: &'static Session, options: Options) {
+    let Some((recorder, node)) = stand_in(session, options) else { return };
     let cost = |prepare: &dyn Fn()| {
         let best = |call: fn()| {
             let round = |_| {
@@ -54,7 +52,7 @@ pub fn measure_costs(session: &'static Session) {
     };
     local::lend(recorder, || {
         let timed = cost(&|| {});
-        if session.settings.budget_millionths.is_some() {
+        if options.budget_millionths.is_some() {
             session.header[header::COST_COUNTED].set(cost(&|| node.sampler.skip(CALLS, true)));
             session.header[header::COST_FRAMED].set(cost(&|| node.sampler.skip(CALLS, false)));
             session.header[header::COST_INSIDE].set(empty_sample(recorder, node));
@@ -78,14 +76,14 @@ fn empty_sample(recorder: &Recorder, node: &Node) -> u64 {
     kept.iter().fold(0u64, |sum, &ticks| sum.saturating_add(ticks)).saturating_mul(COST_UNIT) / kept.len() as u64
 }
 
-fn stand_in(session: &'static Session) -> Option<(&'static Recorder, &'static Node)> {
+fn stand_in(session: &'static Session, options: Options) -> Option<(&'static Recorder, &'static Node)> {
     let arena = Arena::new();
     let words = |count| arena.slice(count, |_| Word::default()).map(|words| &*words);
     let chunk = if session.sink.is_some() { Some(LiveChunk::over(words(LiveChunk::WORDS)?)?) } else { None };
-    let recorder = Recorder::new(session, Pages::private(words(PAGE_WORDS)?), chunk)?;
+    let recorder = Recorder::new(session, options, Pages::private(words(PAGE_WORDS)?), chunk)?;
     lock().map(|_held| recorder.adopt(Control::START))?;
     recorder.start_trace(0);
-    let node = Node::private(&arena, session.settings.budget_millionths.is_some())?;
+    let node = Node::private(&arena, options.budget_millionths.is_some())?;
     recorder.graft(node, &SITE, INSTANCE)?;
     Some((recorder, node))
 }

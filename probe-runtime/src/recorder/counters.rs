@@ -2,10 +2,9 @@
 
 use probe_format::layout::{gauge, node};
 
-use super::{Recorder, local};
-use crate::site::Site;
-use crate::state;
-use crate::table::address;
+use super::{Recorder, local, lock};
+use crate::catalog::Site;
+use crate::memory::address;
 
 #[inline(never)]
 pub extern "C" fn add(site: &'static Site, amount: u64) {
@@ -47,8 +46,11 @@ pub extern "C" fn stop_timer(site: &'static Site, started: u64) {
 #[inline(never)]
 pub fn change_gauge(site: &'static Site, change: impl Fn(i64) -> i64) {
     let Some(recorder) = local::recording(site) else { return };
-    let words =
-        recorder.gauges.get_or([address(site), 0, 0], &recorder.arena, || state::with(|state| state.gauge(site))?);
+    let words = recorder.gauges.get_or([address(site), 0, 0], &recorder.arena, || {
+        let mut shared = lock()?;
+        let probe = shared.probe_of_site(site)?;
+        probe.counter.gauge(probe.id, shared.store.as_mut()?)
+    });
     let Some(words) = recorder.unless_missed(words) else { return };
     let value = change(words[gauge::VALUE].update_shared(|value| change(value as i64) as u64) as i64);
     if value > words[gauge::PEAK].get() as i64 {

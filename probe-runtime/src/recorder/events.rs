@@ -6,9 +6,8 @@ use probe_format::layout::record::long;
 use probe_format::layout::{outcome, pair, row};
 
 use super::trace::Body;
-use super::{Now, Recorder, local};
-use crate::event::Addend;
-use crate::site::Site;
+use super::{Addend, Now, Recorder, is_on, local};
+use crate::catalog::Site;
 
 /// Writes an event's or an outcome's fields. It may be called again, if they did not fit the chunk.
 type Fields<'a> = &'a dyn Fn(&mut Body);
@@ -63,7 +62,7 @@ pub fn begin(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<Started>
 /// Begins a call of a region, with an event's fields if that is on.
 #[inline(always)]
 pub fn begin_call(region: &'static Site, event: Option<&'static Site>, fields: Fields) -> Option<Started> {
-    let event = event.filter(|event| event.is_on());
+    let event = event.filter(|event| is_on(event));
     let (token, active) = open_call(region, event, fields)?;
     Some(Started { token, active, name: region, event, nested: true })
 }

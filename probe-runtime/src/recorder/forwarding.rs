@@ -10,15 +10,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::forwarded;
 
+use super::forward::{self, BackEnds, History, SpamRule, Targets};
 use super::stack::Frame;
 use super::tree::Node;
-use super::{Recorder, local};
-use crate::forward::{self, BackEnds, History, SpamRule, Targets};
-use crate::registry::Probe;
-use crate::site::Site;
-use crate::table::Table;
-use crate::word::Word;
-use crate::{state, sys};
+use super::{Recorder, local, lock};
+use crate::catalog::{Probe, Site};
+use crate::memory::Table;
+use crate::sys::{self, Word};
 
 /// What became of an open call.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -85,9 +83,9 @@ fn end_at_exit() {
 impl Recorder {
     /// For a new thread. The recorder that measures costs serves none, and so forwards nothing.
     pub(super) fn start_forwarding(&self) {
-        let Some(back_ends) = forward::load(self.session.settings.forward) else { return };
+        let Some(back_ends) = forward::load(self.options.forward) else { return };
         if self.forwarder.get().is_none() {
-            let (rule, stale_at) = (Cell::new(self.session.settings.spam), Cell::new(0));
+            let (rule, stale_at) = (Cell::new(self.options.spam), Cell::new(0));
             let forwarder = self.arena.keep(Forwarder { back_ends, mirrors: Table::new(), rule, stale_at });
             self.forwarder.set(self.unless_missed(forwarder));
         }
@@ -116,7 +114,7 @@ impl Recorder {
     }
 
     fn mirror_of_event(&self, id: u32, site: &'static Site) -> Option<&'static Mirror> {
-        self.mirror(id, || state::with(|state| state.probe_of_call(site, ""))?)
+        self.mirror(id, || lock()?.probe_of_call(site, ""))
     }
 
     #[inline(never)]
@@ -148,7 +146,7 @@ impl Recorder {
         if tick >= forwarder.stale_at.get()
             && let Some(clock) = self.session.clock()
         {
-            forwarder.rule.set(self.session.settings.spam.in_ticks(&clock));
+            forwarder.rule.set(self.options.spam.in_ticks(&clock));
             forwarder.stale_at.set(tick.saturating_add(tick.saturating_sub(self.session.first_tick)));
         }
     }

@@ -8,8 +8,8 @@ use super::histogram::Histogram;
 use super::stack::{self, Closed, Leaving};
 use super::tree::Node;
 use super::{Recorder, local};
-use crate::site::Site;
-use crate::word::Word;
+use crate::catalog::Site;
+use crate::sys::Word;
 
 /// What a future carries from poll to poll, and so from thread to thread. Times are active ticks.
 #[derive(Clone, Default)]
@@ -169,7 +169,7 @@ impl Recorder {
             _ if progress.is_under_way() => (progress.first, self.weight(progress)),
             // All that matters of its start is that it is before the next reset.
             None => (self.window_start().max(1), UNTIMED),
-            Some(_) if self.session.settings.budget_millionths.is_some() => (poll.start.max(1), poll.gap + 1),
+            Some(_) if self.options.budget_millionths.is_some() => (poll.start.max(1), poll.gap + 1),
             Some(_) => (poll.start.max(1), 0),
         };
         let (node, slot) = (poll.node, self.pages.slot as u16);

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use probe_format::layout::{octave, pair};
 
 use super::pages::Pages;
-use crate::word::Word;
+use crate::sys::Word;
 
 pub(super) struct Histogram {
     ids: u64,

@@ -8,8 +8,8 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 
-use super::Recorder;
-use crate::site::Site;
+use super::{Recorder, is_on};
+use crate::catalog::Site;
 use crate::sys;
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ pub fn catch_up() {
 /// As [`attached`], if the site is on. A thread gets its recorder here.
 #[inline]
 pub(super) fn recording(site: &'static Site) -> Option<Busy> {
-    site.is_on().then(attaching)?
+    is_on(site).then(attaching)?
 }
 
 /// As [`attached`], but a thread without a recorder gets one.

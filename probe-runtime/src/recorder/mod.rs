@@ -10,6 +10,7 @@ mod control;
 mod costs;
 mod counters;
 mod events;
+pub mod forward;
 mod forwarding;
 mod futures;
 mod histogram;
@@ -18,6 +19,7 @@ mod misuses;
 mod pages;
 mod phases;
 mod rows;
+mod shared;
 mod stack;
 mod threads;
 mod trace;
@@ -30,28 +32,41 @@ use std::sync::atomic::AtomicU8;
 use probe_format::layout::{gauge, header, misuse, page, thread};
 
 pub use calls::{InProgram, InRuntime, enter, exit};
-pub use control::{Control, mark_behind};
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
 pub use forwarding::end_forwarding;
 pub use futures::{PollEnd, Progress, end_cancelling, exit_poll};
-pub use local::{SetAside, catch_up, forget_this_thread, inspect, is_suspended, set_aside, suspended};
+pub use local::{catch_up, inspect, is_suspended, suspended};
 pub use phases::switch_phase;
+pub use rows::Addend;
+pub use shared::{Locked, Shared, is_on, lock};
 pub use stack::{ends_as_leaf, ends_latest_leaf};
-pub use threads::Threads;
 pub use trace::Body;
 
-use crate::arena::Arena;
-use crate::registry::Probe;
-use crate::session::Session;
-use crate::table::Table;
-use crate::ticks;
-use crate::word::Word;
+use crate::catalog::Probe;
+use crate::memory::{Arena, Table};
+use crate::store::Session;
+use crate::sys::{Word, ticks};
+use control::Control;
+use forward::{SpamRule, Wanted};
 use pages::Pages;
 use stack::Stack;
 use trace::Trace;
 use tree::Tree;
+
+/// How calls are recorded.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// The share of the run's time that timing may take.
+    pub budget_millionths: Option<u64>,
+    pub forward: Wanted,
+    pub spam: SpamRule,
+}
+
+impl Options {
+    const DEFAULT: Self = Self { budget_millionths: None, forward: Wanted::NONE, spam: SpamRule::DEFAULT };
+}
 
 pub struct Recorder {
     /// It is at work, so a signal handler must leave it alone.
@@ -69,6 +84,7 @@ pub struct Recorder {
     pages: Pages,
     arena: Arena,
     session: &'static Session,
+    options: Options,
     words: &'static [Word; thread::WORDS],
     /// The active tick at which it passed to the present thread, if it served another before.
     inherited_at: Cell<Option<u64>>,

@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use probe_format::layout::{forwarded, lead, node, octave, page, row, tally};
 
-use crate::arena::{Arena, List};
-use crate::state;
-use crate::word::{Word, blocks, publish_block};
+use super::lock;
+use crate::memory::{Arena, List};
+use crate::store::{blocks, publish_block};
+use crate::sys::Word;
 
 const FIRST_WORDS: usize = 512;
 const MOST_WORDS: usize = 8192;
@@ -55,10 +56,9 @@ impl Pages {
 
     fn grow(&self, words: usize) -> Option<()> {
         let mut all = self.all.get();
-        let list = state::with(|state| {
-            let page = state.store.as_mut()?.busy_block(page::KIND, words, [self.slot.into()])?;
-            all.push(&state.registry.arena, page.get(page::BLOCKS..)?)
-        })??;
+        let mut shared = lock()?;
+        let page = shared.store.as_mut()?.busy_block(page::KIND, words, [self.slot.into()])?;
+        let list = all.push(shared.catalog.arena(), page.get(page::BLOCKS..)?)?;
         self.all.set(all);
         self.free.set(list);
         self.next_words.set(MOST_WORDS.min(self.next_words.get() * 2));

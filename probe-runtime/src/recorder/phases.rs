@@ -6,11 +6,10 @@ use probe_format::layout::record::long;
 use probe_format::layout::{pair, phase};
 
 use super::rows::Row;
-use super::{Now, Recorder, local};
-use crate::site::{Detail, Site};
-use crate::state;
-use crate::table::address;
-use crate::word::Word;
+use super::{Now, Recorder, local, lock};
+use crate::catalog::{Detail, Site};
+use crate::memory::address;
+use crate::sys::Word;
 
 /// Where a thread is among the phases of one enum.
 pub(super) struct Phases {
@@ -60,7 +59,7 @@ extern "C" fn switch_generally(group: &'static Site, index: usize) {
 
 impl Recorder {
     fn new_phases(&self, group: &'static Site, sites: &'static [Site]) -> Option<&'static Phases> {
-        let id = state::with(|state| state.probe_of_site(group))??.id;
+        let id = lock()?.probe_of_site(group)?.id;
         let (words, rows) = (self.pages.fixed(phase::KIND, [])?, self.arena.slice(sites.len(), |_| Cell::new(None))?);
         let (current, since, hidden, traced) = Default::default();
         self.arena.keep(Phases { id, current, since, hidden, traced, words, sites, rows })

@@ -3,13 +3,19 @@
 use probe_format::Kind;
 use probe_format::layout::{octave, pair, row, thread};
 
-use super::Recorder;
 use super::histogram::Histogram;
-use crate::event::Addend;
-use crate::site::{Detail, Site};
-use crate::state;
-use crate::table::{Key, address};
-use crate::word::Word;
+use super::{Recorder, lock};
+use crate::catalog::{Detail, Site};
+use crate::memory::{Key, address};
+use crate::sys::Word;
+
+/// One field's share of a sum.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Addend {
+    Integer(i128),
+    Float(f64),
+}
 
 pub(super) struct Row {
     pub words: &'static [Word; row::SUMS],
@@ -84,12 +90,13 @@ impl Recorder {
     }
 
     fn new_row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
-        let (named, probe) = state::with(|state| state.probe_of_call(name, "").zip(state.probe_of_call(event, "")))??;
+        let named = lock()?.probe_of_call(name, "")?;
+        let probe = lock()?.probe_of_call(event, "")?;
         let sums = if let Detail::Event(schema) = event.detail() { schema.sums(outcome) } else { 0 };
         let block = self.pages.block(row::KIND, row::SUMS + 2 * sums, [pair(named.id, probe.id), outcome.into()])?;
         let (words, sums) = block.split_first_chunk()?;
         if event.kind.is_counter() {
-            state::with(|state| probe.counter.add_share(words, &self.words[thread::EPOCH], &state.registry.arena))??;
+            probe.counter.add_share(words, &self.words[thread::EPOCH], lock()?.catalog.arena())?;
         }
         let histogram = || self.arena.keep(Histogram::new(probe.id, octave::VALUES));
         let values = if event.kind == Kind::Histogram { Some(histogram()?) } else { None };

@@ -16,11 +16,10 @@ pub use self::leaf::{ends_as_leaf, ends_latest_leaf};
 use super::Recorder;
 use super::forwarding::Fate;
 use super::tree::{Node, Tally};
-use crate::arena::Arena;
-use crate::hint::seldom;
-use crate::registry::Probe;
-use crate::site::Site;
-use crate::word::Word;
+use crate::catalog::{Probe, Site};
+use crate::memory::Arena;
+use crate::sys::Word;
+use crate::sys::hint::seldom;
 
 /// Deeper calls are counted, but their time stays with the deepest frame.
 pub const MAX_DEPTH: u32 = 1 << 20;

@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::{header, live_chunk, misuse, pack, pair, thread};
 
@@ -15,14 +16,10 @@ use super::pages::Pages;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
 use super::tree::Tree;
-use super::{Recorder, local};
-use crate::arena::{Arena, List};
-use crate::lock::lock;
-use crate::session::Session;
-use crate::state::{self, State};
+use super::{Options, Recorder, Shared, local, lock};
+use crate::memory::{Arena, List, Table};
+use crate::store::{LiveChunk, Session};
 use crate::sys::{self, ThreadEnd};
-use crate::table::Table;
-use crate::word::LiveChunk;
 
 pub const KEPT_APART: u32 = 256;
 const FIRST_ROUND: NonZeroUsize = NonZeroUsize::MIN;
@@ -37,6 +34,8 @@ pub struct Threads {
     parked: Option<&'static Recorder>,
     spare_chunks: List<&'static LiveChunk>,
     end_hook: Option<ThreadEnd>,
+    /// The path of each of the session's recorders.
+    paths: List<&'static AtomicU8>,
 }
 
 impl Threads {
@@ -50,7 +49,13 @@ impl Threads {
             parked: None,
             spare_chunks,
             end_hook: None,
+            paths: List::EMPTY,
         }
+    }
+
+    /// Has every recorder look for changes at its next probe.
+    pub fn mark_behind(&self) {
+        self.paths.iter().for_each(|path| path.store(path::BEHIND, Relaxed));
     }
 
     pub fn for_child(&self) -> Self {
@@ -66,7 +71,7 @@ struct Allotment {
     recorder: Result<&'static Recorder, (u32, Option<&'static LiveChunk>)>,
 }
 
-fn allot(state: &mut State) -> Option<Allotment> {
+fn allot(state: &mut Shared) -> Option<Allotment> {
     let (store, threads) = (state.store.as_mut().filter(|_| !state.control.finished)?, &mut state.threads);
     threads.end_hook = threads.end_hook.or_else(|| ThreadEnd::new(thread_ended));
     threads.end_hook.inspect(|hook| hook.arm_for_this_thread(FIRST_ROUND));
@@ -93,9 +98,13 @@ extern "C" fn thread_ended(round: *mut c_void) {
 
 impl Recorder {
     pub(super) fn for_this_thread() -> Option<&'static Self> {
-        let (session, allotment) = state::with(|state| (state.running_session(), allot(state)))?;
+        // In a forked child the sites are decided already, so this is where its session starts.
+        crate::AT_FIRST_USE();
+        let (session, options, allotment) =
+            lock().map(|mut state| (state.running_session(), state.options, allot(&mut state)))?;
         let recorder = allotment.and_then(|Allotment { session, number, recorder }| {
-            let recorder = recorder.map_or_else(|(slot, chunk)| Self::new(session, Pages::new(slot), chunk), Some)?;
+            let recorder =
+                recorder.map_or_else(|(slot, chunk)| Self::new(session, options, Pages::new(slot), chunk), Some)?;
             recorder.serve(number);
             Some(recorder)
         });
@@ -107,6 +116,7 @@ impl Recorder {
 
     pub(super) fn new(
         session: &'static Session,
+        options: Options,
         pages: Pages,
         chunk: Option<&'static LiveChunk>,
     ) -> Option<&'static Self> {
@@ -127,6 +137,7 @@ impl Recorder {
             pages,
             arena: Arena::new(),
             session,
+            options,
             forwarder: Cell::new(None),
             next_parked: Cell::new(None),
             misuses: Table::new(),
@@ -134,7 +145,7 @@ impl Recorder {
             latest_tick: Cell::new(session.first_tick),
         })?;
         recorder.arena.take_over(arena);
-        lock()?.paths.push(&recorder.arena, &recorder.path)?;
+        lock()?.threads.paths.push(&recorder.arena, &recorder.path)?;
         Some(recorder)
     }
 
@@ -164,10 +175,10 @@ impl Recorder {
         self.end_trace();
         self.words[thread::ENDED].publish(1);
         let Some(mut state) = lock() else { return };
-        let State { threads, registry, .. } = &mut *state;
+        let Shared { threads, catalog, .. } = &mut *state;
         if threads.kept_apart < KEPT_APART {
             threads.kept_apart += 1;
-            self.trace.chunk().and_then(|chunk| threads.spare_chunks.push(&registry.arena, chunk));
+            self.trace.chunk().and_then(|chunk| threads.spare_chunks.push(catalog.arena(), chunk));
         } else {
             self.next_parked.set(threads.parked.replace(self));
         }

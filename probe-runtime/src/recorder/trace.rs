@@ -12,8 +12,8 @@ use probe_format::layout::{Cursor, appended, halves, header, live_chunk, pair, t
 use probe_format::schema::CUT_MARK;
 
 use super::Recorder;
-use crate::text::{Bounded, Lossy, prefix};
-use crate::word::LiveChunk;
+use crate::store::LiveChunk;
+use crate::sys::{Bounded, Lossy, prefix};
 
 /// Longer strings are cut, and marked.
 pub const MAX_STRING_BYTES: usize = 8 << 10;

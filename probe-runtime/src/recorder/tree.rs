@@ -9,16 +9,13 @@ use std::cell::Cell;
 use probe_format::Kind;
 use probe_format::layout::{node, octave, pair, tally};
 
-use super::Recorder;
 use super::budget::Sampler;
 use super::histogram::Histogram;
 use super::stack::LeafFlags;
-use crate::arena::{Arena, List};
-use crate::registry::Probe;
-use crate::site::Site;
-use crate::state;
-use crate::table::{Key, Search, Table, address};
-use crate::word::Word;
+use super::{Recorder, lock};
+use crate::catalog::{Probe, Site};
+use crate::memory::{Arena, Key, List, Search, Table, address};
+use crate::sys::Word;
 
 /// Takes the count of a latest call that there is not. Nothing reads it, so threads may all write it.
 static NO_BUCKET: Word = Word::new();
@@ -232,12 +229,12 @@ impl Recorder {
     }
 
     fn samples(&self, kind: Kind) -> bool {
-        self.session.settings.budget_millionths.is_some() && kind.is_region()
+        self.options.budget_millionths.is_some() && kind.is_region()
     }
 
     pub(super) fn tally(&self, site: &'static Site, instance: &str) -> Option<&'static Tally> {
         self.tree.tallies.get_or([address(site), address(instance), 0], &self.arena, || {
-            let probe = state::with(|state| state.probe_of_call(site, instance))??;
+            let probe = lock()?.probe_of_call(site, instance)?;
             self.tree.tallies.get_or([0, 0, probe.id as usize], &self.arena, || {
                 let words = self.pages.fixed(tally::KIND, [probe.id.into()])?;
                 self.arena.keep(Tally::new(probe.id, Some(probe), words, self.samples(probe.kind())))

@@ -6,8 +6,7 @@
 
 use probe_format::layout::node;
 
-use super::Recorder;
-use crate::lock::lock;
+use super::{Recorder, lock};
 
 impl Recorder {
     /// Takes over what the session knows of resets.

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::{fmt, io};
 
 use super::FileSystem;
-use crate::word::Word;
+use crate::sys::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Errno;

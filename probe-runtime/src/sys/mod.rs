@@ -1,13 +1,27 @@
-//! Everything that the recorder asks of the system. The platform is chosen here and nowhere else.
+//! The lowest layer: everything that the recorder asks of the system and the processor.
+//!
+//! The platform is chosen here and nowhere else.
 //!
 //! These functions leave `errno` as it was and never use the program's allocator, but for `only_heartbeats_remain` and
 //! the portable `arguments`.
 
+#[allow(unsafe_code)]
+pub mod hint;
+#[allow(unsafe_code)]
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(not(unix), path = "inert.rs")]
 mod platform;
+pub mod status;
+mod text;
+#[allow(unsafe_code)]
+pub mod ticks;
+mod warnings;
+mod word;
 
 pub use platform::*;
+pub use text::{Bounded, Lossy, Quoted, prefix};
+pub use warnings::{forget_faults, unless_out_of_memory, warn, warn_of_fault};
+pub use word::Word;
 
 /// What a file system means for a shared mapping of a file.
 #[derive(Clone, Copy, PartialEq, Eq)]

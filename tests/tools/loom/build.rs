@@ -9,7 +9,7 @@ const FAULTS: [(&str, &str, &str, &str); 8] = [
     ("relaxed-acquire", "word.rs", "load(Acquire)", "load(Relaxed)"),
     (
         "lead-first",
-        "word.rs",
+        "blocks.rs",
         "    rest.iter().zip(body)",
         "first.publish(lead(kind, block.len())); rest.iter().zip(body)",
     ),
@@ -54,9 +54,10 @@ fn lines_with(word: &str, function: &str) -> String {
 fn main() {
     println!("cargo::rerun-if-env-changed=WEAKEN");
     let weaken = env::var("WEAKEN").unwrap_or_default();
-    let (stack, session) = (source("recorder/stack.rs"), source("session/mod.rs"));
+    let (stack, session) = (source("recorder/stack.rs"), source("store/session.rs"));
     let files = [
-        ("word.rs", source("word.rs").replace("const fn new", "fn new")),
+        ("word.rs", source("sys/word.rs").replace("const fn new", "fn new")),
+        ("blocks.rs", source("store/blocks.rs")),
         ("trace.rs", source("recorder/trace.rs")),
         ("push.rs", lines_with("shown[", function(&stack, "fn push("))),
         ("pop.rs", lines_with("shown[", function(&stack, "fn pop("))),

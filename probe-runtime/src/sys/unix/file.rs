@@ -7,7 +7,7 @@ use std::{io, mem};
 
 use super::signals::without_write_signals;
 use super::{Errno, checked, flavour, keeping_errno, memory, until_nul};
-use crate::word::Word;
+use crate::sys::Word;
 
 /// Our descriptors go above those that a program expects its next `open` to give.
 const HIGH_DESCRIPTOR: c_int = 200;

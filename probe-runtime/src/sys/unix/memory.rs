@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull};
 
 use super::{Errno, keeping_errno};
-use crate::word::Word;
+use crate::sys::Word;
 
 const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANON;
 

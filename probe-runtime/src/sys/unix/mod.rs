@@ -42,7 +42,7 @@ impl fmt::Display for Errno {
         let mut text = [0u8; 128];
         // SAFETY: the length is the buffer's, less a byte that stays zero.
         keeping_errno(|| unsafe { libc::strerror_r(self.0, text.as_mut_ptr().cast(), text.len() - 1) });
-        crate::text::Lossy(until_nul(&text)).fmt(out)
+        crate::sys::Lossy(until_nul(&text)).fmt(out)
     }
 }
 

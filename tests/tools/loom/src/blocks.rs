@@ -1,7 +1,8 @@
 //! A block is published by its lead word.
 
 use crate::leak;
-use crate::word::{Word, blocks, publish_block};
+use crate::store::{blocks, publish_block};
+use crate::sys::Word;
 
 #[test]
 fn a_reader_sees_all_of_a_block_or_nothing() {

@@ -10,7 +10,7 @@ use probe_report::trace::{Step, Timeline};
 use crate::atomic::Ordering::Relaxed;
 use crate::file::{self, File, Words};
 use crate::recorder::Recorder;
-use crate::word::LiveChunk;
+use crate::store::LiveChunk;
 use crate::{UNITS, leak, pass_through_lock};
 
 const CHUNK_WORDS: usize = appended::BODY + UNITS / 4;

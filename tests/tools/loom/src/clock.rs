@@ -5,7 +5,7 @@ use probe_format::layout::header;
 use probe_report::process::Identity;
 
 use crate::file::{self, File, Words};
-use crate::word::Word;
+use crate::sys::Word;
 use crate::{leak, pass_through_lock};
 
 type Header = [Word; header::REQUEST];

@@ -1,7 +1,7 @@
 //! A frame is published by its node's id.
 
 use crate::leak;
-use crate::word::Word;
+use crate::sys::Word;
 
 #[derive(Default)]
 struct Frame {

@@ -13,12 +13,8 @@ mod frames;
 mod recorder;
 
 #[allow(dead_code, unused_imports, reason = "the models use a part of it")]
-mod word {
-    include!(concat!(env!("OUT_DIR"), "/word.rs"));
-}
-
-mod hint {
-    pub fn seldom() {}
+mod store {
+    include!(concat!(env!("OUT_DIR"), "/blocks.rs"));
 }
 
 /// Room in a chunk: for its opening and one call.
@@ -37,8 +33,15 @@ fn pass_through_lock() {
     atomic::fence(atomic::Ordering::Release);
 }
 
-/// The recorder's names for its text tools. No model has text.
-mod text {
+/// The recorder's word, and stand-ins for its text tools. No model has text.
+#[allow(dead_code, unused_imports, reason = "the models use a part of it")]
+mod sys {
+    include!(concat!(env!("OUT_DIR"), "/word.rs"));
+
+    pub mod hint {
+        pub fn seldom() {}
+    }
+
     pub struct Bounded;
     pub struct Lossy<T>(pub T);
 

@@ -3,7 +3,8 @@
 use loom::sync::Mutex;
 use probe_format::layout::{Checksum, Cursor, appended, header, lead, thread};
 
-use crate::word::{LiveChunk, Word};
+use crate::store::LiveChunk;
+use crate::sys::Word;
 
 #[allow(dead_code, unused_imports, unused_must_use, reason = "the models use a part of it")]
 mod trace {

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use super::super::file::{close, open, read_file};
 use super::super::{checked, until_nul};
 use super::read_link;
-use crate::text::{Bounded, Lossy};
+use crate::sys::{Bounded, Lossy};
 
 /// More generations than any real tree of processes has. Ids that are reused during the walk could form a circle.
 const MOST_ANCESTORS: usize = 64;

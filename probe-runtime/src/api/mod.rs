@@ -1,0 +1,19 @@
+//! What programs, generated code and the other languages call. `lib.rs` says which of it is public.
+
+#[allow(unsafe_code)]
+pub mod allocator;
+pub mod catalog;
+pub mod counter;
+#[allow(missing_docs, reason = "only generated code sees it")]
+mod entries;
+pub mod event;
+#[allow(missing_docs, reason = "only probe-c sees it")]
+pub mod host;
+#[cfg(feature = "mpi")]
+pub mod mpi;
+#[allow(unsafe_code)]
+pub mod polled;
+pub mod region;
+pub mod run;
+pub mod snapshot;
+pub mod stack;

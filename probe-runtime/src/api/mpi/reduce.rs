@@ -1,0 +1,39 @@
+//! Sums the ranks' profiles up the tree, and prints the result at its root.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use mpi::traits::{Destination, Source};
+use probe_report::profile::Reduction;
+
+use super::tree::Tree;
+use crate::control::{self, Settings};
+use crate::recorder::lock;
+use crate::store::Session;
+
+/// Whatever goes wrong on a rank, it takes its children's messages and sends one, so that no other rank waits for ever.
+pub fn report(tree: &Tree, asked: Option<&Settings>) {
+    let session = lock().and_then(|state| state.session());
+    let mut sums = attempt(|| {
+        let mut own = session.and_then(control::own_process);
+        // A session that `probe::finish()` ended early never heard of its rank.
+        own.iter_mut().for_each(|process| process.facts.rank = Some(tree.rank));
+        Some(Reduction::new(own.as_ref()))
+    });
+    let mut unsaved = session.is_some_and(Session::is_unsaved);
+    for child in tree.children() {
+        let message = child.receive_vec::<u8>().0;
+        unsaved |= child.receive::<bool>().0;
+        attempt(|| sums.as_mut()?.absorb(&message));
+    }
+    if let Some(parent) = tree.parent() {
+        parent.send(&attempt(|| Some(sums?.into_message())).unwrap_or_default()[..]);
+        parent.send(&unsaved);
+    } else if let Some(view) = asked.and_then(|settings| settings.view(unsaved)) {
+        attempt(|| sums?.finish(tree.size).map(|profile| control::print(&profile, view)));
+    }
+}
+
+/// The program's allocator may panic. The report then names the ranks whose figures were lost as missing.
+fn attempt<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()?
+}

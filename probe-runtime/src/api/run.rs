@@ -1,0 +1,73 @@
+//! Steering the run from inside the program.
+
+use std::fmt::Display;
+
+use crate::catalog::Level;
+use crate::{control, recorder};
+
+/// Changes the level for all threads, and starts statistics if nothing was recording. It takes any type of integer.
+///
+/// Calls that are open end as they began. A negative level records nothing until the next change. This does nothing if
+/// `PROBE_LEVEL` is `off` or negative, or after [`finish`].
+///
+/// ```
+/// #[probe::region(level = 2)]
+/// fn step() {}
+///
+/// probe::set_level(1);
+/// step();
+/// probe::set_level(2_usize);
+/// step();
+/// assert_eq!(probe::snapshot().regions()[0].calls, 1);
+/// ```
+pub fn set_level(level: impl TryInto<i128>) {
+    let level = Level::from_number(level.try_into().unwrap_or(i128::MAX));
+    control::with(|state| state.change_selection(|selection| selection.level = Some(level)));
+}
+
+/// Stops the clock for all threads until [`resume`].
+///
+/// Paused time is left out of every figure, and what begins and ends within it is not counted. Stacks and gauges stay
+/// true. Pauses do not nest: a second one does nothing, and the first `resume` ends both.
+pub fn pause() {
+    control::with(|state| state.set_paused(true));
+}
+
+/// Ends a [`pause`], if there is one.
+pub fn resume() {
+    control::with(|state| state.set_paused(false));
+    recorder::catch_up();
+}
+
+/// Zeroes the statistics and the elapsed time on all threads, to leave out a warm-up.
+///
+/// Open calls and phases count from now. Gauges keep their values, and the trace is kept.
+pub fn reset() {
+    control::with(|state| state.reset());
+    // An untimed call may end without a look at the recorder.
+    recorder::catch_up();
+}
+
+/// Runs the decoders of the events so far, and brings the run file up to date. It may be called often.
+///
+/// The raw events need no flush to survive a kill, unless the file is written by checkpoints.
+pub fn flush() {
+    control::flush();
+}
+
+/// Ends the run and reports now, instead of at exit. Nothing is recorded afterwards.
+pub fn finish() {
+    control::finish();
+}
+
+/// Notes a fact about the run, which reports and diffs show. A later value for the same key replaces the earlier one.
+///
+/// ```
+/// probe::metadata("grid", format_args!("{0}x{0}", 512));
+/// probe::metadata("steps", 1000);
+/// ```
+pub fn metadata(key: impl Display, value: impl Display) {
+    let (key, value) = recorder::suspended(|| (key.to_string(), value.to_string()));
+    control::with(|state| state.note_metadata(&key, &value));
+    recorder::suspended(|| drop((key, value)));
+}

@@ -1,0 +1,57 @@
+//! Sites for regions whose names are known only at run time.
+
+use probe_format::Kind;
+
+use super::registry::MAX_NAME_BYTES;
+use super::{About, Site};
+use crate::memory::{Arena, Table, intern};
+use crate::sys::{Bounded, prefix, warn};
+
+/// Further names share one region. Without a bound, names made from data would grow for as long as the program runs.
+const MAX_NAMES: usize = 100_000;
+const OTHER_NAMES: &str = "(further names)";
+
+pub(super) struct NamedSites {
+    by_name: Table<Site>,
+    count: usize,
+}
+
+impl NamedSites {
+    pub const fn new() -> Self {
+        Self { by_name: Table::new(), count: 0 }
+    }
+
+    pub fn site(
+        &mut self,
+        name: &str,
+        level: u8,
+        category: &str,
+        (file, line): (&str, u32),
+        arena: &Arena,
+    ) -> Option<&'static Site> {
+        // A little longer than the registry keeps, so that it is the one to cut and mark.
+        let name = prefix(name, MAX_NAME_BYTES + 4);
+        let full = self.count >= MAX_NAMES;
+        let mut find = |name: &str, may_make: bool| {
+            intern(
+                &self.by_name,
+                name,
+                |site| site.name() == Some(name),
+                arena,
+                || {
+                    may_make.then_some(())?;
+                    let text = arena.text(Bounded::format(&mut [0; 1024], format_args!("\0{file}")))?;
+                    self.count += 1;
+                    if full {
+                        warn(format_args!(
+                            "there are over {MAX_NAMES} run-time names; the rest count as `{OTHER_NAMES}`"
+                        ));
+                    }
+                    let about = arena.keep(About::named(text, arena.text(name)?).category(arena.text(category)?))?;
+                    arena.keep(Site::stored(Kind::Scope, line, about).level(level))
+                },
+            )
+        };
+        find(name, !full).or_else(|| find(OTHER_NAMES, full))
+    }
+}

@@ -1,0 +1,61 @@
+//! Who this process is, for its file's name and for readers.
+
+use std::fmt::Display;
+
+use probe_format::layout::fact;
+
+use super::settings::Settings;
+use crate::catalog::Level;
+use crate::memory::Arena;
+use crate::store::Store;
+use crate::sys::status::{Field, Status};
+use crate::sys::{self, Bounded, Lossy};
+
+/// A longer command line is cut.
+const MAX_COMMAND_BYTES: usize = 32 << 10;
+
+pub struct Identity {
+    /// Each ended by a zero byte.
+    arguments: &'static [u8],
+    pub program: &'static [u8],
+}
+
+impl Identity {
+    pub fn find(arena: &Arena) -> Option<Self> {
+        let arguments = sys::arguments(arena.slice(MAX_COMMAND_BYTES, |_| 0)?);
+        let program = arguments.split(|&byte| byte == 0).next()?.rsplit(|&byte| byte == b'/').next()?;
+        Some(Self { arguments, program })
+    }
+
+    pub fn publish(&self, settings: &Settings, store: &mut Store) {
+        let mut publish =
+            |key, value: &dyn Display| store.texts(fact::KIND, key, Bounded::format(&mut [0; 4096], value));
+        match settings.run.or(settings.placement.and_then(|placement| placement.job)) {
+            Some(run) => publish("run", &run),
+            None => publish("run", &format_args!("{}-{:012x}", Lossy(self.program), sys::image_id())),
+        }
+        publish("program", &Lossy(self.program));
+        publish("pid", &sys::process_id());
+        let mut buffer = [0; 1024];
+        publish("host", &Lossy(sys::host_name(&mut buffer)));
+        publish("boot", &Lossy(sys::read_file(c"/proc/sys/kernel/random/boot_id", &mut buffer).trim_ascii()));
+        let status = Status::read(&mut buffer);
+        publish("birth", &Lossy(status.field(Field::StartTime)));
+        publish("image", &format_args!("{:012x}", sys::image_id()));
+        if let Some(placement) = settings.placement {
+            publish("rank", &placement.rank);
+            placement.size.inspect(|size| publish("size", size));
+            // MPICH names no job, but starts each rank in a session of its own, which a script's programs share.
+            publish("launch", &Lossy(placement.job.map_or_else(|| status.field(Field::Session), str::as_bytes)));
+        }
+        if let Some(Level::UpTo(level)) = settings.level {
+            publish("level", &level);
+        }
+        for argument in self.arguments.strip_suffix(&[0]).unwrap_or(self.arguments).split(|&byte| byte == 0) {
+            publish("argument", &Lossy(argument));
+        }
+        // Whole, however long, since reports build on them to suggest the next run.
+        settings.filter.inspect(|filter| store.texts(fact::KIND, "filter", filter));
+        settings.categories.inspect(|categories| store.texts(fact::KIND, "categories", categories));
+    }
+}

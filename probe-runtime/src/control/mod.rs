@@ -1,0 +1,23 @@
+//! A run from its start to its end: the variables, the heartbeat, pauses and resets, and the report at exit.
+
+mod decoders;
+mod ending;
+mod facts;
+mod headroom;
+mod heartbeat;
+mod launcher;
+mod settings;
+mod start;
+mod state;
+mod steering;
+mod supplied;
+
+pub use ending::{finish, flush};
+pub use start::{start_if_asked, with};
+pub use supplied::{Host, Supplier};
+#[cfg(feature = "mpi")]
+pub use {
+    ending::{own_process, print},
+    launcher::Placement,
+    settings::Settings,
+};

@@ -1,0 +1,183 @@
+//! The environment variables. A bad value gets one line on stderr, and then counts as unset. A doubtful one gets
+//! a line too, and counts as it stands.
+
+use std::ffi::CStr;
+
+use probe_format::Filter;
+use probe_format::values::View;
+use probe_format::values::{self, Doubt};
+
+use super::launcher::{self, Placement};
+use super::supplied::with_supplied;
+use crate::catalog::{Level, Selection};
+use crate::memory::Arena;
+use crate::recorder;
+use crate::recorder::forward::{self, SpamRule, Wanted};
+use crate::store::{Checkpointing, Mode};
+use crate::sys::ticks::Source;
+use crate::sys::{self, Bounded, Lossy, Quoted, warn};
+
+/// How a run is recorded. These hold for the process and its forks, but for what `probe::mpi` and `probe set` change.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// Nothing is recorded, whatever the program asks for.
+    pub forbidden: bool,
+    pub mode: Mode,
+    /// The directory for the run file, if there is to be one.
+    pub out: Option<&'static [u8]>,
+    pub report: Option<View>,
+    /// What is printed in spite of `report`, if the statistics could not be saved.
+    pub rescue: Option<View>,
+    /// `None` leaves the choice to the recorder.
+    pub clock: Option<Source>,
+    pub run: Option<&'static str>,
+    pub placement: Option<Placement>,
+    /// For readers: what the variables selected, and the latest filter. The [`Selection`] is what decides.
+    pub level: Option<Level>,
+    pub filter: Option<&'static str>,
+    pub categories: Option<&'static str>,
+    pub trace_limit: u64,
+    pub checkpointing: Checkpointing,
+    pub recording: recorder::Options,
+}
+
+impl Settings {
+    /// What is to be printed at the end of the run.
+    pub fn view(&self, unsaved: bool) -> Option<View> {
+        self.report.or(self.rescue.filter(|_| unsaved))
+    }
+}
+
+pub const LEVELS: &str = "a number, `all` or `off`";
+
+pub fn read(arena: &Arena) -> (Settings, Selection) {
+    let variables = Variables(arena);
+    let level =
+        variables.get(c"PROBE_LEVEL", LEVELS, parse_level).or_else(|| variables.get(c"SCOREPLVL", LEVELS, parse_level));
+    let modes = [("stats", Mode::Stats), ("trace", Mode::Trace), ("ring", Mode::Ring)];
+    let mode = variables.get(c"PROBE_MODE", "`stats`, `trace` or `ring`", |value| keyword(value, &modes));
+    let reports = [("table", Some(View::Table)), ("tree", Some(View::Tree)), ("off", None)];
+    let report = variables.get(c"PROBE_REPORT", "`table`, `tree` or `off`", |value| keyword(value, &reports));
+    let rescue = variables.get(c"PROBE_RESCUE", "`table`, `tree` or `off`", |value| keyword(value, &reports));
+    let clocks = [("auto", None), ("monotonic", Some(Source::Monotonic))];
+    let clock = variables.get(c"PROBE_CLOCK", "`auto` or `monotonic`", |value| keyword(value, &clocks));
+    let out = variables.bytes(c"PROBE_OUT");
+    let filter = variables.get(c"PROBE_FILTER", "globs on paths, as in `heat::*,-*::len`", parse_globs);
+    let categories = variables.get(c"PROBE_CATEGORIES", "categories, as in `user,task` or `-internal`", parse_globs);
+    let counters = variables.get(c"PROBE_COUNTERS", "globs on counters' names or paths, `all` or `none`", |value| {
+        keyword(value, &[("all", "*"), ("none", "-*")]).or_else(|| parse_globs(value))
+    });
+    let trace_limit = variables.get(c"PROBE_TRACE_LIMIT", "a size, as in `64M` or `10G`", values::size);
+    let checkpoint = "a duration above zero, as in `500ms`, `10s` or `5m`, or `off`";
+    let checkpointing = variables.get(c"PROBE_CHECKPOINT", checkpoint, |value| {
+        let every = || values::duration(value).ok().filter(|&ns| ns > 0).map(Checkpointing::EveryNs);
+        keyword(value, &[("off", Checkpointing::Off)]).or_else(every)
+    });
+
+    let budget_millionths =
+        variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", values::budget);
+
+    let (forward, spam) = read_forwarding(&variables);
+    let placement = launcher::placement(arena);
+    // All ranks of a job have the same variables.
+    if placement.is_none_or(|placement| placement.rank == 0) {
+        variables.doubt(c"PROBE_OUT", Doubt::of_directory);
+        variables.doubt(c"PROBE_BUDGET", |value| Doubt::of_budget(str::from_utf8(value).ok()?));
+        variables.doubt(c"PROBE_TRACE_LIMIT", |value| Doubt::of_trace_limit(str::from_utf8(value).ok()?));
+    }
+
+    let asked = budget_millionths.is_some()
+        || forward.is_any()
+        || mode.is_some()
+        || out.is_some()
+        || filter.is_some()
+        || categories.is_some()
+        || report.flatten().is_some();
+    let mode = mode.unwrap_or(Mode::Stats);
+    let settings = Settings {
+        forbidden: level == Some(Level::Off),
+        mode,
+        out: out.or((mode != Mode::Stats).then_some(b"probe-runs")),
+        report: report.unwrap_or(Some(View::Table)),
+        rescue: rescue.flatten(),
+        clock: clock.flatten(),
+        run: variables.get(c"PROBE_RUN", "any text in UTF-8", Some),
+        placement,
+        level,
+        filter,
+        categories,
+        trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
+        checkpointing: checkpointing.unwrap_or(Checkpointing::Auto),
+        recording: recorder::Options { budget_millionths, forward, spam },
+    };
+    let selection = Selection {
+        level: level.or(asked.then_some(Level::UpTo(u8::MAX))),
+        filter: Filter::new(filter.unwrap_or_default()),
+        categories: Filter::of_categories(categories.unwrap_or_default()),
+        counters: counters.map(Filter::new),
+        attached: false,
+    };
+    (settings, selection)
+}
+
+fn read_forwarding(variables: &Variables) -> (Wanted, SpamRule) {
+    let wanted = variables.get(c"PROBE_FORWARD", Bounded::format(&mut [0; 256], forward::Accepted), |value| {
+        keyword(value, &[("none", Wanted::NONE), ("off", Wanted::NONE)]).or_else(|| Wanted::parse(value))
+    });
+    let time = |name| {
+        variables.get(name, "a duration, as in `100us`, or `off`", |value| {
+            keyword(value, &[("off", 0)]).or_else(|| values::duration(value).ok())
+        })
+    };
+    let calls = variables.get(c"PROBE_SPAM_CALLS", "a whole number of calls, from 0", |value| value.parse().ok());
+    let spam = SpamRule {
+        calls: calls.unwrap_or(SpamRule::DEFAULT.calls),
+        total: time(c"PROBE_SPAM_TIME").unwrap_or(SpamRule::DEFAULT.total),
+        mean: time(c"PROBE_SPAM_MEAN").unwrap_or(SpamRule::DEFAULT.mean),
+    };
+    (wanted.unwrap_or(Wanted::NONE), spam)
+}
+
+struct Variables<'a>(&'a Arena);
+
+impl Variables<'_> {
+    /// The trimmed value, unless it is empty. For one that is, `probe-c` may have a value.
+    fn bytes(&self, name: &CStr) -> Option<&'static [u8]> {
+        let keep = |value: &[u8]| {
+            let trimmed = str::from_utf8(value).map_or(value.trim_ascii(), |text| text.trim().as_bytes());
+            (!trimmed.is_empty()).then(|| self.0.bytes(trimmed))?
+        };
+        sys::with_variable(name, keep).flatten().or_else(|| with_supplied(name, keep))
+    }
+
+    fn get<T>(&self, name: &CStr, accepted: &str, parse: impl FnOnce(&'static str) -> Option<T>) -> Option<T> {
+        let value = self.bytes(name)?;
+        let parsed = str::from_utf8(value).ok().and_then(parse);
+        if parsed.is_none() {
+            warn(format_args!("ignoring {}={}: it takes {accepted}", Lossy(name.to_bytes()), Quoted(value)));
+        }
+        parsed
+    }
+
+    fn doubt(&self, name: &CStr, find: impl FnOnce(&'static [u8]) -> Option<Doubt<'static>>) {
+        if let Some(value) = self.bytes(name)
+            && let Some(doubt) = find(value)
+        {
+            warn(format_args!("{}={} {doubt}", Lossy(name.to_bytes()), Quoted(value)));
+        }
+    }
+}
+
+fn keyword<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
+    words.iter().find(|(word, _)| word.eq_ignore_ascii_case(value)).map(|&(_, meaning)| meaning)
+}
+
+pub fn parse_level(value: &str) -> Option<Level> {
+    keyword(value, &[("all", Level::UpTo(u8::MAX)), ("off", Level::Off)])
+        .or_else(|| value.parse().ok().map(Level::from_number))
+}
+
+fn parse_globs(value: &str) -> Option<&str> {
+    let mut globs = Filter::new(value).globs().peekable();
+    (globs.peek().is_some() && globs.all(|(glob, _)| !glob.is_empty())).then_some(value)
+}

@@ -1,0 +1,97 @@
+//! The changes to a run that the program and `probe set` can ask for.
+
+use probe_format::layout::{fact, header};
+
+use super::settings::Settings;
+use super::state::State;
+use super::supplied;
+use crate::catalog::{Selection, Site};
+use crate::recorder::Shared;
+use crate::store::Session;
+
+impl State {
+    pub fn change_selection(&mut self, change: impl FnOnce(&mut Selection)) {
+        self.catalog.selection.as_mut().map(change);
+        self.start_if_asked();
+        let (catalog, store) = self.catalog_and_running_store();
+        catalog.decide_again(store);
+    }
+
+    pub fn attach(&mut self, counter: &'static Site, attached: bool) {
+        self.probe_of_site(counter).inspect(|probe| probe.counter.attached.set(Some(attached)));
+        self.change_selection(|selection| selection.attached |= attached);
+    }
+
+    /// Keeps a counter attached until the matching [`Self::release`]. `None` if there is no memory for its probe.
+    pub fn hold(&mut self, counter: &'static Site) -> Option<()> {
+        self.probe_of_site(counter)?.counter.holders.update(|holders| holders.saturating_add(1));
+        self.change_selection(|selection| selection.attached = true);
+        Some(())
+    }
+
+    pub fn release(&mut self, counter: &'static Site) {
+        // A forked child that had to start afresh has guards that it never counted.
+        self.probe_of_site(counter).inspect(|probe| probe.counter.holders.update(|holders| holders.saturating_sub(1)));
+        self.change_selection(|_| {});
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        self.plan.paused = paused;
+        let Some(session) = self.running_session().filter(|_| paused != self.control().paused_at.is_some()) else {
+            return;
+        };
+        // A reader then has a heartbeat from the change, which the sum of the pauses cannot outrun.
+        let Some(now) = self.beat() else { return };
+        self.change_control(|control| match control.paused_at.take() {
+            Some(paused_at) => {
+                (control.paused_ticks, control.resumed_at) = (control.paused_ticks + now.saturating_sub(paused_at), now)
+            }
+            None => control.paused_at = Some(now),
+        });
+        session.header[header::PAUSED_AT].set(self.control().paused_at.unwrap_or(0));
+        session.header[header::PAUSED_TICKS].publish(self.control().paused_ticks);
+    }
+
+    pub fn reset(&mut self) {
+        let Some((session, tick)) = self.session().zip(self.beat()) else { return };
+        let now = self.control().active(tick);
+        self.change_control(|control| (control.epoch, control.reset_at) = (control.epoch + 1, now));
+        self.catalog.registry.probes().iter().for_each(|probe| probe.counter.restart_peak());
+        session.header[header::WINDOW_START].set(now);
+        session.header[header::EPOCH].publish(self.control().epoch);
+    }
+
+    /// For the report at exit and for sessions that start later, as in a forked child.
+    pub fn change_settings(&mut self, change: impl FnOnce(Settings) -> Settings) {
+        let changed = self.plan.settings.and_then(|&settings| self.catalog.arena().keep(change(settings)));
+        self.plan.settings = changed.or(self.plan.settings);
+    }
+
+    /// Publishes facts that replace the leading ones of the same keys, while the run lasts.
+    pub fn replace_facts(&mut self, facts: &[(&str, &str)]) {
+        if let (_, Some(store)) = self.catalog_and_running_store() {
+            facts.iter().for_each(|(key, value)| store.texts(fact::KIND, key, value));
+            store.session().flag(header::flag::LATER_FACTS);
+        }
+    }
+
+    pub fn note_metadata(&mut self, key: &str, value: &str) {
+        let Shared { catalog, store, .. } = &mut **self;
+        catalog.note(key, value, store.as_mut());
+    }
+
+    /// Stops all recording for good. Returns the session to the one caller that ended it.
+    pub(super) fn finish(&mut self) -> Option<&'static Session> {
+        if self.control().finished {
+            return None;
+        }
+        if supplied::is_linked() && self.store.is_some() {
+            self.warn_of_unknown_counters();
+        }
+        // Constructors that ran after the first probe may have added sites.
+        self.publish_catalog();
+        self.change_control(|control| control.finished = true);
+        self.change_selection(|_| {});
+        self.session().inspect(|session| session.mark_exited())
+    }
+}
