@@ -21,6 +21,7 @@ mod forward;
 mod heat;
 mod html;
 mod kills;
+mod layers;
 mod life;
 mod live;
 mod long_runs;

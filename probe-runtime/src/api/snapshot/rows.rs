@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use probe_report::profile::{Counter, Event, Phase, Region};
 
-use crate::CounterKind;
+use crate::api::counter::CounterKind;
 
 /// A region's figures. Times are summed over threads.
 #[derive(Clone, Debug, PartialEq, Eq)]
