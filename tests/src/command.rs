@@ -42,17 +42,17 @@ pub fn program(path: impl AsRef<OsStr>) -> Command {
 
 /// The `probe` command.
 pub fn probe() -> Command {
-    program(built(["--workspace", "--bin", "probe"]))
+    program(built("--bin=probe", "probe"))
 }
 
 /// The program of a package under `examples/`.
 pub fn example(name: &str) -> Command {
-    program(built(["--workspace", "--bin", name]))
+    program(built(&format!("--bin={name}"), name))
 }
 
 /// The shared library of `tests/plugin`.
 pub fn plugin() -> PathBuf {
-    built(["--package", "probe-test-plugin", "--lib"])
+    built("--lib", "probe_test_plugin")
 }
 
 /// What `probe report --json` says of a run file or a directory.
@@ -64,24 +64,26 @@ pub fn report_json(run: impl AsRef<Path>) -> Value {
 
 /// Cargo builds only a package's own programs for its tests, so others are built here, once for each test process.
 /// With `--workspace`, dependencies get the features that they have in `cargo test`, and need no second build.
-fn built(selection: [&str; 3]) -> PathBuf {
+fn built(selection: &str, name: &str) -> PathBuf {
     static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    built.entry(selection.join(" ")).or_insert_with(|| build(selection)).clone()
+    built.entry(name.to_owned()).or_insert_with(|| build(selection, name)).clone()
 }
 
-fn build(selection: [&str; 3]) -> PathBuf {
+fn build(selection: &str, name: &str) -> PathBuf {
     let output = program(env!("CARGO"))
-        .args(["build", "--message-format=json-render-diagnostics"])
-        .args(selection)
+        .args(["build", "--message-format=json-render-diagnostics", "--workspace", selection])
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .output()
         .expect("cargo starts");
-    assert!(output.status.success(), "{selection:?} does not build:\n{}", String::from_utf8_lossy(&output.stderr));
-    let mut messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
+    assert!(output.status.success(), "{name} does not build:\n{}", String::from_utf8_lossy(&output.stderr));
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
     let product = |message: Value| {
         let is_library = message["target"]["kind"][0] == "cdylib";
         if is_library { &message["filenames"][0] } else { &message["executable"] }.as_str().map(PathBuf::from)
     };
-    messages.find_map(product).expect("that is a program or a shared library")
+    messages
+        .filter(|message| message["target"]["name"] == name)
+        .find_map(product)
+        .expect("that is a program or a shared library")
 }

@@ -53,6 +53,14 @@ impl Package {
         self.dependency(key, &format!("{renamed}path = {path:?}"))
     }
 
+    /// Depends on the crates that the shapes use. They turn on features of the macros' dependencies, so a package that
+    /// shares the shapes' `target` without them has the macros and the runtime compiled again.
+    pub fn with_the_shapes_dependencies(self) -> Self {
+        self.dependency("async-trait", "version = \"0.1\"")
+            .dependency("tracing", "version = \"0.1\"")
+            .dependency("tokio", "version = \"1\"\nfeatures = [\"rt\", \"rt-multi-thread\", \"macros\"]")
+    }
+
     /// Adds a dependency, given the lines of its table.
     pub fn dependency(mut self, key: &str, table: &str) -> Self {
         self.manifest += &format!("\n[dependencies.{key}]\n{table}\n");

@@ -41,7 +41,8 @@ fn assert_keeps(package: &Package, variables: &[(&str, &str)], kept: &[&[&str]])
 
 /// All builds share one directory, so each also shows that changing a variable rebuilds.
 #[test]
-fn build_variables_remove_regions_with_their_text() {
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_build_variables_remove_regions_with_their_text() {
     let package = package("selection", "selected").runtime("probe-runtime");
     assert_keeps(&package, &[], &[COARSE, FINE, TASKS]);
     assert_keeps(&package, &[("PROBE_BUILD_LEVEL", "-1")], &[]);
@@ -61,7 +62,8 @@ fn build_variables_remove_regions_with_their_text() {
 }
 
 #[test]
-fn a_renamed_dependency_with_a_fresh_lock_file_adds_no_warning() {
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_a_renamed_dependency_with_a_fresh_lock_file_adds_no_warning() {
     let build = package("shapes", "renamed").runtime("timing").with_fresh_lock_file().build(&[]).clean();
     assert_eq!(recorded_names(&build, "renamed"), ["fn renamed::Grid::step(&self)", "halo"]);
 }

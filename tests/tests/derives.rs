@@ -98,7 +98,8 @@ fn enabled_follows_the_level_and_the_categories() {
 
 fn package(target: &str, name: &str) -> Package {
     let source = repository().join(format!("tests/tests/derives/{name}.rs"));
-    Package::new(SCRATCH, target, name, "2024").runtime("probe-runtime").binary(name, &source)
+    let package = Package::new(SCRATCH, target, name, "2024").runtime("probe-runtime").binary(name, &source);
+    if target.starts_with("shapes") { package.with_the_shapes_dependencies() } else { package }
 }
 
 #[test]
@@ -135,8 +136,13 @@ fn assert_keeps(target: &str, variables: &[(&str, &str)], kept: &[&str]) {
 }
 
 #[test]
-fn build_variables_remove_events_phases_and_counters_with_their_text() {
+fn a_build_without_variables_keeps_events_phases_and_counters_with_their_text() {
     assert_keeps("shapes", &[], &["kept", "fine", "constant", "task"]);
+}
+
+#[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_build_variables_remove_events_phases_and_counters_with_their_text() {
     assert_keeps("shapes-built-out", &[("PROBE_BUILD_LEVEL", "-1")], &[]);
     assert_keeps("derives-selected", &[("PROBE_BUILD_LEVEL", "1"), ("PROBE_BUILD_CATEGORIES", "-task")], &["kept"]);
 }

@@ -30,7 +30,6 @@ mod ranks;
 mod regions;
 mod shapes;
 mod tables;
-mod ui;
 mod variables;
 
 #[test]

@@ -16,7 +16,7 @@ struct Shape {
     binary: PathBuf,
 }
 
-static WITH_PROBES: LazyLock<Vec<Shape>> = LazyLock::new(|| build("shapes", &[]));
+static WITH_PROBES: LazyLock<Vec<Shape>> = LazyLock::new(|| build("shapes", &["2024"], &[]));
 
 fn sources(folder: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -27,9 +27,9 @@ fn sources(folder: &str) -> Vec<PathBuf> {
     sources
 }
 
-fn build(target: &str, variables: &[(&str, &str)]) -> Vec<Shape> {
+fn build(target: &str, editions: &[&str], variables: &[(&str, &str)]) -> Vec<Shape> {
     let mut shapes = Vec::new();
-    for edition in ["2018", "2021", "2024"] {
+    for &edition in editions {
         let stem = |source: &Path| source.file_stem().unwrap().to_string_lossy().into_owned();
         let in_each_edition = sources("tests/shapes/editions").into_iter();
         let mut programs: Vec<_> = in_each_edition.map(|path| (format!("{}_{edition}", stem(&path)), path)).collect();
@@ -39,9 +39,7 @@ fn build(target: &str, variables: &[(&str, &str)]) -> Vec<Shape> {
         let package = Package::new(SCRATCH, target, &format!("shapes-{edition}"), edition)
             .runtime("probe-runtime")
             .allow("non_camel_case_types") // `shadowed_names` declares a `struct str`.
-            .dependency("async-trait", "version = \"0.1\"")
-            .dependency("tracing", "version = \"0.1\"")
-            .dependency("tokio", "version = \"1\"\nfeatures = [\"rt\", \"rt-multi-thread\", \"macros\"]");
+            .with_the_shapes_dependencies();
         let package = programs.iter().fold(package, |package, (name, source)| package.binary(name, source));
         let build = package.build(variables).clean();
         shapes.extend(programs.into_iter().map(|(name, source)| Shape { binary: build.binary(&name), name, source }));
@@ -136,19 +134,17 @@ fn places(profile: &Profile, end: &str) -> String {
     distinct(ending_in(profile, end).map(|region| format!("{}:{}", region.probe.file, region.probe.line)))
 }
 
-#[test]
-fn when_off_they_print_nothing_and_write_nothing() {
-    for shape in WITH_PROBES.iter() {
+fn assert_silent_when_off(shapes: &[Shape]) {
+    for shape in shapes {
         let (output, directory) = shape.run("off", &[]);
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{}", shape.name);
         assert_eq!(fs::read_dir(directory).unwrap().count(), 0, "{} left a file", shape.name);
     }
 }
 
-#[test]
-fn when_recording_their_profiles_agree_with_their_headers() {
+fn assert_agree_with_their_headers(shapes: &[Shape]) {
     let mut disagreements = Vec::new();
-    for shape in WITH_PROBES.iter() {
+    for shape in shapes {
         let (_, directory) = shape.run("recording", &[("PROBE_LEVEL", "all"), ("PROBE_OUT", ".")]);
         disagreements.extend(shape.disagreements(&profile_of(&directory)));
     }
@@ -156,8 +152,27 @@ fn when_recording_their_profiles_agree_with_their_headers() {
 }
 
 #[test]
-fn when_built_out_they_record_no_region() {
-    for shape in build("shapes-built-out", &[("PROBE_BUILD_LEVEL", "-1")]) {
+fn when_off_they_print_nothing_and_write_nothing() {
+    assert_silent_when_off(&WITH_PROBES);
+}
+
+#[test]
+fn when_recording_their_profiles_agree_with_their_headers() {
+    assert_agree_with_their_headers(&WITH_PROBES);
+}
+
+#[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_older_editions_do_the_same() {
+    let shapes = build("shapes", &["2018", "2021"], &[]);
+    assert_silent_when_off(&shapes);
+    assert_agree_with_their_headers(&shapes);
+}
+
+#[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_when_built_out_they_record_no_region() {
+    for shape in build("shapes-built-out", &["2018", "2021", "2024"], &[("PROBE_BUILD_LEVEL", "-1")]) {
         let (_, directory) = shape.run("built-out", &[("PROBE_LEVEL", "all"), ("PROBE_OUT", ".")]);
         if fs::read_dir(&directory).unwrap().next().is_some() {
             assert_eq!(profile_of(&directory).catalog.len(), 0, "{}", shape.name);

@@ -2,5 +2,5 @@
 
 #[test]
 fn each_mistake_gives_one_error_that_says_the_fix() {
-    trybuild::TestCases::new().compile_fail("ui/*.rs");
+    trybuild::TestCases::new().compile_fail("*.rs");
 }
