@@ -50,9 +50,9 @@ pub fn example(name: &str) -> Command {
     program(built(&format!("--bin={name}"), name))
 }
 
-/// The shared library of `tests/plugin`.
+/// The shared library of `tests/plugin.rs`.
 pub fn plugin() -> PathBuf {
-    built("--lib", "probe_test_plugin")
+    built("--example=probe_test_plugin", "probe_test_plugin")
 }
 
 /// What `probe report --json` says of a run file or a directory.
@@ -79,7 +79,7 @@ fn build(selection: &str, name: &str) -> PathBuf {
     assert!(output.status.success(), "{name} does not build:\n{}", String::from_utf8_lossy(&output.stderr));
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().flatten();
     let product = |message: Value| {
-        let is_library = message["target"]["kind"][0] == "cdylib";
+        let is_library = message["target"]["crate_types"][0] == "cdylib";
         if is_library { &message["filenames"][0] } else { &message["executable"] }.as_str().map(PathBuf::from)
     };
     messages
