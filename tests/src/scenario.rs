@@ -6,7 +6,6 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
-use nix::time::{ClockId, clock_gettime};
 use probe_format::Image;
 use probe_report::Process;
 use probe_report::process::{Liveness, State};
@@ -133,6 +132,18 @@ pub fn row<'a>(report: &'a Value, wanted: &str) -> &'a Value {
     }
 }
 
+/// A whole number that must be there. Two `Option`s or `Value`s compare without complaint when a key is missing.
+#[track_caller]
+pub fn number(object: &Value, key: &str) -> u64 {
+    object[key].as_u64().unwrap_or_else(|| panic!("no number `{key}` in {object}"))
+}
+
+/// The [`number`] under `key` in the only row with this [`label`].
+#[track_caller]
+pub fn figure(report: &Value, label: &str, key: &str) -> u64 {
+    number(row(report, label), key)
+}
+
 /// Each row's value if it is a counter, and else its calls or its count.
 pub fn counts(report: &Value) -> BTreeMap<String, u64> {
     let count = |row: &Value| ["value", "calls", "count"].iter().find_map(|key| row[key].as_u64()).unwrap();
@@ -160,15 +171,4 @@ pub fn linger(milliseconds: u64) -> u64 {
 pub fn timed<R>(work: impl FnOnce() -> R) -> (R, u64) {
     let started = std::time::Instant::now();
     (work(), started.elapsed().as_nanos() as u64)
-}
-
-/// For the programs: the nanoseconds for which `work` had a core.
-///
-/// Time off the core mostly falls in a budget's untimed calls, and goes to their caller. So on a busy machine an estimate
-/// lies between this and [`timed`].
-pub fn on_core<R>(work: impl FnOnce() -> R) -> u64 {
-    let now = || std::time::Duration::from(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).unwrap());
-    let started = now();
-    std::hint::black_box(work());
-    (now() - started).as_nanos() as u64
 }

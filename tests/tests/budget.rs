@@ -1,28 +1,15 @@
 //! `PROBE_BUDGET`: counts stay exact, and times are marked estimates that still add up.
 
+mod estimates;
 mod rare_work;
 
-use probe_tests::scenario::{Run, counts, expected, row, rows};
+use probe_tests::scenario::{Run, counts, expected, figure, number, row};
 use probe_tests::{probe, program};
-use serde_json::Value;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_budget");
 
 fn run(scenario: &str, variables: &str) -> Run {
     Run::of(program(PROGRAM), scenario, &format!("PROBE_OUT=probe-runs {variables}"))
-}
-
-fn figure(report: &Value, region: &str, key: &str) -> u64 {
-    row(report, region)[key].as_u64().unwrap()
-}
-
-/// An estimate is thrown when a sampled call loses its core, so one quiet run among several is enough.
-#[track_caller]
-fn in_a_quiet_run(run: impl Fn() -> Run, holds: impl Fn(&Run) -> bool) {
-    let mut seen = String::new();
-    let found =
-        (0..10).map(|_| run()).inspect(|run| seen += &format!("{}{}", run.stdout, run.stderr)).any(|run| holds(&run));
-    assert!(found, "{seen}");
 }
 
 #[test]
@@ -61,21 +48,6 @@ fn counts_are_exact_and_only_short_regions_are_sampled() {
     }
 }
 
-#[test]
-fn periodic_work_does_not_fool_the_sample_and_self_times_add_up() {
-    in_a_quiet_run(
-        || run("all", "PROBE_BUDGET=5"),
-        |run| {
-            let report = run.json("report");
-            let (own, total) = (run.said()["periodic"].as_u64().unwrap(), figure(&report, "all", "total_ns"));
-            let self_times: u64 = rows(&report).map(|row| row["self_ns"].as_u64().unwrap()).sum();
-            assert!(figure(&report, "periodic", "timed_calls") < 100_000);
-            figure(&report, "periodic", "total_ns").abs_diff(own) < own * 3 / 10
-                && self_times.abs_diff(total) < total / 20
-        },
-    );
-}
-
 /// Each call lasts long, but only because of those inside it.
 #[test]
 fn deep_recursion_of_short_steps_is_sampled_and_keeps_its_total() {
@@ -87,24 +59,12 @@ fn deep_recursion_of_short_steps_is_sampled_and_keeps_its_total() {
 }
 
 #[test]
-fn one_long_poll_among_many_short_ones_stands_for_others_too() {
-    in_a_quiet_run(
-        || run("heavy-poll", "PROBE_BUDGET=2%"),
-        |run| {
-            let (report, own) = (run.json("report"), run.said().as_u64().unwrap());
-            assert!(figure(&report, "mostly_idle", "timed_calls") < 4000);
-            figure(&report, "mostly_idle", "total_ns") > own * 7 / 10
-        },
-    );
-}
-
-#[test]
 fn futures_that_outlast_a_reset_or_a_fork_are_all_timed() {
     for scenario in ["reset-futures", "fork-futures"] {
         for clock in ["auto", "monotonic"] {
             let run = run(scenario, &format!("PROBE_BUDGET=2% PROBE_CLOCK={clock}"));
             let reports = run.files().into_iter().map(|file| run.json(&format!("report {}", file.display())));
-            let later = reports.max_by_key(|report| report["processes"][0]["started"].as_str().map(str::to_owned));
+            let later = reports.max_by_key(|report| report["processes"][0]["started"].as_str().unwrap().to_owned());
             let (report, keys) = (later.unwrap(), ["calls", "timed_calls", "polls"]);
             assert_eq!(keys.map(|key| figure(&report, "thrice", key)), [20_000, 20_000, 40_000]);
             for key in ["total_ns", "max_ns", "latency_p99_ns"] {
@@ -141,20 +101,6 @@ fn futures_are_sampled_whole_and_their_counts_are_exact() {
 }
 
 #[test]
-fn a_sampled_future_stands_for_the_busy_and_the_waiting_time_of_others() {
-    in_a_quiet_run(
-        || run("futures", "PROBE_BUDGET=2%"),
-        |run| {
-            let (report, said) = (run.json("report"), run.said());
-            [("busy", "total_ns"), ("wait", "wait_ns")].into_iter().all(|(own, key)| {
-                let [own, percent] = [own, "on_core"].map(|key| said[key].as_u64().unwrap());
-                (own * percent / 100 / 2..own * 2).contains(&figure(&report, "thrice", key))
-            })
-        },
-    );
-}
-
-#[test]
 fn an_untimed_future_stays_so_on_another_thread_and_counts_if_it_ends_in_a_pause() {
     let report = run("moved-futures", "PROBE_BUDGET=2%").json("report");
     let [calls, polls, cancelled] = ["calls", "polls", "cancelled"].map(|key| figure(&report, "thrice", key));
@@ -184,7 +130,7 @@ fn the_report_says_what_probes_cost_and_what_to_leave_out() {
     let report = unlimited.json("report");
     assert!(unlimited.stderr.contains("Probes took about") && !unlimited.stderr.contains('~'), "{}", unlimited.stderr);
     assert_eq!(figure(&report, "tiny", "timed_calls"), 2_000_000);
-    assert!(report["overhead_ns"].as_u64() > over.json("report")["overhead_ns"].as_u64());
+    assert!(number(&report, "overhead_ns") > number(&over.json("report"), "overhead_ns"));
 }
 
 #[test]

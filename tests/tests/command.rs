@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use probe_tests::descriptors::closed_pipe;
+use probe_tests::scenario::number;
 use probe_tests::{probe, program, report_json};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -273,7 +274,7 @@ fn json_is_split_sorted_and_filtered_as_asked() {
     assert_eq!(values(tree, "workload::step", "depth"), json!([2, 0, 0]));
     for node in rows(tree).filter(|node| node["path"] == "workload::Grid::at") {
         let parent = &tree[node["parent"].as_u64().unwrap() as usize];
-        assert_eq!((&parent["path"], &parent["tid"]), (&json!("workload::step"), &node["tid"]));
+        assert_eq!((&parent["path"], number(parent, "tid")), (&json!("workload::step"), number(node, "tid")));
     }
 
     let ran = finish(&mut probe_in(&directory, &["report", "--filter", "step"]));

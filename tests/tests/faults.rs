@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 
 use probe_tests::child::{Ended, Started, Traced, run_files};
-use probe_tests::scenario::{STATS, TRACE};
+use probe_tests::scenario::{STATS, TRACE, number};
 use probe_tests::{probe, program, report_json};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_hard_cases");
@@ -33,7 +33,7 @@ fn survives(arguments: &str, variables: &str, cause: &str) -> Ended {
 fn check_incomplete_file(file: &std::path::Path) {
     let process = &report_json(file)["processes"][0];
     assert_eq!((&process["state"], &process["incomplete"]), (&"exited".into(), &true.into()));
-    assert!(process["traced"] == false || process["lost_events"].as_u64() > Some(0));
+    assert!(process["traced"] == false || number(process, "lost_events") > 0);
     Traced::read(file);
 }
 

@@ -6,7 +6,7 @@ use std::process::Output;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
-use probe_tests::scenario::Run;
+use probe_tests::scenario::{Run, number};
 use probe_tests::{example, probe, program, report_json};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -109,7 +109,7 @@ fn very_many_ranks_share_columns_and_the_odd_one_still_shows() {
     let grid = &page.views["grids"][0];
     assert_eq!((list(&grid["columns"]).len(), &grid["columns"][50]), (130, &json!({"first": "100", "last": "101"})));
     let odd = page.number("odd");
-    assert_eq!(grid["total_ns"][odd]["cells"][50], page.report["regions"][odd]["total_ns"]);
+    assert_eq!(grid["total_ns"][odd]["cells"][50], number(&page.report["regions"][odd], "total_ns"));
     assert_eq!(sum(&grid["phases"][0]), page.report["phases"][0]["total_ns"]);
 }
 
@@ -172,5 +172,6 @@ fn a_damaged_file_is_named_once_and_bad_input_leaves_no_page() {
 fn phases_of_two_enums_with_one_name_are_two_probes() {
     let run = Run::of(program(env!("CARGO_BIN_EXE_events")), "namesakes", "PROBE_OUT=probe-runs");
     let page = Page::of(&run.files()[0]);
-    assert_ne!(page.views["phase_probes"][0], page.views["phase_probes"][1]);
+    let [first, second] = [0, 1].map(|phase| page.views["phase_probes"][phase].as_u64().unwrap());
+    assert_ne!(first, second);
 }

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use probe_tests::child::{Ended, Started, Traced, open_calls, run_files, wait_until};
-use probe_tests::scenario::{STATS, TRACE, label, row, rows};
+use probe_tests::scenario::{STATS, TRACE, figure, label, number, row, rows};
 use probe_tests::{program, report_json};
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ fn every_death_leaves_the_profile_and_the_timeline_up_to_it() {
         assert_eq!(open[..2], ["dies", "last words"]);
         assert_eq!(open.len() > 1000, death == "overflow");
         assert_eq!(open_calls(&threads[1]), ["bystander"]);
-        assert!(row(&report, "dies")["total_ns"].as_u64() > row(&report, "step")["total_ns"].as_u64());
+        assert!(figure(&report, "dies", "total_ns") > figure(&report, "step", "total_ns"));
         let table = run.text("report");
         assert!(table.contains("(killed)") && table.contains("last words"), "{table}");
 
@@ -53,7 +53,7 @@ fn every_death_leaves_the_profile_and_the_timeline_up_to_it() {
 #[test]
 fn a_hang_has_its_length_by_the_heartbeat() {
     let started = start("hang", STATS);
-    let open_ns = |report: &Value| report["processes"][0]["threads"][0]["open"][1]["open_ns"].as_u64();
+    let open_ns = |report: &Value| number(&report["processes"][0]["threads"][0]["open"][1], "open_ns");
     // This reader goes by the file alone, and does not ask the system whether the program is still there.
     wait_until(|| {
         let runs = started.path("probe-runs");
@@ -62,7 +62,7 @@ fn a_hang_has_its_length_by_the_heartbeat() {
         open.is_some_and(|call| call.open_ns > 200_000_000)
     });
     assert_eq!(report_json(started.path("probe-runs"))["processes"][0]["state"], "running");
-    assert!(open_ns(&started.kill().report()) > Some(199_000_000));
+    assert!(open_ns(&started.kill().report()) > 199_000_000);
 }
 
 /// What a series of kills has met.

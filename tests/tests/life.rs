@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use probe_tests::child::{Ended, Started, Traced, open_calls, run_files, wait_until};
-use probe_tests::scenario::{STATS, TRACE, counts, expected, label, row, rows};
+use probe_tests::scenario::{STATS, TRACE, counts, expected, figure, label, number, row, rows};
 use probe_tests::{plugin, program, report_json};
 use serde_json::Value;
 
@@ -110,7 +110,7 @@ fn the_programs_before_and_after_an_exec_stay_apart() {
     let report = run("exec", &format!("{STATS} PROBE_RUN=both")).report();
     let processes = &report["processes"];
     assert_eq!(each(processes, "state"), ["unknown", "exited"]);
-    assert_eq!(processes[0]["pid"], processes[1]["pid"]);
+    assert_eq!(number(&processes[0], "pid"), number(&processes[1], "pid"));
     assert_eq!(open_calls(&processes[0]["threads"][0]), ["exec"]);
     assert_eq!(row(&report, "step")["calls"], 3 + 4);
 }
@@ -319,7 +319,7 @@ fn a_child_records_although_its_fork_was_in_a_handler_that_interrupted_a_probe()
 #[test]
 fn the_first_probe_may_be_in_a_handler_that_interrupted_malloc() {
     for _ in 0..10 {
-        assert!(row(&run("signal-in-malloc", TRACE).report(), "handler")["calls"].as_u64() > Some(0));
+        assert!(figure(&run("signal-in-malloc", TRACE).report(), "handler", "calls") > 0);
     }
 }
 

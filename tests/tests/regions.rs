@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use probe_format::Image;
 use probe_report::Process;
 use probe_report::profile::Reduction;
+use probe_tests::scenario::{assert_between, number};
 use probe_tests::{probe, program, report_json};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_regions");
@@ -55,7 +56,12 @@ impl Run {
     fn figure(&self, region: &str, key: &str) -> u64 {
         let is_it = |row: &&Value| row["path"].as_str().unwrap().rsplit("::").next() == Some(region);
         let row = self.regions().iter().find(is_it).unwrap_or_else(|| panic!("no row for {region}"));
-        row[key].as_u64().unwrap_or_else(|| panic!("no {key} in {row}"))
+        number(row, key)
+    }
+
+    #[track_caller]
+    fn assert_between(&self, region: &str, key: &str, bounds: &Value) {
+        assert_between(&self.figure(region, key).into(), bounds);
     }
 
     /// Each chain of callers, with its calls.
@@ -87,49 +93,39 @@ fn chains(expected: &[(&str, u64)]) -> BTreeMap<String, u64> {
     expected.iter().map(|&(chain, calls)| (chain.to_owned(), calls)).collect()
 }
 
-/// Whether a reported time is within `percent` of the program's own.
-fn near(reported: u64, own: &Value, percent: u64) -> bool {
-    let own = own.as_u64().unwrap();
-    reported.abs_diff(own) * 100 <= own * percent
-}
-
-/// A program's own clock stops just inside the region's, and on a busy machine it can lose its core between the two.
-/// A wrong recorder is wrong every time, so one quiet run among several is enough.
-fn in_a_quiet_run(scenario: &str, variables: &[(&str, &str)], agrees: impl Fn(&Run) -> bool) -> Run {
-    let mut last = None;
-    for _ in 0..8 {
-        match Run::of(scenario, variables) {
-            run if agrees(&run) => return run,
-            run => last = Some(run),
-        }
-    }
-    let Run { stdout, stderr, .. } = last.unwrap();
-    panic!("the program measured {stdout}but the report is\n{stderr}");
-}
+/// How far a percentile may be from the value that it stands for, since it is read from a histogram.
+const BUCKET_PERCENT: u64 = 4;
 
 #[test]
 fn times_and_percentiles_agree_with_the_programs_own_on_both_clocks() {
     for clock in ["auto", "monotonic"] {
-        let run = in_a_quiet_run("spin", &[("PROBE_CLOCK", clock)], |run| {
-            let mut varied = run.own()["varied"].as_array().unwrap().clone();
-            varied.sort_by_key(Value::as_u64);
-            let ranks = [("min_ns", 0, 2), ("p50_ns", 99, 5), ("p99_ns", 197, 5), ("max_ns", 199, 2)];
-            near(run.figure("long", "total_ns"), &run.own()["long"], 2)
-                && ranks.iter().all(|&(key, rank, percent)| near(run.figure("varied", key), &varied[rank], percent))
-        });
+        let run = Run::of("spin", &[("PROBE_CLOCK", clock)]);
+        run.assert_between("long", "total_ns", &run.own()["long"]);
+        // If each call lies between its two bounds, so does the one of each rank between the bounds of that rank.
+        let calls: Vec<(u64, u64)> = serde_json::from_value(run.own()["varied"].take()).unwrap();
+        let (mut inside, mut outside): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        inside.sort_unstable();
+        outside.sort_unstable();
+        let ranks =
+            [("min_ns", 0, 0), ("p50_ns", 99, BUCKET_PERCENT), ("p99_ns", 197, BUCKET_PERCENT), ("max_ns", 199, 0)];
+        for (key, rank, percent) in ranks {
+            let bounds = json!([inside[rank] * (100 - percent) / 100, outside[rank] * (100 + percent) / 100]);
+            run.assert_between("varied", key, &bounds);
+        }
         assert_eq!((run.figure("varied", "calls"), run.figure("varied", "timed_calls")), (200, 200));
         let self_times: u64 = run.regions().iter().map(|row| row["self_ns"].as_u64().unwrap()).sum();
         assert!(self_times.abs_diff(run.figure("all", "total_ns")) <= 3, "they differ by more than rounding");
-        let (count, time) = run.traced()["fn regions::spin::varied(micros: u64) -> u128"];
+        let (count, time) = run.traced()["fn regions::spin::varied(micros: u64) -> u64"];
         assert!(count == 200 && time.abs_diff(run.figure("varied", "total_ns")) <= 200);
     }
 }
 
 #[test]
 fn recursion_counts_each_moment_once() {
-    let run = in_a_quiet_run("recursion", &[], |run| {
-        ["a", "b", "c"].iter().enumerate().all(|(at, name)| near(run.figure(name, "self_ns"), &run.own()[at], 2))
-    });
+    let run = Run::of("recursion", &[]);
+    for (at, name) in ["a", "b", "c"].into_iter().enumerate() {
+        run.assert_between(name, "self_ns", &run.own()[at]);
+    }
     let [a, b, c] = ["a", "b", "c"].map(|name| run.figure(name, "total_ns"));
     assert!(run.figure("all", "total_ns") >= a && a > b && b > c, "{}", run.stderr);
     assert!(a.abs_diff(["a", "b", "c"].iter().map(|name| run.figure(name, "self_ns")).sum()) <= 3);
@@ -138,7 +134,8 @@ fn recursion_counts_each_moment_once() {
 
 #[test]
 fn a_future_is_busy_only_while_it_is_polled_and_counts_once() {
-    let run = in_a_quiet_run("futures", &[], |run| near(run.figure("busy_twice", "total_ns"), &run.own()["busy"], 2));
+    let run = Run::of("futures", &[]);
+    run.assert_between("busy_twice", "total_ns", &run.own());
     let figures = |name| ["calls", "polls", "cancelled"].map(|key| run.figure(name, key));
     assert_eq!(
         ["busy_twice", "outer", "inner", "panicking"].map(figures),
@@ -147,14 +144,15 @@ fn a_future_is_busy_only_while_it_is_polled_and_counts_once() {
     let [busy, longest, wait, latency] =
         ["total_ns", "max_ns", "wait_ns", "latency_p50_ns"].map(|key| run.figure("busy_twice", key));
     assert!(busy.abs_diff(longest) <= 2 && wait >= run.figure("between_polls", "total_ns"));
-    assert!(near(latency, &(busy + wait).into(), 5));
+    assert!(latency.abs_diff(busy + wait) * 100 <= (busy + wait) * BUCKET_PERCENT);
     let expected = [("between_polls", 1), ("busy_twice", 1), ("outer", 1), ("outer/inner", 1), ("panicking", 1)];
     assert_eq!(run.tree(), chains(&expected));
 }
 
 #[test]
 fn misused_guards_are_counted_and_leave_other_regions_right() {
-    let run = in_a_quiet_run("misuse", &[], |run| near(run.figure("consumes", "self_ns"), &run.own(), 2));
+    let run = Run::of("misuse", &[]);
+    run.assert_between("consumes", "self_ns", &run.own());
     assert_eq!(run.report["processes"][0]["misuses"], 4);
     let expected = [
         "held outlived_caller 1 in holds, under holds, over ",

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use probe::{Region, region};
-use probe_tests::scenario::{linger, on_core, timed};
+use probe_tests::scenario::{linger, timed};
 
 #[region]
 fn tiny(value: u64) -> u64 {
@@ -48,7 +48,7 @@ fn all() {
     assert_eq!((0..200_000).map(wrapper).sum::<u64>(), 199_999 * 200_000);
     assert_eq!(fibonacci(24), 46_368);
     (0..100).for_each(|_| long());
-    println!(r#"{{"periodic": {}}}"#, on_core(|| (0..100_000).map(periodic).max()));
+    (0..100_000).for_each(|call| _ = periodic(call));
 }
 
 #[region]
@@ -69,34 +69,17 @@ fn poll(future: Pin<&mut impl Future>) {
     _ = future.poll(&mut Context::from_waker(Waker::noop()));
 }
 
-/// Of every ten futures, one is dropped after two polls. Returns the time in their polls, and that between.
+/// Of every ten futures, one is dropped after two polls.
 #[region]
-fn futures() -> (u128, u128) {
-    let (mut busy, mut wait) = (0, 0);
+fn futures() {
     for call in 0..50_000 {
         poll(pin!(once()));
         let mut future = pin!(thrice());
-        for _ in 0..2 {
-            let start = Instant::now();
-            poll(future.as_mut());
-            let polled = Instant::now();
-            black_box(work(400));
-            (busy, wait) = (busy + (polled - start).as_nanos(), wait + polled.elapsed().as_nanos());
-        }
+        (0..2).for_each(|_| poll(future.as_mut()));
         if call % 10 != 0 {
-            let start = Instant::now();
             poll(future);
-            busy += start.elapsed().as_nanos();
         }
     }
-    (busy, wait)
-}
-
-/// Prints the times of [`futures`], and the percentage of its time for which it had a core.
-fn time_futures() {
-    let (mut busy, mut wait) = (0, 0);
-    let (with_core, all) = timed(|| on_core(|| (busy, wait) = futures()));
-    println!(r#"{{"busy": {busy}, "wait": {wait}, "on_core": {}}}"#, 100 * with_core / all);
 }
 
 fn begin(_: u32) -> Pin<Box<impl Future>> {
@@ -122,26 +105,6 @@ fn descents() {
     let start = Instant::now();
     (0..50).for_each(|_| assert_eq!(descend(3999), 3999));
     println!("{}", start.elapsed().as_nanos());
-}
-
-#[region]
-async fn mostly_idle() {
-    let mut left = 40;
-    std::future::poll_fn(|_| {
-        left -= 1;
-        if left == 0 { Poll::Ready(black_box(work(10_000))) } else { Poll::Pending }
-    })
-    .await;
-}
-
-/// Prints the time in the last polls, which is most of all.
-fn heavy_polls() {
-    let last_polls = (0..4000).map(|_| {
-        let mut future = pin!(mostly_idle());
-        (1..40).for_each(|_| poll(future.as_mut()));
-        on_core(|| poll(future))
-    });
-    println!("{}", last_polls.sum::<u64>());
 }
 
 /// Futures that are under way when the figures start afresh.
@@ -201,11 +164,10 @@ fn main() {
             (0..2_000_000).for_each(|_| drop(busy.enter()));
         }
         Some("descend") => descents(),
-        Some("heavy-poll") => heavy_polls(),
         Some("reset-futures") => outlasting_futures(probe::reset),
         Some("fork-futures") => outlasting_futures(fork),
         Some("reset-inside") => reset_inside_calls(),
-        Some("futures") => time_futures(),
+        Some("futures") => futures(),
         Some("moved-futures") => moved_futures(),
         Some("tiny") => {
             probe::scope!("loop");

@@ -8,7 +8,7 @@ use std::task::{Context, Waker};
 use std::time::Instant;
 
 use probe::{Event, Region, region};
-use probe_tests::scenario::{linger, on_core, timed};
+use probe_tests::scenario::{linger, timed};
 
 #[derive(Event)]
 struct Fetch;
@@ -104,17 +104,15 @@ fn serve(rarely: Option<fn()>) {
     lookup(rarely);
 }
 
-/// Prints the time of the rare work, of all the rest, and of the rest on a core.
+/// Prints the time of the rare work.
 #[region]
 fn misses(rarely: fn()) {
-    let (mut rare, mut rest_on_core) = (0, 0);
-    let ((), all) = timed(|| {
-        for _ in 0..50 {
-            rest_on_core += on_core(|| (0..2000).for_each(|_| serve(None)));
-            rare += timed(|| serve(Some(rarely))).1;
-        }
-    });
-    println!(r#"{{"rare": {rare}, "rest": {}, "rest_on_core": {rest_on_core}}}"#, all - rare);
+    let mut rare = 0;
+    for _ in 0..50 {
+        (0..2000).for_each(|_| serve(None));
+        rare += timed(|| serve(Some(rarely))).1;
+    }
+    println!("{rare}");
 }
 
 #[region]
@@ -190,8 +188,7 @@ fn main() {
             let _fetch = Fetch.begin();
             linger(10);
         }),
-        "bursts" => println!("{}", on_core(|| (0..300_000).for_each(write))),
-        "exit" => late(serve, || std::process::exit(0)),
+        "bursts" => (0..300_000).for_each(write),
         "exit-after-loads" => late(serve, || {
             (0..50).for_each(|_| load());
             std::process::exit(0)

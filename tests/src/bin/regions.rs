@@ -1,4 +1,7 @@
 //! Regions whose right figures are known. The argument picks a scenario; some print their own measurements.
+//!
+//! A measurement is a pair: the time just inside a region and just outside it. The region's own lies between, however
+//! long the program was off its core.
 
 use std::hint::black_box;
 use std::pin::{Pin, pin};
@@ -6,6 +9,8 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use probe::{Region, region};
+use probe_tests::scenario::timed;
+use serde_json::json;
 
 fn main() {
     match std::env::args().nth(1).as_deref().unwrap_or("switches") {
@@ -23,10 +28,10 @@ fn main() {
 }
 
 /// Returns the time that it really took, which noise may make much longer.
-fn spin_for(micros: u64) -> u128 {
+fn spin_for(micros: u64) -> u64 {
     let start = Instant::now();
     while start.elapsed() < Duration::from_micros(micros) {}
-    start.elapsed().as_nanos()
+    start.elapsed().as_nanos() as u64
 }
 
 mod switches {
@@ -63,49 +68,50 @@ fn footprint() {
 
 #[region]
 mod spin {
-    use super::spin_for;
+    use super::{json, spin_for, timed};
 
-    fn long() -> u128 {
+    fn long() -> u64 {
         spin_for(200_000)
     }
 
-    fn varied(micros: u64) -> u128 {
+    fn varied(micros: u64) -> u64 {
         spin_for(micros)
     }
 
     pub fn all() {
-        let long = long();
-        let varied: Vec<_> = (0..200).map(|call| varied(500 + 10 * call)).collect();
-        println!(r#"{{"long": {long}, "varied": {varied:?}}}"#);
+        let long = timed(long);
+        let varied: Vec<_> = (0..200).map(|call| timed(|| varied(500 + 10 * call))).collect();
+        println!("{}", json!({ "long": long, "varied": varied }));
     }
 }
 
 #[region]
 mod recursion {
-    use super::spin_for;
+    use super::{json, spin_for, timed};
 
     /// The stack goes a, b, a, c, b: no node of a plain tree holds both calls of `b`.
-    fn a(again: bool, own: &mut [u128; 3]) {
+    fn a(again: bool, own: &mut [u64; 3]) {
         own[0] += spin_for(20_000);
         if again { b(true, own) } else { c(own) }
     }
 
-    fn b(again: bool, own: &mut [u128; 3]) {
+    fn b(again: bool, own: &mut [u64; 3]) {
         own[1] += spin_for(30_000);
         if again {
             a(false, own);
         }
     }
 
-    fn c(own: &mut [u128; 3]) {
+    fn c(own: &mut [u64; 3]) {
         own[2] += spin_for(50_000);
         b(false, own);
     }
 
     pub fn all() {
         let mut own = [0; 3];
-        a(true, &mut own);
-        println!("{own:?}");
+        let ((), outside) = timed(|| a(true, &mut own));
+        let unaccounted = outside - own.iter().sum::<u64>();
+        println!("{}", json!(own.map(|inside| [inside, inside + unaccounted])));
     }
 }
 
@@ -122,7 +128,7 @@ mod futures {
     use super::*;
 
     #[region]
-    async fn busy_twice(busy: &mut u128) {
+    async fn busy_twice(busy: &mut u64) {
         *busy += spin_for(30_000);
         yield_once().await;
         *busy += spin_for(30_000);
@@ -145,24 +151,24 @@ mod futures {
     }
 
     #[region]
-    fn between_polls() -> u128 {
-        spin_for(80_000)
+    fn between_polls() {
+        spin_for(80_000);
     }
 
     pub fn all() {
+        // First, so that the recorder's start is not in the time of a poll.
+        assert!(!poll(pin!(outer())));
         let mut busy = 0;
         let mut future = Box::pin(busy_twice(&mut busy));
-        assert!(!poll(future.as_mut()));
-        let waited = between_polls();
-        std::thread::scope(|threads| {
-            threads.spawn(move || assert!(poll(future.as_mut())));
-        });
-        assert!(!poll(pin!(outer())));
+        let ((), first) = timed(|| assert!(!poll(future.as_mut())));
+        between_polls();
+        let last_poll = move || timed(|| assert!(poll(future.as_mut())));
+        let ((), second) = std::thread::scope(|threads| threads.spawn(last_poll).join().unwrap());
         drop(outer());
         let mut future = Box::pin(panicking());
         assert!(!poll(future.as_mut()));
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| poll(future.as_mut()))).is_err());
-        println!(r#"{{"busy": {busy}, "waited": {waited}}}"#);
+        println!("{}", json!([busy, first + second]));
     }
 }
 
@@ -179,7 +185,7 @@ mod misuse {
     }
 
     #[region]
-    fn consumes(moved: probe::Guard) -> u128 {
+    fn consumes(moved: probe::Guard) -> u64 {
         drop(moved);
         spin_for(40_000)
     }
@@ -216,13 +222,14 @@ mod misuse {
         let (first, second) = (guard("first"), guard("second"));
         drop(first);
         drop(second);
-        let consumed = consumes(guard("moved"));
+        let moved = guard("moved");
+        let consumed = timed(|| consumes(moved));
         let mut future = pin!(holds());
         assert!(!poll(future.as_mut()));
         afterwards();
         assert!(poll(future));
         afterwards();
-        println!("{consumed}");
+        println!("{}", json!(consumed));
     }
 }
 
