@@ -327,3 +327,10 @@ fn finish_and_exit_end_what_is_open() {
 fn a_forked_child_leaves_its_parents_ranges_alone() {
     assert_forwarded(&run("fork", ""), &["parent[ +Apart#0 ] -Apart#0", "child[ ]"]);
 }
+
+#[test]
+fn no_library_is_loaded_in_a_signal_handler() {
+    let run = run("first-in-handler", "");
+    assert_eq!(run.said(), false);
+    assert_forwarded(&run, &["afterwards[ ]"]);
+}

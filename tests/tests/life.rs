@@ -389,3 +389,16 @@ fn overwriting_the_live_file_does_not_harm_the_program() {
         assert_eq!(harmed.stdout, "survived\n");
     }
 }
+
+#[test]
+fn the_first_probe_runs_on_the_smallest_stack() {
+    for variables in ["PROBE_LEVEL=all", STATS, TRACE, CHECKPOINTS, "PROBE_BUDGET=2% PROBE_MODE=ring"] {
+        assert_eq!(run("small-stack 16384", variables).printed_calls("step"), [1], "{variables}");
+    }
+}
+
+#[test]
+fn a_warning_that_waits_for_its_reader_holds_no_other_thread_up() {
+    let ended = script(r#"mkfifo pipe && exec "$0" warning-into-full-pipe 2<>pipe"#, "PROBE_LEVEL=all PROBE_CLOCK=sun");
+    assert_eq!(ended.went_well().stdout, "probe: ignoring PROBE_CLOCK=\"sun\": it takes `auto` or `monotonic`\n");
+}

@@ -262,3 +262,14 @@ fn names_past_the_last_share_one_region() {
     let shared = profile.regions().filter(|row| row.calls != 1).map(|row| (&*row.probe.name, row.calls));
     assert_eq!((shared.collect::<Vec<_>>(), profile.regions().count()), (vec![("(further names)", 20)], 100_001));
 }
+
+#[test]
+#[ignore = "starts 65,537 threads; tests/long/limits.sh runs it"]
+fn at_full_size_no_thread_repeats_the_key_of_an_open_interval() {
+    let csv = run("interval-outlasts-threads 65536", TRACE).went_well().text("export --format csv -o -");
+    let times = |row: &str| [2, 3].map(|column| row.split(',').nth(column).unwrap().parse::<u64>().unwrap());
+    let mut intervals: Vec<_> = csv.lines().skip(1).map(times).collect();
+    intervals.sort();
+    assert_eq!(intervals.len(), 65_537);
+    assert!(intervals.iter().all(|[_, end]| *end <= intervals[0][1]), "the first took another's end");
+}

@@ -12,7 +12,7 @@ use probe_format::layout::{self, encode_text, pair, text_words};
 
 use super::names::{Name, NamedPath, Path};
 use super::{Detail, FieldInfo, Schema, Shares, Site};
-use crate::memory::{Arena, List, Table, address, intern};
+use crate::memory::{Arena, List, SharedTable, Table, address, intern};
 use crate::store::Store;
 use crate::sys::{Bounded, Word};
 
@@ -82,6 +82,16 @@ impl Probe {
     }
 }
 
+/// The probes that calls have recorded under, for threads to find without the lock.
+#[derive(Clone, Copy)]
+pub struct KnownCalls(&'static SharedTable<Probe>);
+
+impl KnownCalls {
+    pub fn get(self, site: &Site, instance: &str) -> Option<&'static Probe> {
+        self.0.get([address(site), address(instance), 0])
+    }
+}
+
 pub struct Registry {
     /// Also for whatever else lasts as long as the process.
     pub arena: Arena,
@@ -89,6 +99,7 @@ pub struct Registry {
     count: u32,
     by_site: Table<Probe>,
     by_name: Table<Probe>,
+    known_calls: Option<KnownCalls>,
     /// Room to spell a name and a path in.
     scratch: Option<&'static mut [u8]>,
 }
@@ -96,7 +107,7 @@ pub struct Registry {
 impl Registry {
     pub const fn new() -> Self {
         let (by_site, by_name) = (Table::new(), Table::new());
-        Self { arena: Arena::new(), probes: List::EMPTY, count: 0, by_site, by_name, scratch: None }
+        Self { arena: Arena::new(), probes: List::EMPTY, count: 0, by_site, by_name, known_calls: None, scratch: None }
     }
 
     pub fn probes(&self) -> List<Probe> {
@@ -117,6 +128,11 @@ impl Registry {
         self.by_site.get_or(key, &self.arena, || Some(probe))
     }
 
+    pub fn known_calls(&mut self) -> Option<KnownCalls> {
+        self.known_calls = self.known_calls.or_else(|| SharedTable::new(&self.arena).map(KnownCalls));
+        self.known_calls
+    }
+
     /// The probe that a call records under.
     pub fn of_call(
         &mut self,
@@ -127,6 +143,7 @@ impl Registry {
         let own = self.of_site(site, store.as_deref_mut())?;
         let probe = if site.name().is_some() { own } else { self.define(site, own.id, Some(instance), store)? };
         probe.mark_reached();
+        self.known_calls()?.0.add([address(site), address(instance), 0], probe, &self.arena);
         Some(probe)
     }
 

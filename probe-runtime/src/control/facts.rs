@@ -27,19 +27,19 @@ impl Identity {
         Some(Self { arguments, program })
     }
 
-    pub fn publish(&self, settings: &Settings, store: &mut Store) {
-        let mut publish =
-            |key, value: &dyn Display| store.texts(fact::KIND, key, Bounded::format(&mut [0; 4096], value));
+    pub fn publish(&self, settings: &Settings, store: &mut Store, arena: &Arena) -> Option<()> {
+        // Not on the stack, of which the first probe may have little.
+        let (text, buffer) = (arena.slice(4096, |_| 0)?, arena.slice(1024, |_| 0)?);
+        let mut publish = |key, value: &dyn Display| store.texts(fact::KIND, key, Bounded::format(text, value));
         match settings.run.or(settings.placement.and_then(|placement| placement.job)) {
             Some(run) => publish("run", &run),
             None => publish("run", &format_args!("{}-{:012x}", Lossy(self.program), sys::image_id())),
         }
         publish("program", &Lossy(self.program));
         publish("pid", &sys::process_id());
-        let mut buffer = [0; 1024];
-        publish("host", &Lossy(sys::host_name(&mut buffer)));
-        publish("boot", &Lossy(sys::read_file(c"/proc/sys/kernel/random/boot_id", &mut buffer).trim_ascii()));
-        let status = Status::read(&mut buffer);
+        publish("host", &Lossy(sys::host_name(buffer)));
+        publish("boot", &Lossy(sys::read_file(c"/proc/sys/kernel/random/boot_id", buffer).trim_ascii()));
+        let status = Status::read(buffer);
         publish("birth", &Lossy(status.field(Field::StartTime)));
         publish("image", &format_args!("{:012x}", sys::image_id()));
         if let Some(placement) = settings.placement {
@@ -57,5 +57,6 @@ impl Identity {
         // Whole, however long, since reports build on them to suggest the next run.
         settings.filter.inspect(|filter| store.texts(fact::KIND, "filter", filter));
         settings.categories.inspect(|categories| store.texts(fact::KIND, "categories", categories));
+        Some(())
     }
 }

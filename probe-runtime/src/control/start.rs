@@ -63,9 +63,9 @@ impl State {
         let session = store.session();
         session.header[header::BUDGET].set(recording.budget_millionths.unwrap_or(0));
         session.align(self.plan.alignment);
-        identity.publish(settings, &mut store);
+        identity.publish(settings, &mut store, self.catalog.arena())?;
         self.catalog.publish_all(&mut store);
-        (self.store, self.options) = (Some(store), recording);
+        self.begin_session(store, recording);
         self.publish_catalog();
         self.set_paused(self.plan.paused);
         session.reveal();
@@ -98,16 +98,24 @@ impl State {
 /// Arranges for the report at exit, the back ends, the costs of probes and the heartbeat.
 /// Returns `false` if it is to be called again later.
 fn install_hooks(session: &'static Session, options: recorder::Options) -> bool {
-    // A forked child inherits the first two.
-    static INSTALLED: AtomicBool = AtomicBool::new(false);
-    if !INSTALLED.swap(true, Relaxed) {
-        sys::pin_library();
+    // A forked child inherits both.
+    static AT_EXIT: AtomicBool = AtomicBool::new(false);
+    static PINNED: AtomicBool = AtomicBool::new(false);
+    if !AT_EXIT.swap(true, Relaxed) {
         sys::at_exit(ending::at_exit);
+    }
+    // The loader and `pthread_create` call `malloc`, which a signal may have interrupted.
+    let may_allocate = !sys::is_in_signal_handler();
+    if may_allocate && !PINNED.swap(true, Relaxed) {
+        sys::pin_library();
     }
     // A handler's regions would go unseen while the thread is suspended.
     let signals = sys::delay_signals();
     // Before the costs are measured, which depend on whether any back end is found.
-    recorder::suspended(|| forward::load(options.forward));
+    if may_allocate && recorder::suspended(|| forward::load(options.forward)).is_some() {
+        // Threads that began to record in a handler have yet to hear of it.
+        recorder::lock().into_iter().for_each(|mut shared| shared.change_control(|_| {}));
+    }
     if session.header[header::COST_TIMED].get() == 0 {
         recorder::measure_costs(session, options);
     }
@@ -115,12 +123,8 @@ fn install_hooks(session: &'static Session, options: recorder::Options) -> bool 
     if session.file.is_none() {
         // Without a heartbeat, this is the last reading that is sure to come before a sleep, and so gives the rate.
         recorder::lock().map(|mut shared| shared.beat());
-        return true;
+    } else if may_allocate {
+        heartbeat::start();
     }
-    // Starting a thread calls `malloc`, which the signal may have interrupted.
-    if sys::is_in_signal_handler() {
-        return false;
-    }
-    heartbeat::start();
-    true
+    may_allocate
 }

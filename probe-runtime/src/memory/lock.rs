@@ -8,10 +8,12 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
 
 use crate::sys;
 
+/// Tries before a thread gives up its core. The lock is mostly held for less time than a sleep takes.
+const SPINS: u32 = 200;
 /// How long threads stand back for a fork, which may be waiting for one of them.
 const PATIENCE_NS: u64 = 1_000_000_000;
 
@@ -38,7 +40,10 @@ impl<T> Guarded<T> {
     }
 }
 
-static TAKEN: AtomicBool = AtomicBool::new(false);
+/// One while the lock is held. It is a number, since the system lets threads sleep on those.
+static TAKEN: AtomicU32 = AtomicU32::new(0);
+/// How many threads are asleep on it, or about to be.
+static SLEEPERS: AtomicUsize = AtomicUsize::new(0);
 /// How many threads are inside `fork`.
 static FORKS: AtomicUsize = AtomicUsize::new(0);
 /// A thread has lost patience, and none stands back again until the forks have ended.
@@ -52,6 +57,8 @@ thread_local! {
 /// Proof that this thread has the lock.
 pub struct Held {
     _signals: sys::Delayed,
+    /// Last, so that a write that blocks can be interrupted.
+    warnings: sys::Warnings,
 }
 
 /// `None` if this thread holds the lock already, or is inside `fork`.
@@ -72,15 +79,23 @@ pub fn lock(watch_forks: fn()) -> Option<Held> {
     let mut first_met_fork = None;
     let mut may_go = || FORKS.load(SeqCst) == 0 || fork_is_stuck(*first_met_fork.get_or_insert_with(sys::monotonic_ns));
     wait_until(|| {
-        let taken = may_go() && !TAKEN.load(Relaxed) && !TAKEN.swap(true, SeqCst);
+        let taken = may_go() && TAKEN.load(Relaxed) == 0 && TAKEN.swap(1, SeqCst) == 0;
         // A fork that began just now may have seen the lock free.
         let kept = taken && may_go();
         if taken && !kept {
-            TAKEN.store(false, Release);
+            release();
         }
         kept
     });
-    Some(Held { _signals: signals })
+    sys::hold_warnings_back();
+    Some(Held { _signals: signals, warnings: sys::Warnings::default() })
+}
+
+fn release() {
+    TAKEN.store(0, SeqCst);
+    if SLEEPERS.load(SeqCst) > 0 {
+        sys::wake_one(&TAKEN);
+    }
 }
 
 fn fork_is_stuck(waiting_since: u64) -> bool {
@@ -94,13 +109,23 @@ fn wait_until(mut done: impl FnMut() -> bool) {
     let mut attempts = 0u32;
     while !done() {
         attempts = attempts.saturating_add(1);
-        if attempts < 200 { std::hint::spin_loop() } else { sys::sleep(20_000) }
+        if attempts < SPINS {
+            std::hint::spin_loop();
+        } else if FORKS.load(SeqCst) > 0 {
+            // The end of a fork, or of the patience with it, wakes nobody.
+            sys::sleep(20_000);
+        } else {
+            SLEEPERS.fetch_add(1, SeqCst);
+            sys::sleep_while(&TAKEN, 1);
+            SLEEPERS.fetch_sub(1, SeqCst);
+        }
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        TAKEN.store(false, Release);
+        self.warnings = sys::take_warnings();
+        release();
         compiler_fence(SeqCst);
         HOLDING.set(false);
     }
@@ -112,7 +137,7 @@ pub fn begin_fork() -> bool {
         return false;
     }
     FORKS.fetch_add(1, SeqCst);
-    wait_until(|| !TAKEN.load(SeqCst));
+    wait_until(|| TAKEN.load(SeqCst) == 0);
     true
 }
 
@@ -127,8 +152,9 @@ pub fn end_fork_in_parent() {
 pub fn end_fork_in_child() -> bool {
     FORKING.set(false);
     // Otherwise the lock's holder was only about to see the fork, and to stand back.
-    let was_changing = TAKEN.swap(false, SeqCst) && FORK_IS_STUCK.load(Relaxed);
+    let was_changing = TAKEN.swap(0, SeqCst) == 1 && FORK_IS_STUCK.load(Relaxed);
     FORK_IS_STUCK.store(false, Relaxed);
     FORKS.store(0, SeqCst);
+    SLEEPERS.store(0, SeqCst);
     !was_changing
 }

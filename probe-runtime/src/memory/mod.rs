@@ -4,7 +4,9 @@
 mod arena;
 #[allow(unsafe_code)]
 pub mod lock;
+mod shared_table;
 mod table;
 
 pub use arena::{Arena, List};
+pub use shared_table::SharedTable;
 pub use table::{Key, Search, Table, address, intern};

@@ -57,7 +57,7 @@ pub fn address<T: ?Sized>(thing: &T) -> usize {
 
 /// Only its top bits spread addresses that are evenly spaced.
 #[inline(always)]
-fn hash(key: Key) -> u64 {
+pub(super) fn hash(key: Key) -> u64 {
     let mixed = (key[0] as u64).rotate_left(23) ^ (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9));
     mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

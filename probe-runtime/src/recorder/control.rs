@@ -102,6 +102,9 @@ impl Recorder {
             return self.pop_all();
         }
         self.follow_counter();
+        if self.forwarder.get().is_none() && forward::loaded().is_some() && self.serves_a_thread() {
+            self.start_forwarding();
+        }
         if control.epoch != before.epoch {
             self.pages.zero_figures();
             self.tree.restart();

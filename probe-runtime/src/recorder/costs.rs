@@ -64,12 +64,13 @@ pub fn measure_costs(session: &'static Session, options: Options) {
 
 /// What a timed call of nothing reads as. It comes after a random gap, because its mispredicted branches are in that.
 fn empty_sample(recorder: &Recorder, node: &Node) -> u64 {
-    let mut samples = [0; 4 * CALLS as usize].map(|_| {
+    let samples = recorder.arena.slice(4 * usize::from(CALLS), |_| {
         let gap = (recorder.random() % 16) as u16;
         node.sampler.skip(gap, true);
         (0..=gap).for_each(|_| probed());
         node.tally.latest()
     });
+    let Some(samples) = samples else { return 0 };
     samples.sort_unstable();
     // A mean, since a counter may move in steps as long as the call; without the tail, which is interrupts.
     let kept = &samples[..samples.len() * 7 / 8];

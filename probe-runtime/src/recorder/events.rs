@@ -117,7 +117,8 @@ fn open_call(region: &'static Site, event: Option<&'static Site>, fields: Fields
 #[inline(never)]
 fn open_detached(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
     let recorder = local::recording(site)?;
-    let (id, key) = (recorder.event_id(site)?, recorder.stack.next_token() & !UNTRACED);
+    recorder.last_key.update(|key| key.wrapping_add(1) & !UNTRACED);
+    let (id, key) = (recorder.event_id(site)?, recorder.last_key.get());
     if let Some(forwarder) = recorder.forwarder.get().filter(|_| !recorder.is_paused()) {
         recorder.forward_detached(forwarder, id, site, key);
     }

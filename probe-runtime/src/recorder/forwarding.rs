@@ -13,7 +13,7 @@ use probe_format::layout::forwarded;
 use super::forward::{self, BackEnds, History, SpamRule, Targets};
 use super::stack::Frame;
 use super::tree::Node;
-use super::{Recorder, local, lock};
+use super::{Recorder, local};
 use crate::catalog::{Probe, Site};
 use crate::memory::Table;
 use crate::sys::{self, Word};
@@ -114,7 +114,7 @@ impl Recorder {
     }
 
     fn mirror_of_event(&self, id: u32, site: &'static Site) -> Option<&'static Mirror> {
-        self.mirror(id, || lock()?.probe_of_call(site, ""))
+        self.mirror(id, || self.probe_of_call(site, ""))
     }
 
     #[inline(never)]

@@ -44,7 +44,7 @@ pub use shared::{Locked, Shared, is_on, lock};
 pub use stack::{ends_as_leaf, ends_latest_leaf};
 pub use trace::Body;
 
-use crate::catalog::Probe;
+use crate::catalog::{KnownCalls, Probe, Site};
 use crate::memory::{Arena, Table};
 use crate::store::Session;
 use crate::sys::{Word, ticks};
@@ -85,6 +85,9 @@ pub struct Recorder {
     arena: Arena,
     session: &'static Session,
     options: Options,
+    known_calls: KnownCalls,
+    /// The key of the latest detached interval: its slot, and below that a count that goes on from thread to thread.
+    last_key: Cell<u64>,
     words: &'static [Word; thread::WORDS],
     /// The active tick at which it passed to the present thread, if it served another before.
     inherited_at: Cell<Option<u64>>,
@@ -150,6 +153,11 @@ impl Recorder {
 
     pub fn open_probes(&self) -> impl Iterator<Item = &'static Probe> {
         self.stack.frames().map(|frame| frame.node()).chain(self.stack.leaf()).filter_map(|node| node.tally.probe)
+    }
+
+    /// Only the first thread to come to a site takes the lock for it.
+    fn probe_of_call(&self, site: &'static Site, instance: &str) -> Option<&'static Probe> {
+        self.known_calls.get(site, instance).or_else(|| lock()?.probe_of_call(site, instance))
     }
 
     /// Passes on an allocation's result, and counts the probe as missed if there was no memory.

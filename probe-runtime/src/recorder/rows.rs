@@ -90,8 +90,8 @@ impl Recorder {
     }
 
     fn new_row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
-        let named = lock()?.probe_of_call(name, "")?;
-        let probe = lock()?.probe_of_call(event, "")?;
+        let named = self.probe_of_call(name, "")?;
+        let probe = self.probe_of_call(event, "")?;
         let sums = if let Detail::Event(schema) = event.detail() { schema.sums(outcome) } else { 0 };
         let block = self.pages.block(row::KIND, row::SUMS + 2 * sums, [pair(named.id, probe.id), outcome.into()])?;
         let (words, sums) = block.split_first_chunk()?;

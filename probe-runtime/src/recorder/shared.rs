@@ -17,6 +17,8 @@ pub struct Shared {
     pub catalog: Catalog,
     /// There while a session is, and after it has finished.
     pub store: Option<Store>,
+    /// The store's. It is one word, so a forked child can trust it even if the store was being changed.
+    session: Option<&'static Session>,
     /// What new recorders are made with.
     pub options: Options,
     /// Only [`Self::change_control`] changes it, so that every recorder hears of that.
@@ -68,7 +70,11 @@ fn decide(site: &'static Site) {
 
 impl Shared {
     const fn new(threads: Threads, control: Control) -> Self {
-        Self { catalog: Catalog::new(), store: None, options: Options::DEFAULT, control, threads }
+        Self { catalog: Catalog::new(), store: None, session: None, options: Options::DEFAULT, control, threads }
+    }
+
+    pub fn begin_session(&mut self, store: Store, options: Options) {
+        (self.session, self.store, self.options) = (Some(store.session()), Some(store), options);
     }
 
     pub fn control(&self) -> Control {
@@ -76,7 +82,7 @@ impl Shared {
     }
 
     pub fn session(&self) -> Option<&'static Session> {
-        self.store.as_ref().map(Store::session)
+        self.session
     }
 
     /// The session, unless it has finished.
@@ -121,14 +127,13 @@ impl Shared {
     /// In a forked child. Its sites stay as they are, so its next probe starts a session of its own.
     fn leave_parents_session(&mut self, is_whole: bool) {
         local::forget_this_thread();
-        let (threads, control) =
-            (self.threads.for_child(), Control { finished: self.control.finished, ..Control::START });
-        self.store.take().inspect(|store| store.session().abandon());
+        let control = Control { finished: self.control.finished, ..Control::START };
+        self.session.inspect(|session| session.abandon());
         forward::loaded().inspect(|back_ends| back_ends.forget_ranges());
         if is_whole {
-            (self.threads, self.control) = (threads, control);
+            (self.session, self.store, self.threads, self.control) = (None, None, self.threads.for_child(), control);
         } else {
-            *self = Self::new(threads, control);
+            *self = Self::new(Threads::new(self.threads.next_number), control);
         }
     }
 }

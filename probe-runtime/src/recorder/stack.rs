@@ -6,6 +6,8 @@ mod closing;
 mod leaf;
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::fence;
 
 use probe_format::Kind;
 use probe_format::layout::{frames, header, node};
@@ -201,9 +203,9 @@ impl Stack {
         self.top.get()
     }
 
-    /// A value that nothing else in the process is given.
+    /// A value that no other call on this thread is given.
     #[inline(always)]
-    pub fn next_token(&self) -> u64 {
+    fn next_token(&self) -> u64 {
         self.last_token.set(self.last_token.get().wrapping_add(1));
         self.last_token.get()
     }
@@ -257,6 +259,8 @@ impl Stack {
         let (words, shown) = (node.words, frame.shown);
         shown[0].set(0);
         self.top.set(below);
+        // Without it, a processor with weaker ordering than x86 may show the sums below first.
+        fence(Release);
         shown[1].publish(end);
         words[node::SELF].add(ticks);
         below.node().words[node::SELF].add(ticks.wrapping_neg());

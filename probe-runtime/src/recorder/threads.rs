@@ -22,13 +22,15 @@ use crate::store::{LiveChunk, Session};
 use crate::sys::{self, ThreadEnd};
 
 pub const KEPT_APART: u32 = 256;
+/// That leaves 22 bits for the slot, which is as many threads as Linux can have at once.
+const KEY_COUNT_BITS: u32 = 41;
 const FIRST_ROUND: NonZeroUsize = NonZeroUsize::MIN;
 const SECOND_ROUND: NonZeroUsize = NonZeroUsize::MAX;
 
 pub struct Threads {
     /// Numbers go on across a fork, so that a guard from before it matches nothing.
     first_number: u32,
-    next_number: u32,
+    pub next_number: u32,
     slots: u32,
     kept_apart: u32,
     parked: Option<&'static Recorder>,
@@ -67,6 +69,7 @@ impl Threads {
 struct Allotment {
     session: &'static Session,
     number: u32,
+    end_hook: Option<ThreadEnd>,
     /// A parked recorder, or the slot and the chunk for a new one.
     recorder: Result<&'static Recorder, (u32, Option<&'static LiveChunk>)>,
 }
@@ -74,18 +77,17 @@ struct Allotment {
 fn allot(state: &mut Shared) -> Option<Allotment> {
     let (store, threads) = (state.store.as_mut().filter(|_| !state.control.finished)?, &mut state.threads);
     threads.end_hook = threads.end_hook.or_else(|| ThreadEnd::new(thread_ended));
-    threads.end_hook.inspect(|hook| hook.arm_for_this_thread(FIRST_ROUND));
-    let (session, number) = (store.session(), threads.next_number);
+    let (session, number, end_hook) = (store.session(), threads.next_number, threads.end_hook);
     threads.next_number = number.checked_add(1).unwrap_or(1);
     if let Some(parked) = threads.parked {
         threads.parked = parked.next_parked.take();
-        return Some(Allotment { session, number, recorder: Ok(parked) });
+        return Some(Allotment { session, number, end_hook, recorder: Ok(parked) });
     }
     let mut new_chunk = || LiveChunk::over(store.busy_block(live_chunk::KIND, 1 + LiveChunk::WORDS, [])?.get(1..)?);
     let chunk =
         if session.sink.is_some() { Some(threads.spare_chunks.pop().copied().or_else(&mut new_chunk)?) } else { None };
     threads.slots += 1;
-    Some(Allotment { session, number, recorder: Err((threads.slots, chunk)) })
+    Some(Allotment { session, number, end_hook, recorder: Err((threads.slots, chunk)) })
 }
 
 /// Waits for the second round of destructors, so that regions in those of the program's keys are still this thread's.
@@ -102,7 +104,9 @@ impl Recorder {
         crate::AT_FIRST_USE();
         let (session, options, allotment) =
             lock().map(|mut state| (state.running_session(), state.options, allot(&mut state)))?;
-        let recorder = allotment.and_then(|Allotment { session, number, recorder }| {
+        let recorder = allotment.and_then(|Allotment { session, number, end_hook, recorder }| {
+            // Outside the lock, since the C library may allocate for it.
+            end_hook.inspect(|hook| hook.arm_for_this_thread(FIRST_ROUND));
             let recorder =
                 recorder.map_or_else(|(slot, chunk)| Self::new(session, options, Pages::new(slot), chunk), Some)?;
             recorder.serve(number);
@@ -120,7 +124,7 @@ impl Recorder {
         pages: Pages,
         chunk: Option<&'static LiveChunk>,
     ) -> Option<&'static Self> {
-        let arena = Arena::new();
+        let (arena, known_calls) = (Arena::new(), lock()?.catalog.registry.known_calls()?);
         let recorder = arena.keep(Self {
             busy: Cell::new(false),
             path: AtomicU8::new(path::BEHIND),
@@ -134,10 +138,12 @@ impl Recorder {
             gauges: Table::new(),
             inherited_at: Cell::new(None),
             jitter: Cell::new(session.source.now().wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1),
+            last_key: Cell::new(u64::from(pages.slot) << KEY_COUNT_BITS),
             pages,
             arena: Arena::new(),
             session,
             options,
+            known_calls,
             forwarder: Cell::new(None),
             next_parked: Cell::new(None),
             misuses: Table::new(),
@@ -147,6 +153,11 @@ impl Recorder {
         recorder.arena.take_over(arena);
         lock()?.threads.paths.push(&recorder.arena, &recorder.path)?;
         Some(recorder)
+    }
+
+    /// The recorder that measures the costs of probes does not.
+    pub(super) fn serves_a_thread(&self) -> bool {
+        self.pages.slot != 0
     }
 
     fn serve(&self, number: u32) {

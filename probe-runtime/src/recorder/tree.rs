@@ -9,10 +9,10 @@ use std::cell::Cell;
 use probe_format::Kind;
 use probe_format::layout::{node, octave, pair, tally};
 
+use super::Recorder;
 use super::budget::Sampler;
 use super::histogram::Histogram;
 use super::stack::LeafFlags;
-use super::{Recorder, lock};
 use crate::catalog::{Probe, Site};
 use crate::memory::{Arena, Key, List, Search, Table, address};
 use crate::sys::Word;
@@ -234,7 +234,7 @@ impl Recorder {
 
     pub(super) fn tally(&self, site: &'static Site, instance: &str) -> Option<&'static Tally> {
         self.tree.tallies.get_or([address(site), address(instance), 0], &self.arena, || {
-            let probe = lock()?.probe_of_call(site, instance)?;
+            let probe = self.probe_of_call(site, instance)?;
             self.tree.tallies.get_or([0, 0, probe.id as usize], &self.arena, || {
                 let words = self.pages.fixed(tally::KIND, [probe.id.into()])?;
                 self.arena.keep(Tally::new(probe.id, Some(probe), words, self.samples(probe.kind())))

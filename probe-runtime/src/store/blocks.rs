@@ -1,5 +1,7 @@
 //! Blocks of published words, and the block that holds a thread's trace chunk.
 
+use std::cell::Cell;
+use std::marker::PhantomData;
 use std::sync::atomic::AtomicU16;
 
 use probe_format::layout::{appended, lead, live_chunk};
@@ -27,6 +29,8 @@ pub fn blocks(mut list: &[Word]) -> impl Iterator<Item = (u16, &[Word])> {
 pub struct LiveChunk {
     pub head: [Word; appended::BODY],
     pub units: [AtomicU16; live_chunk::UNITS],
+    /// One thread has it at a time. Checkpoints read the words under it, and write none.
+    pub one_writer: PhantomData<Cell<()>>,
 }
 
 impl LiveChunk {
@@ -38,9 +42,12 @@ impl LiveChunk {
         words.first_chunk::<{ Self::WORDS }>().map(|words| unsafe { &*words.as_ptr().cast() })
     }
 
-    /// The first `words` words as plain data. Only the thread that writes the chunk may call this.
-    pub fn read<R>(&self, words: usize, read: impl FnOnce(&[[u8; 8]]) -> R) -> R {
-        // SAFETY: the range is inside `self`, and its one writer is busy here until `read` returns.
-        read(unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), words.min(Self::WORDS)) })
+    /// The first `words` words as plain data.
+    ///
+    /// # Safety
+    /// Nothing may write to the chunk while the result is in use.
+    pub(super) unsafe fn as_bytes(&self, words: usize) -> &[[u8; 8]] {
+        // SAFETY: the range is inside `self`, and the caller rules out writes.
+        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), words.min(Self::WORDS)) }
     }
 }

@@ -38,8 +38,8 @@ impl Checkpoints {
     }
 }
 
-pub(super) fn copy_segment(file: &File, Segment { words, offset }: Segment) -> Result<(), Errno> {
-    let Some(offset) = offset else { return Ok(()) };
+pub(super) fn copy_segment(file: &File, segment: Segment) -> Result<(), Errno> {
+    let (words, Some(offset)) = (segment.memory.words(), segment.offset) else { return Ok(()) };
     let place = |index: usize| offset + 8 * index as u64;
     let (mut copied, mut end) = (0, if offset == 0 { header::WORDS } else { 0 });
     for (kind, block) in blocks(&words[end..]) {

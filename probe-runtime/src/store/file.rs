@@ -105,11 +105,11 @@ impl RunFile {
         let (Ok(end) | Err(end)) = self.end.fetch_update(SeqCst, SeqCst, |end| Some(aligned(end) + bytes as u64));
         let offset = aligned(end);
         self.handle.reserve(offset, bytes)?;
-        let words = match self.checkpoints {
+        let memory = match self.checkpoints {
             Some(_) => sys::map_words(bytes).ok_or(Errno::NO_MEMORY)?,
             None => self.handle.map(offset, bytes)?,
         };
-        Ok(Segment { words, offset: Some(offset) })
+        Ok(Segment { memory, offset: Some(offset) })
     }
 
     /// The offset of `bytes` fresh bytes at the end.
@@ -155,7 +155,7 @@ impl RunFile {
         let Ok(mut sealed) = self.sealed.lock() else { return };
         *sealed = true;
         let freeze =
-            |segment: Segment| segment.offset.map_or(Ok(()), |offset| self.handle.freeze(offset, segment.words));
+            |segment: Segment| segment.offset.map_or(Ok(()), |offset| self.handle.freeze(offset, segment.memory));
         let frozen = self.handle.length().and_then(|length| {
             session.header[header::SEALED_BYTES].set(length);
             if self.checkpoints.is_some() { self.copy_out(session) } else { session.segments().try_for_each(freeze) }
@@ -169,9 +169,9 @@ impl RunFile {
         let (mut checksum, mut page) = (Checksum::default(), [[0; 8]; header::WORDS]);
         self.handle.read(0, page.as_flattened_mut())?;
         let listed = page[header::SEGMENTS + 1..].iter().step_by(2).take_while(|&&bytes| bytes != [0; 8]).count();
-        for Segment { words, offset } in session.segments().take(listed) {
+        for Segment { memory, offset } in session.segments().take(listed) {
             let Some(offset) = offset else { break };
-            for at in (0..size_of_val(words)).step_by(size_of_val(&page)) {
+            for at in (0..size_of_val(memory.words())).step_by(size_of_val(&page)) {
                 self.handle.read(offset + at as u64, page.as_flattened_mut())?;
                 checksum = checksum.with(page.iter().copied().map(u64::from_le_bytes));
             }

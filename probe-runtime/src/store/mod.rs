@@ -7,6 +7,7 @@ mod file;
 mod place;
 mod segments;
 mod session;
+#[allow(unsafe_code)]
 mod sink;
 mod sleep;
 

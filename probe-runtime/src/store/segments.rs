@@ -64,11 +64,11 @@ impl Store {
                 if in_file.is_some() {
                     self.session.flag(flag::INCOMPLETE);
                 }
-                Segment { words: unless_out_of_memory(sys::map_words(bytes))?, offset: None }
+                Segment { memory: unless_out_of_memory(sys::map_words(bytes))?, offset: None }
             }
         };
         self.session.add_segment(segment)?;
-        (self.free, self.next_bytes) = (segment.words, MAX_SEGMENT_BYTES.min(self.next_bytes * 2));
+        (self.free, self.next_bytes) = (segment.memory.words(), MAX_SEGMENT_BYTES.min(self.next_bytes * 2));
         Some(())
     }
 }

@@ -43,12 +43,12 @@ pub struct Session {
     pub sink: Option<Sink>,
     for_report: Mutex<Option<sys::Reserve>>,
     /// Added to under the lock, and read without it.
-    segments: [OnceLock<Segment>; MAX_SEGMENTS],
+    segments: &'static [OnceLock<Segment>],
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Segment {
-    pub words: &'static [Word],
+    pub memory: sys::Mapping,
     /// Its place in the file, unless there is no file or that could not grow.
     pub offset: Option<u64>,
 }
@@ -61,10 +61,10 @@ impl Session {
         let draft = options.out.and_then(|directory| RunFile::create(directory, options, arena));
         let (file, first) = match draft {
             Some((file, first)) => (Some(file), first),
-            None => (None, Segment { words: sys::map_words(FIRST_SEGMENT_BYTES)?, offset: None }),
+            None => (None, Segment { memory: sys::map_words(FIRST_SEGMENT_BYTES)?, offset: None }),
         };
         let sink = if file.is_some() && options.mode != Mode::Stats { Some(Sink::new(options, arena)?) } else { None };
-        let (header, free) = first.words.split_first_chunk()?;
+        let (header, free) = first.memory.words().split_first_chunk()?;
         let session = arena.keep(Self {
             source,
             first_tick: first_reading.tick,
@@ -73,7 +73,7 @@ impl Session {
             file,
             sink,
             for_report: Mutex::new(sys::Reserve::new(RESERVE_BYTES)),
-            segments: [const { OnceLock::new() }; _],
+            segments: arena.slice(MAX_SEGMENTS, |_| OnceLock::new())?,
         })?;
 
         header[header::MAGIC].set(layout::MAGIC);
@@ -119,7 +119,7 @@ impl Session {
         self.segments.get(index)?.set(segment).ok()?;
         if let Some(offset) = segment.offset {
             self.header[header::SEGMENTS + 2 * index].set(offset);
-            self.header[header::SEGMENTS + 2 * index + 1].publish(size_of_val(segment.words) as u64);
+            self.header[header::SEGMENTS + 2 * index + 1].publish(size_of_val(segment.memory.words()) as u64);
         }
         Some(())
     }
@@ -184,7 +184,7 @@ impl Session {
     /// All published blocks but those of the trace.
     fn statistics(&self) -> impl Iterator<Item = (u16, &'static [Word])> {
         let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
-        let all = self.segments().zip(starts).flat_map(|(segment, start)| blocks(&segment.words[start..]));
+        let all = self.segments().zip(starts).flat_map(|(segment, start)| blocks(&segment.memory.words()[start..]));
         all.filter(|&(kind, _)| kind != live_chunk::KIND)
     }
 
@@ -194,7 +194,7 @@ impl Session {
     }
 
     pub fn segment_bytes(&self) -> usize {
-        self.segments().map(|segment| size_of_val(segment.words)).sum()
+        self.segments().map(|segment| size_of_val(segment.memory.words())).sum()
     }
 
     /// Whether a reader would find no file, or one that lacks some statistics.
@@ -223,7 +223,7 @@ impl Session {
 
     /// In a forked child: lets go of the parent's file, so that nothing here can write to it or keep it locked.
     pub fn abandon(&self) {
-        self.segments().for_each(|segment| sys::blank(segment.words));
+        self.segments().for_each(|segment| segment.memory.blank());
         self.file.as_ref().inspect(|file| file.handle.abandon());
         self.release_reserve();
         sys::forget_faults();

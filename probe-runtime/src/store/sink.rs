@@ -45,13 +45,14 @@ impl Session {
         let (Some(sink), Some(file)) = (&self.sink, &self.file) else { return };
         let words = appended::BODY + cursor.units().div_ceil(4);
         let write = |offset| {
-            let checked = |block: &[[u8; 8]]| {
-                Checksum::default().with(block[appended::THREAD..].iter().map(|word| u64::from_le_bytes(*word)))
-            };
+            // SAFETY: no other thread can have the chunk, and this one writes to it only between the two uses.
+            let bytes = || unsafe { chunk.as_bytes(words) };
+            let checked = bytes()[appended::THREAD..].iter().map(|word| u64::from_le_bytes(*word));
+            let checksum = Checksum::default().with(checked).value();
             chunk.head[0].set(appended::MARK);
             chunk.head[appended::LEAD].set(lead(appended::CHUNK_KIND, words));
-            chunk.head[appended::CHECKSUM].set(chunk.read(words, checked).value());
-            chunk.read(words, |block| file.write(offset, block.as_flattened()))
+            chunk.head[appended::CHECKSUM].set(checksum);
+            file.write(offset, bytes().as_flattened())
         };
         let written = match sink {
             Sink::Bounded { room, warned } => {

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU32;
 use std::{fmt, io};
 
 use super::FileSystem;
@@ -23,6 +24,9 @@ impl fmt::Display for Errno {
 }
 
 pub enum File {}
+
+#[derive(Clone, Copy)]
+pub enum Mapping {}
 
 pub enum Reserve {}
 
@@ -48,11 +52,12 @@ macro_rules! impossible {
 inert! {
     fn with_variable<R>(&CStr, impl FnOnce(&[u8]) -> R) -> Option<R> = None;
     fn map_private(usize) -> Option<NonNull<u8>> = None;
-    fn map_words(usize) -> Option<&'static [Word]> = None;
-    fn blank(&'static [Word]);
+    fn map_words(usize) -> Option<Mapping> = None;
     fn monotonic_ns() -> u64 = 0;
     fn unix_ns() -> u64 = 0;
     fn sleep(u64);
+    fn sleep_while(&AtomicU32, u32);
+    fn wake_one(&AtomicU32);
     fn process_id() -> u32 = 0;
     fn image_id() -> u64 = 0;
     fn host_name(&mut [u8]) -> &[u8] = &[];
@@ -97,6 +102,13 @@ impl Library {
     }
 }
 
+impl Mapping {
+    impossible! {
+        fn words() -> &'static [Word];
+        fn blank() -> ();
+    }
+}
+
 impl Reserve {
     inert! { fn new(usize) -> Option<Self> = None; }
 }
@@ -112,8 +124,8 @@ impl File {
         fn length() -> Result<u64, Errno>;
         fn reserve(u64, usize) -> Result<(), Errno>;
         fn refuses_mapping() -> bool;
-        fn map(u64, usize) -> Result<&'static [Word], Errno>;
-        fn freeze(u64, &'static [Word]) -> Result<(), Errno>;
+        fn map(u64, usize) -> Result<Mapping, Errno>;
+        fn freeze(u64, Mapping) -> Result<(), Errno>;
         fn write(u64, &[u8]) -> Result<(), Errno>;
         fn write_words(u64, &[Word]) -> Result<(), Errno>;
         fn read(u64, &mut [u8]) -> Result<(), Errno>;

@@ -20,7 +20,9 @@ mod word;
 
 pub use platform::*;
 pub use text::{Bounded, Lossy, Quoted, prefix};
-pub use warnings::{forget_faults, unless_out_of_memory, warn, warn_of_fault};
+pub use warnings::{
+    Warnings, forget_faults, hold_warnings_back, take_warnings, unless_out_of_memory, warn, warn_of_fault,
+};
 pub use word::Word;
 
 /// What a file system means for a shared mapping of a file.

@@ -22,8 +22,11 @@ mod cpu {
     #[inline(always)]
     pub fn counter() -> u64 {
         let ticks;
-        // SAFETY: a kernel that uses this counter lets programs read it, and the instruction touches no memory.
-        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack, preserves_flags)) };
+        // Without the `isb`, the processor may read the counter ahead of the instructions before it.
+        // SAFETY: a kernel that uses this counter lets programs read it, and the instructions touch no memory.
+        unsafe {
+            std::arch::asm!("isb", "mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack, preserves_flags))
+        };
         ticks
     }
 }

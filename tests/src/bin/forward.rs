@@ -178,6 +178,19 @@ fn libraries() {
     println!("{:?}", Vec::from_iter(std::collections::BTreeSet::from_iter(names)));
 }
 
+/// The first probe is in a signal handler. Prints whether a back end was loaded there.
+fn first_in_handler() {
+    #[region]
+    extern "C" fn handler(_: i32) {}
+    // SAFETY: the handler is a safe function.
+    unsafe {
+        libc::signal(libc::SIGUSR1, handler as *const () as usize);
+        libc::raise(libc::SIGUSR1);
+    }
+    println!("{}", std::fs::read_to_string("/proc/self/maps").unwrap().contains("roctx"));
+    call("afterwards");
+}
+
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "tour" => tour(),
@@ -188,6 +201,7 @@ fn main() {
         "exit" => exit(),
         "fork" => fork(),
         "call-back" => call_back(),
+        "first-in-handler" => first_in_handler(),
         "libraries" => libraries(),
         "libraries-after-dlopen" => {
             // SAFETY: the name ends in a zero byte, and the stand-in has no constructors.

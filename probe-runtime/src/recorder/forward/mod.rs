@@ -22,7 +22,7 @@ pub use spam::{History, SpamRule};
 
 use crate::catalog::Probe;
 use crate::memory::Arena;
-use crate::sys::{keeping_errno, warn};
+use crate::sys::{self, keeping_errno, warn};
 use ranges::Ranges;
 
 const KNOWN: &[(&str, Load)] = &[("nvtx", nvtx::load), ("roctx", roctx::load), ("scorep", scorep::load)];
@@ -101,8 +101,10 @@ pub struct BackEnds {
 static LOADED: OnceLock<Option<BackEnds>> = OnceLock::new();
 
 /// Looks for the back ends, the first time. Callers have their probes off, and do not hold the lock.
+///
+/// In a signal handler it does not look yet, since the signal may have interrupted the loader or `malloc`.
 pub fn load(wanted: Wanted) -> Option<&'static BackEnds> {
-    if wanted.is_any() && LOADED.get().is_none() {
+    if wanted.is_any() && LOADED.get().is_none() && !sys::is_in_signal_handler() {
         let arena = Arena::new();
         let results: Each<_> =
             std::array::from_fn(|at| if wanted.0[at] { keeping_errno(|| KNOWN[at].1(&arena)) } else { Ok(None) });

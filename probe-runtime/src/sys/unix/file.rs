@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{io, mem};
 
+use super::memory::Mapping;
 use super::signals::without_write_signals;
 use super::{Errno, checked, flavour, keeping_errno, memory, until_nul};
 use crate::sys::Word;
@@ -150,13 +151,13 @@ impl File {
         self.descriptor().and_then(memory::try_sharing).is_err_and(|error| error != Errno::NO_MEMORY)
     }
 
-    pub fn map(&self, offset: u64, bytes: usize) -> Result<&'static [Word], Errno> {
+    pub fn map(&self, offset: u64, bytes: usize) -> Result<Mapping, Errno> {
         memory::map_shared(self.descriptor()?, offset, bytes)
     }
 
     /// Lets no later store to a mapping from [`Self::map`] reach the file.
-    pub fn freeze(&self, offset: u64, words: &'static [Word]) -> Result<(), Errno> {
-        memory::make_private(words, self.descriptor()?, offset)
+    pub fn freeze(&self, offset: u64, mapping: Mapping) -> Result<(), Errno> {
+        mapping.make_private(self.descriptor()?, offset)
     }
 
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Errno> {

@@ -19,9 +19,34 @@ unsafe fn map(at: *const Word, bytes: usize, flags: c_int, file: (c_int, u64)) -
     })
 }
 
-fn map_fresh_words(bytes: usize, flags: c_int, file: (c_int, u64)) -> Result<&'static [Word], Errno> {
+/// A whole mapping of words. Only this module makes one, so it is never a part of one, or other memory.
+#[derive(Clone, Copy)]
+pub struct Mapping(&'static [Word]);
+
+impl Mapping {
+    pub fn words(self) -> &'static [Word] {
+        self.0
+    }
+
+    /// Puts zeroed memory in its place.
+    pub fn blank(self) {
+        let _ = self.replace(ANONYMOUS, (-1, 0));
+    }
+
+    /// Keeps the contents of a shared mapping, but lets no later store reach the file.
+    pub(super) fn make_private(self, descriptor: c_int, offset: u64) -> Result<(), Errno> {
+        self.replace(libc::MAP_PRIVATE, (descriptor, offset))
+    }
+
+    fn replace(self, flags: c_int, file: (c_int, u64)) -> Result<(), Errno> {
+        // SAFETY: the range is a mapping of ours, and atomics may change under their users.
+        unsafe { map(self.0.as_ptr(), size_of_val(self.0), flags | libc::MAP_FIXED, file) }.map(drop)
+    }
+}
+
+fn map_fresh_words(bytes: usize, flags: c_int, file: (c_int, u64)) -> Result<Mapping, Errno> {
     // SAFETY: the mapping is new, aligned and never unmapped, and any bits are valid atomics.
-    unsafe { Ok(std::slice::from_raw_parts(map(ptr::null(), bytes, flags, file)?.cast(), bytes / 8)) }
+    unsafe { Ok(Mapping(std::slice::from_raw_parts(map(ptr::null(), bytes, flags, file)?.cast(), bytes / 8))) }
 }
 
 /// Zeroed memory.
@@ -31,7 +56,7 @@ pub fn map_private(bytes: usize) -> Option<NonNull<u8>> {
 }
 
 /// Zeroed words that belong to no file.
-pub fn map_words(bytes: usize) -> Option<&'static [Word]> {
+pub fn map_words(bytes: usize) -> Option<Mapping> {
     map_fresh_words(bytes, ANONYMOUS, (-1, 0)).ok()
 }
 
@@ -54,7 +79,7 @@ impl Drop for Reserve {
     }
 }
 
-pub(super) fn map_shared(descriptor: c_int, offset: u64, bytes: usize) -> Result<&'static [Word], Errno> {
+pub(super) fn map_shared(descriptor: c_int, offset: u64, bytes: usize) -> Result<Mapping, Errno> {
     map_fresh_words(bytes, libc::MAP_SHARED, (descriptor, offset))
 }
 
@@ -64,17 +89,4 @@ pub(super) fn try_sharing(descriptor: c_int) -> Result<(), Errno> {
     let start = unsafe { map(ptr::null(), 1, libc::MAP_SHARED, (descriptor, 0)) }?;
     drop(Reserve { start: start.addr(), bytes: 1 });
     Ok(())
-}
-
-/// Puts zeroed memory in the place of a whole mapping of words.
-pub fn blank(words: &'static [Word]) {
-    // SAFETY: the range is a mapping of ours, and atomics may change under their users.
-    let _ = unsafe { map(words.as_ptr(), size_of_val(words), ANONYMOUS | libc::MAP_FIXED, (-1, 0)) };
-}
-
-/// Keeps a whole shared mapping's contents, but lets no later store reach the file.
-pub(super) fn make_private(words: &'static [Word], descriptor: c_int, offset: u64) -> Result<(), Errno> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
-    // SAFETY: as in `blank`.
-    unsafe { map(words.as_ptr(), size_of_val(words), flags, (descriptor, offset)) }.map(drop)
 }

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 
 #[cfg(any(target_os = "solaris", target_os = "illumos"))]
 pub(super) use libc::___errno as errno;
@@ -88,3 +89,10 @@ pub fn only_heartbeats_remain() -> bool {
 pub(super) fn stack_has_signal_frame() -> bool {
     false
 }
+
+/// Nothing wakes it, so it returns soon.
+pub fn sleep_while(_: &AtomicU32, _: u32) {
+    super::sleep(20_000);
+}
+
+pub fn wake_one(_: &AtomicU32) {}

@@ -1,6 +1,7 @@
 //! Programs that die, fork, run long or meet a hostile system. The first argument picks a scenario.
 
 mod contexts;
+mod crowds;
 mod deaths;
 mod faults;
 mod lengths;
@@ -19,6 +20,7 @@ fn main() {
         lengths::scenario,
         processes::scenario,
         contexts::scenario,
+        crowds::scenario,
         faults::scenario,
         surroundings::scenario,
     ];

@@ -6,6 +6,7 @@ mod notes;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::hash::{DefaultHasher, Hasher};
+use std::sync::atomic::AtomicU32;
 
 use probe_format::layout::LOCKED_BYTE;
 
@@ -167,4 +168,21 @@ pub(super) fn stack_has_signal_frame() -> bool {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(super) fn stack_has_signal_frame() -> bool {
     false
+}
+
+fn futex(word: &AtomicU32, operation: c_int, value: u32) {
+    let no_limit = std::ptr::null::<libc::timespec>();
+    // SAFETY: the kernel only reads the word.
+    keeping_errno(|| unsafe {
+        libc::syscall(libc::SYS_futex, word.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, no_limit)
+    });
+}
+
+/// Sleeps until [`wake_one`], unless the word has changed already. It may return sooner.
+pub fn sleep_while(word: &AtomicU32, value: u32) {
+    futex(word, libc::FUTEX_WAIT, value);
+}
+
+pub fn wake_one(word: &AtomicU32) {
+    futex(word, libc::FUTEX_WAKE, 1);
 }
