@@ -1,7 +1,8 @@
 //! The probes of this process, and their ids.
 //!
 //! A site has one probe, and a generic function's site has one more for each instantiation. Regions that read alike
-//! share a probe; other kinds never do, since their schemas may differ. The registry outlives a fork, so that a child can publish it all again.
+//! share a probe; other kinds never do, since their schemas may differ. The registry outlives a fork, so that a child
+//! can publish it all again.
 
 use std::any::Any;
 use std::cell::Cell;

@@ -148,7 +148,8 @@ pub fn end_fork_in_parent() {
     }
 }
 
-/// Frees the lock. Returns whether the guarded values are whole: a thread that lost patience may have been changing them.
+/// Frees the lock. Returns whether the guarded values are whole: a thread that lost patience may have been changing
+/// them.
 pub fn end_fork_in_child() -> bool {
     FORKING.set(false);
     // Otherwise the lock's holder was only about to see the fork, and to stand back.

@@ -1,8 +1,9 @@
 //! Under a budget, only a sample of a short region's calls is timed. The rest are counted.
 //!
-//! Each node counts down to its next timed call, which stands for the untimed ones before it too. The gaps are random,
-//! so that periodic work cannot fall in step with them, and are drawn before the call, so that its time cannot bias them.
-//! An untimed poll, or call with probes inside, still takes a frame. Any other is a leaf, which costs less.
+//! Each node counts down to its next timed call, which stands for the untimed ones before it too. The sample intervals
+//! are random, so that periodic work cannot fall in step with them, and are drawn before the call, so that its time
+//! cannot bias them. An untimed poll, or call with probes inside, still takes a frame. Any other is a leaf, which costs
+//! less.
 //!
 //! A region's recursive calls are sampled apart from its outermost ones, which are fewer and alone make its total.
 
@@ -20,10 +21,10 @@ use super::tree::Node;
 /// Regions nest, and each level spends the budget again, so it is shared among the call tree's levels. They count as at
 /// least and at most so many: the tree may yet grow, and one rare long chain must not thin every sample.
 const LEVELS: [u32; 2] = [4, 32];
-/// The longest mean gap.
+/// The longest mean sample interval.
 const MAX_PERIOD: u64 = 1024;
-/// A gap is at most this fraction of the calls so far. So a rare region is timed in full, every estimate rests on at
-/// least as many calls, and the calls after the last timed one, which nothing stands for, are few.
+/// A sample interval is at most this fraction of the calls so far. So a rare region is timed in full, every estimate
+/// rests on at least as many calls, and the calls after the last timed one, which nothing stands for, are few.
 const RAMP: u64 = 64;
 /// A sample that took so many times its cost, and so many times the mean, may have lost its core. The calls that it
 /// stands for did not.
@@ -42,7 +43,7 @@ const DUE: u16 = 1;
 pub(super) struct Sampler {
     countdown: Cell<u16>,
     /// The untimed calls that the next timed one stands for.
-    gap: Cell<u16>,
+    skipped: Cell<u16>,
     /// Untimed calls to come that need no frame. They go before the countdown.
     frameless: Cell<i32>,
     /// The calls so far, up to the latest timed one, and as far as they matter.
@@ -57,8 +58,8 @@ pub(super) struct Sampler {
     mean: Cell<u64>,
     /// The active tick at which the latest timed call or poll ended.
     sampled_at: Cell<u64>,
-    /// What that was when the latest timed call began, and so when the gap before it did.
-    gap_began: Cell<u64>,
+    /// What that was when the latest timed call began, and so when the sample interval before it did.
+    interval_began: Cell<u64>,
 }
 
 impl Sampler {
@@ -82,13 +83,13 @@ impl Sampler {
         self.countdown.get() > DUE
     }
 
-    pub fn skip(&self, gap: u16, frameless: bool) {
-        self.countdown.set(if frameless { DUE } else { DUE + gap });
-        self.frameless.set(if frameless { gap.into() } else { 0 });
-        self.gap.set(gap);
+    pub fn skip(&self, skipped: u16, frameless: bool) {
+        self.countdown.set(if frameless { DUE } else { DUE + skipped });
+        self.frameless.set(if frameless { skipped.into() } else { 0 });
+        self.skipped.set(skipped);
     }
 
-    /// Takes a call from the gap, if that needs no frames.
+    /// Takes a call from the sample interval, if that needs no frames.
     #[inline(always)]
     pub fn skips_as_leaf(&self) -> bool {
         // Stored before the test, and kept there by the fence, this is one instruction and a branch.
@@ -101,7 +102,7 @@ impl Sampler {
         true
     }
 
-    /// The rest of the gap needs frames.
+    /// The rest of the sample interval needs frames.
     pub fn give_frames(&self) {
         self.countdown.set(self.countdown.get() + self.frameless.take() as u16);
     }
@@ -131,17 +132,17 @@ impl Node {
     /// The one that decides about a call which begins now.
     #[inline(always)]
     pub fn next_sampler(&self) -> &Sampler {
-        self.sampler(self.tally.open.get().is_none())
+        self.sampler(self.stats.open.get().is_none())
     }
 
     #[inline(always)]
     fn sampler(&self, outermost: bool) -> &Sampler {
-        if outermost { &self.sampler } else { &self.tally.recursive }
+        if outermost { &self.sampler } else { &self.stats.recursive }
     }
 
     /// Tells readers whether its times are estimates.
     pub fn show_sampled(&self, sampled: bool) {
-        self.words[node::PROBE].set(pair(self.tally.id, sampled.into()));
+        self.words[node::PROBE].set(pair(self.stats.id, sampled.into()));
     }
 }
 
@@ -159,56 +160,56 @@ impl Recorder {
         self.stack.push_untimed(frame, child)
     }
 
-    /// Draws the gap after the call that is about to be timed, and returns the one before it.
-    pub(super) fn draw_gap(&self, child: &'static Node, sampler: &Sampler) -> u16 {
-        let before = sampler.gap.get();
+    /// Draws the sample interval after the call that is about to be timed, and returns the one before it.
+    pub(super) fn draw_interval(&self, child: &'static Node, sampler: &Sampler) -> u16 {
+        let before = sampler.skipped.get();
         sampler.begun.set(sampler.begun.get().saturating_add(before + 1));
-        sampler.gap_began.set(sampler.sampled_at.get());
+        sampler.interval_began.set(sampler.sampled_at.get());
         let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
         let millionths = self.options.budget_millionths.unwrap_or(0);
         let period =
             affordable_period(timed, sampler.mean.get().saturating_add(counted), millionths, self.tree.height());
         let period = period.min(u64::from(sampler.begun.get()) / RAMP);
         let knows_mean = u64::from(sampler.samples.get()) == RAMP;
-        let gap = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
-        if gap > 0 {
+        let skipped = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
+        if skipped > 0 {
             // A recursive call counts at the open node, and its own node tells whose self time it is taken from.
             child.show_sampled(true);
-            child.tally.open.get().inspect(|open| open.show_sampled(true));
+            child.stats.open.get().inspect(|open| open.show_sampled(true));
         }
-        sampler.skip(gap as u16, gap > 0 && self.allows_leaves(child));
+        sampler.skip(skipped as u16, skipped > 0 && self.allows_leaves(child));
         before
     }
 
     /// A sampled call's own time, and the time of it and the calls that it stands for.
     pub(super) fn weigh(&self, call: &Closed, caller: &Node, ticks: u64) -> (u64, u64) {
-        let others = self.estimate_gap(call.node, call.outermost, call.gap, call.start, ticks);
+        let others = self.estimate_skipped(call.node, call.outermost, call.skipped, call.start, ticks);
         let (sampler, own) = (call.node.sampler(call.outermost), self.without_clock(ticks));
         let previous = sampler.sampled_at.replace(call.end);
-        // The calls of a region by itself share their time, so each pays for its timing out of that since the last ended.
-        // Not so through another region: their self times are the small difference of two large estimates.
-        let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(call.gap) + 1);
+        // The calls of a region by itself share their time, so each pays for its timing out of that since the last
+        // ended. Not so through another region: their self times are the small difference of two large estimates.
+        let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(call.skipped) + 1);
         let most = if std::ptr::eq(caller, call.node) { pace().try_into().unwrap_or(i64::MAX) } else { i64::MAX };
         sampler.add_to_mean(own.min(most));
         match own / COST_UNIT as i64 {
-            _ if call.gap == 0 => (ticks, ticks),
+            _ if call.skipped == 0 => (ticks, ticks),
             own => (own.max(0) as u64, others.wrapping_add_signed(own)),
         }
     }
 
-    /// The ticks of the `gap` calls before a sample that began at `start`. For a call that is shorter than the clock can
-    /// tell they may be negative, wrapping; over many calls that evens out.
-    pub(super) fn estimate_gap(&self, node: &Node, outermost: bool, gap: u16, start: u64, ticks: u64) -> u64 {
+    /// The ticks of the `skipped` calls before a sample that began at `start`. For a call that is shorter than the
+    /// clock can tell they may be negative, wrapping; over many calls that evens out.
+    pub(super) fn estimate_skipped(&self, node: &Node, outermost: bool, skipped: u16, start: u64, ticks: u64) -> u64 {
         let (sampler, own) = (node.sampler(outermost), self.without_clock(ticks));
         let timed = self.session.header[header::COST_TIMED].get();
         let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.mean.get().saturating_mul(SUSPECT[1]));
-        let others = (i128::from(own) * i128::from(gap) / i128::from(COST_UNIT)) as u64;
-        if gap > 0 {
+        let others = (i128::from(own) * i128::from(skipped) / i128::from(COST_UNIT)) as u64;
+        if skipped > 0 {
             node.show_sampled(true);
         }
         match u64::try_from(own) {
             Ok(own) if own > suspect && !sampler.has_precedents(own) => {
-                others.min(start.saturating_sub(sampler.gap_began.get()))
+                others.min(start.saturating_sub(sampler.interval_began.get()))
             }
             _ => others,
         }

@@ -1,7 +1,7 @@
 //! The hot path: entering and leaving a region.
 //!
-//! [`enter`] and [`exit`] first try the plain case: the counter as the clock, nothing changed since the last call, and
-//! everything already allocated. They check all of that before they store anything, so that otherwise the general
+//! [`enter`] and [`exit`] first try the fast path: the counter as the clock, nothing changed since the last call, and
+//! everything already allocated. They check all of that before they store anything, so that otherwise the slow
 //! path can start afresh.
 //!
 //! A reading of the counter waits for every instruction before it. So a call costs about as much as the longest chain
@@ -13,10 +13,10 @@
 
 use std::num::NonZeroU64;
 
-use super::control::path;
+use super::control::route;
 use super::local::{self, Busy};
 use super::stack::{self, Frame, Leaving};
-use super::tree::{Node, Tally};
+use super::tree::{Node, RegionStats};
 use crate::catalog::Site;
 use crate::memory::Search;
 use crate::sys::ticks;
@@ -31,45 +31,45 @@ pub enum InRuntime {}
 /// Begins a call. Returns the token that ends it, or zero if it is not recorded.
 #[inline(never)]
 pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u64 {
-    let Some(recorder) = local::ready() else { return enter_generally(site, instance) };
-    let (path, top) = (recorder.path(), recorder.stack.top());
+    let Some(recorder) = local::ready() else { return enter_slowly(site, instance) };
+    let (route, top) = (recorder.route(), recorder.stack.top());
     // First, since its calls are bound by their instructions and not by the counter.
-    if path == path::BUDGET {
+    if route == route::BUDGET {
         if recorder.stack.leaf().is_some() {
-            return enter_anew(site, instance, recorder);
+            return fall_back_to_slow_path(site, instance, recorder);
         }
         return match recorder.tree.seek_child(top.node(), site, instance).and_then(Search::at_once) {
             Some(node) => enter_on_budget(recorder, top, node),
-            None => enter_further_on_budget(site, instance, recorder),
+            None => enter_on_budget_after_collision(site, instance, recorder),
         };
     }
     let Some(search) = recorder.tree.seek_child(top.node(), site, instance) else {
-        return enter_anew(site, instance, recorder);
+        return fall_back_to_slow_path(site, instance, recorder);
     };
-    if path == path::STATISTICS {
+    if route == route::STATISTICS {
         search.prefetch();
         let now = recorder.counter_now();
         match (search.at_once(), top.known_above()) {
             (Some(node), Some(frame)) => recorder.stack.push(frame, node, now.active),
-            _ => enter_further(site, instance, recorder, now.tick),
+            _ => enter_after_collision(site, instance, recorder, now.tick),
         }
-    } else if path == path::TRACE {
+    } else if route == route::TRACE {
         search.prefetch();
         let tick = ticks::counter();
         match (search.at_once(), top.known_above()) {
             (Some(node), Some(frame)) => enter_traced(recorder, node, frame, tick),
-            _ => enter_further(site, instance, recorder, tick),
+            _ => enter_after_collision(site, instance, recorder, tick),
         }
     } else {
-        enter_anew(site, instance, recorder)
+        fall_back_to_slow_path(site, instance, recorder)
     }
 }
 
 /// Also serves a run without a trace.
 #[inline(never)]
 extern "C" fn enter_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
-    match recorder.trace.enter_plainly(tick, node.tally.id) {
-        Some(()) => recorder.stack.push(frame, node, recorder.plainly_at(tick).active),
+    match recorder.trace.enter_fast(tick, node.stats.id) {
+        Some(()) => recorder.stack.push(frame, node, recorder.unpaused_at(tick).active),
         None => enter_node(recorder, node),
     }
 }
@@ -89,21 +89,21 @@ fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
 /// For a node that is not in its first place in the table.
 #[cold]
 #[inline(never)]
-extern "C" fn enter_further(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
+extern "C" fn enter_after_collision(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.known_child(top.node(), site, instance), top.known_above()) {
         (Some(node), Some(frame)) => enter_traced(recorder, node, frame, tick),
-        _ => enter_anew(site, instance, recorder),
+        _ => fall_back_to_slow_path(site, instance, recorder),
     }
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn enter_further_on_budget(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
+extern "C" fn enter_on_budget_after_collision(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
     let top = recorder.stack.top();
     match recorder.tree.known_child(top.node(), site, instance) {
         Some(node) => enter_on_budget(recorder, top, node),
-        None => enter_anew(site, instance, recorder),
+        None => fall_back_to_slow_path(site, instance, recorder),
     }
 }
 
@@ -115,14 +115,14 @@ extern "C" fn enter_node(recorder: Busy, node: &'static Node) -> u64 {
 
 #[cold]
 #[inline(never)]
-extern "C" fn enter_anew(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
+extern "C" fn fall_back_to_slow_path(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
     drop(recorder);
-    enter_generally(site, instance)
+    enter_slowly(site, instance)
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u64 {
+extern "C" fn enter_slowly(site: &'static Site, instance: &'static str) -> u64 {
     let token = local::recording(site).and_then(|recorder| {
         let node = recorder.child(recorder.stack.top().node(), site, instance)?;
         enter_known(recorder, node)
@@ -132,38 +132,38 @@ extern "C" fn enter_generally(site: &'static Site, instance: &'static str) -> u6
 
 #[inline(always)]
 fn enter_known(recorder: Busy, node: &'static Node) -> Option<u64> {
-    let gap = match node.next_sampler() {
+    let skipped = match node.next_sampler() {
         _ if recorder.is_paused() => None,
         _ if node.sampler.skips_as_leaf() => return Some(recorder.stack.open_leaf(node)),
         sampler if sampler.times_all() => None,
-        sampler if sampler.is_due() => Some(recorder.draw_gap(node, sampler)),
+        sampler if sampler.is_due() => Some(recorder.draw_interval(node, sampler)),
         sampler => return Some(recorder.enter_untimed(recorder.next_frame(node)?, node, sampler)),
     };
-    recorder.open_at(node, gap, |probe, tick| recorder.trace_enter(tick, probe))
+    recorder.open_at(node, skipped, |probe, tick| recorder.trace_enter(tick, probe))
 }
 
 /// Ends a call.
 #[inline(never)]
 pub extern "C" fn exit<Place>(token: u64) {
-    let Some(recorder) = local::ready() else { return exit_generally(token, None) };
-    let path = recorder.path();
+    let Some(recorder) = local::ready() else { return exit_slowly(token, None) };
+    let route = recorder.route();
     let Some(leaving) = recorder.stack.top().leaving(token) else {
         // The sooner a sampled call reads the clock, the less of its time is the recorder's.
-        let tick = if path == path::BUDGET { NonZeroU64::new(ticks::counter()) } else { None };
+        let tick = if route == route::BUDGET { NonZeroU64::new(ticks::counter()) } else { None };
         drop(recorder);
-        return exit_generally(token, tick);
+        return exit_slowly(token, tick);
     };
-    if path == path::STATISTICS {
+    if route == route::STATISTICS {
         let active = recorder.counter_now().active;
         end_timed(recorder, leaving, active);
-    } else if path >= path::GENERAL {
+    } else if route >= route::SLOW {
         drop(recorder);
-        exit_generally(token, None);
+        exit_slowly(token, None);
     } else if stack::is_untimed(token) {
         recorder.stack.pop_untimed(leaving).count_call();
     } else {
-        let Leaving { frame, node, tally, below } = leaving;
-        exit_traced(recorder, frame, node, tally, below);
+        let Leaving { frame, node, stats, below } = leaving;
+        exit_traced(recorder, frame, node, stats, below);
     }
 }
 
@@ -172,12 +172,12 @@ extern "C" fn exit_traced(
     recorder: Busy,
     frame: &'static Frame,
     node: &'static Node,
-    tally: &'static Tally,
+    stats: &'static RegionStats,
     below: &'static Frame,
 ) {
     let now = recorder.counter_now();
-    match recorder.trace.exit_plainly(now.tick) {
-        Some(()) => end_timed(recorder, Leaving { frame, node, tally, below }, now.active),
+    match recorder.trace.exit_fast(now.tick) {
+        Some(()) => end_timed(recorder, Leaving { frame, node, stats, below }, now.active),
         None => exit_top(recorder, now.tick),
     }
 }
@@ -186,15 +186,15 @@ extern "C" fn exit_traced(
 fn end_timed(recorder: Busy, leaving: Leaving, active: u64) {
     let ticks = leaving.frame.ticks_until(active);
     let node = recorder.stack.pop(leaving, active, ticks);
-    if node.count_plainly(leaving.tally, ticks).is_none() {
-        count_generally(recorder, node, ticks);
+    if node.count_fast(leaving.stats, ticks).is_none() {
+        count_slowly(recorder, node, ticks);
     }
 }
 
 /// A call that spans a reset of the counter comes here, since its histogram has no octave for what that reads as.
 #[cold]
 #[inline(never)]
-extern "C" fn count_generally(recorder: Busy, node: &Node, ticks: u64) {
+extern "C" fn count_slowly(recorder: Busy, node: &Node, ticks: u64) {
     recorder.count_call(node, recorder.mend_ended_call(ticks));
 }
 
@@ -204,10 +204,10 @@ extern "C" fn exit_top(recorder: Busy, tick: u64) {
     recorder.close_call(recorder.stack.top().token(), recorder.at(tick));
 }
 
-/// A reading that the plain path has taken is used, not taken again, or the call would come out longer than others.
+/// A reading that the fast path has taken is used, not taken again, or the call would come out longer than others.
 #[cold]
 #[inline(never)]
-extern "C" fn exit_generally(token: u64, tick: Option<NonZeroU64>) {
+extern "C" fn exit_slowly(token: u64, tick: Option<NonZeroU64>) {
     if let Some(recorder) = local::attached() {
         recorder.close_call(token, tick.map_or_else(|| recorder.now(), |tick| recorder.at(tick.get())));
     }

@@ -1,6 +1,6 @@
 //! Changes that all threads must follow: a pause, a reset, the end of the run.
 //!
-//! No thread writes to another's figures. A change marks every recorder as behind, which takes it off its plain path, and
+//! No thread writes to another's figures. A change sets every route to `CHANGED`, which takes it off its fast path, and
 //! each then applies the change to itself. Readers allow for threads that have not come round to it.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,15 +11,15 @@ use super::{Recorder, forward, lock};
 use crate::sys::ticks::Source;
 
 /// The way that a recorder's calls take. One test of it replaces several.
-pub(super) mod path {
+pub(super) mod route {
     pub const STATISTICS: u8 = 0;
     pub const TRACE: u8 = 1;
     /// With or without a trace.
     pub const BUDGET: u8 = 2;
-    /// Not plain: a pause, the monotonic clock, a counter that was reset, forwarding, or the end of the run.
-    pub const GENERAL: u8 = 3;
+    /// For a pause, the monotonic clock, a counter that was reset, forwarding, or the end of the run.
+    pub const SLOW: u8 = 3;
     /// There is a change to apply first.
-    pub const BEHIND: u8 = 4;
+    pub const CHANGED: u8 = 4;
 }
 
 #[derive(Clone, Copy)]
@@ -55,13 +55,13 @@ impl Control {
 
 impl Recorder {
     #[inline(always)]
-    pub(super) fn path(&self) -> u8 {
-        self.path.load(Relaxed)
+    pub(super) fn route(&self) -> u8 {
+        self.route.load(Relaxed)
     }
 
     #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        self.path() < path::GENERAL
+    pub(super) fn is_fast(&self) -> bool {
+        self.route() < route::SLOW
     }
 
     #[inline]
@@ -75,7 +75,7 @@ impl Recorder {
         if let Some(node) = self.stack.leaf() {
             self.push_leaf(node);
         }
-        if self.path() == path::BEHIND {
+        if self.route() == route::CHANGED {
             self.follow_changes();
         }
         !self.control.get().finished
@@ -84,14 +84,14 @@ impl Recorder {
     /// Returns the control before. Callers hold the lock, or they could overwrite the mark of a later change.
     pub(super) fn adopt(&self, control: Control) -> Control {
         let counter_is_whole = self.session.source == Source::Counter && self.session.lost_ticks() == 0;
-        let plain = counter_is_whole && control.paused_at.is_none() && !control.finished;
-        let path = match self.options.budget_millionths {
-            _ if !plain || forward::loaded().is_some() => path::GENERAL,
-            Some(_) => path::BUDGET,
-            None if self.trace.is_on() => path::TRACE,
-            None => path::STATISTICS,
+        let is_fast = counter_is_whole && control.paused_at.is_none() && !control.finished;
+        let route = match self.options.budget_millionths {
+            _ if !is_fast || forward::loaded().is_some() => route::SLOW,
+            Some(_) => route::BUDGET,
+            None if self.trace.is_on() => route::TRACE,
+            None => route::STATISTICS,
         };
-        self.path.store(path, Relaxed);
+        self.route.store(route, Relaxed);
         self.control.replace(control)
     }
 

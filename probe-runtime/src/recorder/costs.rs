@@ -62,13 +62,14 @@ pub fn measure_costs(session: &'static Session, options: Options) {
     });
 }
 
-/// What a timed call of nothing reads as. It comes after a random gap, because its mispredicted branches are in that.
+/// What a timed call of nothing reads as. It comes after a random sample interval, because its mispredicted branches
+/// are in that.
 fn empty_sample(recorder: &Recorder, node: &Node) -> u64 {
     let samples = recorder.arena.slice(4 * usize::from(CALLS), |_| {
-        let gap = (recorder.random() % 16) as u16;
-        node.sampler.skip(gap, true);
-        (0..=gap).for_each(|_| probed());
-        node.tally.latest()
+        let skipped = (recorder.random() % 16) as u16;
+        node.sampler.skip(skipped, true);
+        (0..=skipped).for_each(|_| probed());
+        node.stats.latest()
     });
     let Some(samples) = samples else { return 0 };
     samples.sort_unstable();

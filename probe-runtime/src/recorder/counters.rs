@@ -8,7 +8,7 @@ use crate::memory::address;
 
 #[inline(never)]
 pub extern "C" fn add(site: &'static Site, amount: u64) {
-    let added = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
+    let added = local::ready().filter(|recorder| recorder.is_fast()).and_then(|recorder| {
         recorder.known_row(site, 0)?.count(amount);
         Some(())
     });

@@ -73,27 +73,27 @@ pub fn begin_detached(site: &'static Site, fields: Fields) -> Option<Started> {
     Some(Started { token, active, name: site, event: Some(site), nested: false })
 }
 
-/// There is a copy of this plain path for each type of event, with the writing of its fields inlined.
+/// There is a copy of this fast path for each type of event, with the writing of its fields inlined.
 #[inline(never)]
 fn open_interval(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<(NonZeroU64, u64)> {
-    let plainly =
-        local::ready().filter(|recorder| recorder.is_plain() && recorder.stack.leaf().is_none()).and_then(|recorder| {
+    let done_fast =
+        local::ready().filter(|recorder| recorder.is_fast() && recorder.stack.leaf().is_none()).and_then(|recorder| {
             let below = recorder.stack.top();
             let search = recorder.tree.seek_child(below.node(), site, NO_INSTANCE)?;
             let now = recorder.counter_now();
             let node = search.at_once().or_else(|| recorder.tree.known_child(below.node(), site, NO_INSTANCE))?;
             let frame = below.known_above()?;
             if recorder.trace.is_on() {
-                recorder.trace.enter_with_fields(now.tick, node.tally.id, &fields)?;
+                recorder.trace.enter_with_fields(now.tick, node.stats.id, &fields)?;
             }
             Some((NonZeroU64::new(recorder.stack.push(frame, node, now.active))?, now.active))
         });
-    plainly.or_else(|| open_interval_generally(site, &fields))
+    done_fast.or_else(|| open_interval_slowly(site, &fields))
 }
 
 #[cold]
 #[inline(never)]
-fn open_interval_generally(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
+fn open_interval_slowly(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
     let recorder = local::recording(site)?;
     let token = recorder.open(site, NO_INSTANCE, |probe, tick| {
         let tick = recorder.make_way(tick);
@@ -134,13 +134,13 @@ fn open_detached(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64
 /// Inline this once for each type of event, so that its sums need no loop.
 #[inline(always)]
 pub fn end(started: &Started, ending: &Ending) {
-    if local::ready().and_then(|recorder| recorder.end_plainly(started, ending)).is_none() {
-        end_generally(started, ending);
+    if local::ready().and_then(|recorder| recorder.end_fast(started, ending)).is_none() {
+        end_slowly(started, ending);
     }
 }
 
 #[inline(never)]
-fn end_generally(started: &Started, ending: &Ending) {
+fn end_slowly(started: &Started, ending: &Ending) {
     let recorder = if started.nested { local::attached() } else { local::attaching() };
     let Some(recorder) = recorder else { return };
     let started = Started { active: recorder.mended(started.active), ..*started };
@@ -161,9 +161,9 @@ impl Recorder {
 
     /// For an event's own nested interval. `None`, with nothing changed, if anything is unusual.
     #[inline(always)]
-    fn end_plainly(&self, started: &Started, ending: &Ending) -> Option<()> {
+    fn end_fast(&self, started: &Started, ending: &Ending) -> Option<()> {
         let (frame, site) = (self.stack.top(), started.name);
-        let leaving = frame.leaving(started.token.get()).filter(|_| self.is_plain() && !site.kind.is_region())?;
+        let leaving = frame.leaving(started.token.get()).filter(|_| self.is_fast() && !site.kind.is_region())?;
         let row = self.known_row(site, ending.outcome)?;
         let now = self.counter_now();
         match ending.write.filter(|_| self.trace.is_on()) {
@@ -171,7 +171,7 @@ impl Recorder {
                 body.u16(ending.outcome as u16);
                 fields(body);
             })?,
-            None => self.trace.exit_plainly(now.tick)?,
+            None => self.trace.exit_fast(now.tick)?,
         }
         let ticks = frame.ticks_until(now.active);
         self.stack.pop(leaving, now.active, ticks).count_call();

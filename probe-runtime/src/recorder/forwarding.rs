@@ -1,4 +1,5 @@
-//! Mirrors a thread's calls to the back ends. Only the general paths come here: a run that forwards is never plain.
+//! Mirrors a thread's calls to the back ends. Only the slow paths come here: a run that forwards never takes the fast
+//! path.
 //!
 //! A frame remembers whether it was pushed, and is popped wherever it ends, so the two always balance. The push comes
 //! before the call's first reading of the clock, and the pop after its last. The recorder is busy meanwhile, so a probe
@@ -20,10 +21,10 @@ use crate::sys::{self, Word};
 
 /// What became of an open call.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Forwarding {
     /// The spam rule has not met it, or it is popped already.
     #[default]
-    Unseen,
+    NotBegun,
     HeldBack,
     Pushed,
 }
@@ -52,8 +53,8 @@ impl Mirror {
         self.history.get()
     }
 
-    fn count(&self, fate: Fate) {
-        self.words[if fate == Fate::Pushed { forwarded::CALLS } else { forwarded::HELD_BACK }].add(1);
+    fn count(&self, forwarding: Forwarding) {
+        self.words[if forwarding == Forwarding::Pushed { forwarded::CALLS } else { forwarded::HELD_BACK }].add(1);
     }
 }
 
@@ -96,10 +97,10 @@ impl Recorder {
     pub(super) fn restart_spam_rule(&self) {
         let Some(forwarder) = self.forwarder.get() else { return };
         forwarder.mirrors.values().for_each(|mirror| mirror.history.set(History::default()));
-        for frame in self.stack.frames().filter(|frame| frame.fate.get() != Fate::Unseen) {
-            if let Some(mirror) = forwarder.mirror(frame.node().tally.id) {
+        for frame in self.stack.frames().filter(|frame| frame.forwarding.get() != Forwarding::NotBegun) {
+            if let Some(mirror) = forwarder.mirror(frame.node().stats.id) {
                 mirror.begin();
-                mirror.count(frame.fate.get());
+                mirror.count(frame.forwarding.get());
             }
         }
     }
@@ -119,11 +120,12 @@ impl Recorder {
 
     #[inline(never)]
     pub(super) fn forward_entry(&self, forwarder: &Forwarder, frame: &Frame, node: &Node) {
-        let Some(mirror) = self.mirror(node.tally.id, || node.tally.probe) else { return };
-        let fate = if forwarder.rule.get().holds_back(mirror.begin()) { Fate::HeldBack } else { Fate::Pushed };
-        frame.fate.set(fate);
-        mirror.count(fate);
-        if fate == Fate::Pushed {
+        let Some(mirror) = self.mirror(node.stats.id, || node.stats.probe) else { return };
+        let forwarding =
+            if forwarder.rule.get().holds_back(mirror.begin()) { Forwarding::HeldBack } else { Forwarding::Pushed };
+        frame.forwarding.set(forwarding);
+        mirror.count(forwarding);
+        if forwarding == Forwarding::Pushed {
             mirror.targets.push();
             end_at_exit();
         }
@@ -133,8 +135,8 @@ impl Recorder {
     #[inline(never)]
     pub(super) fn forward_exit(&self, frame: &Frame, tick: u64, ticks: u64) {
         let Some(forwarder) = self.forwarder.get() else { return };
-        let Some(mirror) = forwarder.mirror(frame.node().tally.id) else { return };
-        if frame.fate.take() == Fate::Pushed {
+        let Some(mirror) = forwarder.mirror(frame.node().stats.id) else { return };
+        if frame.forwarding.take() == Forwarding::Pushed {
             mirror.targets.pop();
         }
         mirror.history.update(|History { begun, ended, total }| History {
@@ -160,9 +162,9 @@ impl Recorder {
     pub(super) fn forward_detached(&self, forwarder: &Forwarder, id: u32, site: &'static Site, key: u64) {
         let Some(mirror) = self.mirror_of_event(id, site) else { return };
         match forwarder.back_ends.start(key, mirror.targets) {
-            Some(true) => mirror.count(Fate::Pushed),
+            Some(true) => mirror.count(Forwarding::Pushed),
             Some(false) => {}
-            None => mirror.count(Fate::HeldBack),
+            None => mirror.count(Forwarding::HeldBack),
         }
         end_at_exit();
     }
@@ -174,8 +176,8 @@ impl Recorder {
     /// For the end of the run, after which no frame is closed.
     pub(super) fn pop_all(&self) {
         let Some(forwarder) = self.forwarder.get() else { return };
-        for frame in self.stack.downwards().filter(|frame| frame.fate.take() == Fate::Pushed) {
-            forwarder.mirror(frame.node().tally.id).inspect(|mirror| mirror.targets.pop());
+        for frame in self.stack.downwards().filter(|frame| frame.forwarding.take() == Forwarding::Pushed) {
+            forwarder.mirror(frame.node().stats.id).inspect(|mirror| mirror.targets.pop());
         }
     }
 }

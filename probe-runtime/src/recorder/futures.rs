@@ -26,7 +26,7 @@ pub struct Progress {
     weight: u16,
 }
 
-/// The weight of a call that is only counted. No gap is as long.
+/// The weight of a call that is only counted. No sample interval is as long.
 const UNTIMED: u16 = u16::MAX;
 
 impl Progress {
@@ -64,8 +64,8 @@ fn enter_again(site: &'static Site, instance: &'static str, progress: &Progress)
 /// Ends a poll. It is generic for the reason that [`super::InProgram`] gives.
 #[inline(never)]
 pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: PollEnd) {
-    let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
-        let poll = recorder.close_plainly(recorder.stack.top().leaving(token)?, token)?;
+    let done_fast = local::ready().filter(|recorder| recorder.is_fast()).and_then(|recorder| {
+        let poll = recorder.close_fast(recorder.stack.top().leaving(token)?, token)?;
         if end == PollEnd::Ready && !progress.is_under_way() {
             // Many calls are ready at once. Knowing that, the compiler leaves out all that concerns earlier polls.
             recorder.count_poll(&poll, &mut Progress::default(), PollEnd::Ready);
@@ -74,14 +74,14 @@ pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: Pol
         }
         Some(())
     });
-    if plainly.is_none() {
-        exit_poll_generally(token, progress, end);
+    if done_fast.is_none() {
+        exit_poll_slowly(token, progress, end);
     }
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn exit_poll_generally(token: u64, progress: &mut Progress, end: PollEnd) {
+extern "C" fn exit_poll_slowly(token: u64, progress: &mut Progress, end: PollEnd) {
     if let Some(recorder) = local::attached()
         && let Some(poll) = recorder.close(token, recorder.now(), |tick| recorder.trace_exit(tick))
     {
@@ -95,9 +95,9 @@ extern "C" fn exit_poll_generally(token: u64, progress: &mut Progress, end: Poll
 #[cold]
 pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Progress) {
     let Some(recorder) = local::attaching() else { return };
-    let (now, id) = (recorder.now(), recorder.tally(site, instance).map(|tally| tally.id));
+    let (now, id) = (recorder.now(), recorder.stats(site, instance).map(|stats| stats.id));
     // What opened the frame had no way to hand its token on. It is the region's innermost frame.
-    let frame = recorder.stack.downwards().find(|frame| frame.probe().is_some() && Some(frame.node().tally.id) == id);
+    let frame = recorder.stack.downwards().find(|frame| frame.probe().is_some() && Some(frame.node().stats.id) == id);
     let progress = match frame.and_then(|frame| recorder.close(frame.token(), now, |tick| recorder.trace_exit(tick))) {
         Some(dropping) => {
             Progress { latest: dropping.end, busy: recorder.busy_after(&dropping, progress), ..*progress }
@@ -106,11 +106,11 @@ pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Pr
     };
     let polled_here = recorder.tree.node(progress.node).filter(|_| progress.slot == recorder.pages.slot as u16);
     // After a fork, the same numbers may mean another node.
-    let polled_here = polled_here.filter(|node| Some(node.tally.id) == id);
+    let polled_here = polled_here.filter(|node| Some(node.stats.id) == id);
     if let Some(node) = polled_here.or_else(|| recorder.child(recorder.stack.top().node(), site, instance))
         && recorder.count_future(node, &progress, now.active)
     {
-        node.tally.words[tally::CANCELLED].add(1);
+        node.stats.words[tally::CANCELLED].add(1);
     }
 }
 
@@ -129,26 +129,27 @@ impl Recorder {
 
     fn enter_again(&self, site: &'static Site, instance: &str, progress: &Progress) -> Option<u64> {
         let node = self.child(self.stack.top().node(), site, instance)?;
-        let gap = match self.weight(progress) {
+        let skipped = match self.weight(progress) {
             _ if self.is_paused() => None,
             0 => None,
             UNTIMED => return Some(self.stack.push_untimed(self.next_frame(node)?, node)),
             weight => Some(weight - 1),
         };
-        self.open_at(node, gap, |probe, tick| self.trace_enter(tick, probe))
+        self.open_at(node, skipped, |probe, tick| self.trace_enter(tick, probe))
     }
 
     /// `None`, with nothing changed, if the trace has no room.
     #[inline(always)]
-    fn close_plainly(&self, leaving: Leaving, token: u64) -> Option<Closed> {
+    fn close_fast(&self, leaving: Leaving, token: u64) -> Option<Closed> {
         let (start, outermost) = (leaving.frame.start(), leaving.frame.is_outermost());
-        let closed = Closed { node: leaving.node, start, end: start, ticks: None, gap: 0, outermost, hidden: false };
+        let closed =
+            Closed { node: leaving.node, start, end: start, ticks: None, skipped: 0, outermost, hidden: false };
         if stack::is_untimed(token) {
             self.stack.pop_untimed(leaving);
             return Some(closed);
         }
         let now = self.counter_now();
-        self.trace.exit_plainly(now.tick)?;
+        self.trace.exit_fast(now.tick)?;
         let ticks = leaving.frame.ticks_until(now.active);
         self.stack.pop(leaving, now.active, ticks);
         Some(Closed { end: now.active, ticks: Some(ticks), ..closed })
@@ -169,15 +170,15 @@ impl Recorder {
             _ if progress.is_under_way() => (progress.first, self.weight(progress)),
             // All that matters of its start is that it is before the next reset.
             None => (self.window_start().max(1), UNTIMED),
-            Some(_) if self.options.budget_millionths.is_some() => (poll.start.max(1), poll.gap + 1),
+            Some(_) if self.options.budget_millionths.is_some() => (poll.start.max(1), poll.skipped + 1),
             Some(_) => (poll.start.max(1), 0),
         };
         let (node, slot) = (poll.node, self.pages.slot as u16);
         let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
         if !poll.hidden {
-            node.tally.words[tally::POLLS].add(1);
+            node.stats.words[tally::POLLS].add(1);
             if poll.ticks.is_none() {
-                node.tally.words[tally::UNTIMED_POLLS].add(1);
+                node.stats.words[tally::UNTIMED_POLLS].add(1);
             }
         }
         if end == PollEnd::Ready {
@@ -191,7 +192,7 @@ impl Recorder {
     /// Returns whether the call counted.
     #[inline(always)]
     fn count_future(&self, node: &Node, progress: &Progress, end: u64) -> bool {
-        let (control, tally) = (self.control.get(), node.tally);
+        let (control, stats) = (self.control.get(), node.stats);
         if progress.weight == UNTIMED {
             node.count_call();
             return true;
@@ -203,8 +204,8 @@ impl Recorder {
         let latency = end.saturating_sub(progress.first.max(self.window_start()));
         self.count_call(node, busy);
         let calls = u64::from(self.weight(progress).max(1));
-        tally.words[tally::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
-        let known = tally.latencies.get().and_then(|latencies| latencies.known_bucket(latency));
+        stats.words[tally::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
+        let known = stats.latencies.get().and_then(|latencies| latencies.known_bucket(latency));
         known.or_else(|| self.add_latency_bucket(node, latency)).inspect(|bucket| bucket.add(1));
         true
     }
@@ -212,9 +213,9 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn add_latency_bucket(&self, node: &Node, latency: u64) -> Option<&'static Word> {
-        let latencies = &node.tally.latencies;
+        let latencies = &node.stats.latencies;
         if latencies.get().is_none() {
-            latencies.set(self.arena.keep(Histogram::new(node.tally.id, octave::LATENCIES)));
+            latencies.set(self.arena.keep(Histogram::new(node.stats.id, octave::LATENCIES)));
         }
         self.unless_missed(latencies.get().and_then(|latencies| latencies.bucket(latency, &self.pages)))
     }

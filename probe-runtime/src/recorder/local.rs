@@ -1,7 +1,8 @@
 //! Finds this thread's recorder, and keeps it from being entered twice at once.
 //!
-//! While a recorder works, it is marked as busy. A signal handler that interrupts it leaves it alone, and that handler's
-//! probes are counted as missed. These thread-locals have no destructors, so they work at any time in a thread's life.
+//! While a recorder works, it is marked as busy. A signal handler that interrupts it leaves it alone, and that
+//! handler's probes are counted as missed. These thread-locals have no destructors, so they work at any time in a
+//! thread's life.
 
 use std::cell::Cell;
 use std::ops::Deref;

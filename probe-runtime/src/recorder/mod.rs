@@ -71,8 +71,8 @@ impl Options {
 pub struct Recorder {
     /// It is at work, so a signal handler must leave it alone.
     busy: Cell<bool>,
-    /// A [`control::path`]. It is all that other threads reach, and is written only under the lock.
-    path: AtomicU8,
+    /// A [`control::route`]. It is all that other threads reach, and is written only under the lock.
+    route: AtomicU8,
     /// The control as this thread last saw it.
     control: Cell<Control>,
     stack: Stack,
@@ -91,7 +91,7 @@ pub struct Recorder {
     words: &'static [Word; thread::WORDS],
     /// The active tick at which it passed to the present thread, if it served another before.
     inherited_at: Cell<Option<u64>>,
-    /// The state of the random gaps under a budget.
+    /// The state of the random sample intervals under a budget.
     jitter: Cell<u64>,
     /// There if calls are mirrored to other profilers.
     forwarder: Cell<Option<&'static forwarding::Forwarder>>,
@@ -100,7 +100,7 @@ pub struct Recorder {
     misuses: Table<[Word; misuse::WORDS]>,
     /// The session's, as this thread last saw them.
     lost_ticks: Cell<u64>,
-    /// The latest tick that a general path has read.
+    /// The latest tick that a slow path has read.
     latest_tick: Cell<u64>,
 }
 
@@ -116,12 +116,12 @@ struct Now {
 impl Recorder {
     #[inline(always)]
     fn counter_now(&self) -> Now {
-        self.plainly_at(ticks::counter())
+        self.unpaused_at(ticks::counter())
     }
 
     /// Outside a pause.
     #[inline(always)]
-    fn plainly_at(&self, tick: u64) -> Now {
+    fn unpaused_at(&self, tick: u64) -> Now {
         Now { tick, active: tick.wrapping_sub(self.control.get().paused_ticks) }
     }
 
@@ -152,7 +152,7 @@ impl Recorder {
     }
 
     pub fn open_probes(&self) -> impl Iterator<Item = &'static Probe> {
-        self.stack.frames().map(|frame| frame.node()).chain(self.stack.leaf()).filter_map(|node| node.tally.probe)
+        self.stack.frames().map(|frame| frame.node()).chain(self.stack.leaf()).filter_map(|node| node.stats.probe)
     }
 
     /// Only the first thread to come to a site takes the lock for it.

@@ -30,20 +30,20 @@ pub(super) struct Phases {
 /// It is generic for the reason that [`super::InProgram`] gives.
 #[inline(never)]
 pub extern "C" fn switch_phase<Place>(group: &'static Site, index: usize) {
-    let plainly = local::ready().filter(|recorder| recorder.is_plain()).and_then(|recorder| {
+    let done_fast = local::ready().filter(|recorder| recorder.is_fast()).and_then(|recorder| {
         let phases = recorder.phases.seek([address(group), 0, 0])?.at_once()?;
         let now = recorder.counter_now();
         let is_on = phases.sites.get(index).is_some_and(|site| !site.is_off());
         recorder.switch(phases, if is_on { Some(phases.rows.get(index)?.get()?) } else { None }, now);
         Some(())
     });
-    if plainly.is_none() {
-        switch_generally(group, index);
+    if done_fast.is_none() {
+        switch_slowly(group, index);
     }
 }
 
 #[inline(never)]
-extern "C" fn switch_generally(group: &'static Site, index: usize) {
+extern "C" fn switch_slowly(group: &'static Site, index: usize) {
     let Some(recorder) = local::recording(group) else { return };
     let Detail::Phases(sites) = group.detail() else { return };
     let made = recorder.phases.get_or([address(group), 0, 0], &recorder.arena, || recorder.new_phases(group, sites));

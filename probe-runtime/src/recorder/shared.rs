@@ -111,7 +111,7 @@ impl Shared {
 
     pub fn change_control(&mut self, change: impl FnOnce(&mut Control)) {
         change(&mut self.control);
-        self.threads.mark_behind();
+        self.threads.announce_change();
     }
 
     /// Stores a fresh reading of the clocks and returns its tick, unless no session is running.
@@ -119,7 +119,7 @@ impl Shared {
         let session = self.running_session()?;
         let (lost_ticks, tick) = (session.lost_ticks(), session.beat());
         if session.lost_ticks() != lost_ticks {
-            self.threads.mark_behind();
+            self.threads.announce_change();
         }
         Some(tick)
     }

@@ -16,8 +16,8 @@ pub(super) use self::closing::Closed;
 pub(super) use self::leaf::LeafFlags;
 pub use self::leaf::{ends_as_leaf, ends_latest_leaf};
 use super::Recorder;
-use super::forwarding::Fate;
-use super::tree::{Node, Tally};
+use super::forwarding::Forwarding;
+use super::tree::{Node, RegionStats};
 use crate::catalog::{Probe, Site};
 use crate::memory::Arena;
 use crate::sys::Word;
@@ -46,7 +46,7 @@ const UNTRACED: u64 = 1 << 62;
 const NUMBERED: u64 = 1 << 63;
 /// A frame has one of these if its call began without a reading of the clock.
 const BEGAN_UNTIMED: u64 = UNTIMED | LEAF;
-/// A frame's token may have these too, which keep it off the plain path.
+/// A frame's token may have these too, which keep it off the fast path.
 const MARKS: u64 = LEAF | EXACT | SAMPLED | UNTRACED | WAITING | AWAITED;
 
 /// Frames are linked both ways and never freed, so the stack grows without moving.
@@ -55,14 +55,14 @@ pub(super) struct Frame {
     token: Cell<u64>,
     node: Cell<&'static Node>,
     /// The node's, since the next reading of the clock waits for each load that a call's end has to chain.
-    tally: Cell<&'static Tally>,
+    stats: Cell<&'static RegionStats>,
     /// The active tick of the entry.
     start: Cell<u64>,
     outermost: Cell<bool>,
     /// The untimed calls that a sampled one stands for.
-    gap: Cell<u16>,
-    /// The plain paths leave this alone, since it never changes in a run that takes them.
-    pub fate: Cell<Fate>,
+    skipped: Cell<u16>,
+    /// The fast paths leave this alone, since it never changes in a run that takes them.
+    pub forwarding: Cell<Forwarding>,
     depth: u32,
     /// What readers see: the node's id, and a tick.
     shown: &'static [Word; 2],
@@ -87,22 +87,22 @@ pub(super) struct Stack {
 pub(super) struct Leaving {
     pub frame: &'static Frame,
     pub node: &'static Node,
-    pub tally: &'static Tally,
+    pub stats: &'static RegionStats,
     pub below: &'static Frame,
 }
 
 impl Frame {
     fn new(node: &'static Node, below: Option<&'static Self>, shown: &'static [Word; 2]) -> Self {
         let depth = below.map_or(0, |below| below.depth + 1);
-        let (token, start, outermost, gap, fate, above) = Default::default();
+        let (token, start, outermost, skipped, forwarding, above) = Default::default();
         Self {
             token,
             node: Cell::new(node),
-            tally: Cell::new(node.tally),
+            stats: Cell::new(node.stats),
             start,
             outermost,
-            gap,
-            fate,
+            skipped,
+            forwarding,
             depth,
             shown,
             below: Cell::new(below),
@@ -124,7 +124,7 @@ impl Frame {
     #[inline(always)]
     pub fn leaving(&'static self, token: u64) -> Option<Leaving> {
         (self.token.get() == token).then_some(())?;
-        Some(Leaving { frame: self, node: self.node(), tally: self.tally.get(), below: self.below.get()? })
+        Some(Leaving { frame: self, node: self.node(), stats: self.stats.get(), below: self.below.get()? })
     }
 
     pub fn token(&self) -> u64 {
@@ -150,7 +150,7 @@ impl Frame {
     }
 
     pub fn probe(&self) -> Option<&'static Probe> {
-        self.node().tally.probe
+        self.node().stats.probe
     }
 
     fn has(&self, mark: u64) -> bool {
@@ -232,11 +232,11 @@ impl Stack {
     /// Returns the node that the call counts at.
     #[inline(always)]
     fn link(&self, frame: &'static Frame, child: &'static Node) -> &'static Node {
-        let tally = child.tally;
+        let stats = child.stats;
         // A branch, so that the next call's lookup need not wait to learn whether this one is recursive.
-        let node = match tally.open.get() {
+        let node = match stats.open.get() {
             None => {
-                tally.open.set(Some(child));
+                stats.open.set(Some(child));
                 frame.outermost.set(true);
                 child
             }
@@ -247,7 +247,7 @@ impl Stack {
             }
         };
         frame.node.set(node);
-        frame.tally.set(tally);
+        frame.stats.set(stats);
         self.top.set(frame);
         node
     }
@@ -255,7 +255,7 @@ impl Stack {
     /// The top frame goes before its time is added, so that no reader can count that time twice.
     #[inline(always)]
     pub fn pop(&self, leaving: Leaving, end: u64, ticks: u64) -> &'static Node {
-        let Leaving { frame, node, tally, below } = leaving;
+        let Leaving { frame, node, stats, below } = leaving;
         let (words, shown) = (node.words, frame.shown);
         shown[0].set(0);
         self.top.set(below);
@@ -265,7 +265,7 @@ impl Stack {
         words[node::SELF].add(ticks);
         below.node().words[node::SELF].add(ticks.wrapping_neg());
         if frame.outermost.get() {
-            tally.open.set(None);
+            stats.open.set(None);
             words[node::TOTAL].add(ticks);
         }
         node
@@ -273,11 +273,11 @@ impl Stack {
 
     #[inline(always)]
     pub fn pop_untimed(&self, leaving: Leaving) -> &'static Node {
-        let Leaving { frame, node, tally, below } = leaving;
+        let Leaving { frame, node, stats, below } = leaving;
         frame.shown[0].set(0);
         self.top.set(below);
         if frame.outermost.get() {
-            tally.open.set(None);
+            stats.open.set(None);
         }
         node
     }
@@ -286,7 +286,7 @@ impl Stack {
     #[inline]
     fn leaving(&self) -> Leaving {
         let frame = self.top();
-        Leaving { frame, node: frame.node(), tally: frame.tally.get(), below: frame.below.get().unwrap_or(self.floor) }
+        Leaving { frame, node: frame.node(), stats: frame.stats.get(), below: frame.below.get().unwrap_or(self.floor) }
     }
 
     /// The open frames, outermost first.
@@ -329,7 +329,7 @@ impl Stack {
                 frame.time_from(active, shown);
             }
             frame.start.set(frame.start.get().max(active));
-            frame.gap.set(0);
+            frame.skipped.set(0);
         }
     }
 }
@@ -341,9 +341,14 @@ impl Recorder {
         self.open_at(self.child(self.stack.top().node(), site, instance)?, None, trace)
     }
 
-    /// With a `gap`, the call is a sample that stands for so many others.
+    /// With a `skipped`, the call is a sample that stands for so many others.
     #[inline]
-    pub(super) fn open_at(&self, node: &'static Node, gap: Option<u16>, trace: impl FnOnce(u32, u64)) -> Option<u64> {
+    pub(super) fn open_at(
+        &self,
+        node: &'static Node,
+        skipped: Option<u16>,
+        trace: impl FnOnce(u32, u64),
+    ) -> Option<u64> {
         let frame = self.next_frame(node)?;
         let paused = self.is_paused();
         if let Some(forwarder) = self.forwarder.get().filter(|_| !paused) {
@@ -351,16 +356,16 @@ impl Recorder {
         }
         let now = self.now();
         if self.trace.is_on() && !paused {
-            trace(node.tally.id, now.tick);
+            trace(node.stats.id, now.tick);
         }
         let token = self.stack.push(frame, node, now.active);
         if paused {
             frame.mark(UNTRACED);
         }
-        if let Some(gap) = gap {
-            frame.gap.set(gap);
+        if let Some(skipped) = skipped {
+            frame.skipped.set(skipped);
             frame.mark(SAMPLED);
-            if gap > 0 {
+            if skipped > 0 {
                 // Again, so that as little as can be of the recorder's time is multiplied.
                 frame.start.set(self.now().active);
                 frame.shown[1].set(frame.start.get());
@@ -378,7 +383,7 @@ impl Recorder {
     #[cold]
     fn add_frame(&self, below: &'static Frame, child: &Node) -> Option<&'static Frame> {
         if below.depth >= MAX_DEPTH {
-            child.tally.open.get().unwrap_or(child).count_call();
+            child.stats.open.get().unwrap_or(child).count_call();
             self.session.header[header::TOO_DEEP].add_shared(1);
             return None;
         }
@@ -401,7 +406,7 @@ impl Recorder {
     pub(super) fn trace_frames_from_pause(&self, resumed_at: u64) {
         for frame in self.stack.frames().filter(|frame| frame.has(UNTRACED)) {
             if self.trace.is_on() {
-                self.trace_enter(resumed_at, frame.node().tally.id);
+                self.trace_enter(resumed_at, frame.node().stats.id);
             }
             frame.token.set(frame.token.get() & !UNTRACED);
             self.forwarder.get().inspect(|forwarder| self.forward_entry(forwarder, frame, frame.node()));

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::{header, live_chunk, misuse, pack, pair, thread};
 
-use super::control::{Control, path};
+use super::control::{Control, route};
 use super::pages::Pages;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
@@ -36,8 +36,8 @@ pub struct Threads {
     parked: Option<&'static Recorder>,
     spare_chunks: List<&'static LiveChunk>,
     end_hook: Option<ThreadEnd>,
-    /// The path of each of the session's recorders.
-    paths: List<&'static AtomicU8>,
+    /// The route of each of the session's recorders.
+    routes: List<&'static AtomicU8>,
 }
 
 impl Threads {
@@ -51,13 +51,13 @@ impl Threads {
             parked: None,
             spare_chunks,
             end_hook: None,
-            paths: List::EMPTY,
+            routes: List::EMPTY,
         }
     }
 
     /// Has every recorder look for changes at its next probe.
-    pub fn mark_behind(&self) {
-        self.paths.iter().for_each(|path| path.store(path::BEHIND, Relaxed));
+    pub fn announce_change(&self) {
+        self.routes.iter().for_each(|route| route.store(route::CHANGED, Relaxed));
     }
 
     pub fn for_child(&self) -> Self {
@@ -127,7 +127,7 @@ impl Recorder {
         let (arena, known_calls) = (Arena::new(), lock()?.catalog.registry.known_calls()?);
         let recorder = arena.keep(Self {
             busy: Cell::new(false),
-            path: AtomicU8::new(path::BEHIND),
+            route: AtomicU8::new(route::CHANGED),
             control: Cell::new(Control::START),
             stack: Stack::new(&arena)?,
             tree: Tree::new(),
@@ -151,7 +151,7 @@ impl Recorder {
             latest_tick: Cell::new(session.first_tick),
         })?;
         recorder.arena.take_over(arena);
-        lock()?.threads.paths.push(&recorder.arena, &recorder.path)?;
+        lock()?.threads.routes.push(&recorder.arena, &recorder.route)?;
         Some(recorder)
     }
 

@@ -96,7 +96,7 @@ impl Trace {
 
     /// `None`, with nothing written, unless there is no trace or a short record does.
     #[inline(always)]
-    pub fn enter_plainly(&self, tick: u64, probe: u32) -> Option<()> {
+    pub fn enter_fast(&self, tick: u64, probe: u32) -> Option<()> {
         let Some(chunk) = self.chunk else { return Some(()) };
         let (cursor, delta) = (self.cursor.get(), tick.wrapping_sub(self.tick.get()));
         let [first, second] = chunk.units.get(cursor.units()..)?.first_chunk()?;
@@ -108,9 +108,9 @@ impl Trace {
         Some(())
     }
 
-    /// As [`Self::enter_plainly`].
+    /// As [`Self::enter_fast`].
     #[inline(always)]
-    pub fn exit_plainly(&self, tick: u64) -> Option<()> {
+    pub fn exit_fast(&self, tick: u64) -> Option<()> {
         let Some(chunk) = self.chunk else { return Some(()) };
         let (cursor, delta) = (self.cursor.get(), tick.wrapping_sub(self.tick.get()));
         let place = chunk.units.get(cursor.units()).filter(|_| delta <= MAX_DELTA)?;
@@ -192,14 +192,14 @@ impl Trace {
 impl Recorder {
     pub(super) fn trace_enter(&self, tick: u64, probe: u32) {
         let tick = self.make_way(tick);
-        if self.trace.enter_plainly(tick, probe).is_none() {
+        if self.trace.enter_fast(tick, probe).is_none() {
             self.trace_long(tick, long::ENTER, |body| body.u32(probe));
         }
     }
 
     #[inline]
     pub(super) fn trace_exit(&self, tick: u64) {
-        self.trace.exit_plainly(tick).or_else(|| self.trace.exit_plainly(self.make_way(tick)));
+        self.trace.exit_fast(tick).or_else(|| self.trace.exit_fast(self.make_way(tick)));
     }
 
     /// Returns whether the record was written. One that no chunk can hold is counted as lost.
@@ -259,7 +259,7 @@ impl Recorder {
             body.u16(self.traced_phases().count() as u16);
             self.traced_phases().for_each(|(of_enum, phase)| body.u64(pair(of_enum, phase)));
             body.u32(open.clone().count() as u32);
-            open.clone().take(OPENING_DEPTH).for_each(|frame| body.u32(frame.node().tally.id));
+            open.clone().take(OPENING_DEPTH).for_each(|frame| body.u32(frame.node().stats.id));
         });
     }
 

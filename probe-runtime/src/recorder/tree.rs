@@ -1,8 +1,9 @@
 //! A thread's call tree.
 //!
-//! A node is a region under one chain of callers; a tally is the region wherever it is. A call of a region that is
-//! open already counts at the open node, so recursion does not grow the tree, and only the outermost call adds to the
-//! total. A full tree sends new chains to one spare node for each region, which keeps the regions' own figures exact.
+//! A node is a region under one chain of callers; a region's stats are its figures under any caller. A call of a region
+//! that is open already counts at the open node, so recursion does not grow the tree, and only the outermost call adds
+//! to the total. A full tree sends new chains to one spare node for each region, which keeps the regions' own figures
+//! exact.
 
 use std::cell::Cell;
 
@@ -17,7 +18,8 @@ use crate::catalog::{Probe, Site};
 use crate::memory::{Arena, Key, List, Search, Table, address};
 use crate::sys::Word;
 
-/// Takes the count of a latest call that there is not. Nothing reads it, so threads may all write it.
+/// Each call's end counts the call before it in the histogram. A region's first call has none before it, and counts
+/// here instead, which saves a branch. Nothing reads it, so threads may all write it.
 static NO_BUCKET: Word = Word::new();
 pub const MAX_NODES: u32 = 1 << 17;
 
@@ -28,14 +30,14 @@ pub(super) struct Node {
     depth: u16,
     pub leaf: LeafFlags,
     pub words: &'static [Word; node::WORDS],
-    pub tally: &'static Tally,
+    pub stats: &'static RegionStats,
     pub sampler: Sampler,
 }
 
 const _: () = assert!(size_of::<Node>() == 64, "a node is one cache line");
 
 #[repr(C)]
-pub(super) struct Tally {
+pub(super) struct RegionStats {
     /// The node of the outermost open call.
     pub open: Cell<Option<&'static Node>>,
     pub words: &'static [Word; tally::WORDS],
@@ -61,7 +63,7 @@ pub(super) struct Tree {
     /// By the parent's id and the probe's, since several sites may share a probe. Also by their own id alone.
     nodes: Table<Node>,
     /// By the site and the instantiation, and by the probe's id.
-    tallies: Table<Tally>,
+    region_stats: Table<RegionStats>,
     count: Cell<u32>,
     height: Cell<u16>,
 }
@@ -69,13 +71,13 @@ pub(super) struct Tree {
 impl Node {
     /// A node that no reader sees. One is the caller of outermost calls, which spares the hot path a test.
     pub fn private(arena: &Arena, sampled: bool) -> Option<&'static Self> {
-        let tally = arena.keep(Tally::new(0, None, arena.keep(Default::default())?, sampled))?;
+        let stats = arena.keep(RegionStats::new(0, None, arena.keep(Default::default())?, sampled))?;
         arena.keep(Self {
             id: node::ROOT,
             depth: 0,
             leaf: LeafFlags::default(),
             words: arena.keep(Default::default())?,
-            tally,
+            stats,
             sampler: Sampler::new(sampled),
         })
     }
@@ -90,16 +92,16 @@ impl Node {
     }
 
     /// Counts a call that has ended after `ticks`. `None`, with nothing changed, if the histogram has to grow first.
-    /// `tally` is the node's own, which the frame has at hand.
+    /// `stats` is the node's own, which the frame has at hand.
     #[inline(always)]
-    pub fn count_plainly(&self, tally: &Tally, ticks: u64) -> Option<()> {
-        tally.replace_latest(ticks, tally.durations.known_bucket(ticks)?);
+    pub fn count_fast(&self, stats: &RegionStats, ticks: u64) -> Option<()> {
+        stats.replace_latest(ticks, stats.durations.known_bucket(ticks)?);
         self.count_call();
         Some(())
     }
 }
 
-impl Tally {
+impl RegionStats {
     fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS], sampled: bool) -> Self {
         let durations = Histogram::new(id, octave::VALUES);
         Self {
@@ -124,8 +126,8 @@ impl Tally {
 
     /// Enters the latest call in the histogram, and puts another in its place, which belongs in `bucket`.
     ///
-    /// The next reading of the clock waits for a store to a bucket, whose address takes long to work out. So the end of a
-    /// call only works out the address, and the end of the next one adds to it.
+    /// The next reading of the clock waits for a store to a bucket, whose address takes long to work out. So the end of
+    /// a call only works out the address, and the end of the next one adds to it.
     #[inline(always)]
     fn replace_latest(&self, ticks: u64, bucket: &'static Word) {
         let words = self.words;
@@ -146,7 +148,7 @@ impl Tree {
         Self {
             edges: Table::new(),
             nodes: Table::new(),
-            tallies: Table::new(),
+            region_stats: Table::new(),
             count: Cell::new(0),
             height: Cell::new(0),
         }
@@ -164,9 +166,9 @@ impl Tree {
 
     /// After a reset, nothing from before it may count later.
     pub fn restart(&self) {
-        for tally in self.tallies.values() {
-            tally.latest_bucket.set(&NO_BUCKET);
-            tally.recursive.restart();
+        for stats in self.region_stats.values() {
+            stats.latest_bucket.set(&NO_BUCKET);
+            stats.recursive.restart();
         }
         for node in self.nodes.values() {
             node.sampler.restart();
@@ -194,14 +196,14 @@ impl Recorder {
 
     #[cold]
     fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
-        let tally = self.tally(site, instance)?;
-        caller.tally.end_leaves();
+        let stats = self.stats(site, instance)?;
+        caller.stats.end_leaves();
         let full = self.tree.count.get() >= MAX_NODES;
-        if full && self.tree.nodes.get([caller.id as usize, tally.id as usize, 0]).is_none() {
-            return self.node(node::FOLDED, 1, tally);
+        if full && self.tree.nodes.get([caller.id as usize, stats.id as usize, 0]).is_none() {
+            return self.node(node::FOLDED, 1, stats);
         }
         self.tree.edges.get_or(edge(caller, site, instance), &self.arena, || {
-            self.node(caller.id, caller.depth.saturating_add(1), tally)
+            self.node(caller.id, caller.depth.saturating_add(1), stats)
         })
     }
 
@@ -210,15 +212,15 @@ impl Recorder {
         self.tree.edges.get_or(edge(self.stack.top().node(), site, instance), &self.arena, || Some(node))
     }
 
-    fn node(&self, parent: u32, depth: u16, tally: &'static Tally) -> Option<&'static Node> {
-        self.tree.nodes.get_or([parent as usize, tally.id as usize, 0], &self.arena, || {
+    fn node(&self, parent: u32, depth: u16, stats: &'static RegionStats) -> Option<&'static Node> {
+        self.tree.nodes.get_or([parent as usize, stats.id as usize, 0], &self.arena, || {
             let id = self.tree.count.get() + 1;
-            let words = self.pages.fixed(node::KIND, [pair(id, parent), tally.id.into()])?;
+            let words = self.pages.fixed(node::KIND, [pair(id, parent), stats.id.into()])?;
             self.tree.count.set(id);
             self.tree.height.set(self.tree.height.get().max(depth));
-            let kind = tally.probe?.kind();
+            let kind = stats.probe?.kind();
             let (leaf, sampler) = (LeafFlags::default(), Sampler::new(self.samples(kind)));
-            let node = self.arena.keep(Node { id, depth, leaf, words, tally, sampler })?;
+            let node = self.arena.keep(Node { id, depth, leaf, words, stats, sampler })?;
             // A cancelled future finds its node again by the id.
             if kind == Kind::Future {
                 self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node))
@@ -232,12 +234,12 @@ impl Recorder {
         self.options.budget_millionths.is_some() && kind.is_region()
     }
 
-    pub(super) fn tally(&self, site: &'static Site, instance: &str) -> Option<&'static Tally> {
-        self.tree.tallies.get_or([address(site), address(instance), 0], &self.arena, || {
+    pub(super) fn stats(&self, site: &'static Site, instance: &str) -> Option<&'static RegionStats> {
+        self.tree.region_stats.get_or([address(site), address(instance), 0], &self.arena, || {
             let probe = self.probe_of_call(site, instance)?;
-            self.tree.tallies.get_or([0, 0, probe.id as usize], &self.arena, || {
+            self.tree.region_stats.get_or([0, 0, probe.id as usize], &self.arena, || {
                 let words = self.pages.fixed(tally::KIND, [probe.id.into()])?;
-                self.arena.keep(Tally::new(probe.id, Some(probe), words, self.samples(probe.kind())))
+                self.arena.keep(RegionStats::new(probe.id, Some(probe), words, self.samples(probe.kind())))
             })
         })
     }
@@ -246,9 +248,9 @@ impl Recorder {
     #[inline]
     pub(super) fn count_call(&self, node: &Node, ticks: u64) {
         node.count_call();
-        node.tally.replace_latest(
+        node.stats.replace_latest(
             ticks,
-            self.unless_missed(node.tally.durations.bucket(ticks, &self.pages)).unwrap_or(&NO_BUCKET),
+            self.unless_missed(node.stats.durations.bucket(ticks, &self.pages)).unwrap_or(&NO_BUCKET),
         );
     }
 }

@@ -1,7 +1,7 @@
 //! Goes on after a sleep of the machine has reset the CPU's counter.
 //!
-//! The plain paths take the counter as it is, so from then on all calls take the general one, which adds what it lost.
-//! The heartbeat notices a reset, and so does a thread whose time goes back. What began between the reset and that has a
+//! The fast paths take the counter as it is, so from then on all calls take the slow one, which adds what it lost. The
+//! heartbeat notices a reset, and so does a thread whose time goes back. What began between the reset and that has a
 //! start from before the run, and is moved to where it belongs.
 
 use probe_format::layout::node;
@@ -38,7 +38,7 @@ impl Recorder {
         if is_before_run { start.wrapping_add(self.lost_ticks.get()) } else { start }
     }
 
-    /// The true ticks of the call that a plain path has just ended. If it spanned a reset, its figures are put right.
+    /// The true ticks of the call that a fast path has just ended. If it spanned a reset, its figures are put right.
     pub(super) fn mend_ended_call(&self, ticks: u64) -> u64 {
         if ticks.cast_signed() > 0 {
             return ticks;

@@ -1,8 +1,8 @@
 //! Where the run file goes: its directory and its name.
 //!
-//! A relative `PROBE_OUT` is resolved once for a whole family of processes, by the first that records. Otherwise a child
-//! in another working directory would put its file where nobody looks. Rewriting the variable is no way to tell the
-//! children: the program would see the change, and `setenv` can crash a thread that is reading the environment.
+//! A relative `PROBE_OUT` is resolved once for a whole family of processes, by the first that records. Otherwise a
+//! child in another working directory would put its file where nobody looks. Rewriting the variable is no way to tell
+//! the children: the program would see the change, and `setenv` can crash a thread that is reading the environment.
 
 use std::ffi::CStr;
 use std::fmt::{self, Write};

@@ -1,4 +1,5 @@
-//! Where a full trace chunk goes: to the end of the file, over the oldest chunk of a ring, or to the count of lost events.
+//! Where a full trace chunk goes: to the end of the file, over the oldest chunk of a ring, or to the count of lost
+//! events.
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};

@@ -1,7 +1,7 @@
 //! Keeps the readings of the clocks in step when the machine sleeps.
 //!
-//! The monotonic clock stands still in a sleep. The CPU's counter may do the same, run on, or start again from zero. The
-//! rate of the ticks is the ratio of the two, so each reading is compared with what the rate so far predicts:
+//! The monotonic clock stands still in a sleep. The CPU's counter may do the same, run on, or start again from zero.
+//! The rate of the ticks is the ratio of the two, so each reading is compared with what the rate so far predicts:
 //!
 //! - If the counter is ahead, it has run on. Calls that were open have that time in them already, so it is added to
 //!   this and all later monotonic readings.
@@ -13,7 +13,8 @@ use probe_format::{Clock, Reading};
 const NOISE_NS: u64 = 100_000;
 /// The clocks may drift apart by one part in so many, since a time daemon may slew the monotonic one by a twelfth.
 const SLEWING: u64 = 8;
-/// The same where the wall clock has leapt ahead, as it does in a sleep. This allows only for the error of an early rate.
+/// The same where the wall clock has leapt ahead, as it does in a sleep. This allows only for the error of an early
+/// rate.
 const AFTER_A_LEAP: u64 = 256;
 
 /// What the sleeps so far add to a reading.
@@ -54,8 +55,8 @@ mod tests {
 
     const MILLISECOND: u64 = 1_000_000;
 
-    /// The corrections in milliseconds after these readings of the counter, the monotonic and the wall clock. The counter
-    /// has two ticks a nanosecond, and all three began at 1,000 ms.
+    /// The corrections in milliseconds after these readings of the counter, the monotonic and the wall clock. The
+    /// counter has two ticks a nanosecond, and all three began at 1,000 ms.
     fn after(readings: &[[u64; 3]]) -> [u64; 2] {
         let reading = |times: [u64; 3]| {
             let [counter, monotonic_ns, unix_ns] = times.map(|time| time * MILLISECOND);

@@ -7,9 +7,9 @@ use crate::control;
 
 /// Holds a counter attached until it is dropped, on any thread.
 ///
-/// A counter counts while any guard holds it, even after a [`detach`](crate::Counter::detach). When the last guard goes,
-/// the latest `attach` or `detach` decides again, or else the variables do. So parts of a program that do not know of
-/// each other can watch the same counter.
+/// A counter counts while any guard holds it, even after a [`detach`](crate::Counter::detach). When the last guard
+/// goes, the latest `attach` or `detach` decides again, or else the variables do. So parts of a program that do not
+/// know of each other can watch the same counter.
 ///
 /// ```
 /// probe::counters! {

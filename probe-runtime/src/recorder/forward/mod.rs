@@ -1,7 +1,7 @@
 //! Other profilers, to which calls are mirrored.
 //!
-//! A back end is one file with a `load` function, and a line in [`KNOWN`]. It makes a [`Target`] of each probe, once for
-//! the process. Back ends are foreign code, so none is called under the state's lock, and no thread waits here for
+//! A back end is one file with a `load` function, and a line in [`KNOWN`]. It makes a [`Target`] of each probe, once
+//! for the process. Back ends are foreign code, so none is called under the state's lock, and no thread waits here for
 //! another that is inside one: threads that come first together each do the work, and one result is kept.
 
 mod nvtx;

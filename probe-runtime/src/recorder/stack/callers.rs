@@ -9,7 +9,7 @@ use probe_format::layout::node;
 use super::{BEGAN_UNTIMED, EXACT, Frame, Leaving, SAMPLED};
 use crate::recorder::Recorder;
 
-/// Its callers then end off the plain path, so a call must last so many times the cost of timing it.
+/// Its callers then end off the fast path, so a call must last so many times the cost of timing it.
 const LEAST_COSTS: u64 = 32;
 
 impl Frame {
@@ -42,13 +42,13 @@ impl Recorder {
         // An outermost call that is timed for itself does this when it ends.
         let needs_it = |frame: &&Frame| match frame.has(SAMPLED) {
             _ if frame.has(EXACT) => false,
-            true => frame.gap.get() > 0 || !frame.is_outermost(),
+            true => frame.skipped.get() > 0 || !frame.is_outermost(),
             false => frame.has(BEGAN_UNTIMED),
         };
         let mut since = ended.start();
         for frame in self.stack.downwards().take_while(needs_it) {
             if frame.has(SAMPLED) {
-                self.add_gap(frame, since);
+                self.add_skipped(frame, since);
                 since = frame.start();
             } else {
                 frame.time_from(since, since);
@@ -57,9 +57,10 @@ impl Recorder {
     }
 
     /// Adds the calls that a sample stands for now, by its time up to `until`.
-    fn add_gap(&self, frame: &Frame, until: u64) {
+    fn add_skipped(&self, frame: &Frame, until: u64) {
         let (node, outermost) = (frame.node(), frame.is_outermost());
-        let others = self.estimate_gap(node, outermost, frame.gap.get(), frame.start(), frame.ticks_until(until));
+        let others =
+            self.estimate_skipped(node, outermost, frame.skipped.get(), frame.start(), frame.ticks_until(until));
         node.words[node::SELF].add(others);
         frame.below.get().inspect(|below| below.node().words[node::SELF].add(others.wrapping_neg()));
         if outermost {

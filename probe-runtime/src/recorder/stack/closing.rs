@@ -1,4 +1,4 @@
-//! Ending a call off the plain path, also when guards do not end in order.
+//! Ending a call off the fast path, also when guards do not end in order.
 //!
 //! Each call has a token that no other has. A guard whose token is not on top was outlived by the frames above it:
 //!
@@ -12,7 +12,7 @@ use probe_format::Kind;
 use probe_format::layout::misuse;
 
 use super::{AWAITED, BEGAN_UNTIMED, EXACT, Frame, NUMBERED, SAMPLED, UNTRACED, WAITING, thread_of};
-use crate::recorder::forwarding::Fate;
+use crate::recorder::forwarding::Forwarding;
 use crate::recorder::tree::Node;
 use crate::recorder::{Now, Recorder};
 
@@ -25,7 +25,7 @@ pub(in crate::recorder) struct Closed {
     /// `None` if it was not timed.
     pub ticks: Option<u64>,
     /// The untimed calls that it stands for.
-    pub gap: u16,
+    pub skipped: u16,
     pub outermost: bool,
     /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
     pub hidden: bool,
@@ -69,21 +69,21 @@ impl Recorder {
         }
         let (leaving, start, end) = (self.stack.leaving(), frame.start.get(), now.active);
         let (node, outermost, hidden) = (leaving.node, frame.outermost.get(), frame.has(UNTRACED));
-        let gap = if frame.has(SAMPLED) { frame.gap.get() } else { 0 };
-        let closed = Closed { node, start, end, ticks: None, gap, outermost, hidden };
+        let skipped = if frame.has(SAMPLED) { frame.skipped.get() } else { 0 };
+        let closed = Closed { node, start, end, ticks: None, skipped, outermost, hidden };
         let ticks = frame.ticks_until(end);
         if frame.has(BEGAN_UNTIMED) {
             self.stack.pop(leaving, end, if frame.has(EXACT) { ticks } else { 0 });
             return closed;
         }
-        let sample = Closed { gap: if frame.has(EXACT) { 0 } else { gap }, ..closed };
+        let sample = Closed { skipped: if frame.has(EXACT) { 0 } else { skipped }, ..closed };
         let (ticks, weighed) =
             if frame.has(SAMPLED) { self.weigh(&sample, leaving.below.node(), ticks) } else { (ticks, ticks) };
         self.stack.pop(leaving, end, weighed);
-        if gap == 0 {
+        if skipped == 0 {
             self.time_callers(leaving, ticks);
         }
-        if frame.fate.get() != Fate::Unseen {
+        if frame.forwarding.get() != Forwarding::NotBegun {
             self.forward_exit(frame, now.tick, ticks);
         }
         Closed { ticks: Some(ticks), ..closed }
@@ -106,10 +106,10 @@ impl Recorder {
         {
             frame.mark(WAITING);
             frame.above.get()?.mark(AWAITED);
-            self.count_misuse(frame.node(), misuse::ENDED_IN_CALLEE, callee.node().tally.id);
+            self.count_misuse(frame.node(), misuse::ENDED_IN_CALLEE, callee.node().stats.id);
             return None;
         }
-        self.close_while(now, |above| above.depth > frame.depth, (misuse::OUTLIVED_CALLER, frame.node().tally.id));
+        self.close_while(now, |above| above.depth > frame.depth, (misuse::OUTLIVED_CALLER, frame.node().stats.id));
         Some(())
     }
 
@@ -140,7 +140,7 @@ impl Recorder {
     fn close_overdue(&self, now: Now) {
         let closed = self.close_top(now, |tick| self.trace_exit(tick));
         // A poll is only a part of its call, which the future counts.
-        if closed.node.tally.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
+        if closed.node.stats.probe.is_some_and(|probe| probe.kind() != Kind::Future) {
             self.count_unless_hidden(&closed);
         }
     }

@@ -1,4 +1,5 @@
-//! An untimed call of a region that has not needed a frame so far. It is counted when it begins, and only flags its node.
+//! An untimed call of a region that has not needed a frame so far. It is counted when it begins, and only flags its
+//! node.
 //!
 //! A frame would cost three times as much. If a probe inside the call finds the flag, it pushes the frame after all.
 //!
@@ -13,7 +14,7 @@ use probe_format::Kind;
 use probe_format::layout::{misuse, node};
 
 use super::{LEAF, NUMBERED, Stack};
-use crate::recorder::tree::{Node, Tally};
+use crate::recorder::tree::{Node, RegionStats};
 use crate::recorder::{Recorder, local};
 
 /// Atomic, since a fiber may end its call on another thread.
@@ -65,7 +66,7 @@ impl Stack {
     }
 }
 
-impl Tally {
+impl RegionStats {
     /// The region's later calls take their frames at once, under every caller, since they may now be recursive.
     pub fn end_leaves(&self) {
         self.needs_frame.set(true);
@@ -75,16 +76,16 @@ impl Tally {
 
 impl Recorder {
     pub(in crate::recorder) fn allows_leaves(&self, node: &'static Node) -> bool {
-        let (tally, listed) = (node.tally, &node.sampler.has_had_leaves);
+        let (stats, listed) = (node.stats, &node.sampler.has_had_leaves);
         // A future is counted only at the end of its last poll, and a leaf is pushed only above its node's parent.
-        let is_future = tally.probe.is_some_and(|probe| probe.kind() == Kind::Future);
-        if tally.needs_frame.get() || is_future || node.parent() == node::FOLDED {
+        let is_future = stats.probe.is_some_and(|probe| probe.kind() == Kind::Future);
+        if stats.needs_frame.get() || is_future || node.parent() == node::FOLDED {
             return false;
         }
         if !listed.get() {
-            let mut leaves = tally.leaves.get();
+            let mut leaves = stats.leaves.get();
             listed.set(leaves.push(&self.arena, node).is_some());
-            tally.leaves.set(leaves);
+            stats.leaves.set(leaves);
         }
         listed.get()
     }
@@ -93,7 +94,7 @@ impl Recorder {
     pub(in crate::recorder) fn push_leaf(&self, node: &'static Node) {
         node.leaf.open.store(false, Relaxed);
         node.leaf.pushed.store(true, Relaxed);
-        node.tally.end_leaves();
+        node.stats.end_leaves();
         if node.parent() != self.stack.top().node().id {
             // Its guard has outlived its caller.
             return self.count_misuse(node, misuse::OUTLIVED_CALLER, 0);

@@ -1,9 +1,10 @@
 //! Where messages go, when the program may have closed or replaced descriptor 2.
 //!
 //! After `close(2)`, the next file that the program opens gets the number 2, and a report would end up in its data.
-//! `close; open` leaves the very same state as a deliberate `open; dup2; close`, and `close; dup` the same as `dup2`, so
-//! no flag, name or second descriptor tells them apart. In doubt, the text goes to the stderr that the program was loaded
-//! with. We look for that anew each time: holding it open would keep a daemon's caller waiting for the end of its pipe.
+//! `close; open` leaves the very same state as a deliberate `open; dup2; close`, and `close; dup` the same as `dup2`,
+//! so no flag, name or second descriptor tells them apart. In doubt, the text goes to the stderr that the program was
+//! loaded with. We look for that anew each time: holding it open would keep a daemon's caller waiting for the end of
+//! its pipe.
 //!
 //! Handlers write on signal stacks of a few kilobytes, so the way to an unchanged stderr has few and small frames.
 
@@ -37,7 +38,8 @@ struct Identity {
 
 impl Identity {
     fn of(descriptor: c_int) -> Option<Self> {
-        // SAFETY: zeros are a valid `stat`, which the call fills in. Unlike `status`, this makes no copies on the stack.
+        // SAFETY: zeros are a valid `stat`, which the call fills in. Unlike `status`, this makes no copies on the
+        // stack.
         let found = unsafe { &mut mem::zeroed() };
         // SAFETY: as above.
         checked(|| unsafe { libc::fstat(descriptor, found) }).ok()?;

@@ -1,6 +1,6 @@
 //! Loom's atomics, under the names that the recorder uses.
 
-use std::sync::atomic as plain;
+use std::sync::atomic as is_fast;
 
 pub use loom::sync::atomic::{AtomicU64, Ordering, fence};
 
@@ -8,7 +8,7 @@ pub use loom::sync::atomic::{AtomicU64, Ordering, fence};
 #[derive(Default)]
 pub struct AtomicU16 {
     shared: loom::sync::atomic::AtomicU16,
-    latest: plain::AtomicU16,
+    latest: is_fast::AtomicU16,
 }
 
 impl AtomicU16 {

@@ -48,7 +48,11 @@ fn check(second_thread: u32, appends: bool, backwards: bool) {
     let bytes: Vec<_> = fixed.iter().chain(&[0; CHUNK_WORDS]).flat_map(|word| word.to_le_bytes()).collect();
     let image = Image::read(&mut io::Cursor::new(bytes)).unwrap();
     loom::model(move || {
-        let chunk = leak(LiveChunk { head: Default::default(), units: Default::default(), one_writer: std::marker::PhantomData });
+        let chunk = leak(LiveChunk {
+            head: Default::default(),
+            units: Default::default(),
+            one_writer: std::marker::PhantomData,
+        });
         let appended = leak(Mutex::new(Vec::new()));
         let sink = appends.then_some(appended);
         let mut recorder = Recorder::start(chunk, sink, 1, 10);

@@ -43,11 +43,11 @@ impl Session {
 /// Always empty when a chunk opens. One type stands for a stack, a frame and its node.
 #[derive(Clone)]
 struct Stack {
-    tally: Tally,
+    stats: RegionStats,
 }
 
 #[derive(Clone)]
-struct Tally {
+struct RegionStats {
     id: u32,
 }
 
@@ -73,7 +73,8 @@ impl Recorder {
         thread: u32,
         tick: u64,
     ) -> Self {
-        let (session, stack) = (Session { header: Default::default(), appended }, Stack { tally: Tally { id: 0 } });
+        let (session, stack) =
+            (Session { header: Default::default(), appended }, Stack { stats: RegionStats { id: 0 } });
         let recorder = Self { trace: trace::Trace::new(Some(chunk)), session, words: Default::default(), stack, tick };
         recorder.start_trace(thread);
         recorder

@@ -23,8 +23,8 @@ pub(super) fn find_descriptor<R>(process: u32, look: impl Fn(&CStr) -> Option<R>
     })
 }
 
-/// The first result that `look` gives for the link of a descriptor that writes to `path`, or is a stderr, which may have
-/// been renamed. Other links are not followed, since their file system may hang.
+/// The first result that `look` gives for the link of a descriptor that writes to `path`, or is a stderr, which may
+/// have been renamed. Other links are not followed, since their file system may hang.
 ///
 /// A pipe with only its reader left has ended for that reader, who would not look again.
 pub fn find_among_writers<R>(path: &CStr, look: impl Fn(&CStr) -> Option<R>) -> Option<R> {
