@@ -61,16 +61,16 @@ export function regionsSection(model) {
         ),
     ];
     const table = new Table(columns, regions, "Self");
-    const tally = hint(counted(regions.length, "region"));
+    const numberShown = hint(counted(regions.length, "region"));
     table.mark(regions[model.selected]);
     model.on("select", () => table.mark(regions[model.selected]));
     model.on("search", () => {
         const found = (/** @type {Region} */ row) => model.found(row.probe);
         table.filter(found);
         const part = model.searching ? `${count(regions.filter(found).length)} of ` : "";
-        tally.textContent = part + counted(regions.length, "region");
+        numberShown.textContent = part + counted(regions.length, "region");
     });
-    return section("regions", "Regions", [tally], table.element);
+    return section("regions", "Regions", [numberShown], table.element);
 }
 
 /** @param {number} part @param {number} whole */

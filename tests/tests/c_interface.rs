@@ -81,7 +81,7 @@ fn odd_names_count_as_their_regions() {
 #[test]
 fn rust_and_drhook_make_one_tree_though_rust_comes_first() {
     let profile = run("nested", &[ON, OUT]).ok().profile();
-    let tree = profile.lanes[0].tree.iter().map(|node| (&*node.probe.as_ref().unwrap().name, node.parent));
+    let tree = profile.subprofiles[0].tree.iter().map(|node| (&*node.probe.as_ref().unwrap().name, node.parent));
     assert_eq!(tree.collect::<Vec<_>>(), NESTED.into_iter().zip([None, Some(0), Some(1), Some(2)]).collect::<Vec<_>>());
     assert_eq!(profile.processes.len(), 1);
 }
@@ -207,7 +207,7 @@ fn regions_and_counters_of_c_follow_the_selection() {
     let selection = [OUT, ("PROBE_LEVEL", "1"), ("PROBE_CATEGORIES", "-task"), ("PROBE_COUNTERS", "bytes,bites")];
     let run = run("probes", &selection).ok();
     assert_eq!(run.calls(), counts([("coarse", 1)]));
-    assert_eq!(run.profile().lanes[0].counters.iter().map(|counter| counter.value).collect::<Vec<_>>(), [42]);
+    assert_eq!(run.profile().subprofiles[0].counters.iter().map(|counter| counter.value).collect::<Vec<_>>(), [42]);
     run.says("no counter matches \"bites\"");
     assert_eq!(run.stderr.matches("no counter matches").count(), 1);
 }

@@ -236,7 +236,7 @@ fn a_reduction_keeps_the_budget_of_ranks_other_than_its_root() {
     let process = Process::parse(&image, |_, _| Liveness::certain(State::Unknown)).unwrap();
     let mut root = Reduction::new(None);
     root.absorb(&Reduction::new(Some(&process)).into_message()).unwrap();
-    assert_eq!(root.finish(2).unwrap().lanes[0].budget_millionths, 20_000);
+    assert_eq!(root.finish(2).unwrap().subprofiles[0].budget_millionths, 20_000);
 }
 
 #[test]

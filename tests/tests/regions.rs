@@ -66,7 +66,7 @@ impl Run {
 
     /// Each chain of callers, with its calls.
     fn tree(&self) -> BTreeMap<String, u64> {
-        let tree = probe_tests::profile_of(self.directory.path()).lanes.remove(0).tree;
+        let tree = probe_tests::profile_of(self.directory.path()).subprofiles.remove(0).tree;
         let mut chains: Vec<String> = Vec::new();
         for node in &tree {
             let own = node.probe.as_ref().unwrap().path.rsplit("::").next().unwrap();

@@ -103,7 +103,7 @@ fn calls_within(profile: &Profile, claim: &str) -> (String, String) {
     let [outer, inner, expected] = claim.split(' ').collect::<Vec<_>>()[..] else {
         panic!("`{claim}` has no three words")
     };
-    let tree = &profile.lanes[0].tree;
+    let tree = &profile.subprofiles[0].tree;
     let ends_in = |at: usize, end| tree[at].probe.as_ref().unwrap().path.ends_with(&format!("::{end}"));
     let is_meant = |&at: &usize| ends_in(at, inner) && tree[at].parent.is_some_and(|parent| ends_in(parent, outer));
     ((0..tree.len()).filter(is_meant).map(|at| tree[at].calls).sum::<u64>().to_string(), expected.to_owned())
@@ -111,7 +111,7 @@ fn calls_within(profile: &Profile, claim: &str) -> (String, String) {
 
 fn counts(profile: &Profile, claim: &str) -> (String, String) {
     let (end, expected) = claim.rsplit_once(' ').unwrap();
-    let (lane, end) = (&profile.lanes[0], format!("::{end}"));
+    let (lane, end) = (&profile.subprofiles[0], format!("::{end}"));
     let events = lane.events.iter().map(|event| (&event.probe.path, i128::from(event.count)));
     let phases = lane.phases.iter().map(|phase| (&phase.probe.path, i128::from(phase.count)));
     let counters = lane.counters.iter().map(|counter| (&counter.probe.path, counter.value));

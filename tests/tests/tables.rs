@@ -175,9 +175,9 @@ fn a_tree_of_any_depth_takes_bounded_indentation_and_stack() {
     assert_eq!(deep[100].trim_start(), "[100] depth 99");
 
     let mut profile = profile_of(known_run(&[]).path());
-    let root = profile.lanes[0].tree[0].clone();
+    let root = profile.subprofiles[0].tree[0].clone();
     let chain = (0..20_000_usize).map(|index| TreeNode { parent: index.checked_sub(1), ..root.clone() });
-    profile.lanes[0].tree = chain.collect();
+    profile.subprofiles[0].tree = chain.collect();
     let small_stack = std::thread::Builder::new().stack_size(128 * 1024);
     let text = small_stack.spawn(move || render(&profile, &Options { view: View::Tree, ..Options::default() }));
     let text = text.unwrap().join().unwrap();

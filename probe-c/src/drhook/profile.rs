@@ -101,10 +101,10 @@ impl Listing<'_> {
     /// The largest self time first.
     fn rows(&self) -> Vec<Row<'_>> {
         let mut rows = Vec::new();
-        for lane in &self.profile.lanes {
-            let Owner::Thread { thread, .. } = lane.owner else { continue };
-            let sums: HashMap<_, _> = lane.counters.iter().map(|sum| (&sum.probe.name, sum.value)).collect();
-            rows.extend(lane.regions.iter().map(|region| Row {
+        for subprofile in &self.profile.subprofiles {
+            let Owner::Thread { thread, .. } = subprofile.owner else { continue };
+            let sums: HashMap<_, _> = subprofile.counters.iter().map(|sum| (&sum.probe.name, sum.value)).collect();
+            rows.extend(subprofile.regions.iter().map(|region| Row {
                 region,
                 thread: thread + 1,
                 size: sums.get(&size_counter(&region.probe.name)).copied(),

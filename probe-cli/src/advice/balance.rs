@@ -80,7 +80,7 @@ fn may_have_busy_peers(subject: &Subject) -> bool {
     let has_file_each = processes.len() == subject.files.len();
     let least_wall_ns = processes.iter().map(|process| process.wall_ns).min().filter(|_| has_file_each).unwrap_or(0);
     subject
-        .lane
+        .subprofile
         .tree
         .iter()
         .any(|node| is_busy(node.total_ns, least_wall_ns) && node.calls.saturating_add(node.open) > 1)
@@ -113,7 +113,7 @@ fn advise(subject: &Subject, profile: &Profile, mut leads: Vec<Lead>, peer: &str
 
 fn leads_of_ranks<'a>(subject: &Subject<'a>) -> Vec<Lead<'a>> {
     let ranks = subject.profile.ranks.present.count();
-    let leads = subject.lane.regions.iter().filter_map(|row| {
+    let leads = subject.subprofile.regions.iter().filter_map(|row| {
         let spread = row.spread?;
         let others_ns = (spread.mean.saturating_mul(ranks).saturating_sub(spread.max)).checked_div(ranks - 1)?;
         // Where most ranks have much of a region and one has little, they are waiting for that one.
@@ -135,13 +135,13 @@ fn leads_of_threads(profile: &Profile) -> Vec<Lead<'_>> {
         }
         numbers
     };
-    let numbers = Vec::from_iter(profile.lanes.iter().map(|lane| numbered(&lane.tree)));
+    let numbers = Vec::from_iter(profile.subprofiles.iter().map(|subprofile| numbered(&subprofile.tree)));
     let calls = || {
-        let of_threads = profile.lanes.iter().zip(&numbers).filter_map(|(lane, numbers)| {
-            let Owner::Thread { process, thread } = lane.owner else { return None };
+        let of_threads = profile.subprofiles.iter().zip(&numbers).filter_map(|(subprofile, numbers)| {
+            let Owner::Thread { process, thread } = subprofile.owner else { return None };
             let thread = &profile.processes[process].threads[thread];
             (thread.occupants <= 1)
-                .then(|| lane.tree.iter().zip(numbers).map(move |(node, &chain)| (chain, node, thread)))
+                .then(|| subprofile.tree.iter().zip(numbers).map(move |(node, &chain)| (chain, node, thread)))
         });
         of_threads.flatten()
     };

@@ -20,24 +20,25 @@ const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
 
 /// Regions too short for what timing them costs. Under a budget, the report's own note covers this.
 pub fn too_fine(subject: &Subject) -> Option<Advice> {
-    let lane = subject.lane;
-    let overhead_ns = lane.overhead_ns.min(lane.busy_ns);
-    let floor_ns = LEAST_OVERHEAD_NS.max(lane.busy_ns / 100 * LEAST_OVERHEAD_PERCENT);
-    if lane.budget_millionths != 0 || overhead_ns < floor_ns {
+    let subprofile = subject.subprofile;
+    let overhead_ns = subprofile.overhead_ns.min(subprofile.busy_ns);
+    let floor_ns = LEAST_OVERHEAD_NS.max(subprofile.busy_ns / 100 * LEAST_OVERHEAD_PERCENT);
+    if subprofile.budget_millionths != 0 || overhead_ns < floor_ns {
         return None;
     }
-    let intervals = lane.tree.iter().filter(|node| node.probe.as_ref().is_some_and(|probe| probe.kind == Kind::Event));
-    let all_timings = lane.regions.iter().map(timings).chain(intervals.map(|node| node.calls));
-    let cost_ns = lane.overhead_ns as f64 / all_timings.fold(1, u64::saturating_add) as f64;
+    let intervals =
+        subprofile.tree.iter().filter(|node| node.probe.as_ref().is_some_and(|probe| probe.kind == Kind::Event));
+    let all_timings = subprofile.regions.iter().map(timings).chain(intervals.map(|node| node.calls));
+    let cost_ns = subprofile.overhead_ns as f64 / all_timings.fold(1, u64::saturating_add) as f64;
     let is_short = |row: &&Region| cost_ns * timings(row) as f64 * 100.0 > row.total_ns as f64 * BUDGET_PERCENT as f64;
-    let short = || lane.regions.iter().filter(is_short);
+    let short = || subprofile.regions.iter().filter(is_short);
     let costs = || short().map(|row| (row.probe.path.as_str(), (cost_ns * timings(row) as f64) as u64));
     if costs().map(|(_, cost)| cost).fold(0, u64::saturating_add) < floor_ns {
         return None;
     }
 
     let mut rerun = Rerun::of(subject)?;
-    let paths = fewest_to_leave_out(costs(), lane.busy_ns, BUDGET_PERCENT * 10_000);
+    let paths = fewest_to_leave_out(costs(), subprofile.busy_ns, BUDGET_PERCENT * 10_000);
     let step = if paths.len() > MOST_GLOBS {
         rerun.budget = Some(format!("{BUDGET_PERCENT}%"));
         "Time only a sample of the short calls"
@@ -48,7 +49,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let worst = short().min_by_key(|row| Reverse(timings(row)))?;
     let finding = format!(
         "probes took about {} of the time. `{}` is too short for their {} a call: {} calls of {}. {step}:",
-        percent(overhead_ns, lane.busy_ns),
+        percent(overhead_ns, subprofile.busy_ns),
         subject.labels.of(&worst.probe),
         time(cost_ns.round() as u64),
         count(worst.calls),
@@ -63,8 +64,9 @@ fn timings(row: &Region) -> u64 {
 
 /// A large self time, while the program came to regions that only the level kept off.
 pub fn too_coarse(subject: &Subject) -> Option<Advice> {
-    let floor_ns = LEAST_SELF_NS.max(subject.lane.busy_ns / 100 * LEAST_SELF_PERCENT);
-    let largest = subject.lane.regions.iter().max_by_key(|row| row.self_ns).filter(|row| row.self_ns >= floor_ns)?;
+    let floor_ns = LEAST_SELF_NS.max(subject.subprofile.busy_ns / 100 * LEAST_SELF_PERCENT);
+    let largest =
+        subject.subprofile.regions.iter().max_by_key(|row| row.self_ns).filter(|row| row.self_ns >= floor_ns)?;
     let mut rerun = Rerun::of(subject)?;
     let (filter, categories) = (Filter::new(&rerun.filter), Filter::of_categories(rerun.categories()));
     let off = subject.profile.catalog.iter().filter(|listed| listed.reached && !listed.recorded);
@@ -77,7 +79,7 @@ pub fn too_coarse(subject: &Subject) -> Option<Advice> {
     let finding = format!(
         "`{}` has {} of the time to itself ({}), and {} of level {} ran unrecorded. Look closer:",
         subject.labels.of(&largest.probe),
-        percent(largest.self_ns, subject.lane.busy_ns),
+        percent(largest.self_ns, subject.subprofile.busy_ns),
         time(largest.self_ns),
         counted(levels.iter().filter(|&&level| level == rerun.level).count(), "region", "regions"),
         rerun.level,

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use probe_format::characters::escape;
 use probe_report::Profile;
-use probe_report::profile::Lane;
+use probe_report::profile::Subprofile;
 use probe_report::text::{self, Labels, Style, counted, glob};
 use serde::Serialize;
 
@@ -33,7 +33,7 @@ pub struct Advice {
 /// What the rules look at.
 struct Subject<'a> {
     profile: &'a Profile,
-    lane: &'a Lane,
+    subprofile: &'a Subprofile,
     labels: Labels,
     files: &'a [PathBuf],
     run: &'a RunArgs,
@@ -45,8 +45,8 @@ struct Subject<'a> {
 /// `profile` is the unsplit and unfiltered profile of `files`, which `run` chose. `typed` is the command that started
 /// the run, where that is known; else it is put together from the files.
 pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option<&[String]>) -> Vec<Advice> {
-    let [lane] = &profile.lanes[..] else { return Vec::new() };
-    let subject = Subject { profile, lane, labels: text::short_labels(profile), files, run, typed };
+    let [subprofile] = &profile.subprofiles[..] else { return Vec::new() };
+    let subject = Subject { profile, subprofile, labels: text::short_labels(profile), files, run, typed };
     let rules = [misuse, detail::too_fine, polls::blocking, balance::straggler, detail::too_coarse];
     rules.iter().filter_map(|rule| rule(&subject)).take(MOST_LINES).collect()
 }

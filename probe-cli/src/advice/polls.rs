@@ -14,9 +14,9 @@ const LEAST_MEAN_POLL_NS: u64 = 10 * MILLISECOND;
 const LEAST_SINGLE_POLL_NS: u64 = 100 * MILLISECOND;
 
 pub fn blocking(subject: &Subject) -> Option<Advice> {
-    let nested = time_in_inner_futures(&subject.lane.tree);
+    let nested = time_in_inner_futures(&subject.subprofile.tree);
     // An async `main` has its thread to itself.
-    let futures = subject.lane.regions.iter().filter(|row| row.polls > 0 && !row.probe.path.ends_with("::main"));
+    let futures = subject.subprofile.regions.iter().filter(|row| row.polls > 0 && !row.probe.path.ends_with("::main"));
     let findings = futures.filter_map(|row| {
         let inner_ns = nested.get(&std::ptr::from_ref(&*row.probe)).copied().unwrap_or(0);
         Some((row, long_poll(row, inner_ns)?))

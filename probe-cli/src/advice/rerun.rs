@@ -17,7 +17,7 @@ impl<'a> Rerun<'a> {
     /// The settings of the process that ran longest. The program may have raised its level since it started.
     pub fn of(subject: &'a Subject) -> Option<Self> {
         let facts = &subject.profile.longest_process()?.facts;
-        let recorded = subject.lane.regions.iter().map(|row| row.probe.level);
+        let recorded = subject.subprofile.regions.iter().map(|row| row.probe.level);
         let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
         let budget = subject.profile.budget_percent().map(|percent| format!("{percent}%"));
         Some(Self { subject, facts, level, filter: facts.filter.clone(), budget })

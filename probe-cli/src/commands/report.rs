@@ -77,8 +77,10 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         for repeat in &mut repeats {
             args.filter.apply(&mut repeat.profile);
         }
-        for lane in repeats.iter_mut().flat_map(|repeat| &mut repeat.profile.lanes).chain(&mut profile.lanes) {
-            lane.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
+        for subprofile in
+            repeats.iter_mut().flat_map(|repeat| &mut repeat.profile.subprofiles).chain(&mut profile.subprofiles)
+        {
+            subprofile.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
         }
         terminal::print(&json::report(&profile, &repeats, args.tree, &advice)?)?;
     } else if matched {

@@ -23,7 +23,7 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
         table.figures(HEADINGS[column], need, |(_, cells)| aligned(&cells[column]));
     }
     table.words(HEADINGS[needs.len()], Need::Essential, |(_, [.., verdict])| verdict.clone());
-    page.gap();
+    page.blank_line();
     table.print(&mut page, "region", whole_names, |(pair, _)| Name {
         ink: ink(pair),
         mark: if pair.old.probe.name == pair.new.probe.name { "" } else { " (new signature)" }.to_owned(),
@@ -32,7 +32,7 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
 
     for (which, regions) in [("old", &diff.removed), ("new", &diff.added)] {
         if !regions.is_empty() {
-            page.gap();
+            page.blank_line();
             Table::new(regions).figures(which, Need::Essential, |region| aligned(&region.show(diff.metric))).print(
                 &mut page,
                 &format!("only in the {which} run"),
@@ -42,11 +42,11 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
         }
     }
 
-    page.gap();
+    page.blank_line();
     for note in diff.notes() {
         page.paragraph(Ink::Faint, &note);
     }
-    page.gap();
+    page.blank_line();
     page.paragraph(if diff.regressions() > 0 { Ink::Warning } else { Ink::Strong }, &diff.summary());
     page.finish()
 }

@@ -13,15 +13,15 @@ impl Diff<'_> {
     /// The answer, in a sentence.
     pub(super) fn summary(&self) -> String {
         let (title, all) = (self.metric.title(), counted(self.pairs.len(), "region", "regions"));
-        let tally = |verdict| {
+        let number_of = |verdict| {
             let number = self.pairs.iter().filter(|pair| pair.verdict == verdict).count();
             (number > 0).then(|| format!("{} {}", count(number as u64), self.word(verdict)))
         };
-        let tallies = [Verdict::Increased, Verdict::Decreased, Verdict::Uncertain, Verdict::Unchanged].map(tally);
-        let tallies = tallies.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        let compared = match &*tallies {
+        let numbers = [Verdict::Increased, Verdict::Decreased, Verdict::Uncertain, Verdict::Unchanged].map(number_of);
+        let numbers = numbers.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let compared = match &*numbers {
             "" => format!("Compared the {title} of {all}."),
-            _ => format!("Compared the {title} of {all}: {tallies}."),
+            _ => format!("Compared the {title} of {all}: {numbers}."),
         };
         let may_have_risen =
             self.pairs.iter().any(|pair| pair.verdict == Verdict::Uncertain && pair.change_percent > 0.0);

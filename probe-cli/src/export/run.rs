@@ -104,7 +104,7 @@ impl<'a> TracedRun<'a> {
                 Err(Failure::Writing(error)) => return Err(error),
             };
             exported += selector.exported;
-            gaps(&process, broken).for_each(|gap| progress.warn(format_args!("{place}: {gap}")));
+            losses(&process, broken).for_each(|loss| progress.warn(format_args!("{place}: {loss}")));
             sink.end_process()
         })?;
         ensure!(traced, "these ranks have no trace; {HOW_TO_TRACE}");
@@ -126,7 +126,7 @@ impl<'a> TracedRun<'a> {
     }
 }
 
-fn gaps(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
+fn losses(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
     [
         text::lost_events(process.shortfalls.lost_events, process.flags),
         (broken_chunks > 0).then(|| format!("damaged or missing chunks, which leave gaps in time: {broken_chunks}")),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use probe_report::Profile;
-use probe_report::profile::{Lane, Merger, Owner, Split};
+use probe_report::profile::{Merger, Owner, Split, Subprofile};
 use serde::Serialize;
 
 use super::index::Index;
@@ -76,14 +76,14 @@ pub fn read(profile: &Profile, files: &[PathBuf], index: &Index) -> Result<Vec<G
     }
     each_rank(files, |rank, part| {
         if let Some((grid, rank)) = by_rank.as_mut().zip(rank) {
-            grid.add(rank.to_string(), &part.lanes);
+            grid.add(rank.to_string(), &part.subprofiles);
         }
         let Some(grid) = &mut by_thread else { return };
-        let named = |lane| Some((identify_thread(part, lane, profile.processes.len() > 1)?, lane));
-        let mut threads: Vec<_> = part.lanes.iter().filter_map(named).collect();
+        let named = |subprofile| Some((identify_thread(part, subprofile, profile.processes.len() > 1)?, subprofile));
+        let mut threads: Vec<_> = part.subprofiles.iter().filter_map(named).collect();
         threads.sort_by_key(|&((order, _), _)| order);
-        for ((_, name), lane) in threads {
-            grid.add(name, std::slice::from_ref(lane));
+        for ((_, name), subprofile) in threads {
+            grid.add(name, std::slice::from_ref(subprofile));
         }
     })?;
     Ok(by_rank.into_iter().chain(by_thread).map(Builder::finish).collect())
@@ -104,8 +104,8 @@ fn each_rank(files: &[PathBuf], mut visit: impl FnMut(Option<u32>, &Profile)) ->
 }
 
 /// Its place in the order of creation, which the order of first probes need not be, and its name.
-fn identify_thread(profile: &Profile, lane: &Lane, with_process: bool) -> Option<((usize, u32), String)> {
-    let Owner::Thread { process: place, thread } = lane.owner else { return None };
+fn identify_thread(profile: &Profile, subprofile: &Subprofile, with_process: bool) -> Option<((usize, u32), String)> {
+    let Owner::Thread { process: place, thread } = subprofile.owner else { return None };
     let process = &profile.processes[place];
     let thread = &process.threads[thread];
     let name = if thread.name.is_empty() { format!("tid {}", thread.tid) } else { thread.name.clone() };
@@ -132,10 +132,10 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(by: &'static str, owners: usize, most_cells: usize, profile: &Profile, index: &'a Index) -> Self {
-        let lane = &profile.lanes[0];
+        let subprofile = &profile.subprofiles[0];
         let per_column = owners.div_ceil(MOST_COLUMNS);
-        let rows = vec![Vec::new(); lane.regions.len().min(most_cells / owners.div_ceil(per_column))];
-        let phases = lane.phases.iter().take(MOST_PHASES);
+        let rows = vec![Vec::new(); subprofile.regions.len().min(most_cells / owners.div_ceil(per_column))];
+        let phases = subprofile.phases.iter().take(MOST_PHASES);
         Self {
             index,
             by,
@@ -149,8 +149,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The next owner, whose figures are the sum of these lanes.
-    fn add(&mut self, name: String, lanes: &[Lane]) {
+    /// The next owner, whose figures are the sum of these subprofiles.
+    fn add(&mut self, name: String, subprofiles: &[Subprofile]) {
         let column = self.owners / self.per_column;
         self.owners += 1;
         if let Some(shared) = self.columns.get_mut(column) {
@@ -160,7 +160,7 @@ impl<'a> Builder<'a> {
             self.self_ns.iter_mut().chain(&mut self.total_ns).chain(&mut self.phases).for_each(|row| row.push(0));
         }
         let mut sums = vec![(0u64, 0u64); self.self_ns.len()];
-        for region in lanes.iter().flat_map(|lane| &lane.regions) {
+        for region in subprofiles.iter().flat_map(|subprofile| &subprofile.regions) {
             if let Some(sum) = sums.get_mut(self.index.number(&region.probe)) {
                 *sum = (sum.0.saturating_add(region.self_ns), sum.1.saturating_add(region.total_ns));
             }
@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
             self.self_ns[row][column] = self.self_ns[row][column].max(self_ns);
             self.total_ns[row][column] = self.total_ns[row][column].max(total_ns);
         }
-        for phase in lanes.iter().flat_map(|lane| &lane.phases) {
+        for phase in subprofiles.iter().flat_map(|subprofile| &subprofile.phases) {
             if let Some(&row) = self.phase_rows.get(&self.index.number(&phase.probe)) {
                 self.phases[row][column] = self.phases[row][column].saturating_add(phase.total_ns);
             }

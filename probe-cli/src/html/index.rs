@@ -17,8 +17,8 @@ impl<'a> Index<'a> {
         let short = short_labels(profile);
         let (mut numbers, mut labels) = (HashMap::new(), Vec::new());
         let reached = profile.catalog.iter().filter(|listed| listed.reached).map(|listed| &listed.probe);
-        let events = profile.lanes.iter().flat_map(|lane| &lane.events).map(|row| &row.probe);
-        let phases = profile.lanes.iter().flat_map(|lane| &lane.phases).map(|row| &row.probe);
+        let events = profile.subprofiles.iter().flat_map(|subprofile| &subprofile.events).map(|row| &row.probe);
+        let phases = profile.subprofiles.iter().flat_map(|subprofile| &subprofile.phases).map(|row| &row.probe);
         for probe in profile.regions().map(|row| &row.probe).chain(events).chain(phases).chain(reached) {
             numbers.entry(probe.identity()).or_insert_with(|| {
                 labels.push(short.of(probe).to_owned());

@@ -57,9 +57,9 @@ struct Region {
 /// The page of these files, which `run` chose.
 pub fn page(run: &RunArgs, files: &[PathBuf], show_progress: bool) -> Result<String> {
     let (profile, files) = read(files)?;
-    let lane = &profile.lanes[0];
+    let subprofile = &profile.subprofiles[0];
     let (synopsis, index) = (Synopsis::of(&profile), Index::of(&profile));
-    let regions = lane.regions.iter().zip(tree::neighbours(lane, &index)).map(|(row, neighbours)| Region {
+    let regions = subprofile.regions.iter().zip(tree::neighbours(subprofile, &index)).map(|(row, neighbours)| Region {
         durations: Histogram::of_times(
             row.durations.counts().iter().map(|&(nanos, count)| (nanos.max(row.min_ns).min(row.max_ns), count)),
         ),
@@ -67,18 +67,18 @@ pub fn page(run: &RunArgs, files: &[PathBuf], show_progress: bool) -> Result<Str
         neighbours,
     });
     let counter_values =
-        lane.counters.iter().map(|row| Histogram::of_integers(row.buckets().map(|(low, _, count)| (low, count))));
+        subprofile.counters.iter().map(|row| Histogram::of_integers(row.buckets().map(|(low, _, count)| (low, count))));
     let views = Views {
         headline: &synopsis.headline,
         basis: synopsis.basis.as_deref(),
         notes: &synopsis.notes,
-        busy_ns: lane.busy_ns,
+        busy_ns: subprofile.busy_ns,
         labels: index.labels(),
         regions: regions.collect(),
-        event_probes: lane.events.iter().map(|row| index.number(&row.probe)).collect(),
-        phase_probes: lane.phases.iter().map(|row| index.number(&row.probe)).collect(),
+        event_probes: subprofile.events.iter().map(|row| index.number(&row.probe)).collect(),
+        phase_probes: subprofile.phases.iter().map(|row| index.number(&row.probe)).collect(),
         counter_values: counter_values.collect(),
-        flame: tree::Flame::of(&lane.tree, &index),
+        flame: tree::Flame::of(&subprofile.tree, &index),
         grids: grid::read(&profile, &files, &index)?,
         stacks: stacks::groups(&profile, &index),
         timeline: timeline::read(&profile, &files, &index, show_progress)?,

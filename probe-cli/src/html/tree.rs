@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use probe_report::profile::{Lane, TreeNode};
+use probe_report::profile::{Subprofile, TreeNode};
 use serde::Serialize;
 
 use super::index::Index;
@@ -87,18 +87,18 @@ impl Links {
     }
 }
 
-/// For each of the lane's regions, from the whole tree.
-pub fn neighbours(lane: &Lane, index: &Index) -> Vec<Neighbours> {
+/// For each of the subprofile's regions, from the whole tree.
+pub fn neighbours(subprofile: &Subprofile, index: &Index) -> Vec<Neighbours> {
     let mut sums: BTreeMap<_, (u64, u64)> = BTreeMap::new();
-    for node in &lane.tree {
-        let caller = node.parent.map(|parent| number(&lane.tree[parent], index));
+    for node in &subprofile.tree {
+        let caller = node.parent.map(|parent| number(&subprofile.tree[parent], index));
         let (calls, total_ns) = sums.entry((caller, number(node, index))).or_default();
         *calls = calls.saturating_add(node.calls).saturating_add(node.open);
         *total_ns = total_ns.saturating_add(node.total_ns);
     }
     let mut edges = Vec::from_iter(sums);
     edges.sort_by_key(|&(_, (_, total_ns))| Reverse(total_ns));
-    let mut regions: Vec<_> = lane.regions.iter().map(|_| Neighbours::default()).collect();
+    let mut regions: Vec<_> = subprofile.regions.iter().map(|_| Neighbours::default()).collect();
     for ((caller, callee), (calls, total_ns)) in edges {
         if let Some(region) = regions.get_mut(callee) {
             region.callers.add(Link { probe: caller, calls, total_ns });

@@ -9,7 +9,7 @@ mod stacks;
 use probe_format::Probe;
 use probe_format::characters::drives_terminal;
 use probe_report::Profile;
-use probe_report::profile::{Lane, Listed, Owner};
+use probe_report::profile::{Listed, Owner, Subprofile};
 use serde::Serialize;
 pub use stacks::stacks;
 
@@ -92,13 +92,13 @@ struct Whose<'a> {
 }
 
 impl<'a> Whose<'a> {
-    fn of(lane: &Lane, profile: &'a Profile) -> Option<Self> {
-        let rank = match lane.owner {
+    fn of(subprofile: &Subprofile, profile: &'a Profile) -> Option<Self> {
+        let rank = match subprofile.owner {
             Owner::All => return None,
             Owner::Rank(rank) => rank,
             Owner::Process(process) | Owner::Thread { process, .. } => profile.processes[process].facts.rank,
         };
-        Some(Self { rank, thread: Thread::of(lane, profile) })
+        Some(Self { rank, thread: Thread::of(subprofile, profile) })
     }
 }
 
@@ -111,8 +111,8 @@ struct Thread<'a> {
 }
 
 impl<'a> Thread<'a> {
-    fn of(lane: &Lane, profile: &'a Profile) -> Option<Self> {
-        let (process, thread) = match lane.owner {
+    fn of(subprofile: &Subprofile, profile: &'a Profile) -> Option<Self> {
+        let (process, thread) = match subprofile.owner {
             Owner::All | Owner::Rank(_) => return None,
             Owner::Process(process) => (&profile.processes[process], None),
             Owner::Thread { process, thread } => (&profile.processes[process], Some(thread)),
@@ -140,7 +140,7 @@ pub fn report(
     });
     text(&Report {
         schema: SCHEMA,
-        overhead_ns: profile.lanes.iter().map(|lane| lane.overhead_ns).fold(0, u64::saturating_add),
+        overhead_ns: profile.subprofiles.iter().map(|subprofile| subprofile.overhead_ns).fold(0, u64::saturating_add),
         budget_percent: profile.budget_percent(),
         budget_filter: probe_report::text::budget_filter(profile),
         processes: profile.processes.iter().map(process::Process::of).collect(),
@@ -155,15 +155,17 @@ pub fn report(
 fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
     let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
     let mut lists = Lists { tree: with_tree.then(Vec::new), ..Lists::default() };
-    for lane in &profile.lanes {
-        let whose = Whose::of(lane, profile);
-        lists.regions.extend(lane.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, allocations))));
-        lists.events.extend(lane.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
-        lists.phases.extend(lane.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
-        lists.counters.extend(lane.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
+    for subprofile in &profile.subprofiles {
+        let whose = Whose::of(subprofile, profile);
+        lists
+            .regions
+            .extend(subprofile.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, allocations))));
+        lists.events.extend(subprofile.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
+        lists.phases.extend(subprofile.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
+        lists.counters.extend(subprofile.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
         if let Some(tree) = &mut lists.tree {
             let first = tree.len();
-            for node in &lane.tree {
+            for node in &subprofile.tree {
                 let parent = node.parent.map(|parent| (first + parent, &tree[first + parent].figures));
                 let figures = rows::Node::of(node, parent);
                 tree.push(Row {

@@ -11,7 +11,7 @@ const SEARCH_WORDS: u64 = 8192;
 /// How far to search, so that a sparse file cannot keep a reader for hours. A kill leaves a chunk's length for each
 /// thread that was appending.
 const MAX_HOLE_BYTES: u64 = 256 << 20;
-/// Each block earns back the hole that a ring may leave after it.
+/// Each block that is found extends the search by this much, since a ring may leave such a hole after it.
 const HOLE_BYTES_FOR_EACH_BLOCK: u64 = 64 << 10;
 /// A word that differs from the mark in no more bits is a damaged mark. One random word in 10^13 is as close.
 const NEAR_MARK_BITS: u32 = 4;

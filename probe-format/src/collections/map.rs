@@ -1,7 +1,7 @@
 //! A set and a map that keep their entries in vectors.
 //!
-//! Every program that records also links the reader, and each B-tree of the standard library adds 10 to 20 kB to it for
-//! each type that it holds. Here the search is compiled once for all types, and an entry takes little more than its size.
+//! Every program that records also links the reader, and the standard maps are compiled again for each type that they
+//! hold. Here the search is compiled once for all types, and an entry takes little more memory than its own size.
 //!
 //! Entries stay in the order in which they were added, until they are sorted. While that is the order of their keys, as
 //! with the ids of a run file, a binary search finds them. The first key out of order builds a hash table, so that no

@@ -42,7 +42,7 @@ pub struct Effort {
     pub timed: u64,
     /// Those that were only counted.
     pub untimed: u64,
-    /// Whether those took a frame: it is a future, or has called a region.
+    /// Whether the untimed calls pushed a stack frame, which costs more. Those of futures and of callers of regions do.
     pub framed: bool,
 }
 
@@ -54,7 +54,7 @@ impl Process {
 }
 
 impl Thread {
-    /// By probe id.
+    /// How many calls of each probe were timed and how many only counted, by probe id.
     pub fn efforts(&self) -> Map<u32, Effort> {
         let mut efforts: Map<_, Effort> = Map::default();
         for node in self.nodes.values() {
@@ -64,26 +64,28 @@ impl Thread {
                 efforts.get_or_default(caller.probe).framed = true;
             }
         }
-        for (effort, tally) in efforts.iter_mut().filter_map(|(id, effort)| Some((effort, self.tallies.get(id)?))) {
-            let timed = tally.values.iter().fold(0u64, |sum, (_, count)| sum.saturating_add(*count));
-            (effort.timed, effort.untimed) = match tally.polls {
+        for (effort, stats) in efforts.iter_mut().filter_map(|(id, effort)| Some((effort, self.region_stats.get(id)?)))
+        {
+            let timed = stats.values.iter().fold(0u64, |sum, (_, count)| sum.saturating_add(*count));
+            (effort.timed, effort.untimed) = match stats.polls {
                 0 => (timed, effort.untimed.saturating_sub(timed)),
-                polls => (polls.saturating_sub(tally.untimed_polls), tally.untimed_polls),
+                polls => (polls.saturating_sub(stats.untimed_polls), stats.untimed_polls),
             };
-            effort.framed |= tally.polls > 0;
+            effort.framed |= stats.polls > 0;
         }
         efforts.sort();
         efforts
     }
 
-    /// Marks the estimates, and moves them so that self times add up to the totals again, and those fit in `window` ticks.
-    /// What was measured stays as it is.
+    /// Under a budget, a sampled node's time is extrapolated, and may exceed its caller's or fall short of its callees'.
+    /// This marks such estimates and adjusts them, so that self times add up to the totals, and the totals fit in
+    /// `window` ticks. Times that were measured in full stay as they are.
     pub(super) fn fit_estimates(&mut self, window: u64) {
         let callees = self.grow_estimates();
         let of = |id| callees.get(&id).copied().unwrap_or_default();
         let outermost = of(node::ROOT);
         let excess = outermost.measured.saturating_add(outermost.estimated).saturating_sub(window);
-        // From the roots down, estimates shrink to fit their caller. A node's scale is for its callees' estimated parts.
+        // From the roots down, estimates shrink to fit their caller. Each node has the factor for its callees.
         let mut scales = Map::from_iter([(node::ROOT, outermost.scale(WHOLE, excess))]);
         for (&id, node) in &mut self.nodes {
             let scale = scales.get(&node.parent).copied().filter(|_| node.estimated).unwrap_or(WHOLE);
@@ -101,7 +103,7 @@ impl Thread {
         for (id, node) in self.nodes.iter_mut().rev() {
             let below = callees.get(id).copied().unwrap_or_default();
             // A future that was left untimed elsewhere may be polled under any caller.
-            node.estimated |= self.tallies.get(&node.probe).is_some_and(|tally| tally.untimed_polls > 0);
+            node.estimated |= self.region_stats.get(&node.probe).is_some_and(|stats| stats.untimed_polls > 0);
             node.self_estimated = node.estimated || below.any_estimated;
             node.own = node.own.wrapping_sub(below.growth);
             let growth = if node.estimated { shortfall(node.own).saturating_sub(below.estimated) } else { 0 };
@@ -133,7 +135,7 @@ struct Callees {
 }
 
 impl Callees {
-    /// What takes `excess` off the estimated part, within the caller's own scale.
+    /// The factor that takes `excess` ticks off the estimated part, times the factor that the caller was given.
     fn scale(&self, callers: u128, excess: u64) -> u128 {
         let room = self.estimated.saturating_sub(excess);
         (callers * u128::from(room)).checked_div(self.estimated.into()).unwrap_or(callers)

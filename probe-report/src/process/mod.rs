@@ -12,7 +12,7 @@ pub use estimates::{Costs, Effort};
 pub use facts::Facts;
 pub use identity::Identity;
 pub(crate) use thread::add_count;
-pub use thread::{Buckets, Misused, Node, Open, Row, RowKey, Tally, Thread, Total};
+pub use thread::{Buckets, Misused, Node, Open, RegionStats, Row, RowKey, Thread, Total};
 
 use probe_format::collections::{Map, Set};
 use probe_format::layout::{fact, field, gauge, header, outcome, page, probe};

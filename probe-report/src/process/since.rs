@@ -4,7 +4,7 @@ use probe_format::collections::Set;
 use probe_format::layout::octave;
 use probe_format::schema::Field;
 
-use super::{Buckets, Process, Row, Tally, Thread, Total};
+use super::{Buckets, Process, RegionStats, Row, Thread, Total};
 
 impl Process {
     /// What happened after `earlier`. Gauges and facts stay as they are now, and open calls count from then.
@@ -37,9 +37,9 @@ impl Process {
             node.allocs = node.allocs.saturating_sub(before.allocs);
             node.alloc_bytes = node.alloc_bytes.saturating_sub(before.alloc_bytes);
         }
-        for (probe, tally) in &mut thread.tallies {
-            if let Some(before) = before.tallies.get(probe) {
-                subtract_tally(tally, before);
+        for (probe, stats) in &mut thread.region_stats {
+            if let Some(before) = before.region_stats.get(probe) {
+                subtract_stats(stats, before);
             }
         }
         for (key, row) in &mut thread.rows {
@@ -49,8 +49,8 @@ impl Process {
         }
     }
 
-    /// An interval adds all its time to its row when it ends, so the part from before has to come off again. Its
-    /// outcome is not known here; of the rows that could hold it, that with the longest interval is taken.
+    /// An interval that was open at the earlier moment and has ended since has added its whole time to its row. This
+    /// takes the earlier part off again. Its outcome is not known, so the row with the longest interval is taken.
     fn subtract_open(&self, thread: &mut Thread, before: &Thread, elapsed: u64) {
         let still_open = thread.open.iter().take_while(|open| open.ticks > elapsed).count();
         thread.open.iter_mut().for_each(|open| open.ticks = open.ticks.min(elapsed));
@@ -68,18 +68,18 @@ impl Process {
     }
 }
 
-fn subtract_tally(tally: &mut Tally, before: &Tally) {
-    tally.polls = tally.polls.saturating_sub(before.polls);
-    tally.untimed_polls = tally.untimed_polls.saturating_sub(before.untimed_polls);
-    tally.cancelled = tally.cancelled.saturating_sub(before.cancelled);
-    tally.forwarded = tally.forwarded.saturating_sub(before.forwarded);
-    tally.held_back = tally.held_back.saturating_sub(before.held_back);
-    tally.wait = tally.wait.saturating_sub(before.wait);
-    subtract_buckets(&mut tally.values, &before.values);
-    subtract_buckets(&mut tally.latencies, &before.latencies);
-    if let (Some(&(lowest, _)), Some(&(highest, _))) = (tally.values.first(), tally.values.last()) {
-        tally.min = tally.min.max(octave::bounds(lowest.into()).0);
-        tally.max = tally.max.min(octave::bounds(highest.into()).1);
+fn subtract_stats(stats: &mut RegionStats, before: &RegionStats) {
+    stats.polls = stats.polls.saturating_sub(before.polls);
+    stats.untimed_polls = stats.untimed_polls.saturating_sub(before.untimed_polls);
+    stats.cancelled = stats.cancelled.saturating_sub(before.cancelled);
+    stats.forwarded = stats.forwarded.saturating_sub(before.forwarded);
+    stats.held_back = stats.held_back.saturating_sub(before.held_back);
+    stats.wait = stats.wait.saturating_sub(before.wait);
+    subtract_buckets(&mut stats.values, &before.values);
+    subtract_buckets(&mut stats.latencies, &before.latencies);
+    if let (Some(&(lowest, _)), Some(&(highest, _))) = (stats.values.first(), stats.values.last()) {
+        stats.min = stats.min.max(octave::bounds(lowest.into()).0);
+        stats.max = stats.max.min(octave::bounds(highest.into()).1);
     }
 }
 

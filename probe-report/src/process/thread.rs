@@ -38,13 +38,13 @@ pub struct Node {
     pub alloc_bytes: u64,
     /// Whether a budget left some of its calls untimed, so that its times rest on a sample.
     pub estimated: bool,
-    /// Whether that is so of it or of a callee, whose time is taken from its own.
+    /// Whether its self time is an estimate: its own time is one, or that of a callee.
     pub self_estimated: bool,
 }
 
 /// A region's figures on one thread, wherever it is in the tree; or a histogram counter's buckets.
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct RegionStats {
     /// The shortest call.
     pub min: u64,
     /// The longest call.
@@ -65,7 +65,7 @@ pub struct Tally {
     pub values: Buckets,
     /// Times from a future's first poll to its end.
     pub latencies: Buckets,
-    /// The latest call, until it has been added to the rest.
+    /// The time of the latest call, which the recorder has not yet added to the histogram and the extremes.
     latest: Option<u64>,
 }
 
@@ -151,14 +151,14 @@ pub struct Thread {
     /// The call tree, by node id.
     pub nodes: Map<u32, Node>,
     /// Figures by probe id.
-    pub tallies: Map<u32, Tally>,
+    pub region_stats: Map<u32, RegionStats>,
     /// Outcomes, phases and counters.
     pub rows: Map<RowKey, Row>,
     /// Its open calls, outermost first.
     pub open: Vec<Open>,
     /// Its calls that were not ended in order.
     pub misuses: Vec<Misused>,
-    /// The latest active tick that it wrote anywhere.
+    /// The latest time that it wrote anywhere, in ticks without pauses.
     pub(super) last_active: u64,
     /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
     frames: Vec<(u32, u64, bool)>,
@@ -183,7 +183,7 @@ impl Thread {
                     this.note_active(block.word(phase::SINCE));
                 }
                 misuse::KIND if block.word(misuse::COUNT) != 0 => this.add_misuse(block),
-                tally::KIND if current => this.add_tally(block),
+                tally::KIND if current => this.add_stats(block),
                 forwarded::KIND if current => this.add_forwarded(block),
                 octave::KIND if current => this.add_octave(block),
                 row::KIND if current => this.add_row(block),
@@ -191,20 +191,20 @@ impl Thread {
             }
         }
         this.nodes.sort();
-        this.tallies.sort();
+        this.region_stats.sort();
         this.rows.sort();
-        for tally in this.tallies.values_mut() {
-            sort_by(&mut tally.values, Ord::cmp);
-            sort_by(&mut tally.latencies, Ord::cmp);
-            if let Some(latest) = tally.latest.take() {
-                (tally.min, tally.max) = (tally.min.min(latest), tally.max.max(latest));
-                add_count(&mut tally.values, octave::bucket(latest) as u16, 1);
+        for stats in this.region_stats.values_mut() {
+            sort_by(&mut stats.values, Ord::cmp);
+            sort_by(&mut stats.latencies, Ord::cmp);
+            if let Some(latest) = stats.latest.take() {
+                (stats.min, stats.max) = (stats.min.min(latest), stats.max.max(latest));
+                add_count(&mut stats.values, octave::bucket(latest) as u16, 1);
             }
         }
         this
     }
 
-    /// One is negative if earlier pauses were taken from a counter that had just been reset.
+    /// An active tick is the clock less all pauses, so it can be negative just after the CPU's counter was reset.
     fn note_active(&mut self, tick: u64) {
         self.last_active = self.last_active.max(at_least_zero(tick));
     }
@@ -258,30 +258,30 @@ impl Thread {
         self.misuses.push(Misused { node, cause, detail, count: block.word(misuse::COUNT) });
     }
 
-    fn add_tally(&mut self, block: Block) {
-        let tally = self.tallies.get_or_default(block.word(tally::PROBE) as u32);
-        tally.min = !block.word(tally::INVERTED_MIN);
-        tally.max = block.word(tally::MAX);
-        tally.polls = block.word(tally::POLLS);
-        tally.untimed_polls = block.word(tally::UNTIMED_POLLS);
-        tally.cancelled = block.word(tally::CANCELLED);
-        tally.wait = block.word(tally::WAIT);
-        tally.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
+    fn add_stats(&mut self, block: Block) {
+        let stats = self.region_stats.get_or_default(block.word(tally::PROBE) as u32);
+        stats.min = !block.word(tally::INVERTED_MIN);
+        stats.max = block.word(tally::MAX);
+        stats.polls = block.word(tally::POLLS);
+        stats.untimed_polls = block.word(tally::UNTIMED_POLLS);
+        stats.cancelled = block.word(tally::CANCELLED);
+        stats.wait = block.word(tally::WAIT);
+        stats.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
     }
 
     fn add_forwarded(&mut self, block: Block) {
-        let tally = self.tallies.get_or_default(block.word(forwarded::PROBE) as u32);
-        (tally.forwarded, tally.held_back) = (block.word(forwarded::CALLS), block.word(forwarded::HELD_BACK));
+        let stats = self.region_stats.get_or_default(block.word(forwarded::PROBE) as u32);
+        (stats.forwarded, stats.held_back) = (block.word(forwarded::CALLS), block.word(forwarded::HELD_BACK));
     }
 
     fn add_octave(&mut self, block: Block) {
         let (probe, series) = block.halves(octave::IDS);
         let number = block.word(octave::NUMBER);
-        let tally = self.tallies.get_or_default(probe);
+        let stats = self.region_stats.get_or_default(probe);
         let buckets = match series {
             _ if number >= octave::OCTAVES as u64 => return,
-            octave::VALUES => &mut tally.values,
-            octave::LATENCIES => &mut tally.latencies,
+            octave::VALUES => &mut stats.values,
+            octave::LATENCIES => &mut stats.latencies,
             _ => return,
         };
         let counts = block.from(octave::COUNTS).0.iter().copied().take(octave::BUCKETS);
@@ -302,7 +302,8 @@ impl Thread {
         let mut below = node::ROOT;
         let mut frames = std::mem::take(&mut self.frames);
         frames.truncate(frames.iter().take_while(|(id, ..)| self.nodes.contains_key(id)).count());
-        // An untimed call is known to have lasted only as long as the timed one inside it. The rest may be its caller's.
+        // An untimed call has no start on record. It gets the time of the timed call inside it, which is the least
+        // that it can have lasted.
         let known = frames.iter().rev().scan(0, |inside, &(_, start, timed)| {
             *inside = if timed { so_far(start) } else { *inside };
             Some(*inside)

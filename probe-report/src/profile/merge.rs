@@ -10,9 +10,9 @@ use std::sync::Arc;
 use probe_format::collections::{Map, Set, sort_by};
 use probe_format::{Kind, Probe};
 
-use super::lane::{LaneSums, Source};
 use super::members::Members;
 use super::misuse::Misuses;
+use super::sums::{ProfileSums, Source};
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
 use crate::Process;
 use crate::process::Thread;
@@ -49,10 +49,10 @@ impl Hash for SameProbe {
 /// By their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
 /// harmless, but would show as an error to whoever runs a program under Valgrind.
 #[derive(Default)]
-struct Lanes(Map<[usize; 3], (Owner, LaneSums)>);
+struct Subprofiles(Map<[usize; 3], (Owner, ProfileSums)>);
 
-impl Lanes {
-    fn of(&mut self, owner: Owner) -> &mut LaneSums {
+impl Subprofiles {
+    fn of(&mut self, owner: Owner) -> &mut ProfileSums {
         let key = match owner {
             Owner::All => [0, 0, 0],
             Owner::Rank(None) => [1, 0, 0],
@@ -60,7 +60,7 @@ impl Lanes {
             Owner::Thread { process, thread } => [3, process, thread],
             Owner::Process(process) => [4, process, 0],
         };
-        &mut self.0.get_or_insert_with(key, || (owner, LaneSums::default())).1
+        &mut self.0.get_or_insert_with(key, || (owner, ProfileSums::default())).1
     }
 }
 
@@ -73,15 +73,15 @@ pub struct Merger {
     indices: Set<SameProbe>,
     /// The indices of generic functions that have an instantiation.
     instantiated: Set<usize>,
-    lanes: Lanes,
+    subprofiles: Subprofiles,
     misuses: Misuses,
 }
 
 impl Merger {
     /// An empty profile.
     pub fn new(split: Split) -> Self {
-        let (processes, catalog, indices, instantiated, lanes, misuses) = Default::default();
-        Self { split, processes, catalog, indices, instantiated, lanes, misuses }
+        let (processes, catalog, indices, instantiated, subprofiles, misuses) = Default::default();
+        Self { split, processes, catalog, indices, instantiated, subprofiles, misuses }
     }
 
     /// Adds a file's process. Those of several copies of the runtime in one process become one.
@@ -123,10 +123,10 @@ impl Merger {
             Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
         };
         for (number, thread) in threads.into_iter().zip(&process.threads) {
-            self.lanes.of(owner(Some(number))).add_thread(&source, thread);
+            self.subprofiles.of(owner(Some(number))).add_thread(&source, thread);
         }
         if !process.gauges.is_empty() {
-            self.lanes.of(owner(None)).add_gauges(&source);
+            self.subprofiles.of(owner(None)).add_gauges(&source);
         }
     }
 
@@ -139,8 +139,8 @@ impl Merger {
         index
     }
 
-    pub(super) fn whole(&mut self) -> &mut LaneSums {
-        self.lanes.of(Owner::All)
+    pub(super) fn whole(&mut self) -> &mut ProfileSums {
+        self.subprofiles.of(Owner::All)
     }
 
     /// The profile of all that was added.
@@ -158,7 +158,7 @@ impl Merger {
     }
 
     fn into_profile(mut self, processes: Vec<Summary>, ranks: Ranks) -> Profile {
-        for (index, count) in self.lanes.0.values().flat_map(|(_, sums)| sums.counts()) {
+        for (index, count) in self.subprofiles.0.values().flat_map(|(_, sums)| sums.counts()) {
             let listed = &mut self.catalog[index];
             (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
         }
@@ -169,8 +169,9 @@ impl Merger {
         let listed = self.catalog.into_iter().enumerate().filter(|(index, listed)| !stands_for_others(*index, listed));
         let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
         sort_by(&mut catalog, |a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
-        let lanes = self.lanes.0.into_sorted_values().into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
-        Profile { processes, catalog, lanes, ranks, misuses }
+        let subprofiles =
+            self.subprofiles.0.into_sorted_values().into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
+        Profile { processes, catalog, subprofiles, ranks, misuses }
     }
 }
 

@@ -10,7 +10,7 @@ use probe_format::layout::misuse;
 use probe_format::{Kind, Language, Probe};
 
 use super::Listed;
-use super::lane::Source;
+use super::sums::Source;
 use crate::process::{Misused, Thread};
 
 /// How a call was misused.
@@ -100,7 +100,7 @@ impl Misuses {
         sums
     }
 
-    /// Returns the node whose neighbours are in doubt, with the cause.
+    /// Adds a misuse that the recorder counted. Returns its node, whose caller and callees it puts in doubt, and its cause.
     fn add_counted(
         &mut self,
         source: &Source,
@@ -177,7 +177,8 @@ fn probe_at(source: &Source, thread: &Thread, node: u32) -> Option<usize> {
     source.indices.get(&thread.nodes.get(&node)?.probe).copied()
 }
 
-/// A token tells another thread only whose it is. The call stays open on its own thread, until that ends it as a misuse.
+/// When a call is ended on the wrong thread, the file has only the number of the thread that began it. There the call
+/// stays open, so if that thread left the calls of just one probe open, that probe must be the one.
 fn only_call_left_open(source: &Source, thread: &Thread) -> Option<usize> {
     let ended =
         thread.misuses.iter().filter(|it| matches!(it.cause, misuse::OUTLIVED_CALLER | misuse::OUTLIVED_THREAD));

@@ -1,10 +1,9 @@
 //! The processes of a run as one profile, in nanoseconds.
 //!
-//! Probes are the same across processes when their kind, name and path are. Figures are summed in *lanes*: one for the
-//! whole run, or one for each thread or rank.
+//! Probes are the same across processes when their kind, name and path are. Figures are summed in a
+//! [`Subprofile`]: one for the whole run, or one for each thread or rank.
 
 mod distribution;
-mod lane;
 mod members;
 mod merge;
 mod misuse;
@@ -13,6 +12,7 @@ mod ranks;
 mod reduction;
 mod rows;
 mod spread;
+mod sums;
 
 use std::sync::Arc;
 
@@ -30,19 +30,19 @@ use probe_format::{Filter, Probe};
 
 use crate::process::{Facts, Liveness, Shortfalls};
 
-/// How figures are split into lanes.
+/// How figures are split into subprofiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Split {
-    /// One lane for everything.
+    /// One subprofile for everything.
     #[default]
     Whole,
-    /// A lane for each thread of each process.
+    /// A subprofile for each thread of each process.
     Thread,
-    /// A lane for each rank.
+    /// A subprofile for each rank.
     Rank,
 }
 
-/// Whose figures a lane has.
+/// Whose figures a subprofile has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     /// Everyone's.
@@ -60,9 +60,9 @@ pub enum Owner {
     Process(usize),
 }
 
-/// The figures of one owner. Only what was reached has a row.
+/// The figures of the whole run, or of one rank or thread. Only what was reached has a row.
 #[derive(Clone, Debug)]
-pub struct Lane {
+pub struct Subprofile {
     /// Whose they are.
     pub owner: Owner,
     /// The time inside outermost calls, summed over threads. Self times add up to it, before any filter.
@@ -103,7 +103,7 @@ pub struct ThreadSummary {
     pub name: String,
     /// Its id in the system.
     pub tid: u32,
-    /// How many threads it stands for: more than one only in a program that started very many.
+    /// How many threads' figures these are. In a program that starts very many, later ones reuse the records of others.
     pub occupants: u64,
     /// Whether it has ended.
     pub ended: bool,
@@ -152,8 +152,8 @@ pub struct Profile {
     pub processes: Vec<Summary>,
     /// Every probe, by path. A generic function is listed by its instantiations, if it has any.
     pub catalog: Vec<Listed>,
-    /// Its figures, in the order of their owners. With [`Split::Whole`] there is exactly one lane.
-    pub lanes: Vec<Lane>,
+    /// Its figures, in the order of their owners. With [`Split::Whole`] there is exactly one subprofile.
+    pub subprofiles: Vec<Subprofile>,
     /// Its ranks.
     pub ranks: Ranks,
     /// The misuses that its files name. Those of the first release only count them, in [`Summary::shortfalls`].
@@ -163,12 +163,12 @@ pub struct Profile {
 impl Profile {
     /// Whether its rows have a [`Spread`]: it has several ranks, and is not split.
     pub fn has_spreads(&self) -> bool {
-        self.ranks.present.count() > 1 && self.lanes.iter().any(|lane| lane.owner == Owner::All)
+        self.ranks.present.count() > 1 && self.subprofiles.iter().any(|subprofile| subprofile.owner == Owner::All)
     }
 
-    /// The regions of all lanes.
+    /// The regions of all subprofiles.
     pub fn regions(&self) -> impl Iterator<Item = &Region> {
-        self.lanes.iter().flat_map(|lane| &lane.regions)
+        self.subprofiles.iter().flat_map(|subprofile| &subprofile.regions)
     }
 
     /// The longest time that any process's statistics cover, summed over the repeats.
@@ -187,7 +187,11 @@ impl Profile {
     }
 
     pub(crate) fn budget_millionths(&self) -> Option<u64> {
-        self.lanes.iter().map(|lane| lane.budget_millionths).max().filter(|&millionths| millionths > 0)
+        self.subprofiles
+            .iter()
+            .map(|subprofile| subprofile.budget_millionths)
+            .max()
+            .filter(|&millionths| millionths > 0)
     }
 
     /// How many repeats it has: one, unless they were numbered.
@@ -213,12 +217,12 @@ impl Profile {
     pub fn retain(&mut self, filter: Filter) {
         let admits = |probe: &Probe| filter.admits(&probe.path);
         self.catalog.retain(|listed| admits(&listed.probe));
-        for lane in &mut self.lanes {
-            lane.regions.retain(|row| admits(&row.probe));
-            lane.events.retain(|row| admits(&row.probe));
-            lane.phases.retain(|row| admits(&row.probe));
-            lane.counters.retain(|row| admits(&row.probe));
-            lane::prune(&mut lane.tree, |node| node.probe.as_deref().is_some_and(admits));
+        for subprofile in &mut self.subprofiles {
+            subprofile.regions.retain(|row| admits(&row.probe));
+            subprofile.events.retain(|row| admits(&row.probe));
+            subprofile.phases.retain(|row| admits(&row.probe));
+            subprofile.counters.retain(|row| admits(&row.probe));
+            sums::prune(&mut subprofile.tree, |node| node.probe.as_deref().is_some_and(admits));
         }
     }
 }

@@ -61,7 +61,7 @@ impl<K> Default for Spreads<K> {
 }
 
 impl<K: Ord + Hash> Spreads<K> {
-    /// What follows belongs to this rank, or with `None` is left out.
+    /// Starts on the figures of this rank. With `None`, figures that are added from now on count for no rank.
     pub fn turn_to(&mut self, rank: Option<u32>) {
         if let Some(slowest) = std::mem::replace(&mut self.rank, rank).filter(|&before| Some(before) != rank) {
             for (key, figure) in std::mem::take(&mut self.of_rank) {

@@ -33,7 +33,7 @@ pub fn render_catalog(profile: &Profile, options: &Options) -> String {
     }
 
     let labels = labels(catalog, options.full);
-    page.gap();
+    page.blank_line();
     Table::new(catalog)
         .figures("count", Need::Essential, |listed| match listed {
             Listed { reached: false, .. } => "never".to_owned(),

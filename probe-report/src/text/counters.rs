@@ -12,7 +12,8 @@ use crate::profile::Number;
 pub fn print(page: &mut Page, section: &Section) {
     let nanos = |value: i128| time_cell(u64::try_from(value).unwrap_or(u64::MAX));
     for kind in [Kind::Sum, Kind::Gauge, Kind::Timer, Kind::Histogram] {
-        let counters: Vec<_> = section.lane.counters.iter().filter(|counter| counter.probe.kind == kind).collect();
+        let counters: Vec<_> =
+            section.subprofile.counters.iter().filter(|counter| counter.probe.kind == kind).collect();
         if counters.is_empty() {
             continue;
         }
@@ -43,7 +44,7 @@ pub fn print(page: &mut Page, section: &Section) {
         };
         let unit = if kind == Kind::Timer { Unit::Time } else { Unit::Count };
         ranks::add_columns(&mut table, |row| Some((row.spread?, unit)));
-        page.gap();
+        page.blank_line();
         table.print(page, kind.word(), section.options.full, |row| Name::new(section.labels.of(&row.probe)));
         print_folded(page, folded.len(), "counters");
     }

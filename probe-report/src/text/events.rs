@@ -19,11 +19,11 @@ enum Row<'a> {
 }
 
 pub fn print_events(page: &mut Page, section: &Section) {
-    let &Section { lane, labels, options, wall_ns } = section;
-    if lane.events.is_empty() {
+    let &Section { subprofile, labels, options, wall_ns } = section;
+    if subprofile.events.is_empty() {
         return;
     }
-    let (shown, folded) = section.split(&lane.events);
+    let (shown, folded) = section.split(&subprofile.events);
     let mut rows = Vec::new();
     for event in shown {
         rows.push(Row::Event(event));
@@ -39,9 +39,13 @@ pub fn print_events(page: &mut Page, section: &Section) {
         _ => String::new(),
     };
     // Detached intervals overlap each other and the calls, so they are no share of the time in those.
-    let nested: Set<_> = lane.tree.iter().filter_map(|node| node.probe.as_ref().map(Arc::as_ptr)).collect();
+    let nested: Set<_> = subprofile.tree.iter().filter_map(|node| node.probe.as_ref().map(Arc::as_ptr)).collect();
     let share = |event: &Event| {
-        if nested.contains(&Arc::as_ptr(&event.probe)) { percent(event.total_ns, lane.busy_ns) } else { String::new() }
+        if nested.contains(&Arc::as_ptr(&event.probe)) {
+            percent(event.total_ns, subprofile.busy_ns)
+        } else {
+            String::new()
+        }
     };
     let mut table = Table::new(&rows);
     table.figures("total %", Need::Important, |row| of_interval(row, &share));
@@ -68,7 +72,7 @@ pub fn print_events(page: &mut Page, section: &Section) {
         Row::Event(event) => Some((event.spread?, if event.total_ns > 0 { Unit::Time } else { Unit::Count })),
         Row::Sum { .. } => None,
     });
-    page.gap();
+    page.blank_line();
     table.print(page, "event", options.full, |row| match *row {
         Row::Event(Event { probe, outcome: None, open, .. }) => Name::new(labels.of(probe)).with_open(*open),
         Row::Event(Event { probe, outcome: Some(outcome), .. }) => {
@@ -82,11 +86,11 @@ pub fn print_events(page: &mut Page, section: &Section) {
 }
 
 pub fn print_phases(page: &mut Page, section: &Section) {
-    let &Section { lane, labels, options, .. } = section;
-    for phases in lane.phases.chunk_by(|a, b| a.probe.group == b.probe.group) {
+    let &Section { subprofile, labels, options, .. } = section;
+    for phases in subprofile.phases.chunk_by(|a, b| a.probe.group == b.probe.group) {
         let whole = phases.iter().fold(0u64, |sum, phase| sum.saturating_add(phase.total_ns));
         let (shown, folded) = section.split(phases);
-        page.gap();
+        page.blank_line();
         let group = tail(&phases[0].probe.group, 1);
         page.paragraph(
             Ink::Faint,

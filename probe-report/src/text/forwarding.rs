@@ -13,7 +13,8 @@ const MOST_NAMED: usize = 3;
 
 pub fn held_back_note(profile: &Profile) -> Option<String> {
     let regions = profile.regions().map(|row| (&row.probe, row.held_back));
-    let events = profile.lanes.iter().flat_map(|lane| &lane.events).map(|row| (&row.probe, row.held_back));
+    let events =
+        profile.subprofiles.iter().flat_map(|subprofile| &subprofile.events).map(|row| (&row.probe, row.held_back));
     let mut by_probe = Map::<_, (&Probe, u64)>::default();
     for (probe, calls) in regions.chain(events).filter(|&(_, calls)| calls > 0) {
         let (_, sum) = by_probe.get_or_insert_with(Arc::as_ptr(probe), || (probe, 0));

@@ -1,4 +1,4 @@
-//! What a report is about: the run, each lane's owner, and what the program noted.
+//! What a report is about: the run, each subprofile's owner, and what the program noted.
 
 use probe_format::Kind;
 use probe_format::collections::{Map, Set};
@@ -8,7 +8,7 @@ use super::page::{Ink, Page};
 use super::units::{count, counted, time};
 use crate::Profile;
 use crate::process::State;
-use crate::profile::{Lane, Origin, Owner, Ranks, Summary, ThreadSummary};
+use crate::profile::{Origin, Owner, Ranks, Subprofile, Summary, ThreadSummary};
 
 const MOST_LISTED: usize = 3;
 
@@ -72,9 +72,9 @@ fn members(profile: &Profile) -> Option<String> {
 }
 
 /// Says whose figures follow, and what their percentages are of.
-pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
+pub fn print_subprofile(page: &mut Page, profile: &Profile, subprofile: &Subprofile) {
     let process = |index: usize| profile.processes.get(index);
-    let title = match lane.owner {
+    let title = match subprofile.owner {
         Owner::All => None,
         Owner::Rank(rank) => Some(rank.map_or("Without a rank".to_owned(), |rank| format!("Rank {rank}"))),
         Owner::Process(index) => process(index).map(|process| format!("All threads of {}", process_title(process))),
@@ -83,19 +83,19 @@ pub fn print_lane(page: &mut Page, profile: &Profile, lane: &Lane) {
         }
     };
     if let Some(title) = title {
-        page.gap();
+        page.blank_line();
         page.paragraph(Ink::Strong, &title);
     }
-    if let Some(basis) = basis(profile, lane) {
+    if let Some(basis) = basis(profile, subprofile) {
         page.paragraph(Ink::Faint, &basis);
     }
 }
 
-pub fn basis(profile: &Profile, lane: &Lane) -> Option<String> {
-    (lane.busy_ns > 0).then(|| {
-        let mut nested = lane.tree.iter().filter_map(|node| node.probe.as_ref());
+pub fn basis(profile: &Profile, subprofile: &Subprofile) -> Option<String> {
+    (subprofile.busy_ns > 0).then(|| {
+        let mut nested = subprofile.tree.iter().filter_map(|node| node.probe.as_ref());
         let spent_in = if nested.any(|probe| probe.kind == Kind::Event) { "regions and events" } else { "regions" };
-        let whose = match lane.owner {
+        let whose = match subprofile.owner {
             Owner::Thread { .. } => " on this thread",
             _ if profile.has_spreads() => ", summed over ranks and threads",
             _ if profile.processes.iter().flat_map(|process| &process.threads).nth(1).is_some() => {
@@ -103,7 +103,11 @@ pub fn basis(profile: &Profile, lane: &Lane) -> Option<String> {
             }
             _ => "",
         };
-        format!("Percentages are of the {} spent in {spent_in}{whose}.{}", time(lane.busy_ns), overhead::sentence(lane))
+        format!(
+            "Percentages are of the {} spent in {spent_in}{whose}.{}",
+            time(subprofile.busy_ns),
+            overhead::sentence(subprofile)
+        )
     })
 }
 
@@ -133,7 +137,7 @@ pub fn print_metadata(page: &mut Page, profile: &Profile) {
         values.get_or_default(key).insert(value);
     }
     if !values.is_empty() {
-        page.gap();
+        page.blank_line();
         page.paragraph(Ink::Strong, "Metadata");
     }
     values.sort();

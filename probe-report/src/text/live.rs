@@ -20,7 +20,7 @@ pub fn heading(profile: &Profile, style: Style) -> String {
 
 /// The time that a profile covers, and what its percentages are of.
 pub fn scope(profile: &Profile) -> (String, String) {
-    (time(profile.wall_ns()), time(profile.lanes.first().map_or(0, |lane| lane.busy_ns)))
+    (time(profile.wall_ns()), time(profile.subprofiles.first().map_or(0, |subprofile| subprofile.busy_ns)))
 }
 
 /// The tables of a report.
@@ -43,8 +43,8 @@ pub fn open_stacks(profile: &Profile, options: &Options) -> String {
 fn tables(profile: &Profile, options: &Options, print_calls: fn(&mut Page, &Section)) -> String {
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), Start::Short);
-    for lane in &profile.lanes {
-        let section = Section { lane, labels: &labels, options, wall_ns: profile.wall_ns() };
+    for subprofile in &profile.subprofiles {
+        let section = Section { subprofile, labels: &labels, options, wall_ns: profile.wall_ns() };
         print_calls(&mut page, &section);
         events::print_events(&mut page, &section);
         events::print_phases(&mut page, &section);
@@ -69,15 +69,15 @@ fn mean(total_ns: u64, calls: u64) -> String {
 }
 
 fn print_regions(page: &mut Page, section: &Section) {
-    let &Section { lane, labels, options, .. } = section;
-    if lane.regions.is_empty() {
+    let &Section { subprofile, labels, options, .. } = section;
+    if subprofile.regions.is_empty() {
         return;
     }
     let rows = section.sorted_regions();
     let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     let mut table = Table::new(&rows);
-    table.figures("self %", Need::Important, |row| percent(row.self_ns, lane.busy_ns));
+    table.figures("self %", Need::Important, |row| percent(row.self_ns, subprofile.busy_ns));
     table.figures("self/s", Need::Essential, |row| marked(time_a_second(row.self_ns, section), row.self_estimated));
     table.figures("total/s", need(Sort::Total, Need::Important), |row| {
         marked(time_a_second(row.total_ns, section), row.estimated)
@@ -87,18 +87,18 @@ fn print_regions(page: &mut Page, section: &Section) {
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
     table.figures("max", need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
     table.print(page, "region", false, |row| {
-        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, lane.busy_ns)
+        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, subprofile.busy_ns)
     });
 }
 
 fn print_tree(page: &mut Page, section: &Section) {
-    let lane = section.lane;
+    let subprofile = section.subprofile;
     let rows = tree::rows(page, section);
     if rows.is_empty() {
         return;
     }
     let mut table = Table::new(&rows);
-    table.figures("total %", Need::Important, |Row { node, .. }| percent(node.total_ns, lane.busy_ns));
+    table.figures("total %", Need::Important, |Row { node, .. }| percent(node.total_ns, subprofile.busy_ns));
     table.figures("total/s", Need::Essential, |Row { node, .. }| {
         marked(time_a_second(node.total_ns, section), node.estimated)
     });

@@ -50,7 +50,7 @@ use std::cmp::Reverse;
 use probe_format::collections::sort_by_key;
 
 use crate::Profile;
-use crate::profile::{Lane, Region};
+use crate::profile::{Region, Subprofile};
 
 /// The whole report, ending in a newline.
 pub fn render(profile: &Profile, options: &Options) -> String {
@@ -71,10 +71,10 @@ fn render_with(
     let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
     heading::print(&mut page, profile);
     let wall_ns = profile.wall_ns();
-    for lane in profile.lanes.iter().filter(|lane| has_rows(lane)) {
-        heading::print_lane(&mut page, profile, lane);
+    for subprofile in profile.subprofiles.iter().filter(|subprofile| has_rows(subprofile)) {
+        heading::print_subprofile(&mut page, profile, subprofile);
         ranks::print_legend(&mut page, profile);
-        let section = Section { lane, labels: &labels, options, wall_ns };
+        let section = Section { subprofile, labels: &labels, options, wall_ns };
         match options.view {
             View::Table => regions::print(&mut page, &section),
             View::Tree => tree::print(&mut page, &section),
@@ -106,23 +106,24 @@ pub fn short_labels(profile: &Profile) -> Labels {
 
 /// Whether the profile has a row of any kind.
 pub fn has_figures(profile: &Profile) -> bool {
-    profile.lanes.iter().any(has_rows)
+    profile.subprofiles.iter().any(has_rows)
 }
 
-fn has_rows(lane: &Lane) -> bool {
-    lane.regions.len() + lane.events.len() + lane.phases.len() + lane.counters.len() > 0
+fn has_rows(subprofile: &Subprofile) -> bool {
+    subprofile.regions.len() + subprofile.events.len() + subprofile.phases.len() + subprofile.counters.len() > 0
 }
 
 fn shown_probes(profile: &Profile) -> impl Iterator<Item = &probe_format::Probe> {
     let in_rows = profile.catalog.iter().filter(|listed| listed.recorded).map(|listed| &listed.probe);
-    let in_trees = profile.lanes.iter().flat_map(|lane| &lane.tree).filter_map(|node| node.probe.as_ref());
+    let in_trees =
+        profile.subprofiles.iter().flat_map(|subprofile| &subprofile.tree).filter_map(|node| node.probe.as_ref());
     let threads = profile.processes.iter().flat_map(|process| &process.threads);
     in_rows.chain(in_trees).chain(threads.flat_map(|thread| &thread.open).map(|open| &open.probe)).map(|probe| &**probe)
 }
 
-/// What each table of one lane needs.
+/// What each table of one subprofile needs.
 struct Section<'a> {
-    lane: &'a Lane,
+    subprofile: &'a Subprofile,
     labels: &'a Labels,
     options: &'a Options,
     /// The time that rates are over.
@@ -137,12 +138,12 @@ impl Section<'_> {
 
     /// The regions in the order that the options ask for.
     fn sorted_regions(&self) -> Vec<&Region> {
-        let mut rows = Vec::from_iter(&self.lane.regions);
+        let mut rows = Vec::from_iter(&self.subprofile.regions);
         sort_by_key(&mut rows, |&row| (Reverse(self.options.sort.figure(row)), self.labels.of(&row.probe)));
         rows
     }
 
-    /// The rows to show, and those to fold. One row more is shorter than a line about it.
+    /// The rows to show, and those to leave out. A single row is never left out, since saying so takes a line too.
     fn split<'r, R>(&self, rows: &'r [R]) -> (&'r [R], &'r [R]) {
         rows.split_at(self.options.most_rows.filter(|&most| most < rows.len().saturating_sub(1)).unwrap_or(rows.len()))
     }

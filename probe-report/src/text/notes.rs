@@ -15,7 +15,7 @@ pub fn print(page: &mut Page, profile: &Profile) {
 pub fn print_after(page: &mut Page, profile: &Profile, first: Option<String>) {
     let notes = after(profile, first);
     if !notes.is_empty() {
-        page.gap();
+        page.blank_line();
     }
     for note in notes {
         page.paragraph(Ink::Warning, &format!("Note: {note}"));
@@ -35,7 +35,7 @@ fn notes(profile: &Profile) -> Vec<String> {
     let (lost, flags) = losers.fold((0u64, 0), |(lost, flags), process| {
         (lost.saturating_add(process.shortfalls.lost_events), flags | process.flags)
     });
-    let folded = profile.lanes.iter().flat_map(|lane| &lane.tree).any(|node| node.probe.is_none());
+    let folded = profile.subprofiles.iter().flat_map(|subprofile| &subprofile.tree).any(|node| node.probe.is_none());
     let slept_ns = profile.processes.iter().map(|process| process.shortfalls.slept_ns).max().unwrap_or(0);
     let states = || profile.processes.iter().map(|process| process.liveness);
     let notes = [

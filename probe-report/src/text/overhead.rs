@@ -8,17 +8,17 @@ use probe_format::layout::header::flag;
 use super::units::{exact_percent, percent, time};
 use super::{excluding, glob};
 use crate::Profile;
-use crate::profile::Lane;
+use crate::profile::Subprofile;
 
 /// Put before a time that rests on a sample of the calls.
 const ESTIMATE_MARK: &str = "~";
 const MOST_TO_FILTER: usize = 3;
 
-/// For the line above a lane's tables.
-pub fn sentence(lane: &Lane) -> String {
-    match lane.overhead_ns.min(lane.busy_ns) {
+/// For the line above a subprofile's tables.
+pub fn sentence(subprofile: &Subprofile) -> String {
+    match subprofile.overhead_ns.min(subprofile.busy_ns) {
         0 => String::new(),
-        overhead => format!(" Probes took about {} ({}).", time(overhead), percent(overhead, lane.busy_ns)),
+        overhead => format!(" Probes took about {} ({}).", time(overhead), percent(overhead, subprofile.busy_ns)),
     }
 }
 
@@ -50,7 +50,7 @@ struct Excess<'a> {
 impl<'a> Excess<'a> {
     fn of(profile: &'a Profile) -> Option<Self> {
         let budget_millionths = profile.budget_millionths()?;
-        let busy_ns = profile.lanes.iter().map(|lane| lane.busy_ns).fold(0, u64::saturating_add);
+        let busy_ns = profile.subprofiles.iter().map(|subprofile| subprofile.busy_ns).fold(0, u64::saturating_add);
         let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns));
         let counting_ns = costs().map(|(_, cost)| cost).fold(0, u64::saturating_add);
         let paths = fewest_to_leave_out(costs(), busy_ns, budget_millionths);

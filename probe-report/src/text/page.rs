@@ -39,7 +39,7 @@ impl Page {
     }
 
     /// Sets what follows apart by one empty line.
-    pub fn gap(&mut self) {
+    pub fn blank_line(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }

@@ -10,8 +10,8 @@ use super::{Section, Sort, print_folded};
 use crate::profile::Region;
 
 pub fn print(page: &mut Page, section: &Section) {
-    let &Section { lane, labels, options, .. } = section;
-    if lane.regions.is_empty() {
+    let &Section { subprofile, labels, options, .. } = section;
+    if subprofile.regions.is_empty() {
         return;
     }
     let rows = section.sorted_regions();
@@ -20,7 +20,7 @@ pub fn print(page: &mut Page, section: &Section) {
     let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
     let summed = |row: &Region, nanos| Section::time_cell(nanos, row.estimated);
     let mut table = Table::new(shown);
-    table.figures("self %", Need::Important, |row| percent(row.self_ns, lane.busy_ns));
+    table.figures("self %", Need::Important, |row| percent(row.self_ns, subprofile.busy_ns));
     table.figures("self", Need::Essential, |row| Section::time_cell(row.self_ns, row.self_estimated));
     table.figures("total", need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
@@ -40,11 +40,11 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("allocs", Need::Useful, |row| if_any(row.allocs, count));
     table.figures("bytes", Need::Useful, |row| if_any(row.alloc_bytes, bytes));
     ranks::add_columns(&mut table, |row| Some((row.spread?, Unit::Time)));
-    page.gap();
+    page.blank_line();
     table.print(page, "region", options.full, |row| {
-        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, lane.busy_ns)
+        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, subprofile.busy_ns)
     });
 
     let rest = folded.iter().fold(0u64, |sum, row| sum.saturating_add(row.self_ns));
-    print_folded(page, folded.len(), &format!("regions with {}", percent(rest, lane.busy_ns.max(1))));
+    print_folded(page, folded.len(), &format!("regions with {}", percent(rest, subprofile.busy_ns.max(1))));
 }

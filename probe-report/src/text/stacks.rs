@@ -44,7 +44,7 @@ pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, opt
     let stacks = Stacks::of(profile);
     let (inside, others) = stacks.groups.split_at(stacks.groups.partition_point(|group| group.place == Place::Inside));
     Printer { profile, labels, whole: options.full }.print(page, inside.iter());
-    page.gap();
+    page.blank_line();
     if inside.is_empty() {
         page.paragraph(Ink::Plain, "No thread has an open call.");
     }
@@ -77,7 +77,7 @@ pub fn print(page: &mut Page, profile: &Profile, labels: &Labels, options: &Opti
     let most = if options.most_rows.is_some() { MOST_IN_A_SHORT_REPORT } else { MOST_IN_A_REPORT };
     Printer { profile, labels, whole: options.full }.print(page, groups.iter().take(most));
     if let rest @ 1.. = groups.len().saturating_sub(most) {
-        page.gap();
+        page.blank_line();
         page.paragraph(
             Ink::Faint,
             &format!("… {}; `probe stacks` shows all", counted(rest, "more stack", "more stacks")),
@@ -122,10 +122,10 @@ impl Printer<'_> {
         else {
             return;
         };
-        page.gap();
+        page.blank_line();
         page.paragraph(Ink::Faint, "Time so far in open calls, outermost first.");
         for (group, rows) in stacks {
-            page.gap();
+            page.blank_line();
             page.paragraph(Ink::Strong, &title(self.profile, group, self.whole));
             rows.iter().for_each(|row| self.print_row(page, row, times_width));
         }

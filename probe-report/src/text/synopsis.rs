@@ -16,8 +16,8 @@ pub struct Synopsis {
 impl Synopsis {
     /// That of a profile.
     pub fn of(profile: &Profile) -> Self {
-        let basis = match profile.lanes.first() {
-            Some(lane) if has_figures(profile) => heading::basis(profile, lane),
+        let basis = match profile.subprofiles.first() {
+            Some(subprofile) if has_figures(profile) => heading::basis(profile, subprofile),
             _ => Some(notes::why_empty(profile)),
         };
         let notes = notes::after(profile, ranks::note_of_missing(profile));

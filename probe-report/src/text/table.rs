@@ -7,7 +7,8 @@ use super::characters::{shorten, width, wrap};
 use super::page::{Ink, Page};
 use super::signature::fit;
 
-const GAP: &str = "  ";
+/// Between columns.
+const SEPARATOR: &str = "  ";
 /// Even an essential column gives way, rather than leave names less room than this.
 const LEAST_NAME_WIDTH: usize = 10;
 /// An important column does not give way to names longer than this.
@@ -98,8 +99,9 @@ impl<'a, R> Table<'a, R> {
 
     /// Adds a column that is aligned to the left.
     pub fn words(&mut self, heading: &str, need: Need, cell: impl Fn(&R) -> String) -> &mut Self {
-        self.columns
-            .add(heading, need, &|row: usize| cell(&self.rows[row]), |cell, padding| format!("{cell}{padding}{GAP}"));
+        self.columns.add(heading, need, &|row: usize| cell(&self.rows[row]), |cell, padding| {
+            format!("{cell}{padding}{SEPARATOR}")
+        });
         self
     }
 
@@ -128,7 +130,7 @@ pub(super) struct Columns {
 
 impl Columns {
     pub fn figures(&mut self, heading: &str, need: Need, cell: &dyn ByRow<String>) {
-        self.add(heading, need, cell, |cell, padding| format!("{padding}{cell}{GAP}"));
+        self.add(heading, need, cell, |cell, padding| format!("{padding}{cell}{SEPARATOR}"));
     }
 
     fn add(&mut self, heading: &str, need: Need, cell: &dyn ByRow<String>, pad: fn(&str, &str) -> String) {
@@ -137,7 +139,7 @@ impl Columns {
         if cells[1..].iter().any(|cell| !cell.is_empty()) {
             let widest = cells.iter().map(|cell| width(cell)).max().unwrap_or(0);
             let cells = cells.iter().map(|cell| pad(cell, &" ".repeat(widest - width(cell)))).collect();
-            self.columns.push(Column { need, cells, width: widest + GAP.len() });
+            self.columns.push(Column { need, cells, width: widest + SEPARATOR.len() });
         }
     }
 

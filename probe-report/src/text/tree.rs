@@ -28,7 +28,7 @@ pub struct Row<'a> {
 impl Row<'_> {
     pub fn name(&self, section: &Section) -> Name {
         let name = Name::new(label(section.labels, self.node)).with_open(self.node.open);
-        Name { guides: self.guides.clone(), ..name.with_share(self.node.self_ns, section.lane.busy_ns) }
+        Name { guides: self.guides.clone(), ..name.with_share(self.node.self_ns, section.subprofile.busy_ns) }
     }
 }
 
@@ -36,15 +36,15 @@ impl Row<'_> {
 type Children = Vec<Vec<usize>>;
 
 pub fn print(page: &mut Page, section: &Section) {
-    let &Section { lane, options, .. } = section;
-    if lane.tree.is_empty() {
+    let &Section { subprofile, options, .. } = section;
+    if subprofile.tree.is_empty() {
         return;
     }
     let rows = rows(page, section);
     let cell = |row: &Row, text| if row.node.probe.is_some() { text } else { String::new() };
     let time = |row: &Row, nanos| cell(row, Section::time_cell(nanos, row.node.estimated));
     let mut table = Table::new(&rows);
-    table.figures("total %", Need::Important, |row| cell(row, percent(row.node.total_ns, lane.busy_ns)));
+    table.figures("total %", Need::Important, |row| cell(row, percent(row.node.total_ns, subprofile.busy_ns)));
     table.figures("total", Need::Essential, |row| time(row, row.node.total_ns));
     table.figures("self", Need::Important, |row| {
         cell(row, Section::time_cell(row.node.self_ns, row.node.self_estimated))
@@ -54,25 +54,25 @@ pub fn print(page: &mut Page, section: &Section) {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
     ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time))));
-    page.gap();
+    page.blank_line();
     table.print(page, "region", options.full, |row| row.name(section));
-    print_folded(page, lane.tree.len() - rows.len(), "rows");
+    print_folded(page, subprofile.tree.len() - rows.len(), "rows");
 }
 
 /// The nodes to show, from top to bottom.
 pub fn rows<'a>(page: &Page, section: &Section<'a>) -> Vec<Row<'a>> {
-    let &Section { lane, labels, options, .. } = section;
-    let mut children: Children = vec![Vec::new(); lane.tree.len() + 1];
-    for (index, node) in lane.tree.iter().enumerate() {
-        children[node.parent.filter(|&parent| parent < index).unwrap_or(lane.tree.len())].push(index);
+    let &Section { subprofile, labels, options, .. } = section;
+    let mut children: Children = vec![Vec::new(); subprofile.tree.len() + 1];
+    for (index, node) in subprofile.tree.iter().enumerate() {
+        children[node.parent.filter(|&parent| parent < index).unwrap_or(subprofile.tree.len())].push(index);
     }
-    keep_heaviest(&mut children, &lane.tree, section.split(&lane.tree).0.len());
+    keep_heaviest(&mut children, &subprofile.tree, section.split(&subprofile.tree).0.len());
     for siblings in &mut children {
-        let figure = |index: usize| Reverse(options.sort.figure_in_tree(&lane.tree[index]));
-        let label = |index: usize| label(labels, &lane.tree[index]);
+        let figure = |index: usize| Reverse(options.sort.figure_in_tree(&subprofile.tree[index]));
+        let label = |index: usize| label(labels, &subprofile.tree[index]);
         sort_by(siblings, |&a, &b| figure(a).cmp(&figure(b)).then_with(|| label(a).cmp(label(b))));
     }
-    lay_out(&lane.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES))
+    lay_out(&subprofile.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES))
 }
 
 fn label<'a>(labels: &'a Labels, node: &'a TreeNode) -> &'a str {

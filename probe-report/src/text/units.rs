@@ -159,14 +159,14 @@ impl Decimal {
         self.with_prefix("")
     }
 
-    fn with_prefix(self, gap: &str) -> String {
+    fn with_prefix(self, separator: &str) -> String {
         let (text, power) = self.scaled();
         let Self { negative, digits, exponent } = self.rounded(3);
         match power {
             _ if digits == 0 => "0".to_owned(),
             -1 => format!("{}0.{digits:0>1$}", if negative { "-" } else { "" }, exponent.unsigned_abs() as usize),
             0 => text,
-            1..=6 => format!("{text}{gap}{}", ["k", "M", "G", "T", "P", "E"][power as usize - 1]),
+            1..=6 => format!("{text}{separator}{}", ["k", "M", "G", "T", "P", "E"][power as usize - 1]),
             _ => format!("{text}e{}", power * 3),
         }
     }

@@ -54,7 +54,8 @@ struct ThreadState {
     now: u64,
     last_entered: u32,
     stack: Vec<Span>,
-    /// Open intervals that began in a gap, deeper than an opening record lists: the depth they follow, and how many.
+    /// A chunk's opening record names only the outermost open calls. After missing chunks the others are unknown, and
+    /// their ends must be skipped: this is the depth of the named ones, and how many unnamed ones are still open.
     nameless: (usize, u32),
     /// The present phase of each enum that has had one.
     phases: Map<u32, Option<Span>>,

@@ -74,8 +74,8 @@ impl Payload {
     pub fn details(&self, process: &Process) -> String {
         self.text.clone().unwrap_or_else(|| {
             self.values(process).fold(String::new(), |mut text, (name, value)| {
-                let gap = if text.is_empty() { "" } else { " " };
-                let _ = write!(text, "{gap}{name}={value}");
+                let separator = if text.is_empty() { "" } else { " " };
+                let _ = write!(text, "{separator}{name}={value}");
                 text
             })
         })

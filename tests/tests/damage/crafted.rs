@@ -94,7 +94,7 @@ fn what_a_later_release_adds_is_passed_over_without_a_warning() {
     let outcome = whole(&file(&blocks, &[appended(LATER_KIND, 0, &[enter(3)]), chunk(0, &records)]));
     assert_eq!(outcome.spans, [([1, 1], 1, 2, 4)]);
     let profile = Profile::of(&outcome.process);
-    let tree = profile.lanes[0].tree.iter().map(|node| (&*node.probe.as_ref().unwrap().name, node.parent));
+    let tree = profile.subprofiles[0].tree.iter().map(|node| (&*node.probe.as_ref().unwrap().name, node.parent));
     assert_eq!(tree.collect::<Vec<_>>(), [("outer", None), ("inner", Some(0))]);
 }
 
@@ -185,7 +185,7 @@ fn spare_rows_of_a_counter_do_not_each_add_its_histogram() {
     let rows = (0..50).map(|outcome| block(layout::row::KIND, [pair(1, 1), outcome, 1]));
     let figures = page(rows.chain([block(octave::KIND, [pair(1, octave::VALUES), 0, 3])]));
     let profile = Profile::of(&whole(&file(&[probe(1, Kind::Histogram as u64, "sizes", ""), figures], &[])).process);
-    assert_eq!(profile.lanes[0].counters[0].buckets().collect::<Vec<_>>(), [(0, 0, 3)]);
+    assert_eq!(profile.subprofiles[0].counters[0].buckets().collect::<Vec<_>>(), [(0, 0, 3)]);
 }
 
 #[test]

@@ -75,7 +75,7 @@ pub fn exercise(bytes: &[u8], choice: u32) -> Result<Outcome, Error> {
 }
 
 fn check_tree(profile: &Profile) {
-    for (index, node) in profile.lanes.iter().flat_map(|lane| lane.tree.iter().enumerate()) {
+    for (index, node) in profile.subprofiles.iter().flat_map(|lane| lane.tree.iter().enumerate()) {
         assert!(node.parent.is_none_or(|parent| parent < index), "a node comes before its parent");
     }
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Merger;
 use crate::profile::Owner;
-use crate::profile::lane::transfer::SentSums;
 use crate::profile::misuse::transfer::SentMisuse;
+use crate::profile::sums::transfer::SentSums;
 
 /// The catalog, and the unsplit sums.
 #[derive(Serialize, Deserialize)]
@@ -37,6 +37,6 @@ impl Merger {
             indices.push(index);
         }
         self.misuses.absorb(sent.misuses, &indices);
-        self.lanes.of(Owner::All).absorb(sent.sums, &indices, &self.catalog)
+        self.subprofiles.of(Owner::All).absorb(sent.sums, &indices, &self.catalog)
     }
 }

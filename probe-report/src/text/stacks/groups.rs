@@ -82,7 +82,7 @@ impl<'a> Group<'a> {
 pub struct Stacks<'a> {
     /// By place, and then the smallest first.
     pub groups: Vec<Group<'a>>,
-    /// Ended threads whose entries later ones have taken over.
+    /// How many ended threads have no name on file, because later threads reused their records.
     pub earlier_threads: u64,
     /// The ranks that the launcher started, and of which the profile has no process.
     pub missing_ranks: Vec<RangeInclusive<u32>>,

@@ -66,7 +66,7 @@ pub fn thread_snapshot() -> Snapshot {
 
 impl Snapshot {
     fn of(process: Option<Process>) -> Self {
-        let Some(lane) = process.as_ref().and_then(|process| Profile::of(process).lanes.pop()) else {
+        let Some(lane) = process.as_ref().and_then(|process| Profile::of(process).subprofiles.pop()) else {
             return Self::default();
         };
         Self {

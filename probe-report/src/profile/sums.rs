@@ -1,4 +1,4 @@
-//! Sums threads into a lane. Every sum saturates, because a damaged file may hold any number.
+//! Sums threads into a subprofile. Every sum saturates, because a damaged file may hold any number.
 
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
@@ -10,10 +10,10 @@ use probe_format::layout::node;
 use probe_format::{Clock, Kind, Probe};
 
 use super::spread::Spreads;
-use super::{Counter, Event, Lane, Listed, Number, Owner, Phase, Region, TreeNode};
+use super::{Counter, Event, Listed, Number, Owner, Phase, Region, Subprofile, TreeNode};
 use crate::Process;
 use crate::process::add_count;
-use crate::process::{Node, Row, RowKey, Tally, Thread};
+use crate::process::{Node, RegionStats, Row, RowKey, Thread};
 
 /// Half the size of an `Option`, in a key that each node of a tree has.
 const NO_INDEX: u32 = u32::MAX;
@@ -31,7 +31,7 @@ impl Source<'_> {
     }
 }
 
-/// What is compared between ranks, by the key of its row.
+/// Names a figure whose spread over the ranks is kept: a row by its catalog index, or a node by its index in the tree.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Figure {
@@ -44,7 +44,7 @@ pub(super) enum Figure {
 
 /// Rows by their probe's index in the catalog.
 #[derive(Default)]
-pub(super) struct LaneSums {
+pub(super) struct ProfileSums {
     busy_ns: u64,
     overhead_ns: u64,
     budget_millionths: u64,
@@ -68,7 +68,7 @@ fn add(sum: &mut u64, more: u64) {
     *sum = sum.saturating_add(more);
 }
 
-impl LaneSums {
+impl ProfileSums {
     /// Says which rank the threads and gauges that follow belong to.
     pub fn turn_to(&mut self, rank: Option<u32>) {
         self.spreads.turn_to(rank);
@@ -99,7 +99,7 @@ impl LaneSums {
                 None => Some(self.branch(None, None)),
                 Some(&place) => place,
             };
-            // What a probe of an unknown sort calls goes to its caller.
+            // A later release may record sorts of probes that this one skips. Their callees move up to the caller.
             let Some((index, probe)) = source.probe(node.probe) else {
                 places.insert(id, parent);
                 continue;
@@ -108,9 +108,9 @@ impl LaneSums {
             places.insert(id, Some(place));
             self.add_node(place, (index, probe), node, clock);
         }
-        for (&id, tally) in &thread.tallies {
+        for (&id, stats) in &thread.region_stats {
             if let Some(region) = source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
-                add_tally(region, tally, clock);
+                add_stats(region, stats, clock);
             }
         }
         self.add_overhead(source, thread);
@@ -132,15 +132,15 @@ impl LaneSums {
     }
 
     fn add_held_back_intervals(&mut self, source: &Source, thread: &Thread) {
-        for (&id, tally) in thread.tallies.iter().filter(|(_, tally)| tally.held_back > 0) {
+        for (&id, stats) in thread.region_stats.iter().filter(|(_, stats)| stats.held_back > 0) {
             let Some(event) = source.probe(id).filter(|(_, probe)| probe.kind == Kind::Event) else { continue };
             let has_plain_row = self.events.contains_key(&(event.0, None));
             let outcome = self.first_outcomes.get(&event.0).filter(|_| !has_plain_row).cloned();
-            add(&mut event_row(&mut self.events, event, outcome.as_deref()).held_back, tally.held_back);
+            add(&mut event_row(&mut self.events, event, outcome.as_deref()).held_back, stats.held_back);
         }
     }
 
-    /// Regions and nested intervals are most of it; instants, phases and counters are left out.
+    /// Estimates what the probes cost from the calls of regions and nested intervals. Other probes are left out.
     fn add_overhead(&mut self, source: &Source, thread: &Thread) {
         let Process { clock, costs, .. } = source.process;
         self.budget_millionths = self.budget_millionths.max(costs.budget_millionths);
@@ -203,8 +203,8 @@ impl LaneSums {
             self.spreads.add(Figure::Row(index), clock.nanos(row.total));
         } else if probe.kind.is_counter() {
             // A counter has one row. Any others in a damaged file must not each add its histogram again.
-            let tally = thread.tallies.get(&key.probe).filter(|_| (key.event, key.outcome) == (key.probe, 0));
-            let value = add_to_counter(self.counter((index, probe)), row, tally, clock);
+            let stats = thread.region_stats.get(&key.probe).filter(|_| (key.event, key.outcome) == (key.probe, 0));
+            let value = add_to_counter(self.counter((index, probe)), row, stats, clock);
             self.spreads.add(Figure::Row(index), value);
         } else if let Some(payload) = probes.get(&key.event) {
             let outcome = payload.schema.outcome(key.outcome);
@@ -270,9 +270,9 @@ impl LaneSums {
         regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(payloads).chain(phases).chain(counters)
     }
 
-    pub fn finish(self, owner: Owner) -> Lane {
+    pub fn finish(self, owner: Owner) -> Subprofile {
         drop(self.branches);
-        let mut lane = Lane {
+        let mut subprofile = Subprofile {
             owner,
             busy_ns: self.busy_ns,
             overhead_ns: self.overhead_ns,
@@ -283,12 +283,14 @@ impl LaneSums {
             phases: self.phases.into_sorted_values(),
             counters: self.counters.into_sorted_values(),
         };
-        prune(&mut lane.tree, |node| node.calls | node.open | node.total_ns != 0);
-        sort_by(&mut lane.regions, |a, b| b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name)));
-        sort_by(&mut lane.events, |a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
-        sort_by(&mut lane.phases, |a, b| a.probe.group.cmp(&b.probe.group).then(b.total_ns.cmp(&a.total_ns)));
-        sort_by(&mut lane.counters, |a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
-        lane
+        prune(&mut subprofile.tree, |node| node.calls | node.open | node.total_ns != 0);
+        sort_by(&mut subprofile.regions, |a, b| {
+            b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name))
+        });
+        sort_by(&mut subprofile.events, |a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        sort_by(&mut subprofile.phases, |a, b| a.probe.group.cmp(&b.probe.group).then(b.total_ns.cmp(&a.total_ns)));
+        sort_by(&mut subprofile.counters, |a, b| (&a.probe.name, &a.probe.path).cmp(&(&b.probe.name, &b.probe.path)));
+        subprofile
     }
 }
 
@@ -310,23 +312,23 @@ fn event_row<'a>(
     })
 }
 
-fn add_tally(region: &mut Region, tally: &Tally, clock: &Clock) {
-    add(&mut region.polls, tally.polls);
-    add(&mut region.cancelled, tally.cancelled);
-    add(&mut region.forwarded, tally.forwarded);
-    add(&mut region.held_back, tally.held_back);
-    add(&mut region.wait_ns, clock.nanos(tally.wait));
-    if !tally.values.is_empty() {
-        let min_ns = clock.nanos(tally.min.min(tally.max));
+fn add_stats(region: &mut Region, stats: &RegionStats, clock: &Clock) {
+    add(&mut region.polls, stats.polls);
+    add(&mut region.cancelled, stats.cancelled);
+    add(&mut region.forwarded, stats.forwarded);
+    add(&mut region.held_back, stats.held_back);
+    add(&mut region.wait_ns, clock.nanos(stats.wait));
+    if !stats.values.is_empty() {
+        let min_ns = clock.nanos(stats.min.min(stats.max));
         region.min_ns = if region.durations.counts().is_empty() { min_ns } else { region.min_ns.min(min_ns) };
-        region.max_ns = region.max_ns.max(clock.nanos(tally.max));
+        region.max_ns = region.max_ns.max(clock.nanos(stats.max));
     }
-    region.durations.add(&tally.values, clock);
-    region.latencies.add(&tally.latencies, clock);
+    region.durations.add(&stats.values, clock);
+    region.latencies.add(&stats.latencies, clock);
 }
 
 /// Returns what the row adds to its value.
-fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock: &Clock) -> u64 {
+fn add_to_counter(counter: &mut Counter, row: &Row, stats: Option<&RegionStats>, clock: &Clock) -> u64 {
     let (value, peak) = match counter.probe.kind {
         Kind::Timer => (clock.nanos(row.total), clock.nanos(row.max)),
         Kind::Histogram => (row.count, row.max),
@@ -336,7 +338,7 @@ fn add_to_counter(counter: &mut Counter, row: &Row, tally: Option<&Tally>, clock
     counter.value += i128::from(value);
     counter.sum += u128::from(row.total);
     counter.peak = counter.peak.max(peak.into());
-    for &(bucket, count) in tally.map_or(&[][..], |tally| &tally.values) {
+    for &(bucket, count) in stats.map_or(&[][..], |stats| &stats.values) {
         add_count(&mut counter.buckets, bucket, count);
     }
     value

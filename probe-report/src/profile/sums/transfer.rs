@@ -1,8 +1,8 @@
-//! A lane's sums on their way from one rank to another, where they are added to that rank's.
+//! A subprofile's sums on their way from one rank to another, where they are added to that rank's.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figure, LaneSums, NO_INDEX, add, event_row};
+use super::{Figure, NO_INDEX, ProfileSums, add, event_row};
 use crate::process::add_count;
 use crate::profile::spread::Extremes;
 use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
@@ -22,7 +22,7 @@ pub(in crate::profile) struct SentSums {
     extremes: Vec<(Figure, Extremes)>,
 }
 
-impl LaneSums {
+impl ProfileSums {
     pub fn into_sent(self) -> SentSums {
         let probes = self.branches.as_slice().iter().map(|&(_, index)| (index != NO_INDEX).then_some(index as usize));
         let tree = probes.zip(self.tree).collect();
