@@ -1,10 +1,10 @@
 //! The difference between two moments of one process.
 
-use probe_format::collections::Set;
+use probe_format::collections::{Map, Set};
 use probe_format::layout::octave;
 use probe_format::schema::Field;
 
-use super::{Buckets, Process, RegionStats, Row, Thread, Total};
+use super::{Buckets, Node, Process, RegionStats, Row, Thread, Total};
 
 impl Process {
     /// What happened after `earlier`. Gauges and facts stay as they are now, and open calls count from then.
@@ -13,20 +13,32 @@ impl Process {
     /// row's maximum is only an upper bound.
     #[must_use]
     pub fn since(&self, earlier: &Self) -> Self {
-        let mut later = self.clone();
         // After a reset or a fork, everything here is newer already.
         if earlier.window.end <= self.window.start || earlier.facts.pid != self.facts.pid {
-            return later;
+            return self.clone();
         }
-        later.window.start = earlier.window.end;
-        for thread in &mut later.threads {
+        let difference = |thread: &Thread| {
+            let mut thread = thread.clone();
             if let Ok(at) = earlier.threads.binary_search_by_key(&thread.slot, |before| before.slot) {
                 let before = &earlier.threads[at];
-                self.subtract(thread, before);
-                self.subtract_open(thread, before, self.window.end.saturating_sub(earlier.window.end));
+                self.subtract(&mut thread, before);
+                self.subtract_open(&mut thread, before, self.window.end.saturating_sub(earlier.window.end));
             }
+            // The tree of an idle or ended thread is all zeros by now, and may be large.
+            let is_idle = |node: &Node| node.calls | u64::from(node.open) | node.total | node.own == 0;
+            if thread.misuses.is_empty() && thread.nodes.values().all(is_idle) {
+                thread.nodes = Map::default();
+            }
+            thread
+        };
+        Self {
+            window: earlier.window.end..self.window.end,
+            threads: self.threads.iter().map(difference).collect(),
+            facts: self.facts.clone(),
+            probes: self.probes.clone(),
+            gauges: self.gauges.clone(),
+            ..*self
         }
-        later
     }
 
     fn subtract(&self, thread: &mut Thread, before: &Thread) {

@@ -82,28 +82,27 @@ impl Sampler {
     }
 }
 
-/// The last two different moments of a process. A file of checkpoints stays the same for several samples.
+/// The latest moment of a process, and its latest change: a file of checkpoints stays the same for several samples.
 #[derive(Default)]
 pub struct History {
     latest: Option<Process>,
-    before: Option<Process>,
+    change: Option<Process>,
 }
 
 impl History {
     /// What the process did in its latest interval; nothing at first sight, and nothing once it has been seen to end.
     pub fn advance(&mut self, mut process: Process) -> Option<Process> {
-        let running = process.liveness.state == State::Running;
-        if self.latest.as_ref().is_some_and(|latest| latest.end_tick < process.end_tick) {
-            self.before = self.latest.take();
-        } else if !running {
-            self.before = None;
+        let state = process.liveness.state;
+        if let Some(before) = self.latest.take().filter(|latest| latest.end_tick < process.end_tick) {
+            self.change = Some(Process { probes: Map::default(), ..process.since(&before) });
+        } else if state != State::Running {
+            self.change = None;
         }
-        let change = self.before.as_ref().map(|before| process.since(before));
-        // Thousands of processes are kept, and a difference needs only the later one's names.
-        process.probes = Map::default();
-        // Its file will not change again.
-        let has_exited = process.liveness.state == State::Exited;
-        self.latest = (!has_exited).then_some(process);
+        // Thousands of processes are kept, so they are kept without their probes' names.
+        let probes = std::mem::take(&mut process.probes);
+        let change = self.change.clone().map(|change| Process { probes, ..change });
+        // The file of one that has exited will not change again.
+        self.latest = (state != State::Exited).then_some(process);
         change
     }
 }
