@@ -20,7 +20,7 @@ fn file_bytes(run: &Ended) -> u64 {
     run.file().metadata().unwrap().len()
 }
 
-/// Checks a run of `many-threads` whose trace is not whole: the statistics are exact, and each event is there or counted.
+/// For a run of `many-threads` whose trace is not whole: the statistics are exact, and each event is there or counted.
 fn check_many_threads(run: &Ended, threads: u64, calls: u64) -> Traced {
     let report = run.report();
     assert_eq!(counts(&report), expected([("step", threads * calls), ("member", threads), ("last", 1)]));
