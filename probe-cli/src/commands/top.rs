@@ -47,23 +47,26 @@ pub fn execute(args: &Args) -> Result<()> {
     let capable = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
     ensure!(capable, "`probe top` needs a terminal; use `probe report`, which reads a running program too");
     let mut sampler = Sampler::new(args.run.files()?, args.run.directory())?;
-    let mut app = App::new(sampler.sample(), terminal::style(io::stdout()).colour);
-
-    // Before any thread starts, so that all inherit the mask.
     let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT]);
+    let (sender, messages) = mpsc::sync_channel(MOST_QUEUED);
+    // One thread takes all samples, even the first, since the allocator keeps what a thread frees for that thread.
+    let mut pauses = [Duration::ZERO, FIRST_PAUSE].into_iter();
+    feed(&sender, move || {
+        signals.thread_block()?;
+        thread::sleep(pauses.next().unwrap_or(PAUSE));
+        Ok(Message::Sample(Box::new(sampler.sample())))
+    });
+    let Message::Sample(first) = messages.recv()?? else { unreachable!("only the sampler has started") };
+    let mut app = App::new(*first, terminal::style(io::stdout()).colour);
+
+    // Before the other threads start, so that they inherit the mask.
     signals.thread_block()?;
     // This also makes a panic restore the terminal.
     let shown = ratatui::try_init().context("cannot set up the terminal").and_then(|terminal| {
         // Dropping it would panic if the terminal has gone.
         let mut terminal = ManuallyDrop::new(terminal);
-        let (sender, messages) = mpsc::sync_channel(MOST_QUEUED);
         feed(&sender, move || Ok(signals.wait().map(|_| Message::Stop)?));
         feed(&sender, || event::read().map(Message::Input).context("cannot read the keyboard"));
-        let mut pause = FIRST_PAUSE;
-        feed(&sender, move || {
-            thread::sleep(std::mem::replace(&mut pause, PAUSE));
-            Ok(Message::Sample(Box::new(sampler.sample())))
-        });
         let shown = unless_it_panics(|| show(&mut terminal, &mut app, &messages));
         shown.and(terminal.show_cursor().map_err(Into::into))
     });
