@@ -216,6 +216,11 @@ impl<K: Ord + Hash, V> Map<K, V> {
         }
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.keys.keys.shrink_to_fit();
+        self.values.shrink_to_fit();
+    }
+
     pub fn keys(&self) -> slice::Iter<'_, K> {
         self.keys.keys.iter()
     }

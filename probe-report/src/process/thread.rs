@@ -191,6 +191,7 @@ impl Thread {
             }
         }
         this.nodes.sort();
+        this.nodes.shrink_to_fit();
         this.region_stats.sort();
         this.rows.sort();
         for stats in this.region_stats.values_mut() {
