@@ -96,7 +96,24 @@ fn a_deleted_file_or_directory_is_told() {
 fn a_copy_over_the_live_file_is_fatal_unless_it_takes_checkpoints() {
     let copied_over = |variables| Started::new(program(PROGRAM), "copied-over", variables);
     assert_eq!(copied_over(STATS).wait().status.signal(), Some(libc::SIGBUS));
-    assert_eq!(unharmed(copied_over("PROBE_MODE=trace PROBE_CHECKPOINT=5ms")).printed_calls("step"), [STEPS]);
+    for variables in ["PROBE_MODE=trace", "PROBE_MODE=ring PROBE_TRACE_LIMIT=256K"] {
+        let run = survives("copied-over", &format!("{variables} PROBE_CHECKPOINT=1h"), "was truncated");
+        assert_every_event_is_kept_or_counted(&run, STEPS + 500);
+    }
+}
+
+#[track_caller]
+fn assert_every_event_is_kept_or_counted(run: &Ended, calls: u64) {
+    let (kept, lost) = (Traced::read(&run.file()).events, number(&run.report()["processes"][0], "lost_events"));
+    assert!(lost > 0 && kept + lost == 2 * calls, "{kept} kept and {lost} lost");
+}
+
+#[test]
+fn a_ring_that_cannot_grow_keeps_the_latest_events() {
+    let run = survives("file-limit-on-one-thread 500000", "PROBE_MODE=ring", "File too large");
+    assert_every_event_is_kept_or_counted(&run, STEPS);
+    let traced = Traced::read(&run.file());
+    assert!(traced.gaps == 0 && traced.events > 50_000, "{} gaps among {} events", traced.gaps, traced.events);
 }
 
 #[test]

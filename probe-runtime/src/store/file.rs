@@ -113,8 +113,36 @@ impl RunFile {
     }
 
     /// The offset of `bytes` fresh bytes at the end.
-    pub(super) fn claim(&self, bytes: u64) -> u64 {
+    fn claim(&self, bytes: u64) -> u64 {
         self.end.fetch_add(bytes, SeqCst)
+    }
+
+    /// Claims bytes that [`Self::overwrite`] can fill, again and again, even when the disk is full.
+    pub(super) fn reserve_at_end(&self, bytes: u64) -> Option<u64> {
+        self.attempt(|| {
+            let offset = self.claim(bytes);
+            self.handle.reserve(offset, bytes as usize).map(|()| offset)
+        })
+    }
+
+    /// Returns whether the bytes are in the file.
+    pub(super) fn overwrite(&self, offset: u64, bytes: &[u8]) -> bool {
+        self.report(self.handle.write(offset, bytes)).is_some()
+    }
+
+    /// Whether someone has emptied or replaced the contents of a file that is not mapped, since this was last asked.
+    pub(super) fn was_emptied(&self, first_tick: u64) -> bool {
+        let (place, ours, mut found) = (header::FIRST_READING as u64 * 8, first_tick.to_le_bytes(), [0; 8]);
+        if self.checkpoints.is_none() || self.handle.length().is_err() {
+            return false;
+        }
+        let was_emptied = self.handle.read(place, &mut found).is_err() || found != ours;
+        if was_emptied {
+            let path = Quoted(self.handle.path().to_bytes());
+            warn_of_fault(format_args!("the run file {path} was truncated; the trace so far is counted as lost"));
+            self.overwrite(place, &ours);
+        }
+        was_emptied
     }
 
     /// Claims bytes, and lets `write` fill them.
@@ -141,6 +169,7 @@ impl RunFile {
             && let Ok(sealed) = self.sealed.lock()
             && !*sealed
         {
+            session.notice_truncation(self);
             self.is_behind.store(self.report(self.copy_out(session)).is_none(), Relaxed);
         }
     }

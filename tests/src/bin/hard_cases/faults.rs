@@ -13,6 +13,11 @@ pub fn scenario(name: &str) -> Option<fn()> {
     Some(match name {
         "no-fault" => || work(|| {}, || {}),
         "file-limit" => || work(limit_files, || {}),
+        "file-limit-on-one-thread" => || {
+            limit_files();
+            steps(200_000);
+            finish();
+        },
         "later-file-limit" => || work(|| {}, limit_files),
         "read-only" => || work(read_only, || {}),
         "no-working-directory" => || work(|| fs::remove_dir(std::env::current_dir().unwrap()).unwrap(), || {}),
