@@ -1,4 +1,4 @@
-//! Imports point down: in the runtime's folders, and between the crates.
+//! Imports point down: in the folders of the runtime and the reader, and between the crates.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use probe_tests::scratch::repository;
 
 const RUNTIME: &[&str] = &["sys", "memory", "store", "catalog", "recorder", "control", "api"];
+const REPORT: &[&str] = &["process", "profile", "text", "trace"];
 const CRATES: &[&str] = &["probe-format", "probe-report", "probe-runtime", "probe-c"];
 /// The function pointer by which a program's first probe starts the run.
 const CALL_UP: &str = "AT_FIRST_USE";
@@ -92,4 +93,9 @@ fn no_crate_depends_on_a_later_one() {
         assert!(at == 0 || keys.iter().any(|key| CRATES[..at].contains(key)), "{name} has no dependency");
         assert!(!keys.iter().any(|key| CRATES[at + 1..].contains(key) || *key == "probe-cli"), "{name}");
     }
+}
+
+#[test]
+fn the_reader_imports_only_from_lower_modules() {
+    assert_eq!(upward_imports(&repository().join("probe-report/src"), REPORT), [""; 0]);
 }

@@ -14,7 +14,7 @@ use super::members::Members;
 use super::misuse::Misuses;
 use super::sums::{ProfileSums, Source};
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
-use crate::Process;
+use crate::process::Process;
 use crate::process::Thread;
 
 /// A probe, as a key that is equal across processes.

@@ -11,7 +11,7 @@ use probe_format::{Clock, Kind, Probe};
 
 use super::spread::Spreads;
 use super::{Counter, Event, Listed, Number, Owner, Phase, Region, Subprofile, TreeNode};
-use crate::Process;
+use crate::process::Process;
 use crate::process::add_count;
 use crate::process::{Node, RegionStats, Row, RowKey, Thread};
 

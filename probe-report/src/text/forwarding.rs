@@ -7,7 +7,7 @@ use probe_format::collections::{Map, sort_by_key};
 
 use super::labels::{Labels, Start};
 use super::units::{count, counted};
-use crate::Profile;
+use crate::profile::Profile;
 
 const MOST_NAMED: usize = 3;
 

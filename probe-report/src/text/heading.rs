@@ -6,8 +6,8 @@ use probe_format::collections::{Map, Set};
 use super::overhead;
 use super::page::{Ink, Page};
 use super::units::{count, counted, time};
-use crate::Profile;
 use crate::process::State;
+use crate::profile::Profile;
 use crate::profile::{Origin, Owner, Ranks, Subprofile, Summary, ThreadSummary};
 
 const MOST_LISTED: usize = 3;

@@ -8,7 +8,7 @@ use super::units::{percent, rate, time, time_cell};
 use super::{
     Options, Section, Sort, Style, View, counters, events, heading, marked, notes, regions, shown_probes, stacks, tree,
 };
-use crate::Profile;
+use crate::profile::Profile;
 use crate::profile::{Number, Region};
 
 /// The line that says what the run is, and in what state.

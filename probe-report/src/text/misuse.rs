@@ -9,7 +9,7 @@ use super::heading::some_of;
 use super::labels::Labels;
 use super::short_labels;
 use super::units::counted;
-use crate::Profile;
+use crate::profile::Profile;
 use crate::profile::{Cause, Misuse};
 
 const MOST_NOTES: usize = 5;

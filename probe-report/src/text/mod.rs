@@ -49,7 +49,7 @@ use std::cmp::Reverse;
 
 use probe_format::collections::sort_by_key;
 
-use crate::Profile;
+use crate::profile::Profile;
 use crate::profile::{Region, Subprofile};
 
 /// The whole report, ending in a newline.

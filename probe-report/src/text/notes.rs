@@ -5,8 +5,8 @@ use probe_format::layout::header::flag;
 use super::overhead;
 use super::page::{Ink, Page};
 use super::units::{count, counted, time};
-use crate::Profile;
 use crate::process::{Shortfalls, State};
+use crate::profile::Profile;
 
 pub fn print(page: &mut Page, profile: &Profile) {
     print_after(page, profile, None);

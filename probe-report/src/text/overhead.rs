@@ -7,7 +7,7 @@ use probe_format::layout::header::flag;
 
 use super::units::{exact_percent, percent, time};
 use super::{excluding, glob};
-use crate::Profile;
+use crate::profile::Profile;
 use crate::profile::Subprofile;
 
 /// Put before a time that rests on a sample of the calls.

@@ -4,8 +4,8 @@ use super::page::{Ink, Page};
 use super::rank_names::name_ranks;
 use super::table::{ByRow, Columns, Need, Table};
 use super::units::{count, percent, time_cell};
-use crate::Profile;
 use crate::process::State;
+use crate::profile::Profile;
 use crate::profile::{Origin, RankSet, Spread, Summary};
 
 /// What a spread is of.

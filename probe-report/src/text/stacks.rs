@@ -17,8 +17,8 @@ use super::rank_names::name_ranks;
 use super::signature::fit;
 use super::units::{count, counted, time, time_cell};
 use super::{Options, heading, notes, shown_probes};
-use crate::Profile;
 use crate::process::State;
+use crate::profile::Profile;
 use fold::{Stretch, fold};
 use members::some_of;
 

@@ -1,7 +1,7 @@
 //! The sentences around a report's tables, for a report in another medium.
 
 use super::{has_figures, heading, notes, ranks};
-use crate::Profile;
+use crate::profile::Profile;
 
 /// What the text report says of an unsplit profile, apart from its rows. None of it is escaped.
 pub struct Synopsis {

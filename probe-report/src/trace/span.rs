@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use probe_format::schema::{Value, values};
 
-use crate::Process;
+use crate::process::Process;
 
 /// A thread of the trace.
 #[derive(Clone, Debug)]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use probe_format::Probe;
 use probe_format::collections::{Map, sort_by_key};
 
-use crate::Profile;
 use crate::process::State;
+use crate::profile::Profile;
 use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary};
 
 /// A stack is compared with so many of the commonest, which keeps thousands of different ones cheap.
