@@ -37,6 +37,11 @@ rows() {
     cut -d , -f 5- | sort
 }
 
+# The release left the dropping of a cancelled call out of its region, and so out of the timeline.
+released_timeline() {
+    sed '/io::stall()/p' "$checkout/tests/released/format-1/trace/timeline.csv"
+}
+
 # whole_api EDITION DEPENDENCY CARGO_ARGUMENT..: the program that uses the whole API gives the timeline that it should.
 whole_api() {
     echo "edition $1 ${*:3}" | sed 's/ --config patch.*//'
@@ -44,7 +49,7 @@ whole_api() {
     cp "$checkout/tests/released/api_0_1.rs" src/main.rs
     probe run --trace -- cargo run --quiet "${@:3}" 2>report.txt || { cat report.txt && false; }
     grep --quiet 'halo exchange' report.txt
-    diff <(rows <"$checkout/tests/released/format-1/trace/timeline.csv") <(probe export --format csv -o - | rows)
+    diff <(released_timeline | rows) <(probe export --format csv -o - | rows)
     probe list | grep --quiet 'never .* api_0_1::spare'
 }
 
