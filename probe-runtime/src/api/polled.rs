@@ -70,17 +70,7 @@ impl<R: KnowsRegion> Call<R> {
     /// For the body of an `async fn`. It stays where it is, since a debug build takes stack for each move of a future.
     #[inline(always)]
     pub fn borrowing<'a, F>(&'a mut self, future: Pin<&'a mut F>) -> PolledInPlace<'a, R, F> {
-        PolledInPlace { call: self, future }
-    }
-
-    #[inline(always)]
-    fn poll<F: Future>(&mut self, future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let mut polling = Polling::begin(self.region.region(), &mut self.progress);
-        let result = future.poll(context);
-        if result.is_pending() {
-            polling.end = PollEnd::Pending;
-        }
-        result
+        PolledInPlace { call: self, future: Some(future) }
     }
 
     // These two are `extern "C"`: a call that cannot unwind leaves the future's destructor small enough to inline.
@@ -142,7 +132,8 @@ impl Drop for Polling<'_> {
 /// What a marked `async fn` awaits.
 pub struct PolledInPlace<'a, R: KnowsRegion, F> {
     call: &'a mut Call<R>,
-    future: Pin<&'a mut F>,
+    /// `None` once it is ready.
+    future: Option<Pin<&'a mut F>>,
 }
 
 /// Its `&mut`s point into the same future, so they must not cost that future the trait.
@@ -154,14 +145,26 @@ impl<R: KnowsRegion, F: Future> Future for PolledInPlace<'_, R, F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let Self { call, future } = self.get_mut();
-        call.poll(future.as_mut(), context)
+        // An `.await` never polls a future that has been ready.
+        let Some(pinned) = future else { return Poll::Pending };
+        let mut polling = Polling::begin(call.region.region(), &mut call.progress);
+        let result = pinned.as_mut().poll(context);
+        if result.is_pending() {
+            polling.end = PollEnd::Pending;
+        } else {
+            drop(polling);
+            // With these two stores in sight, the compiler leaves out both destructors' tests for a cancelled call.
+            call.progress.mark_ended();
+            *future = None;
+        }
+        result
     }
 }
 
 impl<R: KnowsRegion, F> Drop for PolledInPlace<'_, R, F> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.call.progress.is_under_way() {
+        if self.future.is_some() && self.call.progress.is_under_way() {
             self.call.begin_cancelling();
         }
     }
@@ -206,7 +209,12 @@ impl<F: Future> Future for Polled<F> {
             (&mut this.suspended, Pin::new_unchecked(&mut this.future), &mut this.call)
         };
         *copy = None;
-        let result = call.poll(future, context);
+        let mut polling = Polling::begin(call.region, &mut call.progress);
+        let result = future.poll(context);
+        if result.is_pending() {
+            polling.end = PollEnd::Pending;
+        }
+        drop(polling);
         if call.progress.is_under_way() {
             *copy = Some((call.region, call.progress.clone()));
         }

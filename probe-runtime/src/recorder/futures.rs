@@ -35,6 +35,11 @@ impl Progress {
         self.first != 0
     }
 
+    #[inline(always)]
+    pub fn mark_ended(&mut self) {
+        self.first = 0;
+    }
+
     /// Whether a budget has decided how its polls are recorded.
     #[inline(always)]
     pub fn is_weighed(&self) -> bool {
