@@ -27,17 +27,19 @@ static BOOT: LazyLock<String> =
     LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned());
 
 /// Parses the image of `file`, with the state that its process is in now.
-pub fn parse(image: &Image, file: &File) -> Result<Process, Error> {
-    let process = Process::parse(image, |_, _| Liveness::certain(State::Unknown))?;
-    if process.liveness.state == State::Exited {
-        return Ok(process);
+pub fn parse(image: &mut Image, mut file: &File) -> Result<Process, Error> {
+    if image.header(header::EXITED) != 0 {
+        return Process::parse(image, |_, _| Liveness::certain(State::Exited));
     }
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let silence = now.saturating_sub(Duration::from_nanos(process.clock.latest.unix_ns));
-    let between_checkpoints = Duration::from_nanos(header_word(file, header::CHECKPOINT_NS));
-    let (state, inferred) = judge(sighting(&process.facts, file), silence, between_checkpoints);
+    let silence = now.saturating_sub(Duration::from_nanos(image.clock()?.latest.unix_ns));
+    let between_checkpoints = Duration::from_nanos(image.header(header::CHECKPOINT_NS));
+    let (state, inferred) = judge(sighting(&Facts::of(image), file), silence, between_checkpoints);
     // A checkpoint or another host's file may be behind, and its open calls may have ended since.
-    let current = state == State::Running && !inferred && !process.has(flag::CHECKPOINTS);
+    let current = state == State::Running && !inferred && image.header(header::FLAGS) & flag::CHECKPOINTS == 0;
+    if current {
+        image.steady_from(&mut file)?;
+    }
     let alive_at = if current { now.as_nanos() as u64 } else { 0 };
     Process::parse(image, |_, _| Liveness { state, inferred, alive_at })
 }

@@ -207,8 +207,8 @@ pub fn profile_and_repeats(paths: &[PathBuf], split: Split) -> Result<(Profile, 
 pub fn load(path: &Path) -> Result<Loaded> {
     let mut file = open(path)?;
     let mut read = || -> Result<_> {
-        let image = Image::read(&mut file)?;
-        Ok((liveness::parse(&image, &file)?, image))
+        let mut image = Image::read(&mut file)?;
+        Ok((liveness::parse(&mut image, &file)?, image))
     };
     let mut copy = read()?;
     // It may have exited in good order between the copy and the look at its lock.

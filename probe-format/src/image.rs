@@ -1,5 +1,7 @@
 //! A private copy of a recorder's segments. Everything else parses this, never the memory that is being written.
 
+mod steady;
+
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
@@ -112,15 +114,21 @@ impl Image {
         self.segments.iter().zip(starts).flat_map(|(words, start)| Words(&words[start..]).blocks())
     }
 
+    /// The whole blocks, each with its segment and its index there.
+    fn placed_blocks(&self) -> impl Iterator<Item = (usize, usize, Block<'_>)> {
+        self.segments.iter().enumerate().flat_map(|(segment, words)| {
+            let mut next = if segment == 0 { header::WORDS } else { 0 };
+            Words(&words[next..]).blocks().flatten().map(move |block| {
+                next += block.words.len();
+                (segment, next - block.words.len(), block)
+            })
+        })
+    }
+
     /// For each live chunk, the byte offset of the word after its lead word, and the number of words from there.
     pub(crate) fn live_chunks(&self) -> impl Iterator<Item = (u64, usize)> {
-        let starts = std::iter::once(header::WORDS).chain(std::iter::repeat(0));
-        self.segments.iter().zip(&self.extents).zip(starts).flat_map(|((words, extent), mut next)| {
-            Words(&words[next..]).blocks().flatten().filter_map(move |block| {
-                let after_lead = extent.start + 8 * (next as u64 + 1);
-                next += block.words.len();
-                (block.kind == live_chunk::KIND).then_some((after_lead, block.words.len() - 1))
-            })
+        self.placed_blocks().filter(|(.., block)| block.kind == live_chunk::KIND).filter_map(|(segment, at, block)| {
+            Some((self.extents.get(segment)?.start + 8 * (at as u64 + 1), block.words.len() - 1))
         })
     }
 }

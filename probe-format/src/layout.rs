@@ -28,6 +28,18 @@ pub const fn lead(kind: u16, words: usize) -> u64 {
     kind as u64 | (check as u64) << 16 | (words as u64) << 32
 }
 
+/// The first word that a reset zeroes in a block of a thread; all after it are zeroed too. `None` if it leaves all.
+pub const fn first_figure(kind: u16) -> Option<usize> {
+    match kind {
+        node::KIND => Some(node::CALLS),
+        region::KIND => Some(region::INVERTED_MIN),
+        octave::KIND => Some(octave::COUNTS),
+        row::KIND => Some(row::COUNT),
+        forwarded::KIND => Some(forwarded::CALLS),
+        _ => None,
+    }
+}
+
 /// Two 32-bit values in one word.
 pub const fn pair(low: u32, high: u32) -> u64 {
     low as u64 | (high as u64) << 32
@@ -257,6 +269,13 @@ pub mod frames {
     pub const FRAMES: usize = 2;
     /// Added to a node's id for a call that is not timed. Its tick is then that of the last timed exit at its depth.
     pub const UNTIMED: u64 = 1 << 32;
+    /// Added to a node's id, or to a phase's, from just before the clock is read for its end until its time is added.
+    pub const ENDING: u64 = 1 << 30;
+
+    /// A node's or a phase's id, without what may be added to it.
+    pub const fn id(word: u64) -> u32 {
+        (word & !ENDING) as u32
+    }
 }
 
 /// A node of a thread's call tree.
@@ -273,12 +292,10 @@ pub mod node {
     pub const TOTAL: usize = 4;
     /// Their ticks less those of all ended calls directly below, wrapping: negative while a call is open.
     pub const SELF: usize = 5;
-    /// Allocations made directly in the node.
-    pub const ALLOCS: usize = 6;
-    /// The bytes that they asked for.
-    pub const ALLOC_BYTES: usize = 7;
+    /// Where the figures of the [metrics](crate::metrics) start.
+    pub const METRICS: usize = 6;
     /// The block's length.
-    pub const WORDS: usize = 8;
+    pub const WORDS: usize = METRICS + crate::metrics::WORDS;
     /// The parent of an outermost node.
     pub const ROOT: u32 = 0;
     /// The parent of a node that takes a region's calls from anywhere, once the tree is full.
@@ -286,7 +303,7 @@ pub mod node {
 }
 
 /// What a thread knows of a region, wherever it is in the tree.
-pub mod tally {
+pub mod region {
     /// This block's kind.
     pub const KIND: u16 = 19;
     /// The probe's id.

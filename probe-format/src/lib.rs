@@ -17,6 +17,7 @@ mod error;
 mod filter;
 pub mod image;
 pub mod layout;
+pub mod metrics;
 mod probe;
 pub mod schema;
 mod units;

@@ -153,13 +153,11 @@ pub fn report(
 }
 
 fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
-    let allocations = profile.has(probe_format::layout::header::flag::ALLOCATIONS);
+    let flags = profile.flags();
     let mut lists = Lists { tree: with_tree.then(Vec::new), ..Lists::default() };
     for subprofile in &profile.subprofiles {
         let whose = Whose::of(subprofile, profile);
-        lists
-            .regions
-            .extend(subprofile.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, allocations))));
+        lists.regions.extend(subprofile.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, flags))));
         lists.events.extend(subprofile.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
         lists.phases.extend(subprofile.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
         lists.counters.extend(subprofile.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
@@ -167,7 +165,7 @@ fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
             let first = tree.len();
             for node in &subprofile.tree {
                 let parent = node.parent.map(|parent| (first + parent, &tree[first + parent].figures));
-                let figures = rows::Node::of(node, parent);
+                let figures = rows::Node::of(node, parent, flags);
                 tree.push(Row {
                     identity: node.probe.as_deref().map(Identity::of).unwrap_or_default(),
                     whose,

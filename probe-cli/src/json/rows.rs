@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use probe_format::Kind;
+use probe_format::metrics::{self, Amounts};
 use probe_report::profile::{self, Number};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::ranks::Spread;
 
@@ -24,7 +25,7 @@ pub struct Region {
     #[serde(flatten)]
     future: Option<Future>,
     #[serde(flatten)]
-    allocations: Option<Allocations>,
+    metrics: Metrics,
     #[serde(flatten)]
     forwarding: Option<Forwarding>,
     #[serde(flatten)]
@@ -40,10 +41,14 @@ struct Future {
     latency_p99_ns: u64,
 }
 
-#[derive(Serialize)]
-struct Allocations {
-    allocs: u64,
-    alloc_bytes: u64,
+/// The figures that a run with these flags has measured.
+struct Metrics(Amounts, u64);
+
+impl Serialize for Metrics {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let &Self(Amounts(amounts), flags) = self;
+        to.collect_map(metrics::measured(flags).map(|(index, figure)| (figure.key, amounts[index])))
+    }
 }
 
 #[derive(Serialize)]
@@ -53,7 +58,7 @@ struct Forwarding {
 }
 
 impl Region {
-    pub fn of(row: &profile::Region, with_allocations: bool) -> Self {
+    pub fn of(row: &profile::Region, flags: u64) -> Self {
         Self {
             calls: row.calls,
             timed_calls: row.timed_calls(),
@@ -75,7 +80,7 @@ impl Region {
             }),
             forwarding: (row.forwarded | row.held_back != 0)
                 .then_some(Forwarding { forwarded: row.forwarded, held_back: row.held_back }),
-            allocations: with_allocations.then_some(Allocations { allocs: row.allocs, alloc_bytes: row.alloc_bytes }),
+            metrics: Metrics(row.amounts, flags),
             spread: Spread::of(row.spread, true),
         }
     }
@@ -92,11 +97,13 @@ pub struct Node {
     estimated: bool,
     self_estimated: bool,
     #[serde(flatten)]
+    metrics: Metrics,
+    #[serde(flatten)]
     spread: Option<Spread>,
 }
 
 impl Node {
-    pub fn of(node: &profile::TreeNode, parent: Option<(usize, &Self)>) -> Self {
+    pub fn of(node: &profile::TreeNode, parent: Option<(usize, &Self)>, flags: u64) -> Self {
         Self {
             parent: parent.map(|(index, _)| index),
             depth: parent.map_or(0, |(_, parent)| parent.depth + 1),
@@ -106,6 +113,7 @@ impl Node {
             self_ns: node.self_ns,
             estimated: node.estimated,
             self_estimated: node.self_estimated,
+            metrics: Metrics(node.amounts, flags),
             spread: Spread::of(node.spread.as_deref().copied(), true),
         }
     }

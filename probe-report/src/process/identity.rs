@@ -49,6 +49,13 @@ impl Identity {
 }
 
 impl Facts {
+    /// Without its command and its metadata.
+    pub fn of(image: &Image) -> Self {
+        let mut facts = Self::default();
+        facts.add_later(image);
+        facts
+    }
+
     /// Takes the facts that replace the leading ones, wherever they are.
     fn add_later(&mut self, image: &Image) {
         for block in image.blocks().flatten().filter(|block| block.kind == fact::KIND) {

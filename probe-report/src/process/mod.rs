@@ -128,6 +128,8 @@ pub struct Process {
     pub gauges: Map<u32, Gauge>,
     /// What is wrong with its file. The rest of this struct is what was whole.
     pub damage: Option<&'static str>,
+    /// How often its statistics were reset.
+    pub epoch: u64,
 }
 
 impl Process {
@@ -145,14 +147,17 @@ impl Process {
         let paused = image.header(header::PAUSED_TICKS);
         let since_heartbeat = clock.ticks(liveness.alive_at.saturating_sub(clock.latest.unix_ns));
         let last_active = threads.iter().map(|thread| thread.last_active).max().unwrap_or(0);
-        let end_tick = clock.latest.tick.saturating_add(since_heartbeat).max(last_active.saturating_add(paused));
+        let alive_tick = clock.latest.tick.saturating_add(since_heartbeat);
+        let end_tick = alive_tick.max(last_active.saturating_add(paused));
         let active_end = match image.header(header::PAUSED_AT) {
             0 => end_tick,
             paused_at => paused_at,
         };
         let window = image.header(header::WINDOW_START)..active_end.saturating_sub(paused);
         let costs = Costs::parse(image);
-        threads.iter_mut().for_each(|thread| thread.settle(&window, costs.budget_millionths != 0));
+        // The threads of a running process were copied one after another, so one's ticks say nothing of another's calls.
+        let seen_at = if liveness.state == State::Running { alive_tick.saturating_sub(paused) } else { window.end };
+        threads.iter_mut().for_each(|thread| thread.settle(&window, seen_at, costs.budget_millionths != 0));
 
         // A copy of a running process can catch a block half written; that is no damage.
         let torn = parts.torn && liveness.state != State::Running;
@@ -174,8 +179,16 @@ impl Process {
             probes: parts.probes.map_values(Arc::new),
             threads,
             gauges: parts.gauges,
+            epoch,
             damage: image.damage.or(torn.then_some("some of its blocks are not whole")),
         })
+    }
+
+    /// A thread of this process, which has exited, from pages that its image was made without.
+    pub fn parse_thread(&self, slot: u32, pages: &[Block]) -> Thread {
+        let mut thread = Thread::parse(slot, pages, self.epoch);
+        thread.settle(&self.window, self.window.end, self.costs.budget_millionths != 0);
+        thread
     }
 
     /// Whether it has one of the [`header::flag`]s.

@@ -46,8 +46,7 @@ impl Process {
             node.calls = node.calls.saturating_sub(before.calls);
             node.total = node.total.saturating_sub(before.total);
             node.own = node.own.saturating_sub(before.own);
-            node.allocs = node.allocs.saturating_sub(before.allocs);
-            node.alloc_bytes = node.alloc_bytes.saturating_sub(before.alloc_bytes);
+            node.amounts.subtract(&before.amounts);
         }
         for (probe, stats) in &mut thread.region_stats {
             if let Some(before) = before.region_stats.get(probe) {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use probe_format::collections::{Map, Set, sort_by};
-use probe_format::layout::{forwarded, frames, misuse, node, octave, page, phase, row, tally, thread};
+use probe_format::layout::{first_figure, forwarded, frames, misuse, node, octave, page, phase, region, row, thread};
+use probe_format::metrics::Amounts;
 use probe_format::words::{Block, bytes};
 
 /// Counts by [`octave::bucket`], in order, without the empty ones.
@@ -32,10 +33,8 @@ pub struct Node {
     pub total: u64,
     /// The time outside any call below.
     pub own: u64,
-    /// Allocations made directly in the node.
-    pub allocs: u64,
-    /// The bytes that they asked for.
-    pub alloc_bytes: u64,
+    /// What the metrics counted directly in the node.
+    pub amounts: Amounts,
     /// Whether a budget left some of its calls untimed, so that its times rest on a sample.
     pub estimated: bool,
     /// Whether its self time is an estimate: its own time is one, or that of a callee.
@@ -172,21 +171,23 @@ impl Thread {
         let blocks = || pages.iter().flat_map(|page| page.from(page::BLOCKS).blocks().flatten());
         // A thread zeroes its figures at its first probe after a reset. Until then the reader does it.
         let current = blocks().any(|block| block.kind == thread::KIND && block.word(thread::EPOCH) == epoch);
-        let figure = |block: Block, index| if current { block.word(index) } else { 0 };
-        for block in blocks() {
+        for mut block in blocks() {
+            if let Some(first) = first_figure(block.kind).filter(|_| !current) {
+                block.words = block.words.get(..first).unwrap_or(block.words);
+            }
             match block.kind {
                 thread::KIND => this.identify(block),
                 frames::KIND => this.add_frames(block),
-                node::KIND => this.add_node(block, figure),
-                phase::KIND if block.word(phase::PROBE) != 0 => {
-                    this.phases.push((block.word(phase::PROBE) as u32, block.word(phase::SINCE)));
+                node::KIND => this.add_node(block, current),
+                phase::KIND if frames::id(block.word(phase::PROBE)) != 0 => {
+                    this.phases.push((frames::id(block.word(phase::PROBE)), block.word(phase::SINCE)));
                     this.note_active(block.word(phase::SINCE));
                 }
                 misuse::KIND if block.word(misuse::COUNT) != 0 => this.add_misuse(block),
-                tally::KIND if current => this.add_stats(block),
-                forwarded::KIND if current => this.add_forwarded(block),
-                octave::KIND if current => this.add_octave(block),
-                row::KIND if current => this.add_row(block),
+                region::KIND => this.add_stats(block),
+                forwarded::KIND => this.add_forwarded(block),
+                octave::KIND => this.add_octave(block),
+                row::KIND => this.add_row(block),
                 _ => {}
             }
         }
@@ -229,24 +230,23 @@ impl Thread {
             // A frame older than the one below it was copied at another moment of a running thread.
             continues &= node != 0 && below <= tick;
             if continues {
-                self.frames.push((node as u32, tick, timed));
+                self.frames.push((frames::id(node), tick, timed));
             }
         }
     }
 
-    fn add_node(&mut self, block: Block, figure: impl Fn(Block, usize) -> u64) {
+    fn add_node(&mut self, block: Block, is_current: bool) {
         let (id, parent) = block.halves(node::IDS);
         let known = parent == node::ROOT || (parent < id && self.nodes.contains_key(&parent));
         let node = Node {
             parent: if known { parent } else { node::FOLDED },
             probe: block.word(node::PROBE) as u32,
-            calls: figure(block, node::CALLS),
+            calls: block.word(node::CALLS),
             open: 0,
-            total: figure(block, node::TOTAL),
-            own: figure(block, node::SELF),
-            allocs: figure(block, node::ALLOCS),
-            alloc_bytes: figure(block, node::ALLOC_BYTES),
-            estimated: figure(block, node::PROBE) >> 32 & 1 != 0,
+            total: block.word(node::TOTAL),
+            own: block.word(node::SELF),
+            amounts: Amounts::parse(block),
+            estimated: is_current && block.word(node::PROBE) >> 32 & 1 != 0,
             self_estimated: false,
         };
         if id != node::ROOT && id != node::FOLDED {
@@ -260,14 +260,14 @@ impl Thread {
     }
 
     fn add_stats(&mut self, block: Block) {
-        let stats = self.region_stats.get_or_default(block.word(tally::PROBE) as u32);
-        stats.min = !block.word(tally::INVERTED_MIN);
-        stats.max = block.word(tally::MAX);
-        stats.polls = block.word(tally::POLLS);
-        stats.untimed_polls = block.word(tally::UNTIMED_POLLS);
-        stats.cancelled = block.word(tally::CANCELLED);
-        stats.wait = block.word(tally::WAIT);
-        stats.latest = Some(!block.word(tally::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
+        let stats = self.region_stats.get_or_default(block.word(region::PROBE) as u32);
+        stats.min = !block.word(region::INVERTED_MIN);
+        stats.max = block.word(region::MAX);
+        stats.polls = block.word(region::POLLS);
+        stats.untimed_polls = block.word(region::UNTIMED_POLLS);
+        stats.cancelled = block.word(region::CANCELLED);
+        stats.wait = block.word(region::WAIT);
+        stats.latest = Some(!block.word(region::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
     }
 
     fn add_forwarded(&mut self, block: Block) {
@@ -296,9 +296,12 @@ impl Thread {
         self.rows.insert(RowKey { probe, event, outcome: block.word(row::OUTCOME) as u32 }, row);
     }
 
-    /// Adds the time of open calls and phases up to the window's end, as the recorder would if they ended there.
-    pub(super) fn settle(&mut self, window: &Range<u64>, has_estimates: bool) {
-        let so_far = |start: u64| window.end.saturating_sub(start.max(window.start));
+    /// Adds the time of open calls and phases, as the recorder would if they ended now. They are known to have been open
+    /// at the tick `seen_at`, or at the thread's own latest one.
+    pub(super) fn settle(&mut self, window: &Range<u64>, seen_at: u64, has_estimates: bool) {
+        let until = |end: u64, start: u64| end.saturating_sub(start.max(window.start));
+        let end = seen_at.max(self.last_active).min(window.end);
+        let so_far = |start| until(end, start);
         let mut seen = Set::default();
         let mut below = node::ROOT;
         let mut frames = std::mem::take(&mut self.frames);
@@ -317,7 +320,7 @@ impl Thread {
             if seen.insert(node.probe) {
                 node.total = node.total.wrapping_add(ticks);
             }
-            self.open.push(Open { probe: node.probe, ticks: so_far(start), timed });
+            self.open.push(Open { probe: node.probe, ticks: until(window.end, start), timed });
             if let Some(caller) = self.nodes.get_mut(&below) {
                 caller.own = caller.own.wrapping_sub(ticks);
             }

@@ -29,11 +29,6 @@ impl Members {
             return (index, self.summaries[index].absorb(summary));
         }
         programs.extend((!image.is_empty()).then_some(self.summaries.len()));
-        self.push(summary)
-    }
-
-    /// As [`Self::add`], for a file that is known to be of a new process.
-    pub fn push(&mut self, summary: Summary) -> (usize, Vec<usize>) {
         let threads = (0..summary.threads.len()).collect();
         self.summaries.push(summary);
         (self.summaries.len() - 1, threads)

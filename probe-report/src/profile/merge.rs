@@ -3,6 +3,7 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use probe_format::collections::{Map, Set, sort_by};
 use probe_format::{Kind, Probe};
 
 use super::members::Members;
-use super::misuse::Misuses;
+use super::misuse::{Misuses, Strays};
 use super::sums::{ProfileSums, Source};
 use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
 use crate::process::Process;
@@ -91,32 +92,14 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
         }
-        self.add_with(process, Members::add);
-    }
-
-    fn add_with(&mut self, process: &Process, place: impl FnOnce(&mut Members, Summary) -> (usize, Vec<usize>)) {
-        let listed = process.probes.iter().map(|(&id, probe)| (id, self.list(probe)));
-        let indices: Map<_, _> = listed.collect();
-        for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
-            let origin = probe.origin.and_then(|origin| indices.get(&origin));
-            self.instantiated.extend(origin.copied().filter(|&origin| origin != indices[id]));
-        }
+        let indices = self.list_all(process);
         let source = Source { process, indices: &indices, catalog: &self.catalog };
-        self.misuses.add(&source);
+        let mut strays = Strays::default();
+        process.threads.iter().for_each(|thread| self.misuses.add_thread(&source, thread, &mut strays));
+        self.misuses.add_strays(strays);
 
-        let (index, threads) = place(
-            &mut self.processes,
-            Summary {
-                facts: process.facts.clone(),
-                liveness: process.liveness,
-                started_unix_ns: process.clock.first.unix_ns,
-                wall_ns: process.wall_ns(),
-                flags: process.flags,
-                damaged: process.damage.is_some(),
-                shortfalls: process.shortfalls,
-                threads: process.threads.iter().map(|thread| summarise(&source, thread)).collect(),
-            },
-        );
+        let threads = process.threads.iter().map(|thread| summarise_thread(&source, thread)).collect();
+        let (index, threads) = self.processes.add(summarise(process, threads));
         let owner = |thread: Option<usize>| match self.split {
             Split::Whole => Owner::All,
             Split::Rank => Owner::Rank(process.facts.rank),
@@ -128,6 +111,16 @@ impl Merger {
         if !process.gauges.is_empty() {
             self.subprofiles.of(owner(None)).add_gauges(&source);
         }
+    }
+
+    /// Returns the index in the catalog of each of its probes, by id.
+    fn list_all(&mut self, process: &Process) -> Map<u32, usize> {
+        let indices: Map<_, _> = process.probes.iter().map(|(&id, probe)| (id, self.list(probe))).collect();
+        for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
+            let origin = probe.origin.and_then(|origin| indices.get(&origin));
+            self.instantiated.extend(origin.copied().filter(|&origin| origin != indices[id]));
+        }
+        indices
     }
 
     fn list(&mut self, probe: &Arc<Probe>) -> usize {
@@ -178,15 +171,40 @@ impl Merger {
 impl Profile {
     /// The unsplit profile of one process. A program that calls only this does not link what compares processes.
     pub fn of(process: &Process) -> Self {
+        Self::of_threads(process, &mut process.threads.iter().map(Cow::Borrowed))
+    }
+
+    /// As [`Self::of`], with threads that need not be in memory together.
+    pub fn of_threads(process: &Process, threads: &mut dyn Iterator<Item = Cow<Thread>>) -> Self {
         let mut merger = Merger::new(Split::Whole);
-        merger.whole();
-        merger.add_with(process, Members::push);
-        let processes = std::mem::take(&mut merger.processes.summaries);
-        merger.into_profile(processes, Ranks::of_one(&process.facts))
+        let indices = merger.list_all(process);
+        let source = Source { process, indices: &indices, catalog: &merger.catalog };
+        let (sums, mut strays, mut summaries) = (merger.subprofiles.of(Owner::All), Strays::default(), Vec::new());
+        for thread in threads {
+            merger.misuses.add_thread(&source, &thread, &mut strays);
+            sums.add_thread(&source, &thread);
+            summaries.push(summarise_thread(&source, &thread));
+        }
+        sums.add_gauges(&source);
+        merger.misuses.add_strays(strays);
+        merger.into_profile(vec![summarise(process, summaries)], Ranks::of_one(&process.facts))
     }
 }
 
-fn summarise(source: &Source, thread: &Thread) -> ThreadSummary {
+fn summarise(process: &Process, threads: Vec<ThreadSummary>) -> Summary {
+    Summary {
+        facts: process.facts.clone(),
+        liveness: process.liveness,
+        started_unix_ns: process.clock.first.unix_ns,
+        wall_ns: process.wall_ns(),
+        flags: process.flags,
+        damaged: process.damage.is_some(),
+        shortfalls: process.shortfalls,
+        threads,
+    }
+}
+
+fn summarise_thread(source: &Source, thread: &Thread) -> ThreadSummary {
     let open = thread.open.iter().filter_map(|open| {
         let (probe, open_ns) = (source.probe(open.probe)?.1.clone(), source.process.clock.nanos(open.ticks));
         Some(OpenCall {

@@ -76,20 +76,29 @@ struct Sums {
 #[derive(Default)]
 pub(super) struct Misuses(Map<(Option<usize>, Cause), Sums>);
 
+/// Calls that were ended on the wrong thread. Whose they were shows only once all of a process's threads are known.
+#[derive(Default)]
+pub(super) struct Strays {
+    /// The low bits of the number of the thread that began them, where they were ended, and how many.
+    ended: Vec<(u32, Option<usize>, u64)>,
+    /// By the low bits of a thread's number, the one probe whose calls it left open.
+    suspects: Map<u32, usize>,
+}
+
 impl Misuses {
-    pub fn add(&mut self, source: &Source) {
-        let threads = &source.process.threads;
-        let suspects: Map<_, _> = threads
-            .iter()
-            .filter_map(|thread| Some((u32::from(thread.number as u16), only_call_left_open(source, thread)?)))
-            .collect();
-        for thread in threads {
-            let mut places = Set::default();
-            for &misused in &thread.misuses {
-                places.extend(self.add_counted(source, thread, misused, &suspects));
-            }
-            self.add_open_repeatedly(source, thread, &mut places);
-            self.add_neighbours(source, thread, &places);
+    pub fn add_thread(&mut self, source: &Source, thread: &Thread, strays: &mut Strays) {
+        strays.suspects.extend(only_call_left_open(source, thread).map(|it| (u32::from(thread.number as u16), it)));
+        let mut places = Set::default();
+        for &misused in &thread.misuses {
+            places.extend(self.add_counted(source, thread, misused, strays));
+        }
+        self.add_open_repeatedly(source, thread, &mut places);
+        self.add_neighbours(source, thread, &places);
+    }
+
+    pub fn add_strays(&mut self, strays: Strays) {
+        for (thread, here, calls) in strays.ended {
+            self.count(strays.suspects.get(&thread).copied(), Cause::EndedElsewhere, calls).noticed_in.extend(here);
         }
     }
 
@@ -106,7 +115,7 @@ impl Misuses {
         source: &Source,
         thread: &Thread,
         Misused { node, cause, detail, count }: Misused,
-        suspects: &Map<u32, usize>,
+        strays: &mut Strays,
     ) -> Option<(u32, Cause)> {
         let here = probe_at(source, thread, node);
         let cause = match cause {
@@ -114,8 +123,7 @@ impl Misuses {
             misuse::OUTLIVED_THREAD => Cause::OutlivedThread,
             misuse::ENDED_IN_CALLEE => Cause::EndedInCallee,
             misuse::ENDED_ELSEWHERE => {
-                let owner = suspects.get(&u32::from(detail as u16)).copied();
-                self.count(owner, Cause::EndedElsewhere, count).noticed_in.extend(here);
+                strays.ended.push((u32::from(detail as u16), here, count));
                 return None;
             }
             _ => return None,

@@ -208,9 +208,14 @@ impl Profile {
         longest
     }
 
-    /// Whether any process has one of the [`probe_format::layout::header::flag`]s.
+    /// The [`probe_format::layout::header::flag`]s that any process has.
+    pub fn flags(&self) -> u64 {
+        self.processes.iter().fold(0, |flags, process| flags | process.flags)
+    }
+
+    /// Whether any process has one of them.
     pub fn has(&self, flag: u64) -> bool {
-        self.processes.iter().any(|process| process.flags & flag != 0)
+        self.flags() & flag != 0
     }
 
     /// Keeps the rows whose path is in. The tree keeps their callers too, so that it stays a tree.

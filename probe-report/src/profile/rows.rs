@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use probe_format::Probe;
 use probe_format::layout::octave;
+use probe_format::metrics::Amounts;
 
 use super::Spread;
 use super::distribution::{self, Distribution};
@@ -15,6 +16,11 @@ use crate::process::Buckets;
 fn unsent_probe() -> Arc<Probe> {
     Arc::new(Probe::made_up(""))
 }
+
+#[cfg(feature = "reduction")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(remote = "Amounts")]
+struct SentAmounts([u64; probe_format::metrics::WORDS]);
 
 /// A region, wherever it was called from.
 #[derive(Clone, Debug)]
@@ -49,10 +55,9 @@ pub struct Region {
     pub wait_ns: u64,
     /// The times from a future's first poll to its end.
     pub latencies: Distribution,
-    /// Allocations outside any region below.
-    pub allocs: u64,
-    /// The bytes that they asked for.
-    pub alloc_bytes: u64,
+    /// What the metrics counted outside any region below.
+    #[cfg_attr(feature = "reduction", serde(with = "SentAmounts"))]
+    pub amounts: Amounts,
     /// Its total over the ranks, if there are several.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
@@ -81,8 +86,7 @@ impl Region {
             cancelled: 0,
             wait_ns: 0,
             latencies: Distribution::default(),
-            allocs: 0,
-            alloc_bytes: 0,
+            amounts: Amounts::default(),
             spread: None,
             counting_ns: 0,
             forwarded: 0,
@@ -127,6 +131,9 @@ pub struct TreeNode {
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
     pub self_estimated: bool,
+    /// What the metrics counted outside any region below.
+    #[cfg_attr(feature = "reduction", serde(with = "SentAmounts"))]
+    pub amounts: Amounts,
     /// Its total over the ranks, if there are several. Boxed, since a tree may have millions of nodes without one.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Box<Spread>>,

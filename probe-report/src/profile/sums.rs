@@ -175,6 +175,7 @@ impl ProfileSums {
         add(&mut branch.open, node.open.into());
         add(&mut branch.total_ns, total_ns);
         add(&mut branch.self_ns, self_ns);
+        branch.amounts.add(&node.amounts);
         branch.estimated |= node.estimated;
         branch.self_estimated |= node.self_estimated;
         add(&mut self.busy_ns, self_ns);
@@ -187,8 +188,7 @@ impl ProfileSums {
             add(&mut region.self_ns, self_ns);
             region.estimated |= node.estimated;
             region.self_estimated |= node.self_estimated;
-            add(&mut region.allocs, node.allocs);
-            add(&mut region.alloc_bytes, node.alloc_bytes);
+            region.amounts.add(&node.amounts);
             self.spreads.add(Figure::Row(index), total_ns);
         }
     }

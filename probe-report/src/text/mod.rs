@@ -13,6 +13,7 @@ mod heading;
 mod labels;
 pub mod live;
 mod losses;
+mod metrics;
 mod misuse;
 mod notes;
 mod options;

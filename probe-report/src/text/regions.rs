@@ -5,8 +5,8 @@ use probe_format::Kind;
 use super::page::Page;
 use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
-use super::units::{bytes, count, percent, time_cell};
-use super::{Section, Sort, print_folded};
+use super::units::{count, percent, time_cell};
+use super::{Section, Sort, metrics, print_folded};
 use crate::profile::Region;
 
 pub fn print(page: &mut Page, section: &Section) {
@@ -37,8 +37,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("polls", Need::Detail, |row| of_future(row, count(row.polls)));
     table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
     table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));
-    table.figures("allocs", Need::Useful, |row| if_any(row.allocs, count));
-    table.figures("bytes", Need::Useful, |row| if_any(row.alloc_bytes, bytes));
+    metrics::add_columns(&mut table, |row| row.amounts);
     ranks::add_columns(&mut table, |row| Some((row.spread?, Unit::Time)));
     page.blank_line();
     table.print(page, "region", options.full, |row| {

@@ -10,7 +10,7 @@ use super::page::Page;
 use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
 use super::units::{count, percent};
-use super::{Section, print_folded};
+use super::{Section, metrics, print_folded};
 use crate::profile::TreeNode;
 
 /// Deeper rows show their depth as a number, and are indented no further.
@@ -53,6 +53,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("mean", Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
+    metrics::add_columns(&mut table, |row| row.node.amounts);
     ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time))));
     page.blank_line();
     table.print(page, "region", options.full, |row| row.name(section));

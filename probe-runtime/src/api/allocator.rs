@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use probe_format::layout::header::flag;
+use probe_format::metrics::ALLOCATIONS;
 
 use crate::{recorder, store};
 
@@ -30,9 +30,9 @@ impl<A> Allocator<A> {
 #[inline]
 fn counted(memory: *mut u8, bytes: usize) -> *mut u8 {
     // Only with this flag does a count of zero mean something.
-    store::note_use(flag::ALLOCATIONS);
+    store::note_use(ALLOCATIONS.flag);
     if !memory.is_null() {
-        recorder::count_allocation(bytes);
+        recorder::charge(&ALLOCATIONS, [1, bytes as u64]);
     }
     memory
 }

@@ -1,7 +1,11 @@
 //! Flushes, and the end of a run: the report on stderr, the decoders, and the sealed file.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use probe_format::collections::Map;
+use probe_format::layout::page;
+use probe_format::words::Words;
 use probe_report::process::{Liveness, State};
 use probe_report::text::{Options, Style, View, render_exited};
 use probe_report::{Process, Profile};
@@ -12,7 +16,7 @@ use super::state::{self, Plan};
 use super::{headroom, start_if_asked};
 use crate::recorder;
 use crate::store::Session;
-use crate::sys::{self, warn};
+use crate::sys::{self, Word, warn};
 
 /// What fits a screen. A pipe or a file gets every row.
 const ROWS_ON_A_TERMINAL: usize = 30;
@@ -77,19 +81,38 @@ fn save(session: &Session, plan: &Plan, decode: bool) {
 fn report(session: &Session, settings: &Settings) {
     let first_rank = settings.placement.is_none_or(|placement| placement.rank == 0);
     if let Some(view) = settings.view(session.is_unsaved()).filter(|_| first_rank)
-        && let Some(process) = own_process(session)
+        && let Some(profile) = own_profile(session)
     {
-        print(&Profile::of(&process), view);
+        print(&profile, view);
     }
 }
 
+/// Only one thread at a time is copied and parsed.
+fn own_profile(session: &Session) -> Option<Profile> {
+    let process = parse(session, &|kind, _| kind != page::KIND)?;
+    let mut slots = Map::<u32, Vec<_>>::default();
+    session.pages().for_each(|(slot, page)| slots.get_or_default(slot).push(page));
+    slots.sort();
+    let mut threads = slots.iter().map(|(&slot, pages)| {
+        let mut copy = Vec::with_capacity(pages.iter().map(|page| page.len()).sum());
+        copy.extend(pages.iter().copied().flatten().map(Word::acquire));
+        Cow::Owned(process.parse_thread(slot, &Vec::from_iter(Words(&copy).blocks().flatten())))
+    });
+    Some(Profile::of_threads(&process, &mut threads))
+}
+
 /// The statistics of the finished run, or a warning.
+#[cfg(feature = "mpi")]
 pub fn own_process(session: &Session) -> Option<Process> {
+    parse(session, &|_, _| true)
+}
+
+fn parse(session: &Session, wanted: &dyn Fn(u16, &[Word]) -> bool) -> Option<Process> {
     if !headroom::can_afford_report(session.statistics_bytes()) {
         warn(format_args!("there is no memory left to print the report; check `ulimit -v`"));
         return None;
     }
-    let parsed = Process::parse(&session.image(|_, _| true), |_, _| Liveness::certain(State::Exited));
+    let parsed = Process::parse(&session.image(wanted), |_, _| Liveness::certain(State::Exited));
     parsed.inspect_err(|error| warn(format_args!("there is no report: {error}"))).ok()
 }
 

@@ -17,11 +17,17 @@ pub struct Arena {
     next: Cell<*mut u8>,
     left: Cell<usize>,
     growth: Cell<usize>,
+    used: Cell<usize>,
 }
 
 impl Arena {
     pub const fn new() -> Self {
-        Self { next: Cell::new(ptr::null_mut()), left: Cell::new(0), growth: Cell::new(FIRST_BYTES) }
+        Self {
+            next: Cell::new(ptr::null_mut()),
+            left: Cell::new(0),
+            growth: Cell::new(FIRST_BYTES),
+            used: Cell::new(0),
+        }
     }
 
     /// Goes on where `other` has got to, so that an arena can move into memory of its own.
@@ -29,6 +35,11 @@ impl Arena {
         self.next.set(other.next.get());
         self.left.set(other.left.get());
         self.growth.set(other.growth.get());
+        self.used.set(other.used.get());
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.used.get()
     }
 
     fn allocate(&self, layout: Layout) -> Option<NonNull<u8>> {
@@ -43,6 +54,7 @@ impl Arena {
             needed = layout.size();
         }
         self.left.set(self.left.get() - needed);
+        self.used.set(self.used.get() + needed);
         let end = self.next.get().wrapping_add(needed);
         self.next.set(end);
         NonNull::new(end.wrapping_sub(layout.size()))
@@ -74,6 +86,13 @@ impl Arena {
     pub fn text(&self, text: &str) -> Option<&'static str> {
         str::from_utf8(self.bytes(text.as_bytes())?).ok()
     }
+}
+
+/// Empties the entries, and gives the whole pages among them back to the system.
+pub(super) fn clear<T>(entries: &'static [Cell<Option<&T>>]) {
+    entries.iter().for_each(|entry| entry.set(None));
+    // SAFETY: `None` is all zeros for a reference, and cells may be written through a shared one.
+    unsafe { sys::release_zeros(entries.as_ptr().cast_mut().cast(), size_of_val(entries)) }
 }
 
 /// A list in an arena, newest first. A copy keeps its items while the original grows.

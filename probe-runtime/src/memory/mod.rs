@@ -2,11 +2,14 @@
 
 #[allow(unsafe_code)]
 mod arena;
+mod index;
 #[allow(unsafe_code)]
 pub mod lock;
 mod shared_table;
 mod table;
 
+use arena::clear;
 pub use arena::{Arena, List};
+pub use index::{Index, Key, Keying, Search, address};
 pub use shared_table::SharedTable;
-pub use table::{Key, Search, Table, address, intern};
+pub use table::{Table, intern};

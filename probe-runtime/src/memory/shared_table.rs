@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::table::hash;
+use super::index::hash;
 use super::{Arena, Key};
 
 const FIRST_LENGTH: usize = 64;

@@ -15,8 +15,9 @@ use probe_format::layout::header::{self, COST_UNIT};
 use probe_format::layout::{node, pair};
 
 use super::Recorder;
+use super::node::Node;
 use super::stack::{Closed, Frame};
-use super::tree::Node;
+use crate::memory::Arena;
 
 /// Regions nest, and each level spends the budget again, so it is shared among the call tree's levels. They count as at
 /// least and at most so many: the tree may yet grow, and one rare long chain must not thin every sample.
@@ -39,17 +40,24 @@ const ALWAYS: u16 = 0;
 /// The countdown of a node whose next call is timed.
 const DUE: u16 = 1;
 
-#[derive(Default)]
+/// One that times all calls never changes, so copies of it may share their past.
+#[derive(Clone)]
 pub(super) struct Sampler {
     countdown: Cell<u16>,
     /// The untimed calls that the next timed one stands for.
     skipped: Cell<u16>,
     /// Untimed calls to come that need no frame. They go before the countdown.
     frameless: Cell<i32>,
+    past: &'static Past,
+}
+
+/// What only a timed call looks at.
+#[derive(Default)]
+struct Past {
     /// The calls so far, up to the latest timed one, and as far as they matter.
     begun: Cell<u16>,
     /// Whether its node is among its region's `leaves`.
-    pub has_had_leaves: Cell<bool>,
+    has_had_leaves: Cell<bool>,
     /// The lengths of the suspect samples so far.
     suspects: Cell<u32>,
     /// How many calls `mean` is over, up to [`RAMP`]; after that older ones fade.
@@ -63,8 +71,13 @@ pub(super) struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(sampled: bool) -> Self {
-        Self { countdown: Cell::new(if sampled { DUE } else { ALWAYS }), ..Self::default() }
+    pub fn new(sampled: bool, arena: &Arena) -> Option<Self> {
+        let countdown = Cell::new(if sampled { DUE } else { ALWAYS });
+        Some(Self { countdown, skipped: Cell::new(0), frameless: Cell::new(0), past: arena.keep(Past::default())? })
+    }
+
+    pub fn has_had_leaves(&self) -> &Cell<bool> {
+        &self.past.has_had_leaves
     }
 
     #[inline(always)]
@@ -110,20 +123,20 @@ impl Sampler {
     /// Remembers a suspect sample.
     fn has_precedents(&self, length: u64) -> bool {
         let length = u32::try_from(length / SUSPECT_UNIT).unwrap_or(u32::MAX);
-        self.suspects.replace(self.suspects.get().saturating_add(length)) / PRECEDENTS > length
+        self.past.suspects.replace(self.past.suspects.get().saturating_add(length)) / PRECEDENTS > length
     }
 
     fn add_to_mean(&self, length: i64) {
-        self.samples.set((self.samples.get() + 1).min(RAMP as u8));
-        let step = length.saturating_sub_unsigned(self.mean.get()) / i64::from(self.samples.get());
-        self.mean.set(self.mean.get().saturating_add_signed(step));
+        self.past.samples.set((self.past.samples.get() + 1).min(RAMP as u8));
+        let step = length.saturating_sub_unsigned(self.past.mean.get()) / i64::from(self.past.samples.get());
+        self.past.mean.set(self.past.mean.get().saturating_add_signed(step));
     }
 
     /// After a reset, no call may stand for those before it.
     pub fn restart(&self) {
         if !self.times_all() {
             self.skip(0, false);
-            self.begun.set(0);
+            self.past.begun.set(0);
         }
     }
 }
@@ -137,7 +150,7 @@ impl Node {
 
     #[inline(always)]
     fn sampler(&self, outermost: bool) -> &Sampler {
-        if outermost { &self.sampler } else { &self.stats.recursive }
+        if outermost { &self.sampler } else { &self.stats.extras.recursive }
     }
 
     /// Tells readers whether its times are estimates.
@@ -157,20 +170,20 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn enter_untimed(&self, frame: &'static Frame, child: &'static Node, sampler: &Sampler) -> u64 {
         sampler.countdown.set(sampler.countdown.get() - 1);
-        self.stack.push_untimed(frame, child)
+        self.stack.begin(frame, child, None)
     }
 
     /// Draws the sample interval after the call that is about to be timed, and returns the one before it.
     pub(super) fn draw_interval(&self, child: &'static Node, sampler: &Sampler) -> u16 {
         let before = sampler.skipped.get();
-        sampler.begun.set(sampler.begun.get().saturating_add(before + 1));
-        sampler.interval_began.set(sampler.sampled_at.get());
+        sampler.past.begun.set(sampler.past.begun.get().saturating_add(before + 1));
+        sampler.past.interval_began.set(sampler.past.sampled_at.get());
         let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
         let millionths = self.options.budget_millionths.unwrap_or(0);
         let period =
-            affordable_period(timed, sampler.mean.get().saturating_add(counted), millionths, self.tree.height());
-        let period = period.min(u64::from(sampler.begun.get()) / RAMP);
-        let knows_mean = u64::from(sampler.samples.get()) == RAMP;
+            affordable_period(timed, sampler.past.mean.get().saturating_add(counted), millionths, self.tree.height());
+        let period = period.min(u64::from(sampler.past.begun.get()) / RAMP);
+        let knows_mean = u64::from(sampler.past.samples.get()) == RAMP;
         let skipped = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
         if skipped > 0 {
             // A recursive call counts at the open node, and its own node tells whose self time it is taken from.
@@ -185,7 +198,7 @@ impl Recorder {
     pub(super) fn weigh(&self, call: &Closed, caller: &Node, ticks: u64) -> (u64, u64) {
         let others = self.estimate_skipped(call.node, call.outermost, call.skipped, call.start, ticks);
         let (sampler, own) = (call.node.sampler(call.outermost), self.without_clock(ticks));
-        let previous = sampler.sampled_at.replace(call.end);
+        let previous = sampler.past.sampled_at.replace(call.end);
         // The calls of a region by itself share their time, so each pays for its timing out of that since the last
         // ended. Not so through another region: their self times are the small difference of two large estimates.
         let pace = || call.end.saturating_sub(previous).saturating_mul(COST_UNIT) / (u64::from(call.skipped) + 1);
@@ -202,14 +215,14 @@ impl Recorder {
     pub(super) fn estimate_skipped(&self, node: &Node, outermost: bool, skipped: u16, start: u64, ticks: u64) -> u64 {
         let (sampler, own) = (node.sampler(outermost), self.without_clock(ticks));
         let timed = self.session.header[header::COST_TIMED].get();
-        let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.mean.get().saturating_mul(SUSPECT[1]));
+        let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.past.mean.get().saturating_mul(SUSPECT[1]));
         let others = (i128::from(own) * i128::from(skipped) / i128::from(COST_UNIT)) as u64;
         if skipped > 0 {
             node.show_sampled(true);
         }
         match u64::try_from(own) {
             Ok(own) if own > suspect && !sampler.has_precedents(own) => {
-                others.min(start.saturating_sub(sampler.interval_began.get()))
+                others.min(start.saturating_sub(sampler.past.interval_began.get()))
             }
             _ => others,
         }

@@ -15,8 +15,8 @@ use std::num::NonZeroU64;
 
 use super::control::route;
 use super::local::{self, Busy};
+use super::node::{Node, RegionStats};
 use super::stack::{self, Frame, Leaving};
-use super::tree::{Node, RegionStats};
 use crate::catalog::Site;
 use crate::memory::Search;
 use crate::sys::ticks;
@@ -50,7 +50,7 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
         search.prefetch();
         let now = recorder.counter_now();
         match (search.at_once(), top.known_above()) {
-            (Some(node), Some(frame)) => recorder.stack.push(frame, node, now.active),
+            (Some(node), Some(frame)) => recorder.stack.begin(frame, node, Some(now.active)),
             _ => enter_after_collision(site, instance, recorder, now.tick),
         }
     } else if route == route::TRACE {
@@ -69,7 +69,7 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
 #[inline(never)]
 extern "C" fn enter_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
     match recorder.trace.enter_fast(tick, node.stats.id) {
-        Some(()) => recorder.stack.push(frame, node, recorder.unpaused_at(tick).active),
+        Some(()) => recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active)),
         None => enter_node(recorder, node),
     }
 }
@@ -124,7 +124,7 @@ extern "C" fn fall_back_to_slow_path(site: &'static Site, instance: &'static str
 #[inline(never)]
 extern "C" fn enter_slowly(site: &'static Site, instance: &'static str) -> u64 {
     let token = local::recording(site).and_then(|recorder| {
-        let node = recorder.child(recorder.stack.top().node(), site, instance)?;
+        let node = recorder.child(site, instance)?;
         enter_known(recorder, node)
     });
     token.unwrap_or(0)
@@ -154,13 +154,15 @@ pub extern "C" fn exit<Place>(token: u64) {
         return exit_slowly(token, tick);
     };
     if route == route::STATISTICS {
+        leaving.frame.announce_end();
         let active = recorder.counter_now().active;
         end_timed(recorder, leaving, active);
     } else if route >= route::SLOW {
         drop(recorder);
         exit_slowly(token, None);
     } else if stack::is_untimed(token) {
-        recorder.stack.pop_untimed(leaving).count_call();
+        recorder.stack.end(leaving, None);
+        leaving.node.count_call();
     } else {
         let Leaving { frame, node, stats, below } = leaving;
         exit_traced(recorder, frame, node, stats, below);
@@ -175,6 +177,7 @@ extern "C" fn exit_traced(
     stats: &'static RegionStats,
     below: &'static Frame,
 ) {
+    frame.announce_end();
     let now = recorder.counter_now();
     match recorder.trace.exit_fast(now.tick) {
         Some(()) => end_timed(recorder, Leaving { frame, node, stats, below }, now.active),
@@ -184,18 +187,19 @@ extern "C" fn exit_traced(
 
 #[inline(always)]
 fn end_timed(recorder: Busy, leaving: Leaving, active: u64) {
-    let ticks = leaving.frame.ticks_until(active);
-    let node = recorder.stack.pop(leaving, active, ticks);
-    if node.count_fast(leaving.stats, ticks).is_none() {
-        count_slowly(recorder, node, ticks);
+    let timing = leaving.timing(active);
+    recorder.stack.end(leaving, Some(timing));
+    leaving.node.count_call();
+    if leaving.stats.add_duration_fast(timing.ticks).is_none() {
+        add_duration_slowly(recorder, leaving.stats, timing.ticks);
     }
 }
 
 /// A call that spans a reset of the counter comes here, since its histogram has no octave for what that reads as.
 #[cold]
 #[inline(never)]
-extern "C" fn count_slowly(recorder: Busy, node: &Node, ticks: u64) {
-    recorder.count_call(node, recorder.mend_ended_call(ticks));
+extern "C" fn add_duration_slowly(recorder: Busy, stats: &RegionStats, ticks: u64) {
+    recorder.unless_missed(stats.add_duration(recorder.mend_ended_call(ticks), &recorder.memory));
 }
 
 #[cold]
@@ -209,6 +213,6 @@ extern "C" fn exit_top(recorder: Busy, tick: u64) {
 #[inline(never)]
 extern "C" fn exit_slowly(token: u64, tick: Option<NonZeroU64>) {
     if let Some(recorder) = local::attached() {
-        recorder.close_call(token, tick.map_or_else(|| recorder.now(), |tick| recorder.at(tick.get())));
+        recorder.close_call(token, tick.map_or_else(|| recorder.now_for_ending(token), |tick| recorder.at(tick.get())));
     }
 }

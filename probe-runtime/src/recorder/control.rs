@@ -106,7 +106,7 @@ impl Recorder {
             self.start_forwarding();
         }
         if control.epoch != before.epoch {
-            self.pages.zero_figures();
+            self.memory.pages.zero_figures();
             self.tree.restart();
             self.restart_spam_rule();
             self.stack.restart_at(control.reset_at);

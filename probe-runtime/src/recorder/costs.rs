@@ -6,8 +6,9 @@ use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
 
 use super::control::Control;
+use super::node::Node;
 use super::pages::Pages;
-use super::tree::Node;
+use super::tree::edge;
 use super::{InRuntime, Options, Recorder, enter, exit, local, lock};
 use crate::catalog::{About, Site};
 use crate::memory::Arena;
@@ -65,7 +66,7 @@ pub fn measure_costs(session: &'static Session, options: Options) {
 /// What a timed call of nothing reads as. It comes after a random sample interval, because its mispredicted branches
 /// are in that.
 fn empty_sample(recorder: &Recorder, node: &Node) -> u64 {
-    let samples = recorder.arena.slice(4 * usize::from(CALLS), |_| {
+    let samples = recorder.memory.arena.slice(4 * usize::from(CALLS), |_| {
         let skipped = (recorder.random() % 16) as u16;
         node.sampler.skip(skipped, true);
         (0..=skipped).for_each(|_| probed());
@@ -85,7 +86,7 @@ fn stand_in(session: &'static Session, options: Options) -> Option<(&'static Rec
     let recorder = Recorder::new(session, options, Pages::private(words(PAGE_WORDS)?), chunk)?;
     lock().map(|_held| recorder.adopt(Control::START))?;
     recorder.start_trace(0);
-    let node = Node::private(&arena, options.budget_millionths.is_some())?;
-    recorder.graft(node, &SITE, INSTANCE)?;
-    Some((recorder, node))
+    let outermost = edge(recorder.stack.top().node(), &SITE, INSTANCE);
+    let node = Node::private(outermost, options.budget_millionths.is_some(), &arena)?;
+    Some((recorder, recorder.tree.meet(node, &arena)?))
 }

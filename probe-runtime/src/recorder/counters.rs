@@ -1,6 +1,8 @@
 //! Counters and allocations. Each thread adds to words of its own, so threads never contend; only gauges are shared.
 
-use probe_format::layout::{gauge, node};
+use probe_format::Kind;
+use probe_format::layout::{gauge, octave};
+use probe_format::metrics::Metric;
 
 use super::{Recorder, local, lock};
 use crate::catalog::Site;
@@ -46,7 +48,7 @@ pub extern "C" fn stop_timer(site: &'static Site, started: u64) {
 #[inline(never)]
 pub fn change_gauge(site: &'static Site, change: impl Fn(i64) -> i64) {
     let Some(recorder) = local::recording(site) else { return };
-    let words = recorder.gauges.get_or([address(site), 0, 0], &recorder.arena, || {
+    let words = recorder.gauges.get_or([address(site), 0, 0], &recorder.memory.arena, || {
         let mut shared = lock()?;
         let probe = shared.probe_of_site(site)?;
         probe.counter.gauge(probe.id, shared.store.as_mut()?)
@@ -58,13 +60,12 @@ pub fn change_gauge(site: &'static Site, change: impl Fn(i64) -> i64) {
     }
 }
 
-/// Charges an allocation to the innermost open region.
-#[inline]
-pub fn count_allocation(bytes: usize) {
+/// Adds to a metric's figures in the innermost open region.
+#[inline(always)]
+pub fn charge<const N: usize>(metric: &Metric, amounts: [u64; N]) {
     if let Some(recorder) = local::attached().filter(|recorder| !recorder.is_paused()) {
-        let words = recorder.stack.top_region().node().words;
-        words[node::ALLOCS].add(1);
-        words[node::ALLOC_BYTES].add(bytes as u64);
+        let words = recorder.stack.top_region().node().words.iter().skip(metric.first_word);
+        words.zip(amounts).for_each(|(word, amount)| word.add(amount));
     }
 }
 
@@ -73,8 +74,9 @@ impl Recorder {
     fn record(&self, site: &'static Site, amount: u64) {
         let Some(row) = self.row(site, site, 0) else { return };
         row.count_with_max(amount);
-        row.values
-            .and_then(|values| self.unless_missed(values.bucket(amount, &self.pages)))
-            .inspect(|bucket| bucket.add(1));
+        if site.kind == Kind::Histogram {
+            let bucket = row.values.bucket(amount, (row.id, octave::VALUES), &self.memory);
+            self.unless_missed(bucket).inspect(|bucket| bucket.add(1));
+        }
     }
 }

@@ -86,7 +86,7 @@ fn open_interval(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<(Non
             if recorder.trace.is_on() {
                 recorder.trace.enter_with_fields(now.tick, node.stats.id, &fields)?;
             }
-            Some((NonZeroU64::new(recorder.stack.push(frame, node, now.active))?, now.active))
+            Some((NonZeroU64::new(recorder.stack.begin(frame, node, Some(now.active)))?, now.active))
         });
     done_fast.or_else(|| open_interval_slowly(site, &fields))
 }
@@ -165,6 +165,7 @@ impl Recorder {
         let (frame, site) = (self.stack.top(), started.name);
         let leaving = frame.leaving(started.token.get()).filter(|_| self.is_fast() && !site.kind.is_region())?;
         let row = self.known_row(site, ending.outcome)?;
+        frame.announce_end();
         let now = self.counter_now();
         match ending.write.filter(|_| self.trace.is_on()) {
             Some(fields) => self.trace.long(now.tick, long::EXIT, 1, &|body| {
@@ -173,10 +174,11 @@ impl Recorder {
             })?,
             None => self.trace.exit_fast(now.tick)?,
         }
-        let ticks = frame.ticks_until(now.active);
-        self.stack.pop(leaving, now.active, ticks).count_call();
-        row.count_interval(ticks, frame.is_outermost(), ending.sums);
-        self.time_callers(leaving, ticks);
+        let timing = leaving.timing(now.active);
+        self.stack.end(leaving, Some(timing));
+        leaving.node.count_call();
+        row.count_interval(timing.ticks, frame.is_outermost(), ending.sums);
+        self.time_callers(leaving, timing.ticks);
         Some(())
     }
 
@@ -184,7 +186,8 @@ impl Recorder {
     fn end(&self, started: &Started, ending: &Ending) {
         // Before the clock is read, so that the lookup is done by the time that the reading is.
         let row = started.event.and_then(|event| self.row(started.name, event, ending.outcome));
-        let (token, outcome, now) = (started.token.get(), ending.outcome as u16, self.now());
+        let (token, outcome) = (started.token.get(), ending.outcome as u16);
+        let now = if started.nested { self.now_for_ending(token) } else { self.now() };
         let closed = started.nested.then(|| {
             self.close(token, now, |tick| match started.event.and(ending.write) {
                 Some(fields) => self.trace_fields(tick, long::EXIT, |body| body.u16(outcome), fields),

@@ -12,8 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use probe_format::layout::forwarded;
 
 use super::forward::{self, BackEnds, History, SpamRule, Targets};
+use super::node::Node;
 use super::stack::Frame;
-use super::tree::Node;
 use super::{Recorder, local};
 use crate::catalog::{Probe, Site};
 use crate::memory::Table;
@@ -87,10 +87,15 @@ impl Recorder {
         let Some(back_ends) = forward::load(self.options.forward) else { return };
         if self.forwarder.get().is_none() {
             let (rule, stale_at) = (Cell::new(self.options.spam), Cell::new(0));
-            let forwarder = self.arena.keep(Forwarder { back_ends, mirrors: Table::new(), rule, stale_at });
+            let forwarder = self.memory.arena.keep(Forwarder { back_ends, mirrors: Table::new(), rule, stale_at });
             self.forwarder.set(self.unless_missed(forwarder));
         }
         self.restart_spam_rule();
+    }
+
+    pub(super) fn forwarded_blocks(&self) -> impl Iterator<Item = &'static [Word]> {
+        let mirrors = self.forwarder.get().into_iter().flat_map(|forwarder| forwarder.mirrors.values());
+        mirrors.map(|mirror| mirror.words.as_slice())
     }
 
     /// Forgets all calls but the open ones.
@@ -107,10 +112,10 @@ impl Recorder {
 
     fn mirror(&self, id: u32, probe: impl FnOnce() -> Option<&'static Probe>) -> Option<&'static Mirror> {
         let forwarder = self.forwarder.get()?;
-        self.unless_missed(forwarder.mirrors.get_or([id as usize, 0, 0], &self.arena, || {
-            let targets = forwarder.back_ends.targets(probe()?, &self.arena)?;
-            let words = self.pages.fixed(forwarded::KIND, [id.into()])?;
-            self.arena.keep(Mirror { targets, words, history: Cell::default() })
+        self.unless_missed(forwarder.mirrors.get_or([id as usize, 0, 0], &self.memory.arena, || {
+            let targets = forwarder.back_ends.targets(probe()?, &self.memory.arena)?;
+            let words = self.memory.pages.fixed(forwarded::KIND, [id.into()])?;
+            self.memory.arena.keep(Mirror { targets, words, history: Cell::default() })
         }))
     }
 

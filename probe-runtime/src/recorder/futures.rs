@@ -2,14 +2,12 @@
 //!
 //! Under a budget, the first poll decides whether a call is timed, and the later ones follow it.
 
-use probe_format::layout::{octave, tally};
+use probe_format::layout::{octave, region};
 
-use super::histogram::Histogram;
+use super::node::Node;
 use super::stack::{self, Closed, Leaving};
-use super::tree::Node;
 use super::{Recorder, local};
 use crate::catalog::Site;
-use crate::sys::Word;
 
 /// What a future carries from poll to poll, and so from thread to thread. Times are active ticks.
 #[derive(Clone, Default)]
@@ -88,7 +86,7 @@ pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: Pol
 #[inline(never)]
 extern "C" fn exit_poll_slowly(token: u64, progress: &mut Progress, end: PollEnd) {
     if let Some(recorder) = local::attached()
-        && let Some(poll) = recorder.close(token, recorder.now(), |tick| recorder.trace_exit(tick))
+        && let Some(poll) = recorder.close(token, recorder.now_for_ending(token), |tick| recorder.trace_exit(tick))
     {
         recorder.count_poll(&poll, progress, end);
     } else if end == PollEnd::Ready {
@@ -100,7 +98,7 @@ extern "C" fn exit_poll_slowly(token: u64, progress: &mut Progress, end: PollEnd
 #[cold]
 pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Progress) {
     let Some(recorder) = local::attaching() else { return };
-    let (now, id) = (recorder.now(), recorder.stats(site, instance).map(|stats| stats.id));
+    let (now, id) = (recorder.now(), recorder.probe_of_call(site, instance).map(|probe| probe.id));
     // What opened the frame had no way to hand its token on. It is the region's innermost frame.
     let frame = recorder.stack.downwards().find(|frame| frame.probe().is_some() && Some(frame.node().stats.id) == id);
     let progress = match frame.and_then(|frame| recorder.close(frame.token(), now, |tick| recorder.trace_exit(tick))) {
@@ -109,13 +107,15 @@ pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Pr
         }
         None => progress.clone(),
     };
-    let polled_here = recorder.tree.node(progress.node).filter(|_| progress.slot == recorder.pages.slot as u16);
+    let polled_here =
+        recorder.tree.node_of_future(progress.node).filter(|_| progress.slot == recorder.memory.pages.slot as u16);
     // After a fork, the same numbers may mean another node.
     let polled_here = polled_here.filter(|node| Some(node.stats.id) == id);
-    if let Some(node) = polled_here.or_else(|| recorder.child(recorder.stack.top().node(), site, instance))
+    let polled_here = polled_here.and_then(|node| recorder.tree.meet(node, &recorder.memory.arena));
+    if let Some(node) = polled_here.or_else(|| recorder.child(site, instance))
         && recorder.count_future(node, &progress, now.active)
     {
-        node.stats.words[tally::CANCELLED].add(1);
+        node.stats.words[region::CANCELLED].add(1);
     }
 }
 
@@ -133,11 +133,11 @@ impl Recorder {
     }
 
     fn enter_again(&self, site: &'static Site, instance: &str, progress: &Progress) -> Option<u64> {
-        let node = self.child(self.stack.top().node(), site, instance)?;
+        let node = self.child(site, instance)?;
         let skipped = match self.weight(progress) {
             _ if self.is_paused() => None,
             0 => None,
-            UNTIMED => return Some(self.stack.push_untimed(self.next_frame(node)?, node)),
+            UNTIMED => return Some(self.stack.begin(self.next_frame(node)?, node, None)),
             weight => Some(weight - 1),
         };
         self.open_at(node, skipped, |probe, tick| self.trace_enter(tick, probe))
@@ -150,14 +150,15 @@ impl Recorder {
         let closed =
             Closed { node: leaving.node, start, end: start, ticks: None, skipped: 0, outermost, hidden: false };
         if stack::is_untimed(token) {
-            self.stack.pop_untimed(leaving);
+            self.stack.end(leaving, None);
             return Some(closed);
         }
+        leaving.frame.announce_end();
         let now = self.counter_now();
         self.trace.exit_fast(now.tick)?;
-        let ticks = leaving.frame.ticks_until(now.active);
-        self.stack.pop(leaving, now.active, ticks);
-        Some(Closed { end: now.active, ticks: Some(ticks), ..closed })
+        let timing = leaving.timing(now.active);
+        self.stack.end(leaving, Some(timing));
+        Some(Closed { end: now.active, ticks: Some(timing.ticks), ..closed })
     }
 
     /// The call's busy time, with that of a frame that has just ended.
@@ -178,12 +179,12 @@ impl Recorder {
             Some(_) if self.options.budget_millionths.is_some() => (poll.start.max(1), poll.skipped + 1),
             Some(_) => (poll.start.max(1), 0),
         };
-        let (node, slot) = (poll.node, self.pages.slot as u16);
+        let (node, slot) = (poll.node, self.memory.pages.slot as u16);
         let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
         if !poll.hidden {
-            node.stats.words[tally::POLLS].add(1);
+            node.stats.words[region::POLLS].add(1);
             if poll.ticks.is_none() {
-                node.stats.words[tally::UNTIMED_POLLS].add(1);
+                node.stats.words[region::UNTIMED_POLLS].add(1);
             }
         }
         if end == PollEnd::Ready {
@@ -209,19 +210,9 @@ impl Recorder {
         let latency = end.saturating_sub(progress.first.max(self.window_start()));
         self.count_call(node, busy);
         let calls = u64::from(self.weight(progress).max(1));
-        stats.words[tally::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
-        let known = stats.latencies.get().and_then(|latencies| latencies.known_bucket(latency));
-        known.or_else(|| self.add_latency_bucket(node, latency)).inspect(|bucket| bucket.add(1));
+        stats.words[region::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
+        let bucket = stats.extras.latencies.bucket(latency, (stats.id, octave::LATENCIES), &self.memory);
+        self.unless_missed(bucket).inspect(|bucket| bucket.add(1));
         true
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn add_latency_bucket(&self, node: &Node, latency: u64) -> Option<&'static Word> {
-        let latencies = &node.stats.latencies;
-        if latencies.get().is_none() {
-            latencies.set(self.arena.keep(Histogram::new(node.stats.id, octave::LATENCIES)));
-        }
-        self.unless_missed(latencies.get().and_then(|latencies| latencies.bucket(latency, &self.pages)))
     }
 }

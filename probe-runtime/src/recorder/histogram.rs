@@ -4,35 +4,53 @@ use std::cell::Cell;
 
 use probe_format::layout::{octave, pair};
 
-use super::pages::Pages;
+use super::pages::Memory;
 use crate::sys::Word;
 
+type Octave = [Word; octave::COUNTS + octave::BUCKETS];
+
+/// An octave's place is then the logarithm of its values, which saves the hot path a subtraction.
+const FIRST_PLACE: usize = 3;
+/// A cache line of places.
+const PLACES_AT_ONCE: usize = 8;
+
+#[derive(Default)]
 pub(super) struct Histogram {
-    ids: u64,
-    octaves: [Cell<Option<&'static [Word; octave::BUCKETS]>>; octave::OCTAVES],
+    /// As far as the highest that it has.
+    octaves: Cell<&'static [Cell<Option<&'static Octave>>]>,
 }
 
 impl Histogram {
-    pub fn new(probe: u32, series: u32) -> Self {
-        Self { ids: pair(probe, series), octaves: [const { Cell::new(None) }; _] }
+    pub fn is_empty(&self) -> bool {
+        self.octaves.get().is_empty()
     }
 
     #[inline(always)]
     pub fn known_bucket(&self, value: u64) -> Option<&'static Word> {
         let (number, within) = octave::place(value);
-        Some(&self.octaves.get(number)?.get()?[within])
+        Some(&self.octaves.get().get(FIRST_PLACE + number)?.get()?[octave::COUNTS + within])
     }
 
+    /// `owner` is the probe's id and the series.
     #[inline]
-    pub fn bucket(&self, value: u64, pages: &Pages) -> Option<&'static Word> {
-        self.known_bucket(value).or_else(|| self.add_octave(value, pages))
+    pub fn bucket(&self, value: u64, owner: (u32, u32), memory: &Memory) -> Option<&'static Word> {
+        self.known_bucket(value).or_else(|| self.add_octave(value, owner, memory))
     }
 
     #[cold]
-    fn add_octave(&self, value: u64, pages: &Pages) -> Option<&'static Word> {
-        let (number, _) = octave::place(value);
-        let block = pages.block(octave::KIND, octave::COUNTS + octave::BUCKETS, [self.ids, number as u64])?;
-        self.octaves.get(number)?.set(block.last_chunk());
+    #[inline(never)]
+    fn add_octave(&self, value: u64, (probe, series): (u32, u32), memory: &Memory) -> Option<&'static Word> {
+        let ((number, _), known) = (octave::place(value), self.octaves.get());
+        if FIRST_PLACE + number >= known.len() {
+            let length = (FIRST_PLACE + number + 1).next_multiple_of(PLACES_AT_ONCE);
+            self.octaves.set(memory.arena.slice(length, |place| known.get(place).cloned().unwrap_or_default())?);
+        }
+        let block = memory.pages.fixed(octave::KIND, [pair(probe, series), number as u64]);
+        self.octaves.get().get(FIRST_PLACE + number)?.set(block);
         self.known_bucket(value)
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = &'static [Word]> {
+        self.octaves.get().iter().filter_map(|octave| Some(octave.get()?.as_slice()))
     }
 }

@@ -3,7 +3,7 @@
 use probe_format::layout::{header, misuse, pair};
 
 use super::Recorder;
-use super::tree::Node;
+use super::node::Node;
 
 impl Recorder {
     /// `cause` and `detail` are as [`misuse`] describes them.
@@ -11,8 +11,8 @@ impl Recorder {
     pub(super) fn count_misuse(&self, node: &Node, cause: u32, detail: u32) {
         self.session.header[header::MISUSES].add_shared(1);
         let key = [cause, node.id, detail].map(|part| part as usize);
-        let publish = || self.pages.fixed(misuse::KIND, [pair(node.id, cause), detail.into()]);
+        let publish = || self.memory.pages.fixed(misuse::KIND, [pair(node.id, cause), detail.into()]);
         // Without memory for the block, the report still has the header's count.
-        self.misuses.get_or(key, &self.arena, publish).inspect(|words| words[misuse::COUNT].add(1));
+        self.misuses.get_or(key, &self.memory.arena, publish).inspect(|words| words[misuse::COUNT].add(1));
     }
 }

@@ -16,6 +16,7 @@ mod futures;
 mod histogram;
 mod local;
 mod misuses;
+mod node;
 mod pages;
 mod phases;
 mod rows;
@@ -33,7 +34,7 @@ use probe_format::layout::{gauge, header, misuse, page, thread};
 
 pub use calls::{InProgram, InRuntime, enter, exit};
 pub use costs::measure_costs;
-pub use counters::{add, change_gauge, count_allocation, record, start_timer, stop_timer};
+pub use counters::{add, change_gauge, charge, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
 pub use forwarding::end_forwarding;
 pub use futures::{PollEnd, Progress, end_cancelling, exit_poll};
@@ -45,12 +46,13 @@ pub use stack::{ends_as_leaf, ends_latest_leaf};
 pub use trace::Body;
 
 use crate::catalog::{KnownCalls, Probe, Site};
-use crate::memory::{Arena, Table};
+use crate::memory::Table;
 use crate::store::Session;
 use crate::sys::{Word, ticks};
 use control::Control;
 use forward::{SpamRule, Wanted};
-use pages::Pages;
+use pages::Memory;
+use rows::Rows;
 use stack::Stack;
 use trace::Trace;
 use tree::Tree;
@@ -78,11 +80,10 @@ pub struct Recorder {
     stack: Stack,
     tree: Tree,
     trace: Trace,
-    rows: Table<rows::Row>,
+    rows: Rows,
     phases: Table<phases::Phases>,
     gauges: Table<[Word; gauge::WORDS]>,
-    pages: Pages,
-    arena: Arena,
+    memory: Memory,
     session: &'static Session,
     options: Options,
     known_calls: KnownCalls,
@@ -143,12 +144,12 @@ impl Recorder {
     }
 
     pub fn owns(&self, page: &[Word]) -> bool {
-        page.get(page::SLOT).is_some_and(|slot| slot.get() == u64::from(self.pages.slot))
+        page.get(page::SLOT).is_some_and(|slot| slot.get() == u64::from(self.memory.pages.slot))
     }
 
     /// The pages as they were when the present thread took over, and the active tick of that.
     pub fn inheritance(&self) -> Option<(impl Iterator<Item = u64>, u64)> {
-        Some((self.pages.saved(), self.inherited_at.get()?))
+        Some((self.memory.pages.saved(), self.inherited_at.get()?))
     }
 
     pub fn open_probes(&self) -> impl Iterator<Item = &'static Probe> {

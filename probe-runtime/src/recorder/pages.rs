@@ -2,15 +2,21 @@
 
 use std::cell::Cell;
 
-use probe_format::layout::{forwarded, lead, node, octave, page, row, tally};
+use probe_format::layout::{first_figure, lead, page};
 
 use super::lock;
-use crate::memory::{Arena, List};
+use crate::memory::{Arena, List, Table, address};
 use crate::store::{blocks, publish_block};
 use crate::sys::Word;
 
 const FIRST_WORDS: usize = 512;
 const MOST_WORDS: usize = 8192;
+
+/// All the memory that one recorder draws on.
+pub(super) struct Memory {
+    pub arena: Arena,
+    pub pages: Pages,
+}
 
 pub(super) struct Pages {
     pub slot: u32,
@@ -18,8 +24,8 @@ pub(super) struct Pages {
     next_words: Cell<usize>,
     /// The list of blocks in each page.
     all: Cell<List<&'static [Word]>>,
-    /// A copy of all blocks as one page, and after it room to spare.
-    saved: Cell<&'static [Cell<u64>]>,
+    /// Copies of blocks as they were when the present thread took over, by their addresses.
+    saved: Table<[Cell<u64>]>,
 }
 
 impl Pages {
@@ -29,7 +35,7 @@ impl Pages {
             free: Cell::new(&[]),
             next_words: Cell::new(FIRST_WORDS),
             all: Cell::default(),
-            saved: Cell::default(),
+            saved: Table::new(),
         }
     }
 
@@ -65,33 +71,34 @@ impl Pages {
         Some(())
     }
 
-    /// Keeps a copy of the figures, so that a thread that takes over can tell its own from them.
-    pub fn save(&self, arena: &Arena) -> Option<()> {
-        let all = || self.all.get().iter().flat_map(|list| blocks(list)).flat_map(|(_, block)| block);
-        let length = page::BLOCKS + all().count();
-        if self.saved.get().len() < length {
-            self.saved.set(arena.slice(2 * length, |_| Cell::new(0))?);
-        }
-        let words = [lead(page::KIND, length), self.slot.into()].into_iter().chain(all().map(Word::get));
-        self.saved.get().iter().zip(words).for_each(|(copy, word)| copy.set(word));
+    pub fn used_bytes(&self) -> usize {
+        self.all.get().iter().map(|list| size_of_val(*list)).sum::<usize>() - size_of_val(self.free.get())
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = (u16, &'static [Word])> + use<> {
+        self.all.get().iter().flat_map(|list| blocks(list))
+    }
+
+    /// Keeps a copy of a block, so that a thread that takes over can tell its own figures from these.
+    pub fn save(&self, block: &'static [Word], arena: &Arena) -> Option<()> {
+        let make = || Some(&*arena.slice(block.len(), |_| Cell::new(0))?);
+        let copy = self.saved.get_or([address(block), 0, 0], arena, make)?;
+        copy.iter().zip(block).for_each(|(copy, word)| copy.set(word.get()));
         Some(())
     }
 
-    pub fn saved(&self) -> impl Iterator<Item = u64> + use<> {
-        self.saved.get().iter().map(Cell::get)
+    /// The copies as one page.
+    pub fn saved(&self) -> impl Iterator<Item = u64> {
+        let copies = || self.blocks().filter_map(|(_, block)| self.saved.get([address(block), 0, 0])).flatten();
+        [lead(page::KIND, page::BLOCKS + copies().count()), self.slot.into()].into_iter().chain(copies().map(Cell::get))
     }
 
     pub fn zero_figures(&self) {
-        for (kind, block) in self.all.get().iter().flat_map(|list| blocks(list)) {
-            let first_figure = match kind {
-                node::KIND => node::CALLS,
-                tally::KIND => tally::INVERTED_MIN,
-                octave::KIND => octave::COUNTS,
-                row::KIND => row::COUNT,
-                forwarded::KIND => forwarded::CALLS,
-                _ => continue,
-            };
-            block.iter().skip(first_figure).for_each(|word| word.set(0));
+        for (kind, block) in self.blocks() {
+            let Some(first) = first_figure(kind) else { continue };
+            block.iter().skip(first).for_each(|word| word.set(0));
+            let copy = self.saved.get([address(block), 0, 0]).unwrap_or_default();
+            copy.iter().skip(first).for_each(|word| word.set(0));
         }
     }
 }

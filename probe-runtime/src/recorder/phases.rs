@@ -9,7 +9,7 @@ use super::rows::Row;
 use super::{Now, Recorder, local, lock};
 use crate::catalog::{Detail, Site};
 use crate::memory::address;
-use crate::sys::Word;
+use crate::store::OpenCall;
 
 /// Where a thread is among the phases of one enum.
 pub(super) struct Phases {
@@ -21,7 +21,7 @@ pub(super) struct Phases {
     hidden: Cell<bool>,
     /// The id of the phase that the trace shows, or zero.
     traced: Cell<u32>,
-    words: &'static [Word; phase::WORDS],
+    shown: OpenCall,
     sites: &'static [Site],
     rows: &'static [Cell<Option<&'static Row>>],
 }
@@ -31,10 +31,11 @@ pub(super) struct Phases {
 #[inline(never)]
 pub extern "C" fn switch_phase<Place>(group: &'static Site, index: usize) {
     let done_fast = local::ready().filter(|recorder| recorder.is_fast()).and_then(|recorder| {
-        let phases = recorder.phases.seek([address(group), 0, 0])?.at_once()?;
-        let now = recorder.counter_now();
+        let phases = recorder.phases.get([address(group), 0, 0])?;
         let is_on = phases.sites.get(index).is_some_and(|site| !site.is_off());
-        recorder.switch(phases, if is_on { Some(phases.rows.get(index)?.get()?) } else { None }, now);
+        let next = if is_on { Some(phases.rows.get(index)?.get()?) } else { None };
+        phases.shown.announce_end();
+        recorder.switch(phases, next, recorder.counter_now());
         Some(())
     });
     if done_fast.is_none() {
@@ -46,7 +47,8 @@ pub extern "C" fn switch_phase<Place>(group: &'static Site, index: usize) {
 extern "C" fn switch_slowly(group: &'static Site, index: usize) {
     let Some(recorder) = local::recording(group) else { return };
     let Detail::Phases(sites) = group.detail() else { return };
-    let made = recorder.phases.get_or([address(group), 0, 0], &recorder.arena, || recorder.new_phases(group, sites));
+    let made =
+        recorder.phases.get_or([address(group), 0, 0], &recorder.memory.arena, || recorder.new_phases(group, sites));
     let Some(phases) = recorder.unless_missed(made) else { return };
     let next = sites.get(index).filter(|site| !site.is_off()).zip(phases.rows.get(index)).and_then(|(site, known)| {
         known.get().or_else(|| {
@@ -54,27 +56,28 @@ extern "C" fn switch_slowly(group: &'static Site, index: usize) {
             known.get()
         })
     });
+    phases.shown.announce_end();
     recorder.switch(phases, next, recorder.now());
 }
 
 impl Recorder {
     fn new_phases(&self, group: &'static Site, sites: &'static [Site]) -> Option<&'static Phases> {
         let id = lock()?.probe_of_site(group)?.id;
-        let (words, rows) = (self.pages.fixed(phase::KIND, [])?, self.arena.slice(sites.len(), |_| Cell::new(None))?);
+        let shown = OpenCall(self.memory.pages.block(phase::KIND, phase::WORDS, [])?.last_chunk()?);
+        let rows = self.memory.arena.slice(sites.len(), |_| Cell::new(None))?;
         let (current, since, hidden, traced) = Default::default();
-        self.arena.keep(Phases { id, current, since, hidden, traced, words, sites, rows })
+        self.memory.arena.keep(Phases { id, current, since, hidden, traced, shown, sites, rows })
     }
 
     #[inline(always)]
     fn switch(&self, phases: &Phases, next: Option<&'static Row>, now: Now) {
         let (control, since) = (self.control.get(), phases.since.replace(now.active));
-        // The start moves first, so that no reader counts the ended phase's time twice.
-        phases.words[phase::SINCE].set(now.active);
-        phases.words[phase::PROBE].publish(next.map_or(0, |row| row.id.into()));
         let was_hidden = phases.hidden.replace(control.paused_at.is_some());
-        if let Some(ended) = phases.current.replace(next).filter(|_| !was_hidden) {
-            ended.count(now.active.saturating_sub(since.max(control.reset_at)));
-        }
+        phases.shown.replace(next.map_or(0, |row| row.id.into()), now.active, || {
+            if let Some(ended) = phases.current.replace(next).filter(|_| !was_hidden) {
+                ended.count(now.active.saturating_sub(since.max(control.reset_at)));
+            }
+        });
         if self.trace.is_on() {
             self.trace_phase(phases, now.tick);
         }
@@ -94,12 +97,16 @@ impl Recorder {
     pub(super) fn mend_phases(&self) {
         for phases in self.phases.values() {
             phases.since.set(self.mended(phases.since.get()));
-            phases.words[phase::SINCE].set(phases.since.get());
+            phases.shown.move_start(phases.since.get());
         }
     }
 
+    /// For the end of a thread. The next one has to come to each row again.
     pub(super) fn stop_phases(&self, now: Now) {
-        self.phases.values().for_each(|phases| self.switch(phases, None, now));
+        for phases in self.phases.values() {
+            self.switch(phases, None, now);
+            phases.rows.iter().for_each(|known| known.set(None));
+        }
     }
 
     /// Phases that began in a pause and outlast it count, and enter the trace where it ended.

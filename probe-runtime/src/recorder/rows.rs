@@ -1,12 +1,11 @@
 //! A thread's rows: one for each outcome of an event, each phase and each counter that it has met.
 
-use probe_format::Kind;
-use probe_format::layout::{octave, pair, row, thread};
+use probe_format::layout::{pair, row, thread};
 
 use super::histogram::Histogram;
 use super::{Recorder, lock};
 use crate::catalog::{Detail, Site};
-use crate::memory::{Key, address};
+use crate::memory::{Arena, Key, Table, address};
 use crate::sys::Word;
 
 /// One field's share of a sum.
@@ -17,13 +16,33 @@ pub enum Addend {
     Float(f64),
 }
 
+pub(super) struct Rows {
+    /// Those that the present thread has come to.
+    met: Table<Row>,
+    of_earlier_threads: Table<Row>,
+}
+
+impl Rows {
+    pub const fn new() -> Self {
+        Self { met: Table::new(), of_earlier_threads: Table::new() }
+    }
+
+    /// For a new thread. Shows `changed` each block that the last one may have written to.
+    pub fn hand_over(&self, arena: &Arena, mut changed: impl FnMut(&'static [Word])) -> Option<()> {
+        self.met.drain_into(&self.of_earlier_threads, arena, |row| {
+            row.values.blocks().chain([row.block]).for_each(&mut changed);
+        })
+    }
+}
+
 pub(super) struct Row {
+    block: &'static [Word],
     pub words: &'static [Word; row::SUMS],
     sums: &'static [[Word; 2]],
     /// The id of the probe whose fields it sums.
     pub id: u32,
     /// For a histogram counter.
-    pub values: Option<&'static Histogram>,
+    pub values: Histogram,
 }
 
 impl Row {
@@ -78,28 +97,38 @@ fn key(name: &Site, event: &Site, outcome: u32) -> Key {
 impl Recorder {
     #[inline(always)]
     pub(super) fn known_row(&self, site: &Site, outcome: u32) -> Option<&'static Row> {
-        self.rows.get(key(site, site, outcome))
+        self.rows.met.get(key(site, site, outcome))
     }
 
     /// `name` differs from `event` for a payload under a run-time name.
     #[inline(always)]
     pub(super) fn row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
-        self.unless_missed(
-            self.rows.get_or(key(name, event, outcome), &self.arena, || self.new_row(name, event, outcome)),
-        )
+        self.rows.met.get(key(name, event, outcome)).or_else(|| self.meet_row(name, event, outcome))
+    }
+
+    #[cold]
+    fn meet_row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
+        let (Rows { met, of_earlier_threads }, key) = (&self.rows, key(name, event, outcome));
+        let new = || met.get_or(key, &self.memory.arena, || self.new_row(name, event, outcome));
+        self.unless_missed(met.recall(key, of_earlier_threads, &self.memory.arena).or_else(new))
     }
 
     fn new_row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
         let named = self.probe_of_call(name, "")?;
         let probe = self.probe_of_call(event, "")?;
         let sums = if let Detail::Event(schema) = event.detail() { schema.sums(outcome) } else { 0 };
-        let block = self.pages.block(row::KIND, row::SUMS + 2 * sums, [pair(named.id, probe.id), outcome.into()])?;
+        let block =
+            self.memory.pages.block(row::KIND, row::SUMS + 2 * sums, [pair(named.id, probe.id), outcome.into()])?;
         let (words, sums) = block.split_first_chunk()?;
         if event.kind.is_counter() {
             probe.counter.add_share(words, &self.words[thread::EPOCH], lock()?.catalog.arena())?;
         }
-        let histogram = || self.arena.keep(Histogram::new(probe.id, octave::VALUES));
-        let values = if event.kind == Kind::Histogram { Some(histogram()?) } else { None };
-        self.arena.keep(Row { words, sums: sums.as_chunks().0, id: probe.id, values })
+        self.memory.arena.keep(Row {
+            block,
+            words,
+            sums: sums.as_chunks().0,
+            id: probe.id,
+            values: Histogram::default(),
+        })
     }
 }

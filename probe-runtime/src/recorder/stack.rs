@@ -2,26 +2,27 @@
 
 mod callers;
 mod closing;
+mod ends;
 #[allow(unsafe_code)]
 mod leaf;
+mod opening;
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::Release;
-use std::sync::atomic::fence;
 
 use probe_format::Kind;
-use probe_format::layout::{frames, header, node};
+use probe_format::layout::frames;
 
 pub(super) use self::closing::Closed;
+pub(super) use self::ends::{Leaving, Timing};
 pub(super) use self::leaf::LeafFlags;
 pub use self::leaf::{ends_as_leaf, ends_latest_leaf};
-use super::Recorder;
 use super::forwarding::Forwarding;
-use super::tree::{Node, RegionStats};
-use crate::catalog::{Probe, Site};
+use super::node::{Node, RegionStats};
+use super::pages::Memory;
+use crate::catalog::Probe;
 use crate::memory::Arena;
+use crate::store::OpenCall;
 use crate::sys::Word;
-use crate::sys::hint::seldom;
 
 /// Deeper calls are counted, but their time stays with the deepest frame.
 pub const MAX_DEPTH: u32 = 1 << 20;
@@ -65,7 +66,7 @@ pub(super) struct Frame {
     pub forwarding: Cell<Forwarding>,
     depth: u32,
     /// What readers see: the node's id, and a tick.
-    shown: &'static [Word; 2],
+    shown: OpenCall,
     below: Cell<Option<&'static Frame>>,
     above: Cell<Option<&'static Frame>>,
 }
@@ -82,15 +83,6 @@ pub(super) struct Stack {
     spare: Cell<&'static [[Word; 2]]>,
 }
 
-/// The top frame, with what it takes to end it. That is loaded before the clock is read, and used after.
-#[derive(Clone, Copy)]
-pub(super) struct Leaving {
-    pub frame: &'static Frame,
-    pub node: &'static Node,
-    pub stats: &'static RegionStats,
-    pub below: &'static Frame,
-}
-
 impl Frame {
     fn new(node: &'static Node, below: Option<&'static Self>, shown: &'static [Word; 2]) -> Self {
         let depth = below.map_or(0, |below| below.depth + 1);
@@ -104,7 +96,7 @@ impl Frame {
             skipped,
             forwarding,
             depth,
-            shown,
+            shown: OpenCall(shown),
             below: Cell::new(below),
             above,
         }
@@ -125,6 +117,12 @@ impl Frame {
     pub fn leaving(&'static self, token: u64) -> Option<Leaving> {
         (self.token.get() == token).then_some(())?;
         Some(Leaving { frame: self, node: self.node(), stats: self.stats.get(), below: self.below.get()? })
+    }
+
+    /// For a timed frame that is about to end, before the clock is read for that.
+    #[inline(always)]
+    pub fn announce_end(&self) {
+        self.shown.announce_end();
     }
 
     pub fn token(&self) -> u64 {
@@ -184,7 +182,8 @@ pub(super) fn is_untimed(token: u64) -> bool {
 
 impl Stack {
     pub fn new(arena: &Arena) -> Option<Self> {
-        let floor = arena.keep(Frame::new(Node::private(arena, false)?, None, arena.keep(Default::default())?))?;
+        let floor =
+            arena.keep(Frame::new(Node::private([0; 3], false, arena)?, None, arena.keep(Default::default())?))?;
         Some(Self {
             top: Cell::new(floor),
             last_token: Cell::new(NUMBERED),
@@ -210,76 +209,18 @@ impl Stack {
         self.last_token.get()
     }
 
-    /// `frame` is the one above the top. Returns the call's token.
-    #[inline(always)]
-    pub fn push(&self, frame: &'static Frame, child: &'static Node, start: u64) -> u64 {
-        let (node, token, shown) = (self.link(frame, child), self.next_token(), frame.shown);
-        frame.token.set(token);
-        frame.start.set(start);
-        shown[1].set(start);
-        shown[0].publish(node.id.into());
-        token
-    }
-
-    #[inline(always)]
-    pub fn push_untimed(&self, frame: &'static Frame, child: &'static Node) -> u64 {
-        let (node, token) = (self.link(frame, child), self.next_token() | UNTIMED);
-        frame.token.set(token);
-        frame.shown[0].publish(u64::from(node.id) | frames::UNTIMED);
-        token
-    }
-
-    /// Returns the node that the call counts at.
-    #[inline(always)]
-    fn link(&self, frame: &'static Frame, child: &'static Node) -> &'static Node {
-        let stats = child.stats;
-        // A branch, so that the next call's lookup need not wait to learn whether this one is recursive.
-        let node = match stats.open.get() {
-            None => {
-                stats.open.set(Some(child));
-                frame.outermost.set(true);
-                child
-            }
-            Some(open) => {
-                seldom();
-                frame.outermost.set(false);
-                open
-            }
-        };
-        frame.node.set(node);
-        frame.stats.set(stats);
-        self.top.set(frame);
-        node
-    }
-
-    /// The top frame goes before its time is added, so that no reader can count that time twice.
-    #[inline(always)]
-    pub fn pop(&self, leaving: Leaving, end: u64, ticks: u64) -> &'static Node {
-        let Leaving { frame, node, stats, below } = leaving;
-        let (words, shown) = (node.words, frame.shown);
-        shown[0].set(0);
-        self.top.set(below);
-        // Without it, a processor with weaker ordering than x86 may show the sums below first.
-        fence(Release);
-        shown[1].publish(end);
-        words[node::SELF].add(ticks);
-        below.node().words[node::SELF].add(ticks.wrapping_neg());
-        if frame.outermost.get() {
-            stats.open.set(None);
-            words[node::TOTAL].add(ticks);
+    /// Makes the frame above the top.
+    pub fn grow(&self, Memory { arena, pages }: &Memory) -> Option<&'static Frame> {
+        let below = self.top();
+        if self.spare.get().is_empty() {
+            let words = frames::FRAMES + 2 * (below.depth as usize).clamp(32, 2048);
+            self.spare
+                .set(pages.block(frames::KIND, words, [below.depth.into()])?.get(frames::FRAMES..)?.as_chunks().0);
         }
-        node
-    }
-
-    #[inline(always)]
-    pub fn pop_untimed(&self, leaving: Leaving) -> &'static Node {
-        let Leaving { frame, node, stats, below } = leaving;
-        frame.shown[0].set(0);
-        self.top.set(below);
-        if frame.outermost.get() {
-            stats.open.set(None);
-        }
-        node
+        let (shown, rest) = self.spare.get().split_first()?;
+        below.above.set(Some(arena.keep(Frame::new(below.node(), Some(below), shown))?));
+        self.spare.set(rest);
+        below.known_above()
     }
 
     /// The top frame, whatever its token.
@@ -314,7 +255,7 @@ impl Stack {
         for frame in self.frames().filter(|frame| !frame.has(BEGAN_UNTIMED) || frame.has(EXACT)) {
             if !(earliest..=now).contains(&frame.start()) {
                 frame.start.set(frame.start().wrapping_add(lost).min(now).max(earliest));
-                frame.shown[1].set(frame.start());
+                frame.shown.move_start(frame.start());
             }
             earliest = frame.start();
         }
@@ -324,92 +265,12 @@ impl Stack {
     pub fn restart_at(&self, active: u64) {
         let mut shown = 0;
         for frame in self.frames() {
-            shown = frame.shown[1].get().max(shown);
+            shown = frame.shown.tick().max(shown);
             if frame.has(BEGAN_UNTIMED) && !frame.has(EXACT) {
                 frame.time_from(active, shown);
             }
             frame.start.set(frame.start.get().max(active));
             frame.skipped.set(0);
-        }
-    }
-}
-
-impl Recorder {
-    /// Begins a call, whatever the state of things. `trace` is given the probe's id and the tick, if it is traced.
-    #[inline]
-    pub(super) fn open(&self, site: &'static Site, instance: &str, trace: impl FnOnce(u32, u64)) -> Option<u64> {
-        self.open_at(self.child(self.stack.top().node(), site, instance)?, None, trace)
-    }
-
-    /// With a `skipped`, the call is a sample that stands for so many others.
-    #[inline]
-    pub(super) fn open_at(
-        &self,
-        node: &'static Node,
-        skipped: Option<u16>,
-        trace: impl FnOnce(u32, u64),
-    ) -> Option<u64> {
-        let frame = self.next_frame(node)?;
-        let paused = self.is_paused();
-        if let Some(forwarder) = self.forwarder.get().filter(|_| !paused) {
-            self.forward_entry(forwarder, frame, node);
-        }
-        let now = self.now();
-        if self.trace.is_on() && !paused {
-            trace(node.stats.id, now.tick);
-        }
-        let token = self.stack.push(frame, node, now.active);
-        if paused {
-            frame.mark(UNTRACED);
-        }
-        if let Some(skipped) = skipped {
-            frame.skipped.set(skipped);
-            frame.mark(SAMPLED);
-            if skipped > 0 {
-                // Again, so that as little as can be of the recorder's time is multiplied.
-                frame.start.set(self.now().active);
-                frame.shown[1].set(frame.start.get());
-            }
-        }
-        Some(token)
-    }
-
-    #[inline]
-    pub(super) fn next_frame(&self, child: &Node) -> Option<&'static Frame> {
-        let below = self.stack.top();
-        below.above.get().or_else(|| self.add_frame(below, child))
-    }
-
-    #[cold]
-    fn add_frame(&self, below: &'static Frame, child: &Node) -> Option<&'static Frame> {
-        if below.depth >= MAX_DEPTH {
-            child.stats.open.get().unwrap_or(child).count_call();
-            self.session.header[header::TOO_DEEP].add_shared(1);
-            return None;
-        }
-        let publish_more = || {
-            let words = frames::FRAMES + 2 * (below.depth as usize).clamp(32, 2048);
-            Some(self.pages.block(frames::KIND, words, [below.depth.into()])?.get(frames::FRAMES..)?.as_chunks().0)
-        };
-        let frame =
-            Some(self.stack.spare.get()).filter(|spare| !spare.is_empty()).or_else(publish_more).and_then(|spare| {
-                let (shown, rest) = spare.split_first()?;
-                let frame = self.arena.keep(Frame::new(below.node(), Some(below), shown));
-                self.stack.spare.set(if frame.is_some() { rest } else { spare });
-                frame
-            });
-        below.above.set(frame);
-        self.unless_missed(frame)
-    }
-
-    /// Calls that began in a pause and outlast it enter the trace where the pause ended, and the back ends now.
-    pub(super) fn trace_frames_from_pause(&self, resumed_at: u64) {
-        for frame in self.stack.frames().filter(|frame| frame.has(UNTRACED)) {
-            if self.trace.is_on() {
-                self.trace_enter(resumed_at, frame.node().stats.id);
-            }
-            frame.token.set(frame.token.get() & !UNTRACED);
-            self.forwarder.get().inspect(|forwarder| self.forward_entry(forwarder, frame, frame.node()));
         }
     }
 }

@@ -12,20 +12,24 @@ use std::sync::atomic::Ordering::Relaxed;
 use probe_format::layout::{header, live_chunk, misuse, pack, pair, thread};
 
 use super::control::{Control, route};
-use super::pages::Pages;
+use super::pages::{Memory, Pages};
+use super::rows::Rows;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
-use super::tree::Tree;
+use super::tree::{Pool, Tree};
 use super::{Options, Recorder, Shared, local, lock};
 use crate::memory::{Arena, List, Table};
 use crate::store::{LiveChunk, Session};
 use crate::sys::{self, ThreadEnd};
 
-pub const KEPT_APART: u32 = 256;
+const MOST_KEPT_APART: u32 = 256;
+const MOST_BYTES_KEPT_APART: usize = 48 << 20;
 /// That leaves 22 bits for the slot, which is as many threads as Linux can have at once.
 const KEY_COUNT_BITS: u32 = 41;
 const FIRST_ROUND: NonZeroUsize = NonZeroUsize::MIN;
 const SECOND_ROUND: NonZeroUsize = NonZeroUsize::MAX;
+
+static NODES: Pool = Pool::new();
 
 pub struct Threads {
     /// Numbers go on across a fork, so that a guard from before it matches nothing.
@@ -33,6 +37,7 @@ pub struct Threads {
     pub next_number: u32,
     slots: u32,
     kept_apart: u32,
+    bytes_kept_apart: usize,
     parked: Option<&'static Recorder>,
     spare_chunks: List<&'static LiveChunk>,
     end_hook: Option<ThreadEnd>,
@@ -48,6 +53,7 @@ impl Threads {
             next_number: first_number,
             slots: 0,
             kept_apart: 0,
+            bytes_kept_apart: 0,
             parked: None,
             spare_chunks,
             end_hook: None,
@@ -61,6 +67,7 @@ impl Threads {
     }
 
     pub fn for_child(&self) -> Self {
+        NODES.refill();
         Self { end_hook: self.end_hook, ..Self::new(self.next_number) }
     }
 }
@@ -130,17 +137,16 @@ impl Recorder {
             route: AtomicU8::new(route::CHANGED),
             control: Cell::new(Control::START),
             stack: Stack::new(&arena)?,
-            tree: Tree::new(),
+            tree: Tree::new(options.budget_millionths.is_some(), &NODES, &arena)?,
             trace: Trace::new(chunk),
             words: pages.fixed(thread::KIND, [])?,
-            rows: Table::new(),
+            rows: Rows::new(),
             phases: Table::new(),
             gauges: Table::new(),
             inherited_at: Cell::new(None),
             jitter: Cell::new(session.source.now().wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1),
             last_key: Cell::new(u64::from(pages.slot) << KEY_COUNT_BITS),
-            pages,
-            arena: Arena::new(),
+            memory: Memory { arena: Arena::new(), pages },
             session,
             options,
             known_calls,
@@ -150,20 +156,20 @@ impl Recorder {
             lost_ticks: Cell::new(session.lost_ticks()),
             latest_tick: Cell::new(session.first_tick),
         })?;
-        recorder.arena.take_over(arena);
-        lock()?.threads.routes.push(&recorder.arena, &recorder.route)?;
+        recorder.memory.arena.take_over(arena);
+        lock()?.threads.routes.push(&recorder.memory.arena, &recorder.route)?;
         Some(recorder)
     }
 
     /// The recorder that measures the costs of probes does not.
     pub(super) fn serves_a_thread(&self) -> bool {
-        self.pages.slot != 0
+        self.memory.pages.slot != 0
     }
 
     fn serve(&self, number: u32) {
         self.start_forwarding();
         if self.words[thread::OCCUPANTS].get() != 0 && self.catch_up() {
-            self.inherited_at.set(self.pages.save(&self.arena).map(|()| self.now().active));
+            self.inherited_at.set(self.save_figures().map(|()| self.now().active));
         }
         let mut buffer = [0; 32];
         let (tid, name) = sys::thread_identity(&mut buffer);
@@ -176,6 +182,16 @@ impl Recorder {
         self.start_trace(number);
     }
 
+    /// Saves what the last thread may have changed, so the time that it takes follows that thread's work alone.
+    fn save_figures(&self) -> Option<()> {
+        let (Memory { arena, pages }, mut is_whole) = (&self.memory, true);
+        let mut save = |block| is_whole &= pages.save(block, arena).is_some();
+        self.forwarded_blocks().chain([self.words.as_slice()]).for_each(&mut save);
+        self.tree.hand_over(&mut save);
+        self.rows.hand_over(arena, &mut save)?;
+        is_whole.then_some(())
+    }
+
     fn release(&'static self) {
         if !self.catch_up() {
             return;
@@ -185,10 +201,12 @@ impl Recorder {
         self.stop_phases(now);
         self.end_trace();
         self.words[thread::ENDED].publish(1);
+        let bytes = self.memory.arena.used_bytes() + self.memory.pages.used_bytes();
         let Some(mut state) = lock() else { return };
         let Shared { threads, catalog, .. } = &mut *state;
-        if threads.kept_apart < KEPT_APART {
+        if threads.kept_apart < MOST_KEPT_APART && threads.bytes_kept_apart + bytes <= MOST_BYTES_KEPT_APART {
             threads.kept_apart += 1;
+            threads.bytes_kept_apart += bytes;
             self.trace.chunk().and_then(|chunk| threads.spare_chunks.push(catalog.arena(), chunk));
         } else {
             self.next_parked.set(threads.parked.replace(self));

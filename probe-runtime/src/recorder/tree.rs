@@ -1,179 +1,209 @@
 //! A thread's call tree.
 //!
-//! A node is a region under one chain of callers; a region's stats are its figures under any caller. A call of a region
-//! that is open already counts at the open node, so recursion does not grow the tree, and only the outermost call adds
-//! to the total. A full tree sends new chains to one spare node for each region, which keeps the regions' own figures
-//! exact.
+//! A call of a region that is open already counts at the open node, so recursion does not grow the tree, and only the
+//! outermost call adds to the total. A full tree sends new chains to one spare node for each region, which keeps the
+//! regions' own figures exact.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::Kind;
-use probe_format::layout::{node, octave, pair, tally};
+use probe_format::layout::{node, pair, region};
 
-use super::Recorder;
 use super::budget::Sampler;
-use super::histogram::Histogram;
+use super::node::{Extras, Node, RegionStats};
+use super::pages::Memory;
 use super::stack::LeafFlags;
 use crate::catalog::{Probe, Site};
-use crate::memory::{Arena, Key, List, Search, Table, address};
+use crate::memory::{Arena, Index, Key, Keying, Search, Table, address};
 use crate::sys::Word;
 
-/// Each call's end counts the call before it in the histogram. A region's first call has none before it, and counts
-/// here instead, which saves a branch. Nothing reads it, so threads may all write it.
-static NO_BUCKET: Word = Word::new();
-pub const MAX_NODES: u32 = 1 << 17;
+const MAX_NODES: u32 = 1 << 17;
+/// A tree has room for so many nodes whatever the others have taken, and takes more from a [`Pool`] in such steps.
+const OWN_NODES: u32 = 1 << 12;
+const POOLED_NODES: u32 = 1 << 20;
 
-#[repr(align(64))]
-pub(super) struct Node {
-    pub id: u32,
-    /// How many nodes lead to it, itself included.
-    depth: u16,
-    pub leaf: LeafFlags,
-    pub words: &'static [Word; node::WORDS],
-    pub stats: &'static RegionStats,
-    pub sampler: Sampler,
+/// The nodes that the trees of a process may still take.
+pub(super) struct Pool(AtomicU32);
+
+impl Pool {
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(POOLED_NODES))
+    }
+
+    pub fn refill(&self) {
+        self.0.store(POOLED_NODES, Relaxed);
+    }
+
+    fn take(&self, nodes: u32) -> bool {
+        self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(nodes)).is_ok()
+    }
 }
 
-const _: () = assert!(size_of::<Node>() == 64, "a node is one cache line");
+pub(super) struct ByEdge;
 
-#[repr(C)]
-pub(super) struct RegionStats {
-    /// The node of the outermost open call.
-    pub open: Cell<Option<&'static Node>>,
-    pub words: &'static [Word; tally::WORDS],
-    /// Where the latest call belongs in the histogram.
-    latest_bucket: Cell<&'static Word>,
-    /// The probe's id.
-    pub id: u32,
-    /// Whether a probe has been met inside one of its calls.
-    pub needs_frame: Cell<bool>,
-    /// Until then, the nodes whose calls have gone without one.
-    pub leaves: Cell<List<&'static Node>>,
-    /// For the calls that find the region open.
-    pub recursive: Sampler,
-    /// `None` for a private node.
-    pub probe: Option<&'static Probe>,
-    pub latencies: Cell<Option<&'static Histogram>>,
-    pub durations: Histogram,
+impl Keying for ByEdge {
+    type Item = Node;
+    const ROOM_FOR_EACH: usize = 4;
+
+    #[inline(always)]
+    fn key(node: &Node) -> Key {
+        node.edge
+    }
+}
+
+struct ByCallerAndRegion;
+
+impl Keying for ByCallerAndRegion {
+    type Item = Node;
+
+    fn key(node: &Node) -> Key {
+        [node.edge[0], node.stats.id as usize, 0]
+    }
+}
+
+struct ById;
+
+impl Keying for ById {
+    type Item = Node;
+
+    fn key(node: &Node) -> Key {
+        [node.id as usize, 0, 0]
+    }
+}
+
+struct ByProbe;
+
+impl Keying for ByProbe {
+    type Item = RegionStats;
+
+    fn key(stats: &RegionStats) -> Key {
+        [stats.id as usize, 0, 0]
+    }
 }
 
 pub(super) struct Tree {
-    /// By the caller's node, the site and the instantiation: the one lookup of the hot path.
-    edges: Table<Node>,
-    /// By the parent's id and the probe's, since several sites may share a probe. Also by their own id alone.
-    nodes: Table<Node>,
-    /// By the site and the instantiation, and by the probe's id.
-    region_stats: Table<RegionStats>,
+    /// The nodes that the present thread has come to: the one lookup of the hot path.
+    met: Index<ByEdge>,
+    /// Further edges to a node, since several sites may share a probe.
+    other_edges: Table<Node>,
+    nodes: Index<ByCallerAndRegion>,
+    /// A cancelled future finds its node again by the id.
+    futures: Index<ById>,
+    region_stats: Index<ByProbe>,
     count: Cell<u32>,
+    room: Cell<u32>,
+    pool: &'static Pool,
     height: Cell<u16>,
-}
-
-impl Node {
-    /// A node that no reader sees. One is the caller of outermost calls, which spares the hot path a test.
-    pub fn private(arena: &Arena, sampled: bool) -> Option<&'static Self> {
-        let stats = arena.keep(RegionStats::new(0, None, arena.keep(Default::default())?, sampled))?;
-        arena.keep(Self {
-            id: node::ROOT,
-            depth: 0,
-            leaf: LeafFlags::default(),
-            words: arena.keep(Default::default())?,
-            stats,
-            sampler: Sampler::new(sampled),
-        })
-    }
-
-    pub fn parent(&self) -> u32 {
-        (self.words[node::IDS].get() >> 32) as u32
-    }
-
-    #[inline(always)]
-    pub fn count_call(&self) {
-        self.words[node::CALLS].add(1);
-    }
-
-    /// Counts a call that has ended after `ticks`. `None`, with nothing changed, if the histogram has to grow first.
-    /// `stats` is the node's own, which the frame has at hand.
-    #[inline(always)]
-    pub fn count_fast(&self, stats: &RegionStats, ticks: u64) -> Option<()> {
-        stats.replace_latest(ticks, stats.durations.known_bucket(ticks)?);
-        self.count_call();
-        Some(())
-    }
-}
-
-impl RegionStats {
-    fn new(id: u32, probe: Option<&'static Probe>, words: &'static [Word; tally::WORDS], sampled: bool) -> Self {
-        let durations = Histogram::new(id, octave::VALUES);
-        Self {
-            open: Cell::new(None),
-            words,
-            latest_bucket: Cell::new(&NO_BUCKET),
-            id,
-            needs_frame: Cell::new(false),
-            leaves: Cell::default(),
-            recursive: Sampler::new(sampled),
-            probe,
-            latencies: Cell::new(None),
-            durations,
-        }
-    }
-
-    /// The latest call's ticks, which are not in the histogram yet.
-    #[inline(always)]
-    pub fn latest(&self) -> u64 {
-        !self.words[tally::INVERTED_LATEST].get()
-    }
-
-    /// Enters the latest call in the histogram, and puts another in its place, which belongs in `bucket`.
-    ///
-    /// The next reading of the clock waits for a store to a bucket, whose address takes long to work out. So the end of
-    /// a call only works out the address, and the end of the next one adds to it.
-    #[inline(always)]
-    fn replace_latest(&self, ticks: u64, bucket: &'static Word) {
-        let words = self.words;
-        self.latest_bucket.replace(bucket).add(1);
-        words[tally::INVERTED_LATEST].set(!ticks);
-        words[tally::INVERTED_MIN].raise(!ticks);
-        words[tally::MAX].raise(ticks);
-    }
+    has_budget: bool,
+    no_extras: &'static Extras,
 }
 
 #[inline(always)]
-fn edge(caller: &Node, site: &Site, instance: &str) -> Key {
+pub(super) fn edge(caller: &Node, site: &Site, instance: &str) -> Key {
     [address(caller), address(site), address(instance)]
 }
 
 impl Tree {
-    pub fn new() -> Self {
-        Self {
-            edges: Table::new(),
-            nodes: Table::new(),
-            region_stats: Table::new(),
+    pub fn new(has_budget: bool, pool: &'static Pool, arena: &Arena) -> Option<Self> {
+        Some(Self {
+            met: Index::new(),
+            other_edges: Table::new(),
+            nodes: Index::new(),
+            futures: Index::new(),
+            region_stats: Index::new(),
             count: Cell::new(0),
+            room: Cell::new(OWN_NODES),
+            pool,
             height: Cell::new(0),
-        }
+            has_budget,
+            no_extras: Extras::new(Sampler::new(false, arena)?, arena)?,
+        })
+    }
+
+    #[inline(always)]
+    pub fn seek_child(&self, caller: &Node, site: &Site, instance: &str) -> Option<Search<ByEdge>> {
+        self.met.seek(edge(caller, site, instance))
     }
 
     #[inline(always)]
     pub fn known_child(&self, caller: &Node, site: &Site, instance: &str) -> Option<&'static Node> {
-        self.edges.get(edge(caller, site, instance))
+        let edge = edge(caller, site, instance);
+        self.met.get(edge).or_else(|| self.met.get(self.other_edges.get(edge)?.edge))
     }
 
-    #[inline(always)]
-    pub fn seek_child(&self, caller: &Node, site: &Site, instance: &str) -> Option<Search<Node>> {
-        self.edges.seek(edge(caller, site, instance))
+    /// The node for a call of `probe` that [`Self::known_child`] does not have.
+    pub fn add_child(&self, caller: &Node, edge: Key, probe: &'static Probe, memory: &Memory) -> Option<&'static Node> {
+        let known = self.region_stats.get([probe.id as usize, 0, 0]);
+        let stats = known.or_else(|| self.add_stats(probe, memory))?;
+        caller.stats.end_leaves();
+        let node = match self.nodes.get([address(caller), probe.id as usize, 0]) {
+            Some(node) => node,
+            // A region's first node takes no more room than its spare one would.
+            None if self.has_room() || known.is_none() => {
+                self.add_node(edge, (caller.id, caller.depth.saturating_add(1)), stats, memory)?
+            }
+            None => return self.meet(self.spare_node(stats, memory)?, &memory.arena),
+        };
+        if node.edge != edge {
+            self.other_edges.get_or(edge, &memory.arena, || Some(node))?;
+        }
+        self.meet(node, &memory.arena)
     }
 
-    /// After a reset, nothing from before it may count later.
-    pub fn restart(&self) {
-        for stats in self.region_stats.values() {
-            stats.latest_bucket.set(&NO_BUCKET);
-            stats.recursive.restart();
+    /// Every node that a thread writes to has passed through here on that thread.
+    pub fn meet(&self, node: &'static Node, arena: &Arena) -> Option<&'static Node> {
+        node.stats.is_met.set(true);
+        self.met.get(node.edge).or_else(|| self.met.insert(node, arena))
+    }
+
+    fn has_room(&self) -> bool {
+        let room = self.room.get();
+        if (room..MAX_NODES).contains(&self.count.get()) && self.pool.take(OWN_NODES) {
+            self.room.set(room + OWN_NODES);
         }
-        for node in self.nodes.values() {
-            node.sampler.restart();
-            node.show_sampled(false);
+        self.count.get() < self.room.get()
+    }
+
+    fn spare_node(&self, stats: &'static RegionStats, memory: &Memory) -> Option<&'static Node> {
+        let without_caller = [0, stats.id as usize, 0];
+        self.nodes.get(without_caller).or_else(|| self.add_node(without_caller, (node::FOLDED, 1), stats, memory))
+    }
+
+    fn add_node(
+        &self,
+        edge: Key,
+        (parent, depth): (u32, u16),
+        stats: &'static RegionStats,
+        Memory { arena, pages }: &Memory,
+    ) -> Option<&'static Node> {
+        let (id, kind) = (self.count.get() + 1, stats.probe?.kind());
+        let words = pages.fixed(node::KIND, [pair(id, parent), stats.id.into()])?;
+        self.count.set(id);
+        self.height.set(self.height.get().max(depth));
+        let (leaf, sampler) = (LeafFlags::default(), self.sampler(kind, arena)?);
+        let node = arena.keep(Node { edge, id, depth, leaf, words, stats, sampler })?;
+        if kind == Kind::Future {
+            self.futures.insert(node, arena)?;
         }
+        self.nodes.insert(node, arena)
+    }
+
+    fn add_stats(&self, probe: &'static Probe, Memory { arena, pages }: &Memory) -> Option<&'static RegionStats> {
+        let (words, kind) = (pages.fixed(region::KIND, [probe.id.into()])?, probe.kind());
+        let needs_extras = self.has_budget || kind == Kind::Future;
+        let extras = if needs_extras { Extras::new(self.sampler(kind, arena)?, arena)? } else { self.no_extras };
+        self.region_stats.insert(arena.keep(RegionStats::new(Some(probe), words, extras))?, arena)
+    }
+
+    fn sampler(&self, kind: Kind, arena: &Arena) -> Option<Sampler> {
+        let samples = self.has_budget && kind.is_region();
+        if samples { Sampler::new(true, arena) } else { Some(self.no_extras.recursive.clone()) }
+    }
+
+    pub fn node_of_future(&self, id: u32) -> Option<&'static Node> {
+        self.futures.get([id as usize, 0, 0])
     }
 
     /// The depth of its deepest node.
@@ -181,76 +211,22 @@ impl Tree {
         self.height.get().into()
     }
 
-    pub fn node(&self, id: u32) -> Option<&'static Node> {
-        self.nodes.get([id as usize, 0, 0])
-    }
-}
-
-impl Recorder {
-    #[inline]
-    pub(super) fn child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
-        self.tree
-            .known_child(caller, site, instance)
-            .or_else(|| self.unless_missed(self.add_child(caller, site, instance)))
-    }
-
-    #[cold]
-    fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
-        let stats = self.stats(site, instance)?;
-        caller.stats.end_leaves();
-        let full = self.tree.count.get() >= MAX_NODES;
-        if full && self.tree.nodes.get([caller.id as usize, stats.id as usize, 0]).is_none() {
-            return self.node(node::FOLDED, 1, stats);
+    /// After a reset, nothing from before it may count later.
+    pub fn restart(&self) {
+        self.region_stats.items().for_each(RegionStats::restart);
+        for node in self.nodes.items() {
+            node.sampler.restart();
+            node.show_sampled(false);
         }
-        self.tree.edges.get_or(edge(caller, site, instance), &self.arena, || {
-            self.node(caller.id, caller.depth.saturating_add(1), stats)
-        })
     }
 
-    /// Makes a private node the one for a site's outermost calls.
-    pub(super) fn graft(&self, node: &'static Node, site: &Site, instance: &str) -> Option<&'static Node> {
-        self.tree.edges.get_or(edge(self.stack.top().node(), site, instance), &self.arena, || Some(node))
-    }
-
-    fn node(&self, parent: u32, depth: u16, stats: &'static RegionStats) -> Option<&'static Node> {
-        self.tree.nodes.get_or([parent as usize, stats.id as usize, 0], &self.arena, || {
-            let id = self.tree.count.get() + 1;
-            let words = self.pages.fixed(node::KIND, [pair(id, parent), stats.id.into()])?;
-            self.tree.count.set(id);
-            self.tree.height.set(self.tree.height.get().max(depth));
-            let kind = stats.probe?.kind();
-            let (leaf, sampler) = (LeafFlags::default(), Sampler::new(self.samples(kind)));
-            let node = self.arena.keep(Node { id, depth, leaf, words, stats, sampler })?;
-            // A cancelled future finds its node again by the id.
-            if kind == Kind::Future {
-                self.tree.nodes.get_or([id as usize, 0, 0], &self.arena, || Some(node))
-            } else {
-                Some(node)
+    /// For a new thread. Shows `changed` each block that the last one may have written to.
+    pub fn hand_over(&self, mut changed: impl FnMut(&'static [Word])) {
+        self.met.drain(|node| {
+            changed(node.words);
+            if node.stats.is_met.take() {
+                node.stats.blocks().for_each(&mut changed);
             }
-        })
-    }
-
-    fn samples(&self, kind: Kind) -> bool {
-        self.options.budget_millionths.is_some() && kind.is_region()
-    }
-
-    pub(super) fn stats(&self, site: &'static Site, instance: &str) -> Option<&'static RegionStats> {
-        self.tree.region_stats.get_or([address(site), address(instance), 0], &self.arena, || {
-            let probe = self.probe_of_call(site, instance)?;
-            self.tree.region_stats.get_or([0, 0, probe.id as usize], &self.arena, || {
-                let words = self.pages.fixed(tally::KIND, [probe.id.into()])?;
-                self.arena.keep(RegionStats::new(probe.id, Some(probe), words, self.samples(probe.kind())))
-            })
-        })
-    }
-
-    /// Counts a call that has ended after `ticks`.
-    #[inline]
-    pub(super) fn count_call(&self, node: &Node, ticks: u64) {
-        node.count_call();
-        node.stats.replace_latest(
-            ticks,
-            self.unless_missed(node.stats.durations.bucket(ticks, &self.pages)).unwrap_or(&NO_BUCKET),
-        );
+        });
     }
 }

@@ -4,8 +4,6 @@
 //! heartbeat notices a reset, and so does a thread whose time goes back. What began between the reset and that has a
 //! start from before the run, and is moved to where it belongs.
 
-use probe_format::layout::node;
-
 use super::{Recorder, lock};
 
 impl Recorder {
@@ -47,11 +45,7 @@ impl Recorder {
         let now = self.control.get().active(self.tick_after_check());
         let Some(frame) = caller.known_above().filter(|_| self.lost_ticks.get() != lost_before) else { return ticks };
         let mended = frame.ticks_until(now);
-        frame.node().words[node::SELF].add(mended.wrapping_sub(ticks));
-        caller.node().words[node::SELF].add(ticks.wrapping_sub(mended));
-        if frame.is_outermost() {
-            frame.node().words[node::TOTAL].add(mended.wrapping_sub(ticks));
-        }
+        frame.node().add_time(caller.node(), frame.is_outermost(), mended.wrapping_sub(ticks));
         mended
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use probe_format::layout::header::{self, flag};
-use probe_format::layout::{self, live_chunk};
+use probe_format::layout::{self, live_chunk, page};
 use probe_format::{Clock, Image, Reading};
 
 use super::file::RunFile;
@@ -206,19 +206,36 @@ impl Session {
         drop(self.for_report.try_lock().map(|mut reserve| reserve.take()));
     }
 
+    /// The pages of all threads, each with its slot.
+    pub fn pages(&self) -> impl Iterator<Item = (u32, &'static [Word])> {
+        let pages = self.statistics().filter(|&(kind, _)| kind == page::KIND);
+        pages.filter_map(|(_, page)| Some((page.get(page::SLOT)?.get() as u32, page)))
+    }
+
     /// A copy of the blocks that are `wanted`. This allocates, so callers do not hold the lock.
-    pub fn image(&self, wanted: impl Fn(u16, &[Word]) -> bool) -> Image {
+    pub fn image(&self, wanted: &dyn Fn(u16, &[Word]) -> bool) -> Image {
         self.show_uses();
         let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();
-        for (_, block) in self.statistics().filter(|&(kind, block)| wanted(kind, block)) {
-            words.extend(block.iter().map(Word::acquire));
-        }
-        if words[header::EXITED] == 0 {
+        let is_running = words[header::EXITED] == 0;
+        if is_running {
             let Reading { tick, monotonic_ns, unix_ns } = self.reading().0;
             let latest = header::LATER_READINGS[(words[header::LATEST] & 1) as usize];
             words[latest..latest + 3].copy_from_slice(&[tick, monotonic_ns, unix_ns]);
         }
-        Image::from_words(words)
+        // Each page is a segment of the image, after that of the header and all other blocks.
+        let mut pages = vec![&[][..]];
+        for (kind, block) in self.statistics().filter(|&(kind, block)| wanted(kind, block)) {
+            if kind == page::KIND { pages.push(block) } else { words.extend(block.iter().map(Word::acquire)) }
+        }
+        let copies = pages[1..].iter().map(|page| page.iter().map(Word::acquire));
+        let mut image = copies.fold(Image::from_words(words), Image::with_blocks);
+        if is_running {
+            let _ = image.steady(&mut |page, start, into| {
+                into.iter_mut().zip(&pages[page][start..]).for_each(|(copy, word)| *copy = word.acquire());
+                Ok(())
+            });
+        }
+        image
     }
 
     /// In a forked child: lets go of the parent's file, so that nothing here can write to it or keep it locked.

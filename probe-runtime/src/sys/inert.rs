@@ -84,6 +84,10 @@ inert! {
     fn is_in_signal_handler() -> bool = false;
 }
 
+/// # Safety
+/// None is needed here.
+pub unsafe fn release_zeros(_: *mut u8, _: usize) {}
+
 pub fn keeping_errno<R>(call: impl FnOnce() -> R) -> R {
     call()
 }

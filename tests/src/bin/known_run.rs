@@ -81,7 +81,7 @@ fn main_thread() -> Vec<u64> {
     let blocks = [
         tree_node(1, node::ROOT, MAIN, &[0, 0, (1500 * MS).wrapping_neg()]),
         tree_node(2, 1, STEP, &[1000, 1500 * MS, 1500 * MS, 2000, 4096 * 1000]),
-        tally(STEP, 1000, 3 * MS / 2, &[]),
+        stats(STEP, 1000, 3 * MS / 2, &[]),
         block(layout::frames::KIND, &[0, 1, 0, 0, 0], &[], &[]),
         row(SAMPLE, outcome::PLAIN, &[5, 0, 0, 2.5_f64.to_bits(), 0, f64::NAN.to_bits(), 0]),
         row(SENT, outcome::PLAIN, &[4, 16_384, 4096]),
@@ -95,7 +95,7 @@ fn main_thread() -> Vec<u64> {
 fn worker(troubled: bool) -> Vec<u64> {
     let blocks = [
         tree_node(1, node::ROOT, FETCH, &[4, 400 * MS, 400 * MS]),
-        tally(FETCH, 4, 100 * MS, &[12, 1, 800 * MS]),
+        stats(FETCH, 4, 100 * MS, &[12, 1, 800 * MS]),
         histogram(FETCH, octave::LATENCIES, 300 * MS, 4),
         tree_node(2, if troubled { node::FOLDED } else { node::ROOT }, STEAL, &[30, 100 * MS, 100 * MS]),
         row(STEAL, SUCCESS, &[20, 80 * MS, 9 * MS, 5000, 0]),
@@ -117,9 +117,9 @@ fn tree_node(id: u32, parent: u32, probe: u32, figures: &[u64]) -> Vec<u64> {
 }
 
 /// Calls that all took the same time.
-fn tally(probe: u32, calls: u64, each: u64, of_future: &[u64]) -> Vec<u64> {
-    let tally = block(layout::tally::KIND, &[probe.into(), !each, each], &[], of_future);
-    [tally, histogram(probe, octave::VALUES, each, calls)].concat()
+fn stats(probe: u32, calls: u64, each: u64, of_future: &[u64]) -> Vec<u64> {
+    let stats = block(layout::region::KIND, &[probe.into(), !each, each], &[], of_future);
+    [stats, histogram(probe, octave::VALUES, each, calls)].concat()
 }
 
 fn histogram(probe: u32, series: u32, value: u64, count: u64) -> Vec<u64> {

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use probe_format::layout::header::flag;
 use probe_format::layout::node;
+use probe_format::metrics::Amounts;
 use probe_format::{Filter, Probe};
 use probe_report::Process;
 use probe_report::process::Thread;
@@ -29,7 +29,8 @@ pub struct CallTree {
     stacks: Vec<Stack>,
     /// By caller and frame.
     stack_indices: HashMap<(Option<usize>, usize), usize>,
-    has_allocations: bool,
+    /// Those that any process has.
+    flags: u64,
     started_unix_ns: Option<u64>,
     /// Of the longest process in each repeat.
     wall_ns: HashMap<Option<u32>, u64>,
@@ -42,8 +43,7 @@ struct Stack {
     frame: usize,
     calls: u64,
     self_ns: u64,
-    allocs: u64,
-    alloc_bytes: u64,
+    amounts: Amounts,
 }
 
 impl CallTree {
@@ -67,7 +67,7 @@ impl CallTree {
     }
 
     fn add_process(&mut self, process: &Process, filter: Filter) {
-        self.has_allocations |= process.has(flag::ALLOCATIONS);
+        self.flags |= process.flags;
         self.started_unix_ns = self.started_unix_ns.into_iter().chain([process.clock.first.unix_ns]).min();
         let longest = self.wall_ns.entry(process.facts.repeat).or_default();
         *longest = process.wall_ns().max(*longest);
@@ -90,8 +90,7 @@ impl CallTree {
             if let Some(stack) = place.map(|place| &mut self.stacks[place]) {
                 stack.calls = stack.calls.saturating_add(node.calls);
                 stack.self_ns = stack.self_ns.saturating_add(process.clock.nanos(node.own));
-                stack.allocs = stack.allocs.saturating_add(node.allocs);
-                stack.alloc_bytes = stack.alloc_bytes.saturating_add(node.alloc_bytes);
+                stack.amounts.add(&node.amounts);
             }
         }
     }

@@ -8,27 +8,31 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use probe_format::characters::escape;
+use probe_format::metrics::{self, Unit};
 use prost::Message;
 
 use super::CallTree;
 use crate::export::Output;
 
-/// Each with its unit. The last two are there only if allocations were counted.
-const SAMPLE_TYPES: [(&str, &str); 4] =
-    [("calls", "count"), ("time", "nanoseconds"), ("alloc_objects", "count"), ("alloc_space", "bytes")];
+/// Each with its unit. Those of the metrics that were measured follow.
+const SAMPLE_TYPES: [(&str, &str); 2] = [("calls", "count"), ("time", "nanoseconds")];
 const DEFAULT_SAMPLE_TYPE: usize = 1;
 const MAPPING_ID: u64 = 1;
 
 pub fn write(tree: &CallTree, output: &mut Output) -> Result<()> {
     output.refuse_terminal("a pprof profile")?;
-    let types = if tree.has_allocations { &SAMPLE_TYPES[..] } else { &SAMPLE_TYPES[..2] };
+    let of_metrics = metrics::measured(tree.flags).map(|(_, figure)| match figure.unit {
+        Unit::Count => (figure.pprof_type, "count"),
+        Unit::Bytes => (figure.pprof_type, "bytes"),
+    });
+    let types: Vec<_> = SAMPLE_TYPES.into_iter().chain(of_metrics).collect();
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(&tables(tree, types).encode_to_vec())?;
+    gzip.write_all(&tables(tree, &types).encode_to_vec())?;
     for stack in &tree.stacks {
-        let figures = [stack.calls, stack.self_ns, stack.allocs, stack.alloc_bytes];
+        let amounts = metrics::measured(tree.flags).map(|(index, _)| stack.amounts.0[index]);
         let sample = Sample {
             location_id: tree.frames_of(stack).map(|frame| frame as u64 + 1).collect(),
-            value: figures[..types.len()].iter().map(|&figure| signed(figure)).collect(),
+            value: [stack.calls, stack.self_ns].into_iter().chain(amounts).map(signed).collect(),
         };
         gzip.write_all(&Profile { sample: Some(sample), ..Profile::default() }.encode_to_vec())?;
         output.write(&std::mem::take(gzip.get_mut()))?;

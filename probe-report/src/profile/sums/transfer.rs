@@ -60,6 +60,7 @@ impl ProfileSums {
             add(&mut node.open, more.open);
             add(&mut node.total_ns, more.total_ns);
             add(&mut node.self_ns, more.self_ns);
+            node.amounts.add(&more.amounts);
             node.estimated |= more.estimated;
             node.self_estimated |= more.self_estimated;
         }
@@ -108,8 +109,7 @@ impl Region {
         add(&mut self.counting_ns, more.counting_ns);
         add(&mut self.forwarded, more.forwarded);
         add(&mut self.held_back, more.held_back);
-        add(&mut self.allocs, more.allocs);
-        add(&mut self.alloc_bytes, more.alloc_bytes);
+        self.amounts.add(&more.amounts);
         for (own, more) in [(&mut self.durations, &more.durations), (&mut self.latencies, &more.latencies)] {
             more.counts().iter().for_each(|&(nanos, count)| add_count(&mut own.0, nanos, count));
         }

@@ -45,7 +45,7 @@ fn parse(image: &Image) -> Option<Process> {
 #[must_use]
 pub fn snapshot() -> Snapshot {
     let session = control::with(|state| state.session()).flatten();
-    recorder::suspended(|| Snapshot::of(session.and_then(|session| parse(&session.image(|_, _| true)))))
+    recorder::suspended(|| Snapshot::of(session.and_then(|session| parse(&session.image(&|_, _| true)))))
 }
 
 /// As [`snapshot`], for the calling thread alone. Gauges belong to no thread, and are left out.
@@ -54,10 +54,10 @@ pub fn thread_snapshot() -> Snapshot {
     let snapshot = recorder::inspect(|recorder| {
         let shared = |kind| kind != page::KIND && kind != gauge::KIND;
         let own = |kind, block: &[_]| kind == page::KIND && recorder.owns(block);
-        let now = parse(&recorder.session().image(|kind, block| shared(kind) || own(kind, block)))?;
+        let now = parse(&recorder.session().image(&|kind, block| shared(kind) || own(kind, block)))?;
         // A recorder may have served other threads first, whose figures it still holds.
         let Some((pages, since)) = recorder.inheritance() else { return Some(Snapshot::of(Some(now))) };
-        let mut before = parse(&recorder.session().image(|kind, _| shared(kind)).with_blocks(pages))?;
+        let mut before = parse(&recorder.session().image(&|kind, _| shared(kind)).with_blocks(pages))?;
         before.window.end = since;
         Some(Snapshot::of(Some(now.since(&before))))
     });

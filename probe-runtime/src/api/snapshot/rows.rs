@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use probe_format::metrics::ALLOCATIONS;
 use probe_report::profile::{Counter, Event, Phase, Region};
 
 use crate::api::counter::CounterKind;
@@ -124,6 +125,7 @@ pub struct Bucket {
 
 impl RegionRow {
     pub(super) fn new(row: &Region) -> Self {
+        let [allocs, alloc_bytes] = row.amounts.of(&ALLOCATIONS);
         Self {
             name: row.probe.name.clone(),
             path: row.probe.path.clone(),
@@ -146,8 +148,8 @@ impl RegionRow {
             cancelled: row.cancelled,
             latency_p50_ns: row.latencies.percentile(50),
             latency_p99_ns: row.latencies.percentile(99),
-            allocs: row.allocs,
-            alloc_bytes: row.alloc_bytes,
+            allocs,
+            alloc_bytes,
         }
     }
 }

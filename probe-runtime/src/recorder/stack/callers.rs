@@ -4,7 +4,6 @@
 //! stands for other calls.
 
 use probe_format::layout::header::{self, COST_UNIT};
-use probe_format::layout::node;
 
 use super::{BEGAN_UNTIMED, EXACT, Frame, Leaving, SAMPLED};
 use crate::recorder::Recorder;
@@ -16,8 +15,7 @@ impl Frame {
     /// For an untimed frame. Readers need the shown ticks to rise with the depth.
     pub(super) fn time_from(&self, start: u64, shown: u64) {
         self.start.set(start);
-        self.shown[1].set(shown);
-        self.shown[0].publish(self.node().id.into());
+        self.shown.begin(self.node().id.into(), shown);
         self.mark(EXACT);
     }
 }
@@ -61,11 +59,7 @@ impl Recorder {
         let (node, outermost) = (frame.node(), frame.is_outermost());
         let others =
             self.estimate_skipped(node, outermost, frame.skipped.get(), frame.start(), frame.ticks_until(until));
-        node.words[node::SELF].add(others);
-        frame.below.get().inspect(|below| below.node().words[node::SELF].add(others.wrapping_neg()));
-        if outermost {
-            node.words[node::TOTAL].add(others);
-        }
+        frame.below.get().inspect(|below| node.add_time(below.node(), outermost, others));
         frame.mark(EXACT);
     }
 }

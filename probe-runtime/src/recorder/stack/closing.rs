@@ -11,9 +11,9 @@
 use probe_format::Kind;
 use probe_format::layout::misuse;
 
-use super::{AWAITED, BEGAN_UNTIMED, EXACT, Frame, NUMBERED, SAMPLED, UNTRACED, WAITING, thread_of};
+use super::{AWAITED, BEGAN_UNTIMED, EXACT, Frame, NUMBERED, SAMPLED, Timing, UNTRACED, WAITING, thread_of};
 use crate::recorder::forwarding::Forwarding;
-use crate::recorder::tree::Node;
+use crate::recorder::node::Node;
 use crate::recorder::{Now, Recorder};
 
 /// A call that has just ended.
@@ -32,6 +32,22 @@ pub(in crate::recorder) struct Closed {
 }
 
 impl Recorder {
+    /// Reads the clock for [`Self::close`].
+    #[inline]
+    pub(in crate::recorder) fn now_for_ending(&self, token: u64) -> Now {
+        if self.stack.top().token() == token {
+            self.stack.top().announce_end();
+        }
+        self.now()
+    }
+
+    /// Counts a call that has ended after `ticks`.
+    #[inline]
+    pub(in crate::recorder) fn count_call(&self, node: &Node, ticks: u64) {
+        node.count_call();
+        self.unless_missed(node.stats.add_duration(ticks, &self.memory));
+    }
+
     /// Ends an ordinary call, whatever the state of things.
     pub(in crate::recorder) fn close_call(&self, token: u64, now: Now) {
         self.close(token, now, |tick| self.trace_exit(tick)).inspect(|closed| self.count_unless_hidden(closed));
@@ -73,13 +89,13 @@ impl Recorder {
         let closed = Closed { node, start, end, ticks: None, skipped, outermost, hidden };
         let ticks = frame.ticks_until(end);
         if frame.has(BEGAN_UNTIMED) {
-            self.stack.pop(leaving, end, if frame.has(EXACT) { ticks } else { 0 });
+            self.stack.end(leaving, Some(Timing { end, ticks: if frame.has(EXACT) { ticks } else { 0 } }));
             return closed;
         }
         let sample = Closed { skipped: if frame.has(EXACT) { 0 } else { skipped }, ..closed };
         let (ticks, weighed) =
             if frame.has(SAMPLED) { self.weigh(&sample, leaving.below.node(), ticks) } else { (ticks, ticks) };
-        self.stack.pop(leaving, end, weighed);
+        self.stack.end(leaving, Some(Timing { end, ticks: weighed }));
         if skipped == 0 {
             self.time_callers(leaving, ticks);
         }

@@ -14,7 +14,7 @@ use probe_format::Kind;
 use probe_format::layout::{misuse, node};
 
 use super::{LEAF, NUMBERED, Stack};
-use crate::recorder::tree::{Node, RegionStats};
+use crate::recorder::node::{Node, RegionStats};
 use crate::recorder::{Recorder, local};
 
 /// Atomic, since a fiber may end its call on another thread.
@@ -70,22 +70,22 @@ impl RegionStats {
     /// The region's later calls take their frames at once, under every caller, since they may now be recursive.
     pub fn end_leaves(&self) {
         self.needs_frame.set(true);
-        self.leaves.take().iter().for_each(|node| node.sampler.give_frames());
+        self.extras.leaves.take().iter().for_each(|node| node.sampler.give_frames());
     }
 }
 
 impl Recorder {
     pub(in crate::recorder) fn allows_leaves(&self, node: &'static Node) -> bool {
-        let (stats, listed) = (node.stats, &node.sampler.has_had_leaves);
+        let (stats, listed) = (node.stats, node.sampler.has_had_leaves());
         // A future is counted only at the end of its last poll, and a leaf is pushed only above its node's parent.
         let is_future = stats.probe.is_some_and(|probe| probe.kind() == Kind::Future);
         if stats.needs_frame.get() || is_future || node.parent() == node::FOLDED {
             return false;
         }
         if !listed.get() {
-            let mut leaves = stats.leaves.get();
-            listed.set(leaves.push(&self.arena, node).is_some());
-            stats.leaves.set(leaves);
+            let mut leaves = stats.extras.leaves.get();
+            listed.set(leaves.push(&self.memory.arena, node).is_some());
+            stats.extras.leaves.set(leaves);
         }
         listed.get()
     }
@@ -102,7 +102,7 @@ impl Recorder {
         // A frame is counted when it ends.
         node.words[node::CALLS].add(1u64.wrapping_neg());
         if let Some(frame) = self.next_frame(node) {
-            self.stack.push_untimed(frame, node);
+            self.stack.begin(frame, node, None);
             frame.token.set(token_of(node) | LEAF);
         }
     }

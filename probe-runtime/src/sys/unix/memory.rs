@@ -55,6 +55,21 @@ pub fn map_private(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(unsafe { map(ptr::null(), bytes, ANONYMOUS, (-1, 0)) }.ok()?.cast())
 }
 
+/// Lets the system take back the whole pages in a range. They read as zeros afterwards, or stay as they are.
+///
+/// # Safety
+/// The range must be all zeros, writable, and in private memory.
+pub unsafe fn release_zeros(start: *mut u8, bytes: usize) {
+    // SAFETY: the call only reads a value.
+    let page = usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).unwrap_or(usize::MAX).max(1);
+    let skipped = start.addr().wrapping_neg() % page;
+    let whole = bytes.saturating_sub(skipped) / page * page;
+    if whole > 0 {
+        // SAFETY: the pages are inside the range, and what they read as does not change.
+        keeping_errno(|| unsafe { libc::madvise(start.wrapping_add(skipped).cast(), whole, libc::MADV_DONTNEED) });
+    }
+}
+
 /// Zeroed words that belong to no file.
 pub fn map_words(bytes: usize) -> Option<Mapping> {
     map_fresh_words(bytes, ANONYMOUS, (-1, 0)).ok()

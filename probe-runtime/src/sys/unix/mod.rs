@@ -17,7 +17,7 @@ pub use file::{File, current_directory, make_directories, read_file, read_own_fi
 pub use flavour::{arguments, file_system, image_id, only_heartbeats_remain, thread_identity};
 pub use flavour::{find_in_directory, find_note, leave_note, sleep_while, wake_one};
 pub use library::Library;
-pub use memory::{Mapping, Reserve, map_private, map_words};
+pub use memory::{Mapping, Reserve, map_private, map_words, release_zeros};
 pub use process::*;
 pub use signals::{Delayed, delay_signals, is_in_signal_handler, signal_stack_lacks};
 pub use stderr::{stderr_width, write_stderr};

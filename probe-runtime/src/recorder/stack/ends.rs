@@ -1,0 +1,83 @@
+//! The one begin and the one end of every frame: of a call, a poll or an interval, timed or not, on any path.
+//!
+//! Both are always inlined, so each caller gets a copy without the cases that it cannot meet. What is measured for each
+//! frame belongs here.
+
+use probe_format::layout::frames;
+
+use super::{Frame, Stack, UNTIMED};
+use crate::recorder::node::{Node, RegionStats};
+use crate::sys::hint::seldom;
+
+/// The top frame, with what it takes to end it. That is loaded before the clock is read, and used after.
+#[derive(Clone, Copy)]
+pub(in crate::recorder) struct Leaving {
+    pub frame: &'static Frame,
+    pub node: &'static Node,
+    pub stats: &'static RegionStats,
+    pub below: &'static Frame,
+}
+
+/// The end of a timed frame.
+#[derive(Clone, Copy)]
+pub(in crate::recorder) struct Timing {
+    /// The active tick.
+    pub end: u64,
+    /// What its node gains: its own length, and under a budget that of the calls which it stands for.
+    pub ticks: u64,
+}
+
+impl Leaving {
+    #[inline(always)]
+    pub fn timing(&self, end: u64) -> Timing {
+        Timing { end, ticks: self.frame.ticks_until(end) }
+    }
+}
+
+impl Stack {
+    /// `frame` is the one above the top, and `start` the active tick of a timed call. Returns the call's token.
+    #[inline(always)]
+    pub fn begin(&self, frame: &'static Frame, child: &'static Node, start: Option<u64>) -> u64 {
+        let stats = child.stats;
+        let count_at = |node: &'static Node, outermost| {
+            let (token, shown) = (self.next_token() | if start.is_some() { 0 } else { UNTIMED }, frame.shown);
+            frame.outermost.set(outermost);
+            frame.node.set(node);
+            frame.stats.set(stats);
+            frame.token.set(token);
+            self.top.set(frame);
+            if let Some(start) = start {
+                frame.start.set(start);
+                shown.begin(node.id.into(), start);
+            } else {
+                shown.begin_untimed(u64::from(node.id) | frames::UNTIMED);
+            }
+            token
+        };
+        // A branch, so that the next call's lookup need not wait to learn whether this one is recursive.
+        match stats.open.get() {
+            None => {
+                stats.open.set(Some(child));
+                count_at(child, true)
+            }
+            Some(open) => {
+                seldom();
+                count_at(open, false)
+            }
+        }
+    }
+
+    /// Ends the top frame, and adds its time if it was timed. Counting the call is left to the caller.
+    #[inline(always)]
+    pub fn end(&self, Leaving { frame, node, stats, below }: Leaving, timing: Option<Timing>) {
+        let outermost = frame.outermost.get();
+        self.top.set(below);
+        match timing {
+            Some(Timing { end, ticks }) => frame.shown.end(end, || node.add_time(below.node(), outermost, ticks)),
+            None => frame.shown.end_untimed(),
+        }
+        if outermost {
+            stats.open.set(None);
+        }
+    }
+}
