@@ -13,6 +13,8 @@ use probe_format::layout::header::{self, flag};
 use probe_format::{Error, Image};
 use probe_report::Process;
 use probe_report::process::{Facts, Liveness, State};
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 
 /// The heart beats once a second.
 const FRESH_HERE: Duration = Duration::from_secs(3);
@@ -67,8 +69,7 @@ fn sighting(facts: &Facts, file: &File) -> Sighting {
     } else if facts.host != *HOST || facts.boot.trim() != *BOOT || BOOT.is_empty() {
         Sighting::OutOfSight
     } else {
-        let stat = fs::read(format!("/proc/{}/stat", facts.pid)).unwrap_or_default();
-        sighting_in(&String::from_utf8_lossy(&stat), &facts.birth)
+        sighting_in(Stat::from_file(format!("/proc/{}/stat", facts.pid)).ok(), &facts.birth)
     }
 }
 
@@ -85,14 +86,12 @@ fn judge(sighting: Sighting, silence: Duration, between_checkpoints: Duration) -
     }
 }
 
-/// What the text of `/proc/PID/stat` says of the process that started at `birth`.
-fn sighting_in(stat: &str, birth: &str) -> Sighting {
-    // The program's name, field 2, may hold spaces and parentheses. The state is field 3, the start time field 22.
-    let mut fields = stat.rsplit_once(')').unwrap_or_default().1.split_whitespace();
-    match (fields.next(), fields.nth(18) == Some(birth)) {
-        (Some("Z" | "X"), _) | (_, false) => Sighting::Gone,
-        (Some("T" | "t"), _) => Sighting::StoppedWithoutLock,
-        _ => Sighting::PresentWithoutLock,
+/// What the present owner of a process id says of the process that started at `birth`.
+fn sighting_in(owner: Option<Stat>, birth: &str) -> Sighting {
+    match owner.filter(|stat| birth.parse() == Ok(stat.starttime)).map(|stat| stat.state) {
+        None | Some('Z' | 'X') => Sighting::Gone,
+        Some('T' | 't') => Sighting::StoppedWithoutLock,
+        Some(_) => Sighting::PresentWithoutLock,
     }
 }
 
@@ -121,12 +120,16 @@ mod tests {
 
     #[test]
     fn a_process_is_known_by_its_start_time_after_any_name() {
-        let stat = |state| format!("7 (a) b (c) {state} 1 7 7 0 -1 4194304 90 0 0 0 1 2 0 0 20 0 1 0 5150 8192 300");
-        assert_eq!(sighting_in(&stat("S"), "5150"), Sighting::PresentWithoutLock);
-        assert_eq!(sighting_in(&stat("T"), "5150"), Sighting::StoppedWithoutLock);
-        assert_eq!(sighting_in(&stat("Z"), "5150"), Sighting::Gone);
-        assert_eq!(sighting_in(&stat("S"), "5149"), Sighting::Gone);
-        assert_eq!(sighting_in("", ""), Sighting::Gone);
+        let stat = |state| {
+            let text =
+                format!("7 (a) b (c) {state} 1 7 7 0 -1 4194304 90 0 0 0 1 2 0 0 20 0 1 0 5150{}", " 0".repeat(30));
+            Some(Stat::from_read(text.as_bytes()).unwrap())
+        };
+        assert_eq!(sighting_in(stat("S"), "5150"), Sighting::PresentWithoutLock);
+        assert_eq!(sighting_in(stat("T"), "5150"), Sighting::StoppedWithoutLock);
+        assert_eq!(sighting_in(stat("Z"), "5150"), Sighting::Gone);
+        assert_eq!(sighting_in(stat("S"), "5149"), Sighting::Gone);
+        assert_eq!(sighting_in(None, ""), Sighting::Gone);
     }
 
     #[test]

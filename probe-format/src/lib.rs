@@ -13,6 +13,7 @@ pub mod characters;
 pub mod chunks;
 mod clock;
 pub mod collections;
+mod cost;
 mod error;
 mod filter;
 pub mod image;
@@ -25,6 +26,7 @@ pub mod values;
 pub mod words;
 
 pub use clock::{Clock, Reading};
+pub use cost::Allowance;
 pub use error::Error;
 pub use filter::Filter;
 pub use image::Image;

@@ -25,7 +25,9 @@ must_fail() {
 must_fail relaxed-publish blocks:: frames:: clock:: neither_lost
 must_fail relaxed-acquire blocks:: frames::
 must_fail lead-first blocks::
-must_fail node-first frames::
+must_fail node-first before_it_began
+must_fail sums-unfenced never_both
+must_fail end-unmarked never_both
 must_fail one-reading clock::
 must_fail cursor-first neither_lost
 must_fail empty-before-append neither_lost

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use probe_format::{Filter, Kind};
+use probe_format::{Allowance, Filter, Kind};
 use probe_report::profile::Region;
-use probe_report::text::{count, counted, excluding, fewest_to_leave_out, percent, time};
+use probe_report::text::{count, counted, exact_percent, excluding, fewest_to_leave_out, percent, time};
 
 use super::rerun::Rerun;
 use super::{Advice, MILLISECOND, Subject, glob};
@@ -13,8 +13,6 @@ use super::{Advice, MILLISECOND, Subject, glob};
 const MOST_GLOBS: usize = 4;
 const LEAST_OVERHEAD_PERCENT: u64 = 5;
 const LEAST_OVERHEAD_NS: u64 = MILLISECOND;
-/// What the overhead is to be brought down to.
-const BUDGET_PERCENT: u64 = 2;
 const LEAST_SELF_PERCENT: u64 = 40;
 const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
 
@@ -30,17 +28,17 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
         subprofile.tree.iter().filter(|node| node.probe.as_ref().is_some_and(|probe| probe.kind == Kind::Event));
     let all_timings = subprofile.regions.iter().map(timings).chain(intervals.map(|node| node.calls));
     let cost_ns = subprofile.overhead_ns as f64 / all_timings.fold(1, u64::saturating_add) as f64;
-    let is_short = |row: &&Region| cost_ns * timings(row) as f64 * 100.0 > row.total_ns as f64 * BUDGET_PERCENT as f64;
-    let short = || subprofile.regions.iter().filter(is_short);
-    let costs = || short().map(|row| (row.probe.path.as_str(), (cost_ns * timings(row) as f64) as u64));
+    let cost_of = |row: &Region| (cost_ns * timings(row) as f64) as u64;
+    let short = || subprofile.regions.iter().filter(|row| !Allowance::ADVISED.affords(cost_of(row), row.total_ns));
+    let costs = || short().map(|row| (row.probe.path.as_str(), cost_of(row)));
     if costs().map(|(_, cost)| cost).fold(0, u64::saturating_add) < floor_ns {
         return None;
     }
 
     let mut rerun = Rerun::of(subject)?;
-    let paths = fewest_to_leave_out(costs(), subprofile.busy_ns, BUDGET_PERCENT * 10_000);
+    let paths = fewest_to_leave_out(costs(), subprofile.busy_ns, Allowance::ADVISED);
     let step = if paths.len() > MOST_GLOBS {
-        rerun.budget = Some(format!("{BUDGET_PERCENT}%"));
+        rerun.budget = Some(exact_percent(Allowance::ADVISED.millionths));
         "Time only a sample of the short calls"
     } else {
         rerun.filter = excluding(&rerun.filter, paths.iter().map(|path| glob(path)));

@@ -4,6 +4,8 @@ use std::fs;
 
 use nix::sys::signal::Signal::{self, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
 use nix::unistd::{Pid, getpgid, getpgrp, getsid};
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 
 use super::signals::{Received, Sender};
 
@@ -35,11 +37,9 @@ fn reached_our_group(signal: Received) -> bool {
 /// A process, and those of its descendants that `/proc` shows.
 fn family(first: Pid) -> Vec<Pid> {
     let with_parent = |entry: fs::DirEntry| {
+        // Other entries, such as `self`, would name a process twice.
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        // The program's name may hold spaces and parentheses. The state follows it, and then the parent.
-        let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
-        Some((pid, Pid::from_raw(parent)))
+        Some((pid, Pid::from_raw(Stat::from_file(entry.path().join("stat")).ok()?.ppid)))
     };
     let mut others: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
     let mut family = vec![first];

@@ -3,6 +3,7 @@
 mod scan;
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use crate::Image;
 use crate::collections::{Map, sort_by_key};
@@ -50,23 +51,29 @@ pub struct Index {
 }
 
 impl Index {
-    /// Finds the live chunks, and the appended ones from a byte offset on.
-    pub fn build(file: &mut (impl Read + Seek), image: &Image, from: u64) -> io::Result<Self> {
+    /// Finds the live chunks, and then the appended ones in some `stretches` of the file's bytes.
+    pub fn build(
+        file: &mut (impl Read + Seek),
+        image: &Image,
+        stretches: &mut dyn Iterator<Item = Range<u64>>,
+    ) -> io::Result<Self> {
         let mut index = Self { chunks: Vec::new(), texts: Map::default(), damaged: 0 };
         // Live chunks first: one that is reused after this has been appended by then.
         let mut chunks = Map::default();
         for (offset, words) in image.live_chunks() {
             chunks.extend(copy_live(file, offset, words)?.map(|entry| (entry.key(), entry)));
         }
-        let length = file.seek(SeekFrom::End(0))?;
-        // Not the image's list: the live chunks in a newer segment would pass for damaged blocks.
-        let (segments, _) = listed_segments(&read_at(file, 0, header::WORDS)?);
-        let ends = segments.iter().skip(1).map(|segment| segment.start).chain([length]);
         let mut scan = Scan::new(image.sealed && image.header(header::FLAGS) & flag::RING == 0);
-        for (segment, end) in segments.iter().zip(ends) {
-            let mut bytes = segment.end.max(from)..end.min(length);
-            while let Some(found) = scan.next(file, &mut bytes)? {
-                index.add(file, &mut chunks, found)?;
+        for stretch in stretches {
+            let length = file.seek(SeekFrom::End(0))?.min(stretch.end);
+            // Not the image's list: the live chunks in a newer segment would pass for damaged blocks.
+            let (segments, _) = listed_segments(&read_at(file, 0, header::WORDS)?);
+            let ends = segments.iter().skip(1).map(|segment| segment.start).chain([length]);
+            for (segment, end) in segments.iter().zip(ends) {
+                let mut bytes = segment.end.max(stretch.start)..end.min(length);
+                while let Some(found) = scan.next(file, &mut bytes)? {
+                    index.add(file, &mut chunks, found)?;
+                }
             }
         }
         index.damaged += scan.damaged;
@@ -107,9 +114,9 @@ impl Index {
 
     /// The chunk if there is a whole copy of it, and whether nothing about it was damaged.
     pub fn load(&self, file: &mut (impl Read + Seek), entry: &Entry) -> io::Result<(Option<Chunk>, bool)> {
-        let appended = entry.appended.map(|extent| extent.read(file)).transpose()?.flatten();
-        // A ring may have reused the block since it was found.
-        let appended = appended.filter(|words| Entry::describe(words).is_some_and(|found| found.key() == entry.key()));
+        // A ring may have reused a block since it was found.
+        let is_its_own = |words: &Vec<u64>| Entry::describe(words).is_some_and(|found| found.key() == entry.key());
+        let appended = entry.appended.map(|extent| extent.read(file)).transpose()?.flatten().filter(is_its_own);
         let Some(words) = appended.as_ref().or(entry.live.as_ref()) else { return Ok((None, false)) };
         // A broken block that starts as the live chunk does is an append under way. Any other was another chunk.
         let mut whole = appended.is_some() || entry.appended.is_none_or(|extent| extent.tick == words[appended::TICK]);
@@ -123,7 +130,7 @@ impl Index {
 
         let mut texts = Map::default();
         for &extent in self.texts.get(&entry.key()).into_iter().flatten() {
-            let block = extent.read(file)?.unwrap_or_default();
+            let block = extent.read(file)?.filter(is_its_own).unwrap_or_default();
             let mut entries = Words(block.get(appended::BODY..).unwrap_or_default());
             texts.extend(std::iter::from_fn(|| Some((entries.word()? as u16, entries.text()?))));
         }
@@ -139,7 +146,8 @@ impl Entry {
         Some(Self { thread, cursor, tick: head[appended::TICK], appended: None, live: None })
     }
 
-    fn key(&self) -> Key {
+    /// Its thread's number, and its own in that thread.
+    pub fn key(&self) -> (u32, u32) {
         (self.thread, self.cursor.sequence())
     }
 }

@@ -44,7 +44,7 @@ pub use stacks::{Group, Member, Place, Stacks, name_processes, name_threads, ren
 pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
 pub use tree::FOLDED_LABEL;
-pub use units::{count, counted, percent, time};
+pub use units::{count, counted, exact_percent, percent, time};
 
 use std::cmp::Reverse;
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use probe_format::Allowance;
 use probe_format::collections::{Map, sort_by_key};
 use probe_format::layout::header::flag;
 
@@ -49,11 +50,11 @@ struct Excess<'a> {
 
 impl<'a> Excess<'a> {
     fn of(profile: &'a Profile) -> Option<Self> {
-        let budget_millionths = profile.budget_millionths()?;
+        let allowance = Allowance { millionths: profile.budget_millionths()? };
         let busy_ns = profile.subprofiles.iter().map(|subprofile| subprofile.busy_ns).fold(0, u64::saturating_add);
         let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns));
         let counting_ns = costs().map(|(_, cost)| cost).fold(0, u64::saturating_add);
-        let paths = fewest_to_leave_out(costs(), busy_ns, budget_millionths);
+        let paths = fewest_to_leave_out(costs(), busy_ns, allowance);
         let earlier = profile.longest_process().map_or("", |process| &process.facts.filter);
         (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, paths, earlier })
     }
@@ -63,7 +64,7 @@ impl<'a> Excess<'a> {
 pub fn fewest_to_leave_out<'a>(
     costs: impl Iterator<Item = (&'a str, u64)>,
     busy_ns: u64,
-    millionths: u64,
+    allowance: Allowance,
 ) -> Vec<&'a str> {
     let mut by_path = Map::<_, u64>::default();
     for (path, cost) in costs {
@@ -76,9 +77,9 @@ pub fn fewest_to_leave_out<'a>(
     sort_by_key(&mut costliest, |&(path, cost)| (Reverse(cost), path));
     let needed = costliest.into_iter().take_while(|&(_, cost)| {
         // The costs are rough, and may seem to be all of the run.
-        let [spent, busy] = [left[0], left[1].max(busy_ns / 10)].map(u128::from);
+        let is_enough = allowance.affords(left[0], left[1].max(busy_ns / 10));
         left = left.map(|nanos| nanos.saturating_sub(cost));
-        spent * 1_000_000 > busy * u128::from(millionths)
+        !is_enough
     });
     needed.map(|(path, _)| path).collect()
 }
@@ -119,12 +120,12 @@ fn short_glob(path: &str, profile: &Profile) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::fewest_to_leave_out;
+    use super::{Allowance, fewest_to_leave_out};
 
     #[test]
     fn the_share_is_of_the_run_that_remains() {
         let costs = [("generic", 250), ("rare", 1), ("generic", 250), ("busy", 15), ("idle", 0)];
-        let left_out = |millionths| fewest_to_leave_out(costs.into_iter(), 1000, millionths);
+        let left_out = |millionths| fewest_to_leave_out(costs.into_iter(), 1000, Allowance { millionths });
         // 16 is within 2% of the whole run, but not of the 500 that remain.
         assert_eq!(left_out(20_000), ["generic", "busy"]);
         assert_eq!(left_out(40_000), ["generic"]);

@@ -23,13 +23,13 @@ pub struct Timeline<R> {
 
 impl<R: Read + Seek> Timeline<R> {
     /// Finds the chunks. Those of a live file may hold events that are newer than its image.
-    pub fn open(file: R, image: &Image) -> io::Result<Self> {
-        Self::open_from(file, image, 0)
+    pub fn open(mut file: R, image: &Image) -> io::Result<Self> {
+        Ok(Self { index: Index::build(&mut file, image, &mut std::iter::once(0..u64::MAX))?, file })
     }
 
-    /// As [`Self::open`], leaving out the blocks before a byte offset.
-    pub fn open_from(mut file: R, image: &Image, offset: u64) -> io::Result<Self> {
-        Ok(Self { index: Index::build(&mut file, image, offset)?, file })
+    /// With only the chunks of an index.
+    pub fn of(file: R, index: Index) -> Self {
+        Self { file, index }
     }
 
     /// The number of events in the chunks.

@@ -16,7 +16,7 @@ mod site;
 pub use about::About;
 pub(crate) use about::Detail;
 pub use registry::{KnownCalls, Probe};
-pub use schema::{Decode, FieldInfo, Reader, Schema, Shape, Variant};
+pub use schema::{Decode, Decoding, FieldInfo, Reader, Schema, Shape, Variant};
 pub use selection::{Level, Selection};
 pub use site::{Site, kept};
 

@@ -22,16 +22,20 @@ pub struct Variant {
 pub struct Schema {
     pub fields: &'static [FieldInfo],
     pub variants: &'static [Variant],
-    pub decode: Option<Decode>,
+    pub decoding: Option<Decoding>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Decoding {
+    pub(crate) decode: Decode,
+    /// Runs all decoders over the events that are new in the trace.
+    pub(crate) catch_up: fn(),
 }
 
 impl Schema {
     pub const fn new(fields: &'static [FieldInfo], variants: &'static [Variant]) -> Self {
-        Self { fields, variants, decode: None }
-    }
-
-    pub const fn decoded_by(self, decode: Decode) -> Self {
-        Self { decode: Some(decode), ..self }
+        Self { fields, variants, decoding: None }
     }
 
     /// Each variant with its outcome's number.

@@ -4,56 +4,90 @@
 //! is decoded once: the replay goes on from flush to flush.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 use probe_format::Image;
-use probe_format::layout::{Checksum, Cursor, appended, encode_text, lead, outcome};
-use probe_format::schema::CUT_MARK;
-use probe_report::trace::{Payload, Place, Replay, Step, Timeline};
+use probe_format::chunks::Index;
+use probe_format::collections::Map;
+use probe_format::layout::outcome;
+use probe_report::trace::{Payload, Replay, Step, Timeline};
 
-use super::settings::Settings;
-use crate::catalog::{Decode, Detail, Probe, Reader, Schema};
+use super::headroom;
+use super::state::State;
+use super::texts::Texts;
+use crate::catalog::{Decode, Decoding, Detail, Probe, Reader, Schema};
 use crate::recorder::lock;
-use crate::store::{Mode, RunFile};
-use crate::sys::{Quoted, prefix, warn};
+use crate::store::{ChunkKey, Mode, RunFile, Session, Sink};
+use crate::sys::{self, Quoted, warn};
 
-/// A longer text is cut, and marked.
-const MAX_TEXT_BYTES: usize = 64 << 10;
-/// A block of texts is written when it has grown to this.
-const BLOCK_WORDS: usize = 32 << 10;
+/// How long to wait for another thread's flush, whose decoder may be waiting for this thread.
+const PATIENCE_MS: usize = 5000;
 
-#[derive(Default)]
-pub(super) struct Decoding {
+/// How far the decoders have come in a session's trace.
+pub(super) struct Progress {
     replay: Replay,
-    /// All blocks before this offset have been replayed.
-    offset: u64,
-    written_bytes: u64,
+    unread: Unread,
+    texts: Texts,
     /// The ids of the events whose decoders have panicked.
     panicked: Vec<u32>,
 }
 
-type Decoders = BTreeMap<u32, (&'static Probe, &'static Schema, Decode)>;
+/// Which of the appended chunks have not been replayed.
+enum Unread {
+    /// Those from this offset on.
+    From(u64),
+    /// Those of a ring's slots that no longer hold these.
+    Replaced(Vec<Option<ChunkKey>>),
+}
 
-impl Decoding {
-    pub fn catch_up(&mut self, settings: &Settings, file: &RunFile) -> io::Result<()> {
-        let settled = file.settled_end().filter(|_| settings.mode != Mode::Ring);
+type Decoders = Map<u32, (&'static Probe, &'static Schema, Decoding)>;
+
+/// Decodes the events that have come since the last time, if the program has any with decoders.
+pub(super) fn catch_up() {
+    decoders().values().take(1).for_each(|(.., decoding)| (decoding.catch_up)());
+}
+
+/// Only an event with a decoder refers to this, so other programs do not link the replay of a trace.
+pub fn decode_new_events() {
+    let Some((session, plan)) = State::lock().and_then(|state| state.session().zip(Some(state.plan))) else { return };
+    let Session { file: Some(file), sink: Some(sink), .. } = session else { return };
+    let (Some(settings), Some(progress)) = (plan.settings, plan.decoding) else { return };
+    // They read the segments back, which takes a few copies.
+    if !headroom::can_afford(4 * session.segment_bytes()) {
+        return sys::warn_of_fault(format_args!("there is no memory to run the decoders; events show their fields"));
+    }
+    let try_lock = |_| progress.try_lock().inspect_err(|_| sys::sleep(1_000_000)).ok();
+    if let Some(mut progress) = (0..PATIENCE_MS).find_map(try_lock) {
+        let start = || Box::new(Progress::new(settings.mode == Mode::Ring, settings.trace_limit));
+        // A file that cannot be read back has had its warning, or gets it when it is sealed.
+        let _ = progress.get_or_insert_with(start).advance(file, sink);
+    }
+}
+
+impl Progress {
+    fn new(is_ring: bool, limit: u64) -> Self {
+        let unread = if is_ring { Unread::Replaced(Vec::new()) } else { Unread::From(0) };
+        Self { replay: Replay::default(), unread, texts: Texts::new(is_ring, limit), panicked: Vec::new() }
+    }
+
+    fn advance(&mut self, file: &RunFile, sink: &Sink) -> io::Result<()> {
+        let Self { replay, unread, texts, panicked } = self;
         let image = Image::read(&mut file.handle.reader()).map_err(io::Error::other)?;
-        let mut timeline = Timeline::open_from(file.handle.reader(), &image, self.offset)?;
+        let index = Index::build(&mut file.handle.reader(), &image, &mut unread.take(file, sink))?;
         // After the chunks were found, so that it has every event that is in them.
         let decoders = decoders();
-        let mut texts = Texts { file, of: Place::default(), words: Vec::new() };
-        let Self { replay, written_bytes, panicked, .. } = self;
-        let limit = settings.trace_limit;
-        timeline.feed(replay, &mut |step| {
+        let in_ring = sink.ring().flatten().map(|(key, _)| key);
+        texts.keep_for(in_ring.chain(index.chunks.iter().map(|chunk| chunk.key())));
+        let fed = Timeline::of(file.handle.reader(), index).feed(replay, &mut |step| {
             if let Step::End(span) | Step::Instant(span) = step
                 && let Some(payload @ Payload { place: Some(place), .. }) = span.payload.as_deref()
-                && let Some(&(probe, schema, decode)) = decoders.get(&payload.event).filter(|_| *written_bytes <= limit)
+                && let Some(&(probe, schema, decoding)) = decoders.get(&payload.event).filter(|_| !texts.are_full())
             {
-                match run(decode, schema, payload, matches!(step, Step::End(_)), !panicked.is_empty()) {
-                    Ok(text) => *written_bytes += text.map_or(0, |text| texts.add(*place, &text)),
+                match run(decoding.decode, schema, payload, matches!(step, Step::End(_)), !panicked.is_empty()) {
+                    Ok(text) => text.into_iter().for_each(|text| texts.add(file, *place, &text)),
                     Err(()) if panicked.contains(&probe.id) => {}
                     Err(()) => {
                         panicked.push(probe.id);
@@ -63,25 +97,39 @@ impl Decoding {
                         ));
                     }
                 }
-                if *written_bytes > limit {
-                    warn(format_args!(
-                        "the decoders' texts have reached PROBE_TRACE_LIMIT; later events show their fields"
-                    ));
-                }
             }
-            Ok::<_, io::Error>(())
-        })?;
-        texts.write();
-        self.offset = settled.unwrap_or(self.offset);
-        Ok(())
+            Ok(())
+        });
+        texts.write(file);
+        fed.map(drop)
+    }
+}
+
+impl Unread {
+    /// The bytes to look at. A ring's slots are asked only as the iterator advances, which is after the live chunks have
+    /// been copied, so a chunk that moves from there to here meanwhile is not missed.
+    fn take<'a>(&'a mut self, file: &RunFile, sink: &'a Sink) -> Box<dyn Iterator<Item = Range<u64>> + 'a> {
+        match self {
+            Self::From(offset) => {
+                let from = std::mem::replace(offset, file.settled_end().unwrap_or(*offset));
+                Box::new(std::iter::once(from..u64::MAX))
+            }
+            Self::Replaced(seen) => {
+                seen.resize(sink.ring().count(), None);
+                Box::new(sink.ring().zip(seen).filter_map(|(slot, seen)| {
+                    let (key, bytes) = slot?;
+                    (seen.replace(key) != Some(key)).then_some(bytes)
+                }))
+            }
+        }
     }
 }
 
 /// The decoders of the events that the program has come to.
-pub(super) fn decoders() -> Decoders {
+fn decoders() -> Decoders {
     let probes = lock().map(|state| state.catalog.registry.probes()).unwrap_or_default();
     let decoder = |probe: &'static Probe| match probe.site.detail() {
-        Detail::Event(schema) if !probe.site.is_undecided() => Some((probe.id, (probe, schema, schema.decode?))),
+        Detail::Event(schema) if !probe.site.is_undecided() => Some((probe.id, (probe, schema, schema.decoding?))),
         _ => None,
     };
     probes.iter().filter_map(decoder).collect()
@@ -113,39 +161,4 @@ fn run(decode: Decode, schema: &Schema, payload: &Payload, ended: bool, hushed: 
     let text = panic::catch_unwind(AssertUnwindSafe(|| decode(Reader(&fields), variant, Reader(&exit_fields))));
     HUSHED.set(false);
     text.map_err(drop)
-}
-
-/// The block of texts that is being filled, all for one chunk.
-struct Texts<'a> {
-    file: &'a RunFile,
-    of: Place,
-    words: Vec<u64>,
-}
-
-impl Texts<'_> {
-    /// Returns the bytes that it takes.
-    fn add(&mut self, place: Place, text: &str) -> u64 {
-        if (place.thread, place.sequence) != (self.of.thread, self.of.sequence) || self.words.len() >= BLOCK_WORDS {
-            self.write();
-        }
-        let (before, kept) = (self.words.len(), prefix(text, MAX_TEXT_BYTES));
-        self.of = place;
-        self.words.push(place.position.into());
-        self.words.extend(encode_text(&[kept, if kept.len() < text.len() { CUT_MARK } else { "" }].concat()));
-        (self.words.len() - before) as u64 * 8
-    }
-
-    fn write(&mut self) {
-        if self.words.is_empty() {
-            return;
-        }
-        let length = appended::BODY + self.words.len();
-        let checked =
-            [self.of.thread.into(), Cursor::start(self.of.sequence).0, 0].into_iter().chain(self.words.iter().copied());
-        let head =
-            [appended::MARK, lead(appended::TEXTS_KIND, length), Checksum::default().with(checked.clone()).value()];
-        let bytes: Vec<_> = head.into_iter().chain(checked).flat_map(u64::to_le_bytes).collect();
-        self.file.append(bytes.len() as u64, |offset| self.file.write(offset, &bytes));
-        self.words.clear();
-    }
 }

@@ -10,18 +10,15 @@ use probe_report::process::{Liveness, State};
 use probe_report::text::{Options, Style, View, render_exited};
 use probe_report::{Process, Profile};
 
-use super::decoders::decoders;
 use super::settings::Settings;
-use super::state::{self, Plan};
-use super::{headroom, start_if_asked};
+use super::state::State as Locked;
+use super::{decoders, headroom, start_if_asked};
 use crate::recorder;
 use crate::store::Session;
 use crate::sys::{self, Word, warn};
 
 /// What fits a screen. A pipe or a file gets every row.
 const ROWS_ON_A_TERMINAL: usize = 30;
-/// How long to wait for another thread's flush, whose decoder may be waiting for this thread.
-const PATIENCE_MS: usize = 5000;
 
 /// `atexit` also runs after `process::exit`, and frees nothing that other threads may still use.
 pub(super) extern "C" fn at_exit() {
@@ -36,22 +33,22 @@ pub fn finish() {
 }
 
 pub fn flush() {
-    let running = state::State::lock().and_then(|mut state| state.beat().and(state.session()).zip(Some(state.plan)));
-    if let Some((session, plan)) = running.filter(|_| !recorder::is_suspended()) {
-        guarded(|| save(session, &plan, true));
+    let running = Locked::lock().and_then(|mut state| state.beat().and(state.session()));
+    if let Some(session) = running.filter(|_| !recorder::is_suspended()) {
+        guarded(|| save(session, true));
     }
 }
 
 fn end(may_decode: bool) {
     // Not `with`, which would start a session in a forked child that has met no probe.
-    let ended = state::State::lock().and_then(|mut state| state.finish().zip(Some(state.plan)));
-    let Some((session, plan @ Plan { settings: Some(settings), .. })) = ended else { return };
+    let ended = Locked::lock().and_then(|mut state| state.finish().zip(state.plan.settings));
+    let Some((session, settings)) = ended else { return };
     recorder::end_forwarding();
     let may_decode = may_decode && !recorder::is_suspended();
     session.release_reserve();
-    guarded(|| save(session, &plan, false));
+    guarded(|| save(session, false));
     guarded(|| report(session, settings));
-    guarded(|| save(session, &plan, may_decode));
+    guarded(|| save(session, may_decode));
     guarded(|| session.file.iter().for_each(|file| file.seal(session)));
     super::heartbeat::drop_request(session);
 }
@@ -61,20 +58,10 @@ fn guarded(work: impl FnOnce()) {
     let _ = recorder::suspended(|| catch_unwind(AssertUnwindSafe(work)));
 }
 
-fn save(session: &Session, plan: &Plan, decode: bool) {
-    let (Some(file), Some(settings), Some(decoding)) = (&session.file, plan.settings, plan.decoding) else { return };
-    file.checkpoint(session);
-    if !decode || session.sink.is_none() || !headroom::can_afford(0) || decoders().is_empty() {
-        return;
-    }
-    // They read the segments back, which takes a few copies.
-    if !headroom::can_afford(4 * session.segment_bytes()) {
-        return sys::warn_of_fault(format_args!("there is no memory to run the decoders; events show their fields"));
-    }
-    let try_lock = |_| decoding.try_lock().inspect_err(|_| sys::sleep(1_000_000)).ok();
-    // A file that cannot be read back has had its warning, or gets it when it is sealed.
-    if let Some(mut decoding) = (0..PATIENCE_MS).find_map(try_lock) {
-        let _ = decoding.get_or_insert_default().catch_up(settings, file);
+fn save(session: &Session, decode: bool) {
+    session.file.iter().for_each(|file| file.checkpoint(session));
+    if decode && session.sink.is_some() && headroom::can_afford(0) {
+        decoders::catch_up();
     }
 }
 

@@ -11,7 +11,9 @@ mod start;
 mod state;
 mod steering;
 mod supplied;
+mod texts;
 
+pub use decoders::decode_new_events;
 pub use ending::{finish, flush};
 pub use start::{start_if_asked, with};
 pub use supplied::{Host, Supplier};

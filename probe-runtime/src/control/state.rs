@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
-use super::decoders::Decoding;
+use super::decoders::Progress;
 use super::settings::Settings;
 use crate::memory::lock::Guarded;
 use crate::recorder::{self, Locked, Shared};
@@ -21,7 +21,7 @@ pub struct Plan {
     /// The latest session that a thread has installed the hooks for, or is doing so.
     pub(super) hooked: Option<&'static Session>,
     /// How far the decoders have come in the latest session's trace.
-    pub(super) decoding: Option<&'static Mutex<Option<Box<Decoding>>>>,
+    pub(super) decoding: Option<&'static Mutex<Option<Box<Progress>>>>,
 }
 
 static PLAN: Guarded<Plan> =

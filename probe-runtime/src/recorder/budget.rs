@@ -11,6 +11,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 
+use probe_format::Allowance;
 use probe_format::layout::header::{self, COST_UNIT};
 use probe_format::layout::{node, pair};
 
@@ -162,8 +163,8 @@ impl Node {
 /// One in so many calls that last `call` may be timed, at a `cost` in the same unit.
 fn affordable_period(cost: u64, call: u64, millionths: u64, height: u32) -> u64 {
     let levels = u64::from(height.clamp(LEVELS[0], LEVELS[1]));
-    let (spent, allowed) = (cost.saturating_mul(1_000_000 * levels), call.saturating_mul(millionths));
-    if allowed == 0 { 0 } else { spent.div_ceil(allowed).min(MAX_PERIOD) }
+    let is_known = call != 0 && millionths != 0;
+    if is_known { Allowance { millionths }.period(cost.saturating_mul(levels), call).min(MAX_PERIOD) } else { 0 }
 }
 
 impl Recorder {

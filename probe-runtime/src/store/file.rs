@@ -118,7 +118,7 @@ impl RunFile {
     }
 
     /// Claims bytes that [`Self::overwrite`] can fill, again and again, even when the disk is full.
-    pub(super) fn reserve_at_end(&self, bytes: u64) -> Option<u64> {
+    pub fn reserve_at_end(&self, bytes: u64) -> Option<u64> {
         self.attempt(|| {
             let offset = self.claim(bytes);
             self.handle.reserve(offset, bytes as usize).map(|()| offset)
@@ -126,7 +126,7 @@ impl RunFile {
     }
 
     /// Returns whether the bytes are in the file.
-    pub(super) fn overwrite(&self, offset: u64, bytes: &[u8]) -> bool {
+    pub fn overwrite(&self, offset: u64, bytes: &[u8]) -> bool {
         self.report(self.handle.write(offset, bytes)).is_some()
     }
 

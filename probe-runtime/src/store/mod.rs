@@ -6,6 +6,7 @@ mod checkpoint;
 mod file;
 mod open_call;
 mod place;
+mod readings;
 mod segments;
 mod session;
 #[allow(unsafe_code)]
@@ -17,6 +18,7 @@ pub use file::RunFile;
 pub use open_call::OpenCall;
 pub use segments::Store;
 pub use session::{Session, note_use};
+pub use sink::{ChunkKey, Sink};
 
 use crate::sys::ticks::Source;
 

@@ -9,6 +9,7 @@ use probe_format::layout::{self, live_chunk, page};
 use probe_format::{Clock, Image, Reading};
 
 use super::file::RunFile;
+use super::readings::Readings;
 use super::sink::Sink;
 use super::sleep::Corrections;
 use super::{Mode, Options, Store, blocks};
@@ -87,7 +88,7 @@ impl Session {
         flags.into_iter().filter(|&(_, set)| set).for_each(|(flag, _)| session.flag(flag));
         header[header::CHECKPOINT_NS]
             .set(session.file.as_ref().and_then(|file| file.checkpoints).map_or(0, |plan| plan.every_ns));
-        write_reading(&header[header::FIRST_READING..], first_reading);
+        session.readings().set_first(first_reading);
         session.add_segment(first)?;
         // A second reading now, so that a process killed at once still has a rate for its ticks.
         session.beat();
@@ -126,7 +127,7 @@ impl Session {
 
     /// The rate of the ticks up to now.
     pub fn clock(&self) -> Option<Clock> {
-        Clock::new(self.stored_reading(header::FIRST_READING), self.reading().0)
+        Clock::new(self.readings().first(), self.reading().0)
     }
 
     /// What to add to the source's ticks.
@@ -134,15 +135,13 @@ impl Session {
         self.lost_ticks.load(Relaxed)
     }
 
-    fn stored_reading(&self, at: usize) -> Reading {
-        let [tick, monotonic_ns, unix_ns] = std::array::from_fn(|index| self.header[at + index].get());
-        Reading { tick, monotonic_ns, unix_ns }
+    fn readings(&self) -> Readings<'static> {
+        Readings(self.header)
     }
 
     /// A fresh reading that is in step with the stored ones, and the corrections that this took.
     fn reading(&self) -> (Reading, Corrections) {
-        let latest = header::LATER_READINGS[(self.header[header::LATEST].acquire() & 1) as usize];
-        let so_far = Clock::new(self.stored_reading(header::FIRST_READING), self.stored_reading(latest));
+        let so_far = Clock::new(self.readings().first(), self.readings().latest());
         let known = Corrections { slept_ns: self.header[header::SLEPT_NS].get(), lost_ticks: self.lost_ticks() };
         let raw = self.source.reading();
         let corrections = so_far.map_or(known, |clock| known.updated(&clock, raw));
@@ -170,9 +169,7 @@ impl Session {
         let first = self.header[header::FIRST_READING].get();
         // A coarse counter may not have moved yet, and a rate needs two readings that differ.
         let reading = (0..10_000).map(|_| self.binding_reading()).find(|reading| reading.tick != first);
-        let spare = (self.header[header::LATEST].get() ^ 1) & 1;
-        write_reading(&self.header[header::LATER_READINGS[spare as usize]..], reading.unwrap_or_default());
-        self.header[header::LATEST].publish(spare);
+        self.readings().set_latest(reading.unwrap_or_default());
         reading.map_or(first, |reading| reading.tick)
     }
 
@@ -245,8 +242,4 @@ impl Session {
         self.release_reserve();
         sys::forget_faults();
     }
-}
-
-fn write_reading(words: &[Word], reading: Reading) {
-    words.iter().zip([reading.tick, reading.monotonic_ns, reading.unix_ns]).for_each(|(word, value)| word.set(value));
 }

@@ -1,10 +1,11 @@
 //! Where a full trace chunk goes: to the end of the file, over the oldest chunk of a ring, or to the count of lost
 //! events.
 
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use probe_format::layout::{Checksum, Cursor, appended, header, lead};
+use probe_format::layout::{Checksum, Cursor, appended, halves, header, lead, pair};
 
 use super::file::RunFile;
 use super::{LiveChunk, Mode, Options, Session};
@@ -12,10 +13,24 @@ use crate::memory::Arena;
 use crate::sys::warn;
 
 const SLOT_BYTES: u64 = LiveChunk::WORDS as u64 * 8;
-/// 256 GiB of chunks, for a table of 32 MiB.
+/// 256 GiB of chunks, for a table of 96 MiB.
 const MAX_SLOTS: u64 = 4 << 20;
 /// A slot that a thread is writing to.
 const TAKEN: u64 = u64::MAX;
+
+/// A thread's number, and a chunk's in that thread.
+pub type ChunkKey = (u32, u32);
+
+/// The place of one chunk in a ring.
+#[derive(Default)]
+pub struct Slot {
+    /// Its offset above the 16 bits of its chunk's events, or zero until it is first used.
+    held: AtomicU64,
+    /// Its offset again, since `held` hides that while a thread writes.
+    offset: AtomicU64,
+    /// The [`ChunkKey`] of what was last written to it.
+    key: AtomicU64,
+}
 
 pub enum Sink {
     Bounded {
@@ -25,8 +40,7 @@ pub enum Sink {
         events: AtomicU64,
     },
     Ring {
-        /// Each holds its offset above the 16 bits of its chunk's events, or zero until it is first used.
-        slots: &'static [AtomicU64],
+        slots: &'static [Slot],
         next: AtomicUsize,
         /// How many of the slots are in use: fewer than all, if the disk had no room for the rest.
         usable: AtomicUsize,
@@ -38,8 +52,17 @@ impl Sink {
         if options.mode != Mode::Ring {
             return Some(Self::Bounded { room: options.trace_limit.into(), warned: false.into(), events: 0.into() });
         }
-        let slots = arena.slice((options.trace_limit / SLOT_BYTES).min(MAX_SLOTS) as usize, |_| AtomicU64::new(0))?;
+        let slots = arena.slice((options.trace_limit / SLOT_BYTES).min(MAX_SLOTS) as usize, |_| Slot::default())?;
         Some(Self::Ring { slots, next: 0.into(), usable: slots.len().into() })
+    }
+
+    /// For each slot of a ring, its latest chunk and its bytes in the file, if it has been written.
+    pub fn ring(&self) -> impl Iterator<Item = Option<(ChunkKey, Range<u64>)>> {
+        let slots = if let Self::Ring { slots, .. } = self { *slots } else { &[] };
+        slots.iter().map(|slot| {
+            let (offset, key) = (slot.offset.load(Acquire), halves(slot.key.load(Acquire)));
+            (offset != 0).then_some((key, offset..offset + SLOT_BYTES))
+        })
     }
 
     /// For chunks that have gone from the file. Returns how many events they had.
@@ -50,7 +73,7 @@ impl Sink {
                 let emptied = |held| (held != TAKEN).then_some(held >> 16 << 16);
                 slots
                     .iter()
-                    .flat_map(|slot| slot.fetch_update(Relaxed, Relaxed, emptied))
+                    .flat_map(|slot| slot.held.fetch_update(Relaxed, Relaxed, emptied))
                     .map(|held| held & 0xffff)
                     .sum()
             }
@@ -92,8 +115,9 @@ impl Session {
                 written
             }
             Sink::Ring { slots, next, usable } => {
+                let key = pair(chunk.head[appended::THREAD].get() as u32, cursor.sequence());
                 let slot = take_slot(file, slots, next, usable);
-                slot.is_some_and(|(slot, held)| self.replace_in_slot(slot, held, cursor.events(), write))
+                slot.is_some_and(|(slot, held)| self.replace_in_slot(slot, held, key, cursor.events(), write))
             }
         };
         if !written {
@@ -116,12 +140,14 @@ impl Session {
         }
     }
 
-    fn replace_in_slot(&self, slot: &AtomicU64, held: u64, events: u16, write: impl Fn(u64) -> bool) -> bool {
+    fn replace_in_slot(&self, slot: &Slot, held: u64, key: u64, events: u16, write: impl Fn(u64) -> bool) -> bool {
         let written = write(held >> 16);
         if written {
             self.count_dropped(held & 0xffff);
+            slot.key.store(key, Release);
+            slot.offset.store(held >> 16, Release);
         }
-        slot.store(if written { held >> 16 << 16 | u64::from(events) } else { held }, Release);
+        slot.held.store(if written { held >> 16 << 16 | u64::from(events) } else { held }, Release);
         written
     }
 }
@@ -129,14 +155,14 @@ impl Session {
 /// The ring's next slot that no other thread is writing to, and what it held. A new one gets its room in the file here.
 fn take_slot<'a>(
     file: &RunFile,
-    slots: &'a [AtomicU64],
+    slots: &'a [Slot],
     next: &AtomicUsize,
     usable: &AtomicUsize,
-) -> Option<(&'a AtomicU64, u64)> {
+) -> Option<(&'a Slot, u64)> {
     for _ in 0..=slots.len() {
         let index = next.fetch_add(1, Relaxed).checked_rem(usable.load(Relaxed))?;
         let slot = slots.get(index)?;
-        match slot.swap(TAKEN, AcqRel) {
+        match slot.held.swap(TAKEN, AcqRel) {
             TAKEN => {}
             0 => match file.reserve_at_end(SLOT_BYTES) {
                 Some(offset) => return Some((slot, offset << 16)),

@@ -3,7 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use crate::catalog::Reader;
+use crate::catalog::{Decode, Decoding, Reader, Schema};
+use crate::control::decode_new_events;
+
+impl Schema {
+    pub const fn decoded_by(self, decode: Decode) -> Self {
+        Self { decoding: Some(Decoding { decode, catch_up: decode_new_events }), ..self }
+    }
+}
 
 /// Keeps a string for a field that borrows.
 #[doc(hidden)]

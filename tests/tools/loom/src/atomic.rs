@@ -2,6 +2,7 @@
 
 use std::sync::atomic as is_fast;
 
+pub use is_fast::compiler_fence;
 pub use loom::sync::atomic::{AtomicU64, Ordering, fence};
 
 /// Leaves out stores that change nothing. Loom would branch on each, and a chunk's opening is mostly the same units.

@@ -5,18 +5,16 @@ use probe_format::layout::header;
 use probe_report::process::Identity;
 
 use crate::file::{self, File, Words};
+use crate::store::readings::Readings;
 use crate::sys::Word;
 use crate::{leak, pass_through_lock};
 
 type Header = [Word; header::REQUEST];
 
-include!(concat!(env!("OUT_DIR"), "/write_reading.rs"));
-
 /// The wall clock stands still, which spares loom a third word that would show nothing new.
 fn beat(header: &Header, time: u64) {
-    let reading = std::hint::black_box(Some(Reading { tick: time, monotonic_ns: time, unix_ns: 0 }));
     pass_through_lock();
-    include!(concat!(env!("OUT_DIR"), "/beat.rs"));
+    Readings(header).set_latest(Reading { tick: time, monotonic_ns: time, unix_ns: 0 });
 }
 
 struct Mapped {

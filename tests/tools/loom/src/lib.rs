@@ -1,6 +1,6 @@
 //! The publishing protocol in every order of execution, with every stale value that the memory model allows.
 //!
-//! The writers are the recorder's own lines, which `build.rs` copies. Chunks and clocks have the real reader.
+//! The writers are the recorder's own files, which `build.rs` copies. Chunks and clocks have the real reader.
 
 #![cfg(test)]
 
@@ -15,6 +15,14 @@ mod recorder;
 #[allow(dead_code, unused_imports, reason = "the models use a part of it")]
 mod store {
     include!(concat!(env!("OUT_DIR"), "/blocks.rs"));
+
+    pub mod open_call {
+        include!(concat!(env!("OUT_DIR"), "/open_call.rs"));
+    }
+
+    pub mod readings {
+        include!(concat!(env!("OUT_DIR"), "/readings.rs"));
+    }
 }
 
 /// Room in a chunk: for its opening and one call.
