@@ -83,7 +83,7 @@ fn run_child(case: usize, mode: Option<(&str, &str)>) -> Result<Run, Box<dyn Err
 /// A figure counts only if every call was recorded. Returns the file's size.
 fn check_file(directory: &Path, calls: u64) -> Result<u64, Box<dyn Error>> {
     let mut file = std::fs::File::open(directory.read_dir()?.next().ok_or("there is no run file")??.path())?;
-    let process = Process::parse(&Image::read(&mut file)?, |_, _| Liveness::certain(State::Killed))?;
+    let process = Process::parse(&Image::read(&mut file)?, Liveness::certain(State::Killed))?;
     let recorded: u64 = Profile::of(&process).catalog.iter().map(|listed| listed.count).sum();
     if recorded != calls || process.shortfalls.lost_events != 0 {
         return Err(format!("{recorded} of {calls} calls were recorded; {:?}", process.shortfalls).into());

@@ -31,7 +31,7 @@ static BOOT: LazyLock<String> =
 /// Parses the image of `file`, with the state that its process is in now.
 pub fn parse(image: &mut Image, mut file: &File) -> Result<Process, Error> {
     if image.header(header::EXITED) != 0 {
-        return Process::parse(image, |_, _| Liveness::certain(State::Exited));
+        return Process::parse(image, Liveness::certain(State::Exited));
     }
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let silence = now.saturating_sub(Duration::from_nanos(image.clock()?.latest.unix_ns));
@@ -43,7 +43,7 @@ pub fn parse(image: &mut Image, mut file: &File) -> Result<Process, Error> {
         image.steady_from(&mut file)?;
     }
     let alive_at = if current { now.as_nanos() as u64 } else { 0 };
-    Process::parse(image, |_, _| Liveness { state, inferred, alive_at })
+    Process::parse(image, Liveness { state, inferred, alive_at })
 }
 
 /// One word of a run file's header as it is now; zero if it cannot be read.

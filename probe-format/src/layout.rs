@@ -62,7 +62,14 @@ pub fn encode_text(text: &str) -> impl Iterator<Item = u64> {
 
 /// Bytes as words, the last one padded with zeros.
 pub fn pack(bytes: &[u8]) -> impl Iterator<Item = u64> {
-    bytes.chunks(8).map(|chunk| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)))
+    bytes.chunks(8).map(word_of)
+}
+
+#[inline(never)]
+fn word_of(chunk: &[u8]) -> u64 {
+    let mut word = [0; 8];
+    word[..chunk.len()].copy_from_slice(chunk);
+    u64::from_le_bytes(word)
 }
 
 /// Fletcher's two sums over words, which a recorder can afford for every trace chunk.

@@ -18,7 +18,8 @@ pub(crate) fn split_lead(word: u64) -> Option<(u16, usize)> {
 pub fn cut(mut text: String, most_bytes: usize) -> String {
     if text.len() > most_bytes {
         let end = (0..=most_bytes).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
-        text.replace_range(end.., CUT_MARK);
+        text.truncate(end);
+        text.push_str(CUT_MARK);
         text.shrink_to_fit();
     }
     text

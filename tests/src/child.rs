@@ -178,7 +178,7 @@ impl Traced {
     pub fn read(path: &Path) -> Self {
         let mut file = File::open(path).unwrap();
         let image = Image::read(&mut file).unwrap();
-        let process = Process::parse(&image, |_, _| Liveness::certain(State::Killed)).unwrap();
+        let process = Process::parse(&image, Liveness::certain(State::Killed)).unwrap();
         assert_eq!(process.damage, None);
         let timeline = Timeline::open(file, &image).unwrap();
         let events = timeline.events();

@@ -25,7 +25,7 @@ pub fn profile_of(directory: &Path) -> Profile {
     let mut merger = Merger::new(Split::Whole);
     for path in paths {
         let image = File::open(&path).map_err(Into::into).and_then(|mut file| Image::read(&mut file));
-        let process = image.and_then(|image| Process::parse(&image, |_, _| Liveness::certain(State::Unknown)));
+        let process = image.and_then(|image| Process::parse(&image, Liveness::certain(State::Unknown)));
         merger.add(&process.unwrap_or_else(|error| panic!("{}: {error}", path.display())));
     }
     merger.finish()

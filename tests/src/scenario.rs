@@ -76,7 +76,7 @@ impl Run {
         let [path] = &self.files()[..] else { panic!("not one run file: {:?}", self.files()) };
         let mut file = File::open(path).unwrap();
         let image = Image::read(&mut file).unwrap();
-        let process = Process::parse(&image, |_, _| Liveness::certain(State::Killed)).unwrap();
+        let process = Process::parse(&image, Liveness::certain(State::Killed)).unwrap();
         let mut spans = Vec::new();
         let damaged = Timeline::open(file, &image).unwrap().replay(process.end_tick, |step| {
             if let Step::End(span) | Step::Instant(span) = step {

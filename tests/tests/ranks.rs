@@ -233,7 +233,7 @@ fn a_reduction_keeps_the_budget_of_ranks_other_than_its_root() {
     let directory = tempdir().unwrap();
     start(directory.path(), "PMI_RANK=1 PMI_SIZE=2 PROBE_BUDGET=2%", "a");
     let image = Image::read(&mut File::open(file_of(directory.path(), "-rank1-")).unwrap()).unwrap();
-    let process = Process::parse(&image, |_, _| Liveness::certain(State::Unknown)).unwrap();
+    let process = Process::parse(&image, Liveness::certain(State::Unknown)).unwrap();
     let mut root = Reduction::new(None);
     root.absorb(&Reduction::new(Some(&process)).into_message()).unwrap();
     assert_eq!(root.finish(2).unwrap().subprofiles[0].budget_millionths, 20_000);
@@ -288,7 +288,7 @@ fn a_reduction_in_any_shape_gives_the_report_of_the_files() {
     let job = job(6, &ranks);
     let own = |rank: usize| {
         let image = Image::read(&mut File::open(file_of(job.path(), &format!("-rank{rank}-"))).unwrap()).unwrap();
-        Reduction::new(Some(&Process::parse(&image, |_, _| Liveness::certain(State::Unknown)).unwrap()))
+        Reduction::new(Some(&Process::parse(&image, Liveness::certain(State::Unknown)).unwrap()))
     };
     let mut random = fastrand::Rng::with_seed(5);
     for view in [View::Table, View::Tree].repeat(4) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use probe_format::Image;
 use probe_report::Process;
+use probe_report::process::{Liveness, State};
 use probe_report::profile::Reduction;
 use probe_tests::scenario::{assert_between, number};
 use probe_tests::{probe, program, report_json};
@@ -200,7 +201,7 @@ fn misuses_keep_their_names_when_ranks_are_reduced() {
         let run = Run::of(scenario, &[]);
         let file = std::fs::read_dir(&run.directory).unwrap().next().unwrap().unwrap().path();
         let image = Image::read(&mut std::fs::File::open(file).unwrap()).unwrap();
-        Reduction::new(Some(&Process::parse(&image, |_, _| unreachable!("it has exited")).unwrap()))
+        Reduction::new(Some(&Process::parse(&image, Liveness::certain(State::Unknown)).unwrap()))
     };
     let mut root = own("fiber");
     root.absorb(&own("misuse").into_message()).unwrap();

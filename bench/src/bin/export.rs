@@ -79,7 +79,7 @@ fn record(calls: u64) -> Result<tempfile::TempDir> {
     child.args(["--child", &calls.to_string()]).env_clear().env("PROBE_OUT", run.path());
     measure(child.envs([("PROBE_MODE", "trace"), ("PROBE_REPORT", "off")]))?;
     let path = fs::read_dir(run.path())?.next().ok_or("nothing was recorded")??.path();
-    let process = Process::parse(&Image::read(&mut fs::File::open(path)?)?, |_, _| Liveness::certain(State::Unknown))?;
+    let process = Process::parse(&Image::read(&mut fs::File::open(path)?)?, Liveness::certain(State::Unknown))?;
     let recorded: u64 = Profile::of(&process).regions().map(|region| region.calls).sum();
     if recorded == calls && process.shortfalls.lost_events == 0 { Ok(run) } else { Err("the trace lacks calls".into()) }
 }

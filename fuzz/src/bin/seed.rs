@@ -13,7 +13,7 @@ use probe_report::trace::Timeline;
 /// Whether it is whole, and the numbers of probes, threads and events.
 fn summary(file: &[u8]) -> Result<(bool, usize, usize, u64), Box<dyn Error>> {
     let image = Image::read(&mut Cursor::new(file))?;
-    let process = Process::parse(&image, |_, _| Liveness::certain(State::Killed))?;
+    let process = Process::parse(&image, Liveness::certain(State::Killed))?;
     let events = Timeline::open(Cursor::new(file), &image)?.events();
     Ok((process.damage.is_none(), process.probes.len(), process.threads.len(), events))
 }

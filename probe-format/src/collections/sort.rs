@@ -35,7 +35,7 @@ pub fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
 pub(super) fn sort(len: usize, items: &mut dyn Sortable) {
     // For each position, that of the item which belongs there.
     let mut sources = Vec::from_iter(0..len);
-    sources.sort_by(|&a, &b| items.compare(a, b));
+    sources.sort_unstable_by(|&a, &b| items.compare(a, b).then(a.cmp(&b)));
     // Follows each cycle of that permutation. A position that is done is its own source.
     for start in 0..len {
         let mut here = start;

@@ -49,7 +49,10 @@ fn sum_of_times(mut text: &str) -> Option<u64> {
     let (mut sum, mut previous_unit) = (0u64, u64::MAX);
     while !text.is_empty() {
         let (number, rest) = Decimal::split(text)?;
-        let (word, rest) = rest.split_at(rest.find(|it: char| !it.is_alphabetic()).unwrap_or(rest.len()));
+        let (word, rest) = rest.split_at(
+            rest.find(|it: char| it.is_ascii_digit() || it.is_whitespace() || it.is_ascii_punctuation())
+                .unwrap_or(rest.len()),
+        );
         let unit = unit(word, &TIME_UNITS).filter(|&unit| unit < previous_unit)?;
         (sum, previous_unit, text) = (sum.saturating_add(number.times_rounded(unit)), unit, rest.trim_start());
     }

@@ -133,14 +133,11 @@ pub struct Process {
 }
 
 impl Process {
-    /// Parses an image. Unless the process has exited, `find_out` is asked what has become of it.
-    pub fn parse(image: &Image, find_out: impl FnOnce(&Facts, &Clock) -> Liveness) -> Result<Self, Error> {
+    /// Parses an image. `liveness` holds unless the image says that the process has exited.
+    pub fn parse(image: &Image, liveness: Liveness) -> Result<Self, Error> {
         let clock = image.clock()?;
         let parts = Parts::gather(image);
-        let liveness = match image.header(header::EXITED) {
-            0 => find_out(&parts.facts, &clock),
-            _ => Liveness::certain(State::Exited),
-        };
+        let liveness = if image.header(header::EXITED) == 0 { liveness } else { Liveness::certain(State::Exited) };
 
         let epoch = image.header(header::EPOCH);
         let mut threads: Vec<_> = parts.slots.iter().map(|(&slot, pages)| Thread::parse(slot, pages, epoch)).collect();
@@ -185,7 +182,7 @@ impl Process {
     }
 
     /// A thread of this process, which has exited, from pages that its image was made without.
-    pub fn parse_thread(&self, slot: u32, pages: &[Block]) -> Thread {
+    pub(crate) fn parse_thread(&self, slot: u32, pages: &[Block]) -> Thread {
         let mut thread = Thread::parse(slot, pages, self.epoch);
         thread.settle(&self.window, self.window.end, self.costs.budget_millionths != 0);
         thread

@@ -3,7 +3,6 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -168,23 +167,25 @@ impl Merger {
     }
 }
 
+type EachThread<'a> = &'a dyn Fn(&mut dyn FnMut(&Thread));
+
 impl Profile {
     /// The unsplit profile of one process. A program that calls only this does not link what compares processes.
     pub fn of(process: &Process) -> Self {
-        Self::of_threads(process, &mut process.threads.iter().map(Cow::Borrowed))
+        Self::of_threads(process, &|add| process.threads.iter().for_each(add))
     }
 
     /// As [`Self::of`], with threads that need not be in memory together.
-    pub fn of_threads(process: &Process, threads: &mut dyn Iterator<Item = Cow<Thread>>) -> Self {
+    pub(crate) fn of_threads(process: &Process, each_thread: EachThread) -> Self {
         let mut merger = Merger::new(Split::Whole);
         let indices = merger.list_all(process);
         let source = Source { process, indices: &indices, catalog: &merger.catalog };
         let (sums, mut strays, mut summaries) = (merger.subprofiles.of(Owner::All), Strays::default(), Vec::new());
-        for thread in threads {
-            merger.misuses.add_thread(&source, &thread, &mut strays);
-            sums.add_thread(&source, &thread);
-            summaries.push(summarise_thread(&source, &thread));
-        }
+        each_thread(&mut |thread| {
+            merger.misuses.add_thread(&source, thread, &mut strays);
+            sums.add_thread(&source, thread);
+            summaries.push(summarise_thread(&source, thread));
+        });
         sums.add_gauges(&source);
         merger.misuses.add_strays(strays);
         merger.into_profile(vec![summarise(process, summaries)], Ranks::of_one(&process.facts))

@@ -43,7 +43,7 @@ pub fn print(page: &mut Page, section: &Section) {
             }
         };
         let unit = if kind == Kind::Timer { Unit::Time } else { Unit::Count };
-        ranks::add_columns(&mut table, |row| Some((row.spread?, unit)));
+        ranks::add_columns(&mut table, section, |row| Some((row.spread?, unit)));
         page.blank_line();
         table.print(page, kind.word(), section.options.full, |row| Name::new(section.labels.of(&row.probe)));
         print_folded(page, folded.len(), "counters");

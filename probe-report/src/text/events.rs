@@ -19,7 +19,7 @@ enum Row<'a> {
 }
 
 pub fn print_events(page: &mut Page, section: &Section) {
-    let &Section { subprofile, labels, options, wall_ns } = section;
+    let &Section { subprofile, labels, options, wall_ns, .. } = section;
     if subprofile.events.is_empty() {
         return;
     }
@@ -68,7 +68,7 @@ pub fn print_events(page: &mut Page, section: &Section) {
         Row::Event(_) => String::new(),
         Row::Sum { total, .. } => rate(*total, wall_ns),
     });
-    ranks::add_columns(&mut table, |row| match row {
+    ranks::add_columns(&mut table, section, |row| match row {
         Row::Event(event) => Some((event.spread?, if event.total_ns > 0 { Unit::Time } else { Unit::Count })),
         Row::Sum { .. } => None,
     });
@@ -102,7 +102,7 @@ pub fn print_phases(page: &mut Page, section: &Section) {
             .figures("total", Need::Essential, |phase| time_cell(phase.total_ns))
             .figures("count", Need::Essential, |phase| count(phase.count))
             .figures("mean", Need::Useful, |phase| time_cell(phase.total_ns / phase.count.max(1)));
-        ranks::add_columns(&mut table, |phase| Some((phase.spread?, Unit::Time)));
+        ranks::add_columns(&mut table, section, |phase| Some((phase.spread?, Unit::Time)));
         table.print(page, "phase", options.full, |phase| Name::new(labels.of(&phase.probe)));
         print_folded(page, folded.len(), "phases");
     }

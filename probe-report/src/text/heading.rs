@@ -71,8 +71,8 @@ fn members(profile: &Profile) -> Option<String> {
     ranks.into_iter().chain(others).reduce(|ranks, processes| format!("{ranks}, {processes}"))
 }
 
-/// Says whose figures follow, and what their percentages are of.
-pub fn print_subprofile(page: &mut Page, profile: &Profile, subprofile: &Subprofile) {
+/// Says whose figures follow.
+pub fn print_title(page: &mut Page, profile: &Profile, subprofile: &Subprofile) {
     let process = |index: usize| profile.processes.get(index);
     let title = match subprofile.owner {
         Owner::All => None,
@@ -86,6 +86,10 @@ pub fn print_subprofile(page: &mut Page, profile: &Profile, subprofile: &Subprof
         page.blank_line();
         page.paragraph(Ink::Strong, &title);
     }
+}
+
+/// Says what the percentages are of.
+pub fn print_basis(page: &mut Page, profile: &Profile, subprofile: &Subprofile) {
     if let Some(basis) = basis(profile, subprofile) {
         page.paragraph(Ink::Faint, &basis);
     }

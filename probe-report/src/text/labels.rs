@@ -8,7 +8,7 @@ use probe_format::Probe;
 use probe_format::collections::{Map, Set};
 
 use super::characters::shorten;
-use super::signature::{Signature, abbreviate, tail};
+use super::signature::{Signature, abbreviate, is_in_word, tail};
 
 const ALL: usize = usize::MAX;
 /// A label may stand in any number of rows. Only whole names are longer.
@@ -80,7 +80,7 @@ fn spell(probe: &Probe, form: Form, start: Start) -> String {
             let function = abbreviate(function, outer, inner);
             match (owner.map(|owner| abbreviate(owner, outer, inner)), implemented.filter(|_| with_trait)) {
                 (None, _) => function,
-                (Some(owner), None) if owner.starts_with(char::is_alphabetic) && !owner.starts_with("dyn ") => {
+                (Some(owner), None) if owner.starts_with(is_in_word) && !owner.starts_with("dyn ") => {
                     format!("{owner}::{function}")
                 }
                 (Some(owner), None) => format!("<{owner}>::{function}"),

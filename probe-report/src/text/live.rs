@@ -44,7 +44,8 @@ fn tables(profile: &Profile, options: &Options, print_calls: fn(&mut Page, &Sect
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), Start::Short);
     for subprofile in &profile.subprofiles {
-        let section = Section { subprofile, labels: &labels, options, wall_ns: profile.wall_ns() };
+        let section =
+            Section { subprofile, labels: &labels, options, wall_ns: profile.wall_ns(), extras: super::EXTRAS };
         print_calls(&mut page, &section);
         events::print_events(&mut page, &section);
         events::print_phases(&mut page, &section);

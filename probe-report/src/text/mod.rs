@@ -3,6 +3,7 @@
 //! The recorder prints this inside the user's program, so nothing here panics, recurses on the profile or computes
 //! with floats. Sections fill a `Table`, which fits itself to the `Page`.
 
+mod at_exit;
 mod catalog;
 mod characters;
 mod counters;
@@ -29,6 +30,7 @@ mod table;
 mod tree;
 mod units;
 
+pub use at_exit::{EachThreadsPages, render_at_exit};
 pub use catalog::render_catalog;
 pub use glob::{excluding, glob};
 pub use heading::some_of;
@@ -53,29 +55,37 @@ use probe_format::collections::sort_by_key;
 use crate::profile::Profile;
 use crate::profile::{Region, Subprofile};
 
+/// The parts of a report that only several processes, a split or a process that has not exited can have. They are
+/// pointers so that the table at exit does not link them.
+struct Extras {
+    title: fn(&mut Page, &Profile, &Subprofile),
+    spreads: ranks::AddSpreads,
+    stacks: fn(&mut Page, &Profile, &Labels, &Options),
+    notes: fn(&Profile, &mut Vec<String>),
+}
+
+const EXTRAS: Option<&Extras> = Some(&Extras {
+    title: heading::print_title,
+    spreads: ranks::add_spreads,
+    stacks: stacks::print,
+    notes: ranks::note_troubles,
+});
+
 /// The whole report, ending in a newline.
 pub fn render(profile: &Profile, options: &Options) -> String {
-    render_with(profile, options, stacks::print)
+    render_with(profile, options, EXTRAS)
 }
 
-/// The same if all processes have exited. A program that calls only this does not link the printing of open stacks.
-pub fn render_exited(profile: &Profile, options: &Options) -> String {
-    render_with(profile, options, |_, _, _, _| {})
-}
-
-fn render_with(
-    profile: &Profile,
-    options: &Options,
-    print_stacks: fn(&mut Page, &Profile, &Labels, &Options),
-) -> String {
+fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) -> String {
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
     heading::print(&mut page, profile);
     let wall_ns = profile.wall_ns();
     for subprofile in profile.subprofiles.iter().filter(|subprofile| has_rows(subprofile)) {
-        heading::print_subprofile(&mut page, profile, subprofile);
+        extras.inspect(|extras| (extras.title)(&mut page, profile, subprofile));
+        heading::print_basis(&mut page, profile, subprofile);
         ranks::print_legend(&mut page, profile);
-        let section = Section { subprofile, labels: &labels, options, wall_ns };
+        let section = Section { subprofile, labels: &labels, options, wall_ns, extras };
         match options.view {
             View::Table => regions::print(&mut page, &section),
             View::Tree => tree::print(&mut page, &section),
@@ -88,8 +98,13 @@ fn render_with(
         notes::print_why_empty(&mut page, profile);
     }
     heading::print_metadata(&mut page, profile);
-    print_stacks(&mut page, profile, &labels, options);
-    notes::print_after(&mut page, profile, ranks::note_of_missing(profile));
+    let mut first_notes = Vec::new();
+    ranks::note_missing(profile, &mut first_notes);
+    if let Some(extras) = extras {
+        (extras.stacks)(&mut page, profile, &labels, options);
+        (extras.notes)(profile, &mut first_notes);
+    }
+    notes::print_after(&mut page, profile, first_notes);
     page.finish()
 }
 
@@ -129,6 +144,7 @@ struct Section<'a> {
     options: &'a Options,
     /// The time that rates are over.
     wall_ns: u64,
+    extras: Option<&'a Extras>,
 }
 
 impl Section<'_> {

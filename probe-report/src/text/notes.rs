@@ -9,24 +9,23 @@ use crate::process::{Shortfalls, State};
 use crate::profile::Profile;
 
 pub fn print(page: &mut Page, profile: &Profile) {
-    print_after(page, profile, None);
+    let mut on_ranks = Vec::new();
+    super::ranks::note_troubles(profile, &mut on_ranks);
+    print_after(page, profile, on_ranks);
 }
 
-pub fn print_after(page: &mut Page, profile: &Profile, first: Option<String>) {
-    let notes = after(profile, first);
+pub fn print_after(page: &mut Page, profile: &Profile, mut notes: Vec<String>) {
+    add(profile, &mut notes);
     if !notes.is_empty() {
         page.blank_line();
     }
-    for note in notes {
+    for note in &notes {
         page.paragraph(Ink::Warning, &format!("Note: {note}"));
     }
 }
 
-pub fn after(profile: &Profile, first: Option<String>) -> Vec<String> {
-    first.into_iter().chain(super::ranks::notes(profile)).chain(notes(profile)).collect()
-}
-
-fn notes(profile: &Profile) -> Vec<String> {
+pub fn add(profile: &Profile, notes: &mut Vec<String>) {
+    notes.append(&mut super::misuse::notes(profile));
     let shortfall = |figure: fn(&Shortfalls) -> u64, one: &str, several: &str, rest: &str| {
         let sum = profile.processes.iter().fold(0u64, |sum, process| sum.saturating_add(figure(&process.shortfalls)));
         (sum > 0).then(|| format!("{} {rest}", counted(sum, one, several)))
@@ -38,51 +37,56 @@ fn notes(profile: &Profile) -> Vec<String> {
     let folded = profile.subprofiles.iter().flat_map(|subprofile| &subprofile.tree).any(|node| node.probe.is_none());
     let slept_ns = profile.processes.iter().map(|process| process.shortfalls.slept_ns).max().unwrap_or(0);
     let states = || profile.processes.iter().map(|process| process.liveness);
-    let notes = [
-        super::lost_events(lost, flags).map(|why| format!("{why}. The statistics are not affected.")),
-        shortfall(
-            |counts| counts.missed,
-            "probe was",
-            "probes were",
-            "missed: the recorder was interrupted, as by a signal handler, or was out of memory.",
-        ),
-        shortfall(
-            |counts| counts.too_deep,
-            "call was",
-            "calls were",
-            "nested too deeply to be timed, and only counted.",
-        ),
-        (slept_ns > 0).then(|| {
-            format!(
-                "the machine slept for {}, which counts in the elapsed time and in the calls that were open. \
-                 PROBE_CLOCK=monotonic leaves sleep out.",
-                time(slept_ns)
-            )
-        }),
-        profile.has(flag::COUNTER_RESET).then(|| {
-            "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after \
-             may be wrong. PROBE_CLOCK=monotonic avoids that."
-                .to_owned()
-        }),
-        overhead::estimates_note(profile),
-        overhead::over_budget_note(profile),
-        super::forwarding::held_back_note(profile),
-        folded.then(|| "a call tree was full, so some calls are kept without their callers.".to_owned()),
-        profile.has(flag::INCOMPLETE).then(|| {
-            "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.".to_owned()
-        }),
-        // Damaged ranks have a note of their own, which names them.
-        (profile.processes.iter().any(|process| process.damaged && process.facts.rank.is_none()))
-            .then(|| "a run file is damaged; what is whole is counted.".to_owned()),
-        states().any(|liveness| liveness.inferred).then(|| {
-            "the state is inferred from the file's last heartbeat, since the process cannot be seen from here."
-                .to_owned()
-        }),
-        states()
-            .any(|liveness| liveness.state == State::Unknown)
-            .then(|| "a process stopped recording without ending its run, as happens when it calls `exec`.".to_owned()),
-    ];
-    super::misuse::notes(profile).into_iter().chain(notes.into_iter().flatten()).collect()
+    let mut note = |text: Option<String>| notes.extend(text);
+    note(super::lost_events(lost, flags).map(|why| format!("{why}. The statistics are not affected.")));
+    note(shortfall(
+        |counts| counts.missed,
+        "probe was",
+        "probes were",
+        "missed: the recorder was interrupted, as by a signal handler, or was out of memory.",
+    ));
+    note(shortfall(
+        |counts| counts.too_deep,
+        "call was",
+        "calls were",
+        "nested too deeply to be timed, and only counted.",
+    ));
+    note((slept_ns > 0).then(|| {
+        format!(
+            "the machine slept for {}, which counts in the elapsed time and in the calls that were open. \
+             PROBE_CLOCK=monotonic leaves sleep out.",
+            time(slept_ns)
+        )
+    }));
+    note(when(
+        profile.has(flag::COUNTER_RESET),
+        "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after may be \
+         wrong. PROBE_CLOCK=monotonic avoids that.",
+    ));
+    note(overhead::estimates_note(profile));
+    note(overhead::over_budget_note(profile));
+    note(super::forwarding::held_back_note(profile));
+    note(when(folded, "a call tree was full, so some calls are kept without their callers."));
+    note(when(
+        profile.has(flag::INCOMPLETE),
+        "the run file could not grow, so it lacks some statistics; check the disk and `ulimit -f`.",
+    ));
+    // Damaged ranks have a note of their own, which names them.
+    let is_damaged = profile.processes.iter().any(|process| process.damaged && process.facts.rank.is_none());
+    note(when(is_damaged, "a run file is damaged; what is whole is counted."));
+    note(when(
+        states().any(|liveness| liveness.inferred),
+        "the state is inferred from the file's last heartbeat, since the process cannot be seen from here.",
+    ));
+    note(when(
+        states().any(|liveness| liveness.state == State::Unknown),
+        "a process stopped recording without ending its run, as happens when it calls `exec`.",
+    ));
+}
+
+#[inline(never)]
+fn when(holds: bool, note: &str) -> Option<String> {
+    holds.then(|| note.to_owned())
 }
 
 pub fn print_why_empty(page: &mut Page, profile: &Profile) {

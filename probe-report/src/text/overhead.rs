@@ -6,6 +6,7 @@ use probe_format::Allowance;
 use probe_format::collections::{Map, sort_by_key};
 use probe_format::layout::header::flag;
 
+use super::signature::tail;
 use super::units::{exact_percent, percent, time};
 use super::{excluding, glob};
 use crate::profile::Profile;
@@ -114,7 +115,7 @@ fn short_glob(path: &str, profile: &Profile) -> String {
     let is_its_own = |tail: &&str| {
         profile.catalog.iter().all(|listed| listed.probe.path == path || !listed.probe.path.ends_with(tail))
     };
-    let tail = path.rmatch_indices("::").nth(1).map(|(at, _)| &path[at..]).filter(is_its_own);
+    let tail = (path.len() - tail(path, 2).len()).checked_sub("::".len()).map(|at| &path[at..]).filter(is_its_own);
     glob(&tail.map_or_else(|| path.to_owned(), |tail| format!("*{tail}"))).replace('\'', "*")
 }
 

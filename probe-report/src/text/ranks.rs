@@ -1,5 +1,6 @@
 //! What several ranks add to a report: columns for their spread, and notes on those that are absent or hurt.
 
+use super::Section;
 use super::page::{Ink, Page};
 use super::rank_names::name_ranks;
 use super::table::{ByRow, Columns, Need, Table};
@@ -25,11 +26,13 @@ impl Unit {
 }
 
 /// The columns are empty, and so left out, where rows have no spread.
-pub fn add_columns<R>(table: &mut Table<R>, of_row: impl Fn(&R) -> Option<(Spread, Unit)>) {
-    add_spreads(&mut table.columns, &|row: usize| of_row(&table.rows[row]));
+pub fn add_columns<R>(table: &mut Table<R>, section: &Section, of_row: impl Fn(&R) -> Option<(Spread, Unit)>) {
+    section.extras.inspect(|extras| (extras.spreads)(&mut table.columns, &|row: usize| of_row(&table.rows[row])));
 }
 
-fn add_spreads(columns: &mut Columns, of_row: &dyn ByRow<Option<(Spread, Unit)>>) {
+pub type AddSpreads = fn(&mut Columns, &dyn ByRow<Option<(Spread, Unit)>>);
+
+pub fn add_spreads(columns: &mut Columns, of_row: &dyn ByRow<Option<(Spread, Unit)>>) {
     let mut add = |heading, need, show: fn(Spread, Unit) -> String| {
         columns
             .figures(heading, need, &|row| of_row.at(row).map(|(spread, unit)| show(spread, unit)).unwrap_or_default());
@@ -57,9 +60,9 @@ fn subject(ranks: &RankSet, one: &str, several: &str) -> Option<String> {
     (ranks.count() > 0).then(|| format!("{} {verb}", name_ranks(ranks.ranges(), false)))
 }
 
-pub fn note_of_missing(profile: &Profile) -> Option<String> {
-    let missing = subject(&profile.ranks.missing(), "is", "are")?;
-    Some(match profile.ranks.origin {
+pub fn note_missing(profile: &Profile, notes: &mut Vec<String>) {
+    let Some(missing) = subject(&profile.ranks.missing(), "is", "are") else { return };
+    notes.push(match profile.ranks.origin {
         Origin::Files => format!("{missing} missing (no readable file), and not counted."),
         Origin::Reduction => format!("{missing} missing (nothing recorded), and not counted."),
         Origin::OneProcess => format!(
@@ -67,10 +70,10 @@ pub fn note_of_missing(profile: &Profile) -> Option<String> {
              `probe::mpi::finish()`.",
             name_ranks(profile.ranks.present.ranges(), false)
         ),
-    })
+    });
 }
 
-pub fn notes(profile: &Profile) -> impl Iterator<Item = String> {
+pub fn note_troubles(profile: &Profile, notes: &mut Vec<String>) {
     let those = |wanted: fn(&Summary) -> bool| -> RankSet {
         profile.processes.iter().filter(|process| wanted(process)).filter_map(|process| process.facts.rank).collect()
     };
@@ -78,7 +81,7 @@ pub fn notes(profile: &Profile) -> impl Iterator<Item = String> {
     let stands_alone = ranks.origin == Origin::Files
         && ranks.missing().count() > 0
         && profile.processes.iter().all(|process| process.facts.is_own_run());
-    let notes = [
+    let troubles = [
         stands_alone.then(|| {
             "the launcher named no job, so each rank is a run of its own. To join them, start the job with \
              `probe run`, give all ranks one PROBE_RUN, or call `probe::mpi::init()`."
@@ -95,5 +98,5 @@ pub fn notes(profile: &Profile) -> impl Iterator<Item = String> {
             )
         }),
     ];
-    notes.into_iter().flatten()
+    notes.extend(troubles.into_iter().flatten());
 }

@@ -38,7 +38,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
     table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));
     metrics::add_columns(&mut table, |row| row.amounts);
-    ranks::add_columns(&mut table, |row| Some((row.spread?, Unit::Time)));
+    ranks::add_columns(&mut table, section, |row| Some((row.spread?, Unit::Time)));
     page.blank_line();
     table.print(page, "region", options.full, |row| {
         Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, subprofile.busy_ns)

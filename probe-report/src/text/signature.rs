@@ -62,7 +62,7 @@ fn outermost(text: &str, pattern: &str) -> impl Iterator<Item = usize> {
 pub fn abbreviate(text: &str, outer: usize, inner: usize) -> String {
     let mut short = String::new();
     let mut start = 0;
-    let ends = depths(text).filter(|&(_, character, _)| !character.is_alphanumeric() && !"_:#".contains(character));
+    let ends = depths(text).filter(|&(_, character, _)| !is_in_word(character) && !"_:#".contains(character));
     for (at, character, depth) in ends.chain([(text.len(), '\0', 0)]) {
         let path = &text[start..at];
         let segments = if depth == 0 { outer } else { inner };
@@ -81,7 +81,17 @@ pub fn abbreviate(text: &str, outer: usize, inner: usize) -> String {
 
 /// The last `segments` of a path.
 pub fn tail(path: &str, segments: usize) -> &str {
-    path.rmatch_indices("::").nth(segments.saturating_sub(1)).map_or(path, |(at, _)| &path[at + 2..])
+    let (mut before, mut kept) = (path.as_bytes(), path);
+    for _ in 0..segments.max(1) {
+        let Some(at) = before.windows(2).rposition(|pair| pair == b"::") else { return path };
+        (before, kept) = (&before[..at], &path[at + 2..]);
+    }
+    kept
+}
+
+/// All of a signature's punctuation is ASCII.
+pub fn is_in_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || !character.is_ascii()
 }
 
 /// Cuts a label to `room` columns. Generic arguments go first, the innermost ones before the others.

@@ -20,7 +20,10 @@ impl Synopsis {
             Some(subprofile) if has_figures(profile) => heading::basis(profile, subprofile),
             _ => Some(notes::why_empty(profile)),
         };
-        let notes = notes::after(profile, ranks::note_of_missing(profile));
+        let mut notes = Vec::new();
+        ranks::note_missing(profile, &mut notes);
+        ranks::note_troubles(profile, &mut notes);
+        notes::add(profile, &mut notes);
         Self { headline: heading::headline(profile), basis, notes }
     }
 }

@@ -54,7 +54,9 @@ pub fn print(page: &mut Page, section: &Section) {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
     metrics::add_columns(&mut table, |row| row.node.amounts);
-    ranks::add_columns(&mut table, |row| row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time))));
+    ranks::add_columns(&mut table, section, |row| {
+        row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time)))
+    });
     page.blank_line();
     table.print(page, "region", options.full, |row| row.name(section));
     print_folded(page, subprofile.tree.len() - rows.len(), "rows");

@@ -119,7 +119,7 @@ pub fn is_recording() -> bool {
 /// The figures so far, also after the run has finished.
 pub fn process() -> Option<Process> {
     let session = control::with(|state| state.session())??;
-    recorder::suspended(|| Process::parse(&session.image(&|_, _| true), |_, _| Liveness::certain(State::Running)).ok())
+    recorder::suspended(|| Process::parse(&session.image(&|_, _| true), Liveness::certain(State::Running)).ok())
 }
 
 /// Runs `work` with this thread's probes off, so that what it allocates is not charged to the program.

@@ -46,7 +46,7 @@ impl Display for Path<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let (before, function) = segments(self.inner_type).fold(("", ""), |(_, last), next| (last, next));
         let function = own_name(function).unwrap_or(function);
-        let in_module = self.module.rsplit("::").next().map(|last| last.trim_start_matches("r#")) == Some(before);
+        let in_module = self.module.rsplit(':').next().map(|last| last.trim_start_matches("r#")) == Some(before);
         let (owner, of_trait) = impl_header(before).or_else(|| qualified(before)).unwrap_or((before, None));
         match own_name(owner).or_else(|| own_name(of_trait?)).filter(|_| !in_module) {
             Some(owner) => write!(out, "{}::{function}", NamedPath { module: self.module, name: owner }),
@@ -113,7 +113,7 @@ fn own_name(mut of_type: &str) -> Option<&str> {
     while let Some(rest) = wrappers.iter().find_map(|wrapper| of_type.strip_prefix(wrapper)) {
         of_type = rest;
     }
-    let name = of_type.split(['<', '(', ')', '[', ' ']).next()?.rsplit("::").next()?;
+    let name = of_type.split(['<', '(', ')', '[', ' ']).next()?.rsplit(':').next()?;
     (!["", "_", "!", "fn", "for", "unsafe", "extern"].contains(&name)).then_some(name)
 }
 

@@ -1,17 +1,13 @@
 //! Flushes, and the end of a run: the report on stderr, the decoders, and the sealed file.
 
-use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use probe_format::collections::Map;
 use probe_format::layout::page;
-use probe_format::words::Words;
-use probe_report::process::{Liveness, State};
-use probe_report::text::{Options, Style, View, render_exited};
-use probe_report::{Process, Profile};
+use probe_report::text::{Options, Style, View, render_at_exit};
 
 use super::settings::Settings;
-use super::state::State as Locked;
+use super::state::State;
 use super::{decoders, headroom, start_if_asked};
 use crate::recorder;
 use crate::store::Session;
@@ -33,7 +29,7 @@ pub fn finish() {
 }
 
 pub fn flush() {
-    let running = Locked::lock().and_then(|mut state| state.beat().and(state.session()));
+    let running = State::lock().and_then(|mut state| state.beat().and(state.session()));
     if let Some(session) = running.filter(|_| !recorder::is_suspended()) {
         guarded(|| save(session, true));
     }
@@ -41,7 +37,7 @@ pub fn flush() {
 
 fn end(may_decode: bool) {
     // Not `with`, which would start a session in a forked child that has met no probe.
-    let ended = Locked::lock().and_then(|mut state| state.finish().zip(state.plan.settings));
+    let ended = State::lock().and_then(|mut state| state.finish().zip(state.plan.settings));
     let Some((session, settings)) = ended else { return };
     recorder::end_forwarding();
     let may_decode = may_decode && !recorder::is_suspended();
@@ -67,45 +63,35 @@ fn save(session: &Session, decode: bool) {
 
 fn report(session: &Session, settings: &Settings) {
     let first_rank = settings.placement.is_none_or(|placement| placement.rank == 0);
-    if let Some(view) = settings.view(session.is_unsaved()).filter(|_| first_rank)
-        && let Some(profile) = own_profile(session)
-    {
-        print(&profile, view);
-    }
-}
-
-/// Only one thread at a time is copied and parsed.
-fn own_profile(session: &Session) -> Option<Profile> {
-    let process = parse(session, &|kind, _| kind != page::KIND)?;
+    let Some(view) = settings.view(session.is_unsaved()).filter(|_| first_rank && has_room_for_report(session)) else {
+        return;
+    };
     let mut slots = Map::<u32, Vec<_>>::default();
     session.pages().for_each(|(slot, page)| slots.get_or_default(slot).push(page));
     slots.sort();
-    let mut threads = slots.iter().map(|(&slot, pages)| {
-        let mut copy = Vec::with_capacity(pages.iter().map(|page| page.len()).sum());
-        copy.extend(pages.iter().copied().flatten().map(Word::acquire));
-        Cow::Owned(process.parse_thread(slot, &Vec::from_iter(Words(&copy).blocks().flatten())))
-    });
-    Some(Profile::of_threads(&process, &mut threads))
-}
-
-/// The statistics of the finished run, or a warning.
-#[cfg(feature = "mpi")]
-pub fn own_process(session: &Session) -> Option<Process> {
-    parse(session, &|_, _| true)
-}
-
-fn parse(session: &Session, wanted: &dyn Fn(u16, &[Word]) -> bool) -> Option<Process> {
-    if !headroom::can_afford_report(session.statistics_bytes()) {
-        warn(format_args!("there is no memory left to print the report; check `ulimit -v`"));
-        return None;
+    let pages = |show: &mut dyn FnMut(u32, &[u64])| {
+        for (&slot, pages) in &slots {
+            let mut copy = Vec::with_capacity(pages.iter().map(|page| page.len()).sum());
+            pages.iter().for_each(|page| copy.extend(page.iter().map(Word::acquire)));
+            show(slot, &copy);
+        }
+    };
+    match render_at_exit(&session.final_image(&|kind| kind != page::KIND), &pages, &table_options(view)) {
+        Ok(table) => sys::write_stderr(table.as_bytes()),
+        Err(error) => warn(format_args!("there is no report: {error}")),
     }
-    let parsed = Process::parse(&session.image(wanted), |_, _| Liveness::certain(State::Exited));
-    parsed.inspect_err(|error| warn(format_args!("there is no report: {error}"))).ok()
 }
 
-pub fn print(profile: &Profile, view: View) {
+/// Warns if it has not.
+pub fn has_room_for_report(session: &Session) -> bool {
+    let has_room = headroom::can_afford_report(session.statistics_bytes());
+    if !has_room {
+        warn(format_args!("there is no memory left to print the report; check `ulimit -v`"));
+    }
+    has_room
+}
+
+pub fn table_options(view: View) -> Options {
     let width = sys::stderr_width();
-    let most_rows = width.map(|_| ROWS_ON_A_TERMINAL);
-    let options = Options { view, most_rows, style: Style::choose(width), ..Options::default() };
-    sys::write_stderr(render_exited(profile, &options).as_bytes());
+    Options { view, most_rows: width.map(|_| ROWS_ON_A_TERMINAL), style: Style::choose(width), ..Options::default() }
 }

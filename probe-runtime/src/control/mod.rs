@@ -19,7 +19,7 @@ pub use start::{start_if_asked, with};
 pub use supplied::{Host, Supplier};
 #[cfg(feature = "mpi")]
 pub use {
-    ending::{own_process, print},
+    ending::{has_room_for_report, table_options},
     launcher::Placement,
     settings::Settings,
 };

@@ -142,6 +142,7 @@ struct Variables<'a>(&'a Arena);
 
 impl Variables<'_> {
     /// The trimmed value, unless it is empty. For one that is, `probe-c` may have a value.
+    #[inline(never)]
     fn bytes(&self, name: &CStr) -> Option<&'static [u8]> {
         let keep = |value: &[u8]| {
             let trimmed = str::from_utf8(value).map_or(value.trim_ascii(), |text| text.trim().as_bytes());
@@ -154,7 +155,7 @@ impl Variables<'_> {
         let value = self.bytes(name)?;
         let parsed = str::from_utf8(value).ok().and_then(parse);
         if parsed.is_none() {
-            warn(format_args!("ignoring {}={}: it takes {accepted}", Lossy(name.to_bytes()), Quoted(value)));
+            refuse(name, value, accepted);
         }
         parsed
     }
@@ -168,6 +169,12 @@ impl Variables<'_> {
     }
 }
 
+#[inline(never)]
+fn refuse(name: &CStr, value: &[u8], accepted: &str) {
+    warn(format_args!("ignoring {}={}: it takes {accepted}", Lossy(name.to_bytes()), Quoted(value)));
+}
+
+#[inline(never)]
 fn keyword<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
     words.iter().find(|(word, _)| word.eq_ignore_ascii_case(value)).map(|&(_, meaning)| meaning)
 }

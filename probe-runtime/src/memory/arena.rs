@@ -5,6 +5,7 @@
 
 use std::alloc::Layout;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use crate::sys::{self, unless_out_of_memory};
@@ -42,6 +43,7 @@ impl Arena {
         self.used.get()
     }
 
+    #[inline(never)]
     fn allocate(&self, layout: Layout) -> Option<NonNull<u8>> {
         let padding = self.next.get().addr().wrapping_neg() % layout.align();
         let mut needed = padding.checked_add(layout.size())?;
@@ -62,10 +64,12 @@ impl Arena {
 
     /// `None`, here and below, if the system has no memory to give.
     pub fn keep<T>(&self, value: T) -> Option<&'static T> {
+        // Nothing in an arena is ever dropped, so no code for that need be linked.
+        let value = ManuallyDrop::new(value);
         let place = self.allocate(Layout::new::<T>())?.cast::<T>();
         // SAFETY: the place is fresh, fits a `T`, and is never unmapped or handed out again.
         unsafe {
-            place.write(value);
+            place.write(ManuallyDrop::into_inner(value));
             Some(place.as_ref())
         }
     }
@@ -79,6 +83,7 @@ impl Arena {
         }
     }
 
+    #[inline(never)]
     pub fn bytes(&self, bytes: &[u8]) -> Option<&'static [u8]> {
         self.slice(bytes.len(), |index| bytes[index]).map(|copy| &*copy)
     }

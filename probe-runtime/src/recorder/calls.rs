@@ -43,31 +43,45 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
             None => enter_on_budget_after_collision(site, instance, recorder),
         };
     }
+    if route != route::STATISTICS {
+        return enter_traced(site, instance, recorder, route);
+    }
+    enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| {
+        recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active))
+    })
+}
+
+#[inline(never)]
+extern "C" fn enter_traced(site: &'static Site, instance: &'static str, recorder: Busy, route: u8) -> u64 {
+    if route != route::TRACE {
+        return fall_back_to_slow_path(site, instance, recorder);
+    }
+    let top = recorder.stack.top();
+    enter_timed(site, instance, recorder, top, begin_traced)
+}
+
+#[inline(always)]
+fn enter_timed(
+    site: &'static Site,
+    instance: &'static str,
+    recorder: Busy,
+    top: &Frame,
+    begin: impl FnOnce(Busy, &'static Node, &'static Frame, u64) -> u64,
+) -> u64 {
     let Some(search) = recorder.tree.seek_child(top.node(), site, instance) else {
         return fall_back_to_slow_path(site, instance, recorder);
     };
-    if route == route::STATISTICS {
-        search.prefetch();
-        let now = recorder.counter_now();
-        match (search.at_once(), top.known_above()) {
-            (Some(node), Some(frame)) => recorder.stack.begin(frame, node, Some(now.active)),
-            _ => enter_after_collision(site, instance, recorder, now.tick),
-        }
-    } else if route == route::TRACE {
-        search.prefetch();
-        let tick = ticks::counter();
-        match (search.at_once(), top.known_above()) {
-            (Some(node), Some(frame)) => enter_traced(recorder, node, frame, tick),
-            _ => enter_after_collision(site, instance, recorder, tick),
-        }
-    } else {
-        fall_back_to_slow_path(site, instance, recorder)
+    search.prefetch();
+    let tick = ticks::counter();
+    match (search.at_once(), top.known_above()) {
+        (Some(node), Some(frame)) => begin(recorder, node, frame, tick),
+        _ => enter_after_collision(site, instance, recorder, tick),
     }
 }
 
 /// Also serves a run without a trace.
-#[inline(never)]
-extern "C" fn enter_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
+#[inline(always)]
+fn begin_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
     match recorder.trace.enter_fast(tick, node.stats.id) {
         Some(()) => recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active)),
         None => enter_node(recorder, node),
@@ -92,7 +106,7 @@ fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
 extern "C" fn enter_after_collision(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.known_child(top.node(), site, instance), top.known_above()) {
-        (Some(node), Some(frame)) => enter_traced(recorder, node, frame, tick),
+        (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
         _ => fall_back_to_slow_path(site, instance, recorder),
     }
 }

@@ -73,10 +73,12 @@ fn empty_sample(recorder: &Recorder, node: &Node) -> u64 {
         node.stats.latest()
     });
     let Some(samples) = samples else { return 0 };
-    samples.sort_unstable();
-    // A mean, since a counter may move in steps as long as the call; without the tail, which is interrupts.
-    let kept = &samples[..samples.len() * 7 / 8];
-    kept.iter().fold(0u64, |sum, &ticks| sum.saturating_add(ticks)).saturating_mul(COST_UNIT) / kept.len() as u64
+    // A mean, since a counter may move in steps as long as the call; without the longest, which are interrupts.
+    let kept = samples.len() * 7 / 8;
+    for _ in kept..samples.len() {
+        samples.iter_mut().max().into_iter().for_each(|longest| *longest = 0);
+    }
+    samples.iter().fold(0u64, |sum, &ticks| sum.saturating_add(ticks)).saturating_mul(COST_UNIT) / kept as u64
 }
 
 fn stand_in(session: &'static Session, options: Options) -> Option<(&'static Recorder, &'static Node)> {

@@ -99,8 +99,9 @@ impl Trace {
     pub fn enter_fast(&self, tick: u64, probe: u32) -> Option<()> {
         let Some(chunk) = self.chunk else { return Some(()) };
         let (cursor, delta) = (self.cursor.get(), tick.wrapping_sub(self.tick.get()));
-        let [first, second] = chunk.units.get(cursor.units()..)?.first_chunk()?;
-        let id = u16::try_from(probe).ok().filter(|_| delta <= MAX_DELTA)?;
+        let (second, first) = (chunk.units.get(cursor.units() + 1)?, chunk.units.get(cursor.units())?);
+        (delta <= MAX_DELTA).then_some(())?;
+        let id = u16::try_from(probe).ok()?;
         let fresh = self.last_entered.replace(probe) != probe;
         first.store(first_unit(if fresh { record::ENTER } else { record::ENTER_AGAIN }, delta).to_le(), Relaxed);
         second.store(id.to_le(), Relaxed);

@@ -48,6 +48,7 @@ impl Store {
     }
 
     /// Publishes a block of a key and a value.
+    #[inline(never)]
     pub fn texts(&mut self, kind: u16, key: &str, value: &str) {
         self.block(kind, 1 + text_words(key) + text_words(value), encode_text(key).chain(encode_text(value)));
     }

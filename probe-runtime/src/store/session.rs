@@ -209,7 +209,17 @@ impl Session {
         pages.filter_map(|(_, page)| Some((page.get(page::SLOT)?.get() as u32, page)))
     }
 
-    /// A copy of the blocks that are `wanted`. This allocates, so callers do not hold the lock.
+    /// A copy of the blocks that are `wanted`, once the run has ended. This allocates, so callers do not hold the lock.
+    pub fn final_image(&self, wanted: &dyn Fn(u16) -> bool) -> Image {
+        self.show_uses();
+        let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();
+        for (_, block) in self.statistics().filter(|&(kind, _)| wanted(kind)) {
+            words.extend(block.iter().map(Word::acquire));
+        }
+        Image::from_words(words)
+    }
+
+    /// As [`Self::final_image`], at any time.
     pub fn image(&self, wanted: &dyn Fn(u16, &[Word]) -> bool) -> Image {
         self.show_uses();
         let mut words: Vec<_> = self.header.iter().map(Word::acquire).collect();

@@ -13,6 +13,11 @@ pub struct Bounded<'a> {
 
 impl<'a> Bounded<'a> {
     pub fn format(buffer: &'a mut [u8], text: impl fmt::Display) -> &'a str {
+        Self::format_any(buffer, &text)
+    }
+
+    #[inline(never)]
+    fn format_any(buffer: &'a mut [u8], text: &dyn fmt::Display) -> &'a str {
         let mut this = Self { buffer, length: 0, cut: false };
         let _ = write!(this, "{text}");
         str::from_utf8(&this.buffer[..this.length]).unwrap_or_default()

@@ -63,6 +63,7 @@ fn print(line: &[AtomicU8]) {
 }
 
 /// One fault of the system tends to bring others, so only the first is told. Reports have notes on what is missing.
+#[inline(never)]
 pub fn warn_of_fault(message: fmt::Arguments) {
     if !FAULT_WAS_TOLD.swap(true, Relaxed) {
         warn(message);

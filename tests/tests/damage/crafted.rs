@@ -145,7 +145,7 @@ fn the_zeros_of_a_sparse_file_are_not_all_read() {
     let start = file(&[scope(1, "kept")], &[chunk(0, &[opening(&[]), enter(1), vec![EXIT]])]);
     let vast_segment = with_word(start.clone(), header::SEGMENTS + 1, 1 << 36);
     let image = Image::read(&mut Metered::sparse(&vast_segment, 8 << 20)).unwrap();
-    let process = Process::parse(&image, |_, _| Liveness::certain(State::Killed)).unwrap();
+    let process = Process::parse(&image, Liveness::certain(State::Killed)).unwrap();
     assert_eq!((process.damage, process.probes.len()), (Some("its segments are far longer than what they hold"), 1));
 
     let (image, mut steps) = (Image::read(&mut Cursor::new(&start)).unwrap(), 0);

@@ -30,7 +30,7 @@ pub struct Outcome {
 pub fn read(bytes: &[u8]) -> Result<Outcome, Error> {
     let mut file = Cursor::new(bytes);
     let image = Image::read(&mut file)?;
-    let process = Process::parse(&image, |_, _| Liveness::certain(State::Killed))?;
+    let process = Process::parse(&image, Liveness::certain(State::Killed))?;
     let mut steps = Steps::default();
     let broken = Timeline::open(file, &image)?.replay(process.end_tick, |step| {
         steps.take(step, &process);
@@ -46,11 +46,14 @@ pub fn exercise(bytes: &[u8], choice: u32) -> Result<Outcome, Error> {
     let _ = Identity::read(&mut Cursor::new(bytes));
     let outcome = read(bytes)?;
     let process = &outcome.process;
-    let later = Process::parse(&Image::read(&mut Cursor::new(bytes))?, |_, clock| Liveness {
-        state: if choice & 1 == 0 { State::Running } else { State::Unknown },
-        inferred: choice & 2 != 0,
-        alive_at: clock.latest.unix_ns.saturating_add(1_000_000),
-    })?;
+    let later = Process::parse(
+        &Image::read(&mut Cursor::new(bytes))?,
+        Liveness {
+            state: if choice & 1 == 0 { State::Running } else { State::Unknown },
+            inferred: choice & 2 != 0,
+            alive_at: process.clock.latest.unix_ns.saturating_add(1_000_000),
+        },
+    )?;
     let mut earlier = process.clone();
     earlier.window.end = earlier.window.start.midpoint(earlier.window.end);
     let difference = later.since(&earlier);

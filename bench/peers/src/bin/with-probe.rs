@@ -24,7 +24,7 @@ impl Tool for Probe {
     fn recorded(self) -> Result<Option<Recorded>> {
         let mut file = std::fs::File::open(std::fs::read_dir("runs")?.next().ok_or("there is no run file")??.path())?;
         let image = Image::read(&mut file)?;
-        let process = Process::parse(&image, |_, _| Liveness::certain(State::Killed))?;
+        let process = Process::parse(&image, Liveness::certain(State::Killed))?;
         if process.shortfalls.lost_events != 0 {
             return Err(format!("{:?}", process.shortfalls).into());
         }

@@ -25,8 +25,7 @@ fn probe(name: &str) -> Arc<Probe> {
 fn process(seconds: u64, state: State, callees: &[&str]) -> Process {
     let mut header = vec![0; layout::header::WORDS];
     header[layout::header::LATER_READINGS[0]..][..3].fill(seconds * SECOND);
-    let found_out = |_: &Facts, _: &Clock| Liveness::certain(state);
-    let mut process = Process::parse(&Image::from_words(header), found_out).unwrap();
+    let mut process = Process::parse(&Image::from_words(header), Liveness::certain(state)).unwrap();
     process.facts.program = "app".to_owned();
     let node = |parent, probe, calls, total| Node { parent, probe, calls, total, own: total, ..Node::default() };
     let mut main = Node { open: 1, ..node(layout::node::ROOT, 1, 0, seconds * SECOND) };

@@ -26,7 +26,7 @@ pub struct Snapshot {
 }
 
 fn parse(image: &Image) -> Option<Process> {
-    Process::parse(image, |_, _| Liveness::certain(State::Running)).ok()
+    Process::parse(image, Liveness::certain(State::Running)).ok()
 }
 
 /// The profile of all threads so far. It is empty if nothing is recording. No other thread waits for it.

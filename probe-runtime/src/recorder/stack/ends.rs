@@ -39,45 +39,53 @@ impl Stack {
     #[inline(always)]
     pub fn begin(&self, frame: &'static Frame, child: &'static Node, start: Option<u64>) -> u64 {
         let stats = child.stats;
-        let count_at = |node: &'static Node, outermost| {
-            let (token, shown) = (self.next_token() | if start.is_some() { 0 } else { UNTIMED }, frame.shown);
-            frame.outermost.set(outermost);
-            frame.node.set(node);
-            frame.stats.set(stats);
-            frame.token.set(token);
-            self.top.set(frame);
-            if let Some(start) = start {
-                frame.start.set(start);
-                shown.begin(node.id.into(), start);
-            } else {
-                shown.begin_untimed(u64::from(node.id) | frames::UNTIMED);
-            }
-            token
-        };
+        if let Some(start) = start {
+            frame.start.set(start);
+        }
+        frame.stats.set(stats);
+        frame.outermost.set(true);
         // A branch, so that the next call's lookup need not wait to learn whether this one is recursive.
-        match stats.open.get() {
+        let node = match stats.open.get() {
             None => {
                 stats.open.set(Some(child));
-                count_at(child, true)
+                child
             }
             Some(open) => {
                 seldom();
-                count_at(open, false)
+                frame.outermost.set(false);
+                open
             }
+        };
+        let (token, shown) = (self.next_token() | if start.is_some() { 0 } else { UNTIMED }, frame.shown);
+        frame.node.set(node);
+        frame.token.set(token);
+        self.top.set(frame);
+        match start {
+            Some(start) => shown.begin(node.id.into(), start),
+            None => shown.begin_untimed(u64::from(node.id) | frames::UNTIMED),
         }
+        token
     }
 
     /// Ends the top frame, and adds its time if it was timed. Counting the call is left to the caller.
     #[inline(always)]
     pub fn end(&self, Leaving { frame, node, stats, below }: Leaving, timing: Option<Timing>) {
-        let outermost = frame.outermost.get();
+        let close = |outermost: bool| {
+            if outermost {
+                stats.open.set(None);
+            }
+        };
         self.top.set(below);
         match timing {
-            Some(Timing { end, ticks }) => frame.shown.end(end, || node.add_time(below.node(), outermost, ticks)),
-            None => frame.shown.end_untimed(),
-        }
-        if outermost {
-            stats.open.set(None);
+            Some(Timing { end, ticks }) => frame.shown.end(end, || {
+                let outermost = frame.outermost.get();
+                node.add_time(below.node(), outermost, ticks);
+                close(outermost);
+            }),
+            None => {
+                frame.shown.end_untimed();
+                close(frame.outermost.get());
+            }
         }
     }
 }
