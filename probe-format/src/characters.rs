@@ -1,4 +1,4 @@
-//! Makes users' text harmless on a terminal.
+//! Tidies users' text, and makes it harmless on a terminal.
 
 use std::borrow::Cow;
 
@@ -12,6 +12,12 @@ pub fn escape(text: &str) -> Cow<'_, str> {
         if drives_terminal(character) { escaped.extend(character.escape_default()) } else { escaped.push(character) }
     }
     Cow::Owned(escaped)
+}
+
+/// As [`str::trim`], which is compiled again in each module that calls it.
+#[inline(never)]
+pub fn trim(text: &str) -> &str {
+    text.trim()
 }
 
 /// Whether this is a control character, a line or paragraph separator, or one that changes the direction of text.

@@ -1,5 +1,7 @@
 //! Lists of globs, as in `PROBE_FILTER`. Matching never allocates, since the recorder does it inside allocators.
 
+use crate::characters::trim;
+
 /// Comma-separated globs. `*` matches any text, `-` excludes, and the last match wins. What nothing matches is out,
 /// unless the first glob excludes. An empty list lets everything in.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,8 +30,8 @@ impl<'a> Filter<'a> {
 
     /// Each glob, with whether it includes.
     pub fn globs(self) -> impl Iterator<Item = (&'a str, bool)> {
-        let entries = self.list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-        entries.map(|entry| entry.strip_prefix('-').map_or((entry, true), |glob| (glob.trim_start(), false)))
+        let entries = self.list.split(',').map(trim).filter(|entry| !entry.is_empty());
+        entries.map(|entry| entry.strip_prefix('-').map_or((entry, true), |glob| (trim(glob), false)))
     }
 
     /// Whether `text` is in.

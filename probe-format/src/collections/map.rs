@@ -9,7 +9,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::iter::Zip;
 use std::ops::Index;
 use std::{slice, vec};
@@ -45,7 +45,7 @@ const VACANT: u32 = u32::MAX;
 /// are in order.
 #[derive(Clone, Default)]
 struct Positions {
-    /// Random, so that no file can choose keys that collide.
+    /// An address, which the system randomises, so that no file can choose keys that collide.
     seed: u64,
     slots: Box<[u32]>,
 }
@@ -79,8 +79,8 @@ impl Positions {
         self.find(search).unwrap_or_else(|| {
             let must_grow = self.slots.len() <= 2 * end;
             if must_grow {
-                self.seed = RandomState::new().hash_one(());
                 self.slots = vec![VACANT; (2 * end + 2).next_power_of_two()].into();
+                self.seed = self.slots.as_ptr().addr() as u64;
             }
             for position in if must_grow { 0 } else { end }..=end {
                 self.slots[self.slot(search, position)] = position as u32;

@@ -35,7 +35,7 @@ pub fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
 pub(super) fn sort(len: usize, items: &mut dyn Sortable) {
     // For each position, that of the item which belongs there.
     let mut sources = Vec::from_iter(0..len);
-    sources.sort_unstable_by(|&a, &b| items.compare(a, b).then(a.cmp(&b)));
+    merge_sort(&mut sources, &mut Vec::new(), items);
     // Follows each cycle of that permutation. A position that is done is its own source.
     for start in 0..len {
         let mut here = start;
@@ -47,6 +47,24 @@ pub(super) fn sort(len: usize, items: &mut dyn Sortable) {
             items.swap(here, source);
             here = source;
         }
+    }
+}
+
+fn merge_sort(positions: &mut [usize], front: &mut Vec<usize>, items: &dyn Sortable) {
+    let middle = positions.len() / 2;
+    if middle == 0 {
+        return;
+    }
+    merge_sort(&mut positions[..middle], front, items);
+    merge_sort(&mut positions[middle..], front, items);
+    positions[..middle].clone_into(front);
+    let mut back = middle;
+    for (taken, &position) in front.iter().enumerate() {
+        while back < positions.len() && items.compare(positions[back], position).is_lt() {
+            positions[taken + back - middle] = positions[back];
+            back += 1;
+        }
+        positions[taken + back - middle] = position;
     }
 }
 

@@ -5,6 +5,8 @@
 mod doubt;
 mod number;
 
+use crate::characters::trim;
+
 pub use doubt::Doubt;
 use number::Decimal;
 
@@ -33,7 +35,7 @@ pub enum View {
 
 /// The nearest number of nanoseconds to `1.5ms` or `1h 30m`, or the most that fit. A bare number is seconds.
 pub fn duration(text: &str) -> Result<u64, &'static str> {
-    let text = text.trim();
+    let text = trim(text);
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     match sum_of_times(unsigned) {
         None => Err("expected a number and ns, us, ms, s, m or h, as in 1.5ms or 1h30m; a bare number is seconds"),
@@ -54,20 +56,20 @@ fn sum_of_times(mut text: &str) -> Option<u64> {
                 .unwrap_or(rest.len()),
         );
         let unit = unit(word, &TIME_UNITS).filter(|&unit| unit < previous_unit)?;
-        (sum, previous_unit, text) = (sum.saturating_add(number.times_rounded(unit)), unit, rest.trim_start());
+        (sum, previous_unit, text) = (sum.saturating_add(number.times_rounded(unit)), unit, trim(rest));
     }
     Some(sum)
 }
 
 /// The bytes in `64M` or `1.5 GiB`. Units are powers of 1,024, and a bare number is bytes.
 pub fn size(text: &str) -> Option<u64> {
-    let (number, word) = Decimal::split(text.trim())?;
+    let (number, word) = Decimal::split(trim(text))?;
     number.times(unit(word.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']), &SIZE_UNITS)?)
 }
 
 /// The millionths in a percentage above 0 and up to 100, with or without its `%`.
 pub fn budget(text: &str) -> Option<u64> {
-    let text = text.trim();
+    let text = trim(text);
     let (percent, rest) = Decimal::split(text.strip_prefix('+').unwrap_or(text))?;
     percent.times(10_000).filter(|millionths| rest.trim_matches('%').is_empty() && (1..=1_000_000).contains(millionths))
 }

@@ -1,5 +1,7 @@
 //! Decimal numbers, in integers.
 
+use crate::characters::trim;
+
 /// More digits than these change no result, and this many times any unit fit in 128 bits.
 const MOST_DIGITS: u128 = 10u128.pow(24);
 
@@ -27,7 +29,7 @@ impl Decimal {
                 number.exponent += 1;
             }
         }
-        Some((number, rest.trim_start()))
+        Some((number, trim(rest)))
     }
 
     /// Rounded down, unless it does not fit.

@@ -3,48 +3,14 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
-use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use probe_format::collections::Map;
 
-use probe_format::collections::{Map, Set, sort_by};
-use probe_format::{Kind, Probe};
-
+use super::catalog::Catalog;
 use super::members::Members;
 use super::misuse::{Misuses, Strays};
 use super::sums::{ProfileSums, Source};
-use super::{Listed, OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
-use crate::process::Process;
-use crate::process::Thread;
-
-/// A probe, as a key that is equal across processes.
-struct SameProbe(Arc<Probe>);
-
-impl PartialEq for SameProbe {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for SameProbe {}
-
-impl PartialOrd for SameProbe {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for SameProbe {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.identity().cmp(&other.0.identity())
-    }
-}
-
-impl Hash for SameProbe {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.identity().hash(hasher);
-    }
-}
+use super::{OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
+use crate::process::{Process, Thread};
 
 /// By their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
 /// harmless, but would show as an error to whoever runs a program under Valgrind.
@@ -68,11 +34,7 @@ impl Subprofiles {
 pub struct Merger {
     split: Split,
     processes: Members,
-    catalog: Vec<Listed>,
-    /// The probes of the catalog, in its order.
-    indices: Set<SameProbe>,
-    /// The indices of generic functions that have an instantiation.
-    instantiated: Set<usize>,
+    catalog: Catalog,
     subprofiles: Subprofiles,
     misuses: Misuses,
 }
@@ -80,8 +42,8 @@ pub struct Merger {
 impl Merger {
     /// An empty profile.
     pub fn new(split: Split) -> Self {
-        let (processes, catalog, indices, instantiated, subprofiles, misuses) = Default::default();
-        Self { split, processes, catalog, indices, instantiated, subprofiles, misuses }
+        let (processes, catalog, subprofiles, misuses) = Default::default();
+        Self { split, processes, catalog, subprofiles, misuses }
     }
 
     /// Adds a file's process. Those of several copies of the runtime in one process become one.
@@ -91,8 +53,8 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
         }
-        let indices = self.list_all(process);
-        let source = Source { process, indices: &indices, catalog: &self.catalog };
+        let indices = self.catalog.list_all(process);
+        let source = Source { process, indices: &indices, catalog: &self.catalog.listed };
         let mut strays = Strays::default();
         process.threads.iter().for_each(|thread| self.misuses.add_thread(&source, thread, &mut strays));
         self.misuses.add_strays(strays);
@@ -112,25 +74,6 @@ impl Merger {
         }
     }
 
-    /// Returns the index in the catalog of each of its probes, by id.
-    fn list_all(&mut self, process: &Process) -> Map<u32, usize> {
-        let indices: Map<_, _> = process.probes.iter().map(|(&id, probe)| (id, self.list(probe))).collect();
-        for (id, probe) in process.probes.iter().filter(|(_, probe)| probe.kind.is_region()) {
-            let origin = probe.origin.and_then(|origin| indices.get(&origin));
-            self.instantiated.extend(origin.copied().filter(|&origin| origin != indices[id]));
-        }
-        indices
-    }
-
-    fn list(&mut self, probe: &Arc<Probe>) -> usize {
-        let index = self.indices.position_or_add(SameProbe(probe.clone()));
-        if index == self.catalog.len() {
-            self.catalog.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
-        }
-        self.catalog[index].reached |= probe.reached;
-        index
-    }
-
     pub(super) fn whole(&mut self) -> &mut ProfileSums {
         self.subprofiles.of(Owner::All)
     }
@@ -146,24 +89,11 @@ impl Merger {
         if self.split == Split::Whole {
             self.whole().spread_over(ranks.present.count());
         }
-        self.into_profile(processes, ranks)
-    }
-
-    fn into_profile(mut self, processes: Vec<Summary>, ranks: Ranks) -> Profile {
-        for (index, count) in self.subprofiles.0.values().flat_map(|(_, sums)| sums.counts()) {
-            let listed = &mut self.catalog[index];
-            (listed.reached, listed.recorded, listed.count) = (true, true, listed.count.saturating_add(count));
-        }
-        let misuses = self.misuses.finish(&self.catalog);
-        let stands_for_others = |index, listed: &Listed| {
-            listed.probe.kind == Kind::Phases || (!listed.recorded && self.instantiated.contains(&index))
-        };
-        let listed = self.catalog.into_iter().enumerate().filter(|(index, listed)| !stands_for_others(*index, listed));
-        let mut catalog: Vec<_> = listed.map(|(_, listed)| listed).collect();
-        sort_by(&mut catalog, |a, b| (&a.probe.path, &a.probe.name).cmp(&(&b.probe.path, &b.probe.name)));
+        self.subprofiles.0.values().flat_map(|(_, sums)| sums.counts()).for_each(|row| self.catalog.count(row));
+        let misuses = self.misuses.finish(&self.catalog.listed);
         let subprofiles =
             self.subprofiles.0.into_sorted_values().into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
-        Profile { processes, catalog, subprofiles, ranks, misuses }
+        Profile { processes, catalog: self.catalog.finish(), subprofiles, ranks, misuses }
     }
 }
 
@@ -177,18 +107,25 @@ impl Profile {
 
     /// As [`Self::of`], with threads that need not be in memory together.
     pub(crate) fn of_threads(process: &Process, each_thread: EachThread) -> Self {
-        let mut merger = Merger::new(Split::Whole);
-        let indices = merger.list_all(process);
-        let source = Source { process, indices: &indices, catalog: &merger.catalog };
-        let (sums, mut strays, mut summaries) = (merger.subprofiles.of(Owner::All), Strays::default(), Vec::new());
+        let (mut catalog, mut sums, mut misuses) = <(Catalog, ProfileSums, Misuses)>::default();
+        let indices = catalog.list_all(process);
+        let source = Source { process, indices: &indices, catalog: &catalog.listed };
+        let (mut strays, mut summaries) = (Strays::default(), Vec::new());
         each_thread(&mut |thread| {
-            merger.misuses.add_thread(&source, thread, &mut strays);
+            misuses.add_thread(&source, thread, &mut strays);
             sums.add_thread(&source, thread);
             summaries.push(summarise_thread(&source, thread));
         });
         sums.add_gauges(&source);
-        merger.misuses.add_strays(strays);
-        merger.into_profile(vec![summarise(process, summaries)], Ranks::of_one(&process.facts))
+        misuses.add_strays(strays);
+        sums.counts().for_each(|row| catalog.count(row));
+        Self {
+            processes: vec![summarise(process, summaries)],
+            misuses: misuses.finish(&catalog.listed),
+            catalog: catalog.finish(),
+            subprofiles: vec![sums.finish(Owner::All)],
+            ranks: Ranks::of_one(&process.facts),
+        }
     }
 }
 

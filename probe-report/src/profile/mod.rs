@@ -3,6 +3,7 @@
 //! Probes are the same across processes when their kind, name and path are. Figures are summed in a
 //! [`Subprofile`]: one for the whole run, or one for each thread or rank.
 
+mod catalog;
 mod distribution;
 mod members;
 mod merge;

@@ -52,8 +52,8 @@ pub(super) fn wrap(mut text: &str, room: usize) -> Vec<&str> {
             None if end > 0 => text.split_at(end),
             None => ("…", &text[text.chars().next().map_or(0, char::len_utf8)..]),
         };
-        lines.push(line.trim_end());
-        text = rest.trim_start();
+        lines.push(line.trim_end_matches(' '));
+        text = rest.trim_start_matches(' ');
         if text.is_empty() {
             return lines;
         }

@@ -2,6 +2,7 @@
 
 use std::env;
 
+use probe_format::characters::trim;
 use probe_format::values::View;
 
 use crate::profile::{Region, Spread, TreeNode};
@@ -62,7 +63,7 @@ impl Style {
     /// The style for a terminal of this width, or with `None` for a file or a pipe, under `COLUMNS`, `NO_COLOR` and
     /// `TERM`. A terminal of width zero is taken to be 80 wide.
     pub fn choose(terminal_width: Option<usize>) -> Self {
-        let columns = env::var("COLUMNS").ok().and_then(|text| text.trim().parse().ok()).filter(|&width| width > 0);
+        let columns = env::var("COLUMNS").ok().and_then(|text| trim(&text).parse().ok()).filter(|&width| width > 0);
         let plain = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || env::var_os("TERM").is_some_and(|name| name == "dumb");
         Self {

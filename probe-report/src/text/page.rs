@@ -1,6 +1,6 @@
 //! The text so far. Everything reaches it through here, escaped and no wider than the terminal.
 
-use probe_format::characters::escape;
+use probe_format::characters::{escape, trim};
 
 use super::Style;
 use super::characters::{shorten, wrap};
@@ -59,7 +59,7 @@ impl Page {
             let piece = shorten(piece, room);
             room -= super::characters::width(&piece);
             let code = match ink {
-                _ if !self.style.colour || piece.trim().is_empty() => None,
+                _ if !self.style.colour || trim(&piece).is_empty() => None,
                 Ink::Plain => None,
                 Ink::Strong => Some("1"),
                 Ink::Faint => Some("2"),

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::Kind;
+use probe_format::characters::trim;
 
 use super::{About, Detail};
 
@@ -101,7 +102,7 @@ impl Site {
     }
 
     pub(crate) fn description(&self) -> &'static str {
-        if let Detail::Counter(description) = self.detail() { description.trim() } else { "" }
+        if let Detail::Counter(description) = self.detail() { trim(description) } else { "" }
     }
 
     /// The sites that are linked in, and not built out.

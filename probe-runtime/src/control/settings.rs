@@ -4,6 +4,7 @@
 use std::ffi::CStr;
 
 use probe_format::Filter;
+use probe_format::characters::trim;
 use probe_format::values::View;
 use probe_format::values::{self, Doubt};
 
@@ -145,7 +146,7 @@ impl Variables<'_> {
     #[inline(never)]
     fn bytes(&self, name: &CStr) -> Option<&'static [u8]> {
         let keep = |value: &[u8]| {
-            let trimmed = str::from_utf8(value).map_or(value.trim_ascii(), |text| text.trim().as_bytes());
+            let trimmed = str::from_utf8(value).map_or(value.trim_ascii(), |text| trim(text).as_bytes());
             (!trimmed.is_empty()).then(|| self.0.bytes(trimmed))?
         };
         sys::with_variable(name, keep).flatten().or_else(|| with_supplied(name, keep))

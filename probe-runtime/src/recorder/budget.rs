@@ -128,9 +128,10 @@ impl Sampler {
     }
 
     fn add_to_mean(&self, length: i64) {
-        self.past.samples.set((self.past.samples.get() + 1).min(RAMP as u8));
-        let step = length.saturating_sub_unsigned(self.past.mean.get()) / i64::from(self.past.samples.get());
-        self.past.mean.set(self.past.mean.get().saturating_add_signed(step));
+        let Past { samples, mean, .. } = self.past;
+        samples.set((samples.get() + 1).min(RAMP as u8));
+        let step = length.saturating_sub_unsigned(mean.get()) / i64::from(samples.get());
+        mean.set(mean.get().saturating_add_signed(step));
     }
 
     /// After a reset, no call may stand for those before it.
@@ -176,16 +177,13 @@ impl Recorder {
 
     /// Draws the sample interval after the call that is about to be timed, and returns the one before it.
     pub(super) fn draw_interval(&self, child: &'static Node, sampler: &Sampler) -> u16 {
-        let before = sampler.skipped.get();
-        sampler.past.begun.set(sampler.past.begun.get().saturating_add(before + 1));
-        sampler.past.interval_began.set(sampler.past.sampled_at.get());
-        let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
-        let millionths = self.options.budget_millionths.unwrap_or(0);
-        let period =
-            affordable_period(timed, sampler.past.mean.get().saturating_add(counted), millionths, self.tree.height());
-        let period = period.min(u64::from(sampler.past.begun.get()) / RAMP);
-        let knows_mean = u64::from(sampler.past.samples.get()) == RAMP;
-        let skipped = if period > 1 && knows_mean { self.random() % (2 * period - 1) } else { 0 };
+        let (before, past) = (sampler.skipped.get(), sampler.past);
+        past.begun.set(past.begun.get().saturating_add(before + 1));
+        past.interval_began.set(past.sampled_at.get());
+        let longest = u64::from(past.begun.get()) / RAMP;
+        let knows_mean = u64::from(past.samples.get()) == RAMP;
+        let period = if longest > 1 && knows_mean { self.period_for(past.mean.get()).min(longest) } else { 0 };
+        let skipped = if period > 1 { self.random() % (2 * period - 1) } else { 0 };
         if skipped > 0 {
             // A recursive call counts at the open node, and its own node tells whose self time it is taken from.
             child.show_sampled(true);
@@ -195,10 +193,16 @@ impl Recorder {
         before
     }
 
+    fn period_for(&self, mean: u64) -> u64 {
+        let [timed, counted] = [header::COST_TIMED, header::COST_COUNTED].map(|at| self.session.header[at].get());
+        let millionths = self.options.budget_millionths.unwrap_or(0);
+        affordable_period(timed, mean.saturating_add(counted), millionths, self.tree.height())
+    }
+
     /// A sampled call's own time, and the time of it and the calls that it stands for.
     pub(super) fn weigh(&self, call: &Closed, caller: &Node, ticks: u64) -> (u64, u64) {
-        let others = self.estimate_skipped(call.node, call.outermost, call.skipped, call.start, ticks);
         let (sampler, own) = (call.node.sampler(call.outermost), self.without_clock(ticks));
+        let others = self.estimate(call.node, sampler, call.skipped, call.start, own);
         let previous = sampler.past.sampled_at.replace(call.end);
         // The calls of a region by itself share their time, so each pays for its timing out of that since the last
         // ended. Not so through another region: their self times are the small difference of two large estimates.
@@ -214,7 +218,11 @@ impl Recorder {
     /// The ticks of the `skipped` calls before a sample that began at `start`. For a call that is shorter than the
     /// clock can tell they may be negative, wrapping; over many calls that evens out.
     pub(super) fn estimate_skipped(&self, node: &Node, outermost: bool, skipped: u16, start: u64, ticks: u64) -> u64 {
-        let (sampler, own) = (node.sampler(outermost), self.without_clock(ticks));
+        self.estimate(node, node.sampler(outermost), skipped, start, self.without_clock(ticks))
+    }
+
+    #[inline(always)]
+    fn estimate(&self, node: &Node, sampler: &Sampler, skipped: u16, start: u64, own: i64) -> u64 {
         let timed = self.session.header[header::COST_TIMED].get();
         let suspect = timed.saturating_mul(SUSPECT[0]).max(sampler.past.mean.get().saturating_mul(SUSPECT[1]));
         let others = (i128::from(own) * i128::from(skipped) / i128::from(COST_UNIT)) as u64;

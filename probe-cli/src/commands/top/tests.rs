@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use probe_format::{Clock, Image, Probe, layout};
-use probe_report::process::{Facts, Liveness, Node, Open, State, Thread};
+use probe_format::{Image, Probe, layout};
+use probe_report::process::{Liveness, Node, Open, State, Thread};
 use probe_report::{Process, Profile};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

@@ -22,9 +22,9 @@ pub(in crate::profile) struct SentProfile {
 impl Merger {
     pub(in crate::profile) fn into_sent(mut self) -> SentProfile {
         let sums = std::mem::take(self.whole()).into_sent();
-        let catalog = self.catalog.iter().enumerate().map(|(index, listed)| {
+        let catalog = self.catalog.listed.iter().enumerate().map(|(index, listed)| {
             let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
-            (probe, self.instantiated.contains(&index))
+            (probe, self.catalog.instantiated.contains(&index))
         });
         SentProfile { catalog: catalog.collect(), sums, misuses: self.misuses.into_sent() }
     }
@@ -32,11 +32,11 @@ impl Merger {
     pub(in crate::profile) fn absorb(&mut self, sent: SentProfile) -> Option<()> {
         let mut indices = Vec::with_capacity(sent.catalog.len());
         for (probe, instantiated) in sent.catalog {
-            let index = self.list(&Arc::new(probe));
-            self.instantiated.extend(instantiated.then_some(index));
+            let index = self.catalog.list(&Arc::new(probe));
+            self.catalog.instantiated.extend(instantiated.then_some(index));
             indices.push(index);
         }
         self.misuses.absorb(sent.misuses, &indices);
-        self.subprofiles.of(Owner::All).absorb(sent.sums, &indices, &self.catalog)
+        self.subprofiles.of(Owner::All).absorb(sent.sums, &indices, &self.catalog.listed)
     }
 }

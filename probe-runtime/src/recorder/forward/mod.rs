@@ -17,6 +17,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use probe_format::Kind;
+use probe_format::characters::trim;
 
 pub use spam::{History, SpamRule};
 
@@ -70,7 +71,7 @@ impl Wanted {
 
     pub fn parse(list: &str) -> Option<Self> {
         let mut wanted = Self::NONE;
-        for word in list.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        for word in list.split(',').map(trim).filter(|word| !word.is_empty()) {
             wanted.0[KNOWN.iter().position(|(name, _)| name.eq_ignore_ascii_case(word))?] = true;
         }
         Some(wanted)

@@ -142,8 +142,8 @@ impl File {
         if without_write_signals(|| flavour::reserve(descriptor, offset, bytes))? {
             return Ok(());
         }
-        static ZEROS: [u8; 4096] = [0; _];
-        (0..bytes).step_by(ZEROS.len()).try_for_each(|at| self.write(offset + at as u64, &ZEROS))
+        let zeros = [0; 1024];
+        (0..bytes).step_by(zeros.len()).try_for_each(|at| self.write(offset + at as u64, &zeros))
     }
 
     /// Whether its file system has no shared mappings, as 9P without a cache and FUSE with direct I/O.
