@@ -26,6 +26,7 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
+    #[inline(never)]
     pub fn probe(&self, id: u32) -> Option<(usize, &Arc<Probe>)> {
         self.indices.get(&id).map(|&index| (index, &self.catalog[index].probe))
     }

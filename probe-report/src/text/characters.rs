@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use unicode_width::UnicodeWidthChar;
 
 /// The columns that escaped text takes at most.
+#[inline(never)]
 pub(super) fn width(text: &str) -> usize {
     text.chars().map(columns).sum()
 }

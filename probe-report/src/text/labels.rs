@@ -125,6 +125,7 @@ impl Labels {
     }
 
     /// The probe's label, or its name if it has none.
+    #[inline(never)]
     pub fn of<'a>(&'a self, probe: &'a Probe) -> &'a str {
         self.0.get(&ptr::from_ref(probe)).unwrap_or(&probe.name)
     }

@@ -25,6 +25,7 @@ pub fn sentence(subprofile: &Subprofile) -> String {
 }
 
 /// A time as text, marked if it is an estimate.
+#[inline(never)]
 pub fn marked(time: String, estimated: bool) -> String {
     if estimated && !time.is_empty() { format!("{ESTIMATE_MARK}{time}") } else { time }
 }

@@ -48,6 +48,7 @@ pub struct Name {
 
 impl Name {
     /// A plain name from any text.
+    #[inline(never)]
     pub fn new(label: &str) -> Self {
         Self { label: escape(label).into_owned(), ..Self::default() }
     }

@@ -24,6 +24,7 @@ pub fn counted(number: impl TryInto<u64>, one: &str, several: &str) -> String {
     with_noun(number.try_into().unwrap_or(u64::MAX), one, several)
 }
 
+#[inline(never)]
 fn with_noun(number: u64, one: &str, several: &str) -> String {
     format!("{} {}", count(number), if number == 1 { one } else { several })
 }

@@ -100,6 +100,7 @@ impl Session {
         self.file.as_ref().inspect(|file| file.reveal(self));
     }
 
+    #[inline(never)]
     pub fn flag(&self, flag: u64) {
         self.header[header::FLAGS].update_shared(|flags| flags | flag);
     }
