@@ -200,4 +200,10 @@ fn allocations_count_for_the_innermost_region_and_the_recorders_own_do_not() {
     let regions = ["allocate", "coarse", "looking on", "with an interval"];
     assert_eq!(json!(regions.map(allocations)), json!([[2, 400], [1, 1000], [0, 0], [1, 8]]));
     assert!(run.stderr.contains("allocs"), "{}", run.stderr);
+
+    let tree = run.json("report --tree");
+    let of_node = |node: &serde_json::Value| json!([node["allocs"], node["alloc_bytes"]]);
+    let nodes = tree["tree"].as_array().unwrap();
+    assert_eq!(json!(nodes.iter().take(3).map(of_node).collect::<Vec<_>>()), json!([[2, 400], [1, 1000], [0, 0]]));
+    assert!(run.probe("report --tree").contains("allocs"));
 }

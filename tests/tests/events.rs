@@ -288,6 +288,23 @@ fn decoders_texts_stop_at_the_trace_limit_with_a_warning() {
 }
 
 #[test]
+fn a_ring_keeps_the_texts_of_its_events_or_says_that_they_do_not_fit() {
+    const LIMIT: u64 = 2 << 20;
+    for (width, fits) in [(8, true), (200, false)] {
+        let run = run(&format!("ring {width}"), &format!("PROBE_MODE=ring PROBE_TRACE_LIMIT={LIMIT}B"));
+        let details = run.details().into_iter().filter(|(label, _)| label == "Padded");
+        let has_text: Vec<_> = details.map(|(_, details)| details.len() == width).collect();
+        let with_text = has_text.iter().rev().take_while(|&&has| has).count();
+        assert!((20_000..80_000).contains(&has_text.len()), "the ring has {} events", has_text.len());
+        assert!(with_text > 7000 && (with_text == has_text.len()) == fits, "{with_text} of {}", has_text.len());
+        assert_eq!(run.stderr.matches("texts have reached PROBE_TRACE_LIMIT").count(), usize::from(!fits));
+        assert!(run.files()[0].metadata().unwrap().len() < 2 * LIMIT + (1 << 19));
+        let read: u64 = run.stdout.trim().parse().unwrap();
+        assert!(read < LIMIT / 4, "a flush reads {read} bytes");
+    }
+}
+
+#[test]
 fn each_event_is_decoded_once_however_often_threads_flush() {
     for variables in [TRACE, "PROBE_MODE=ring", "PROBE_MODE=trace PROBE_CHECKPOINT=10ms"] {
         let run = run("flushes", variables);

@@ -88,6 +88,20 @@ fn a_fork_may_wait_for_an_allocator_that_meets_a_probe() {
 }
 
 #[test]
+#[cfg(target_env = "gnu")]
+fn a_child_discards_a_state_that_was_half_changed_and_records() {
+    let forked = run("fork-in-mid-change", STATS).went_well();
+    assert_eq!((forked.printed_calls("childs_work"), forked.printed_calls("step")), (vec![1], vec![1]));
+}
+
+#[test]
+#[cfg(target_env = "gnu")]
+fn a_new_thread_that_waits_for_the_allocator_holds_no_other_up() {
+    let report = run("stall-in-calloc", STATS).went_well().report();
+    assert_eq!(counts(&report), expected([("step", 2), ("meanwhile", 1)]));
+}
+
+#[test]
 fn a_living_child_does_not_make_its_dead_parent_look_alive() {
     let mut started = start("orphan", STATS);
     started.child.wait().unwrap();

@@ -4,6 +4,7 @@
 
 mod set;
 mod stacks;
+mod steady;
 mod terminal;
 
 use std::io::{BufRead, BufReader, Read, Write};

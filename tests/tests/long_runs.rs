@@ -231,6 +231,15 @@ fn short_threads_share_rows_but_keep_their_own_tracks() {
 }
 
 #[test]
+fn ended_threads_with_large_trees_share_rows_sooner() {
+    let threads = run("pairs-in-turn 300 7", &format!("{STATS} PROBE_REPORT=off")).went_well();
+    let profile = profile_of(&threads.directory.path().join("probe-runs"));
+    let occupants: Vec<_> = profile.processes[0].threads.iter().map(|thread| thread.occupants).collect();
+    assert!(matches!(occupants[..], [1, 1, 5] | [1, 1, 1, 4]), "{occupants:?}");
+    assert!(profile.regions().map(|row| row.calls).eq([7 * 301; 300]));
+}
+
+#[test]
 fn calls_past_the_deepest_frame_are_counted_and_noted() {
     let depth = (1 << 20) + 10;
     let deep = run(&format!("too-deep {depth}"), STATS).went_well();

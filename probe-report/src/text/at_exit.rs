@@ -6,8 +6,8 @@ use probe_format::words::Words;
 use probe_format::{Error, Image};
 
 use super::{Options, render_with};
-use crate::process::{Liveness, State};
-use crate::{Process, Profile};
+use crate::process::{Liveness, Process, State};
+use crate::profile::Profile;
 
 /// Shows each thread's slot and the words of its pages, so that only one thread is copied and parsed at a time.
 pub type EachThreadsPages<'a> = &'a dyn Fn(&mut dyn FnMut(u32, &[u64]));

@@ -22,6 +22,8 @@ mod phases;
 mod rows;
 mod shared;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod threads;
 mod trace;
 mod tree;

@@ -36,7 +36,7 @@ impl Pool {
         self.0.store(POOLED_NODES, Relaxed);
     }
 
-    fn take(&self, nodes: u32) -> bool {
+    pub fn take(&self, nodes: u32) -> bool {
         self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(nodes)).is_ok()
     }
 }

@@ -17,6 +17,7 @@ fn main() {
         Some("deep") => deep(),
         Some("busy") => busy(),
         Some("serve") => serve(),
+        Some("in-and-out") => in_and_out(),
         Some("fork") => fork(),
         Some("fork-later") => fork_later(),
         other => panic!("no such scenario: {other:?}"),
@@ -126,6 +127,16 @@ fn serve() {
     println!("ready");
     for _ in io::stdin().lines() {
         round();
+        println!("done");
+    }
+}
+
+/// The lines of input begin and end a call, in turn.
+fn in_and_out() {
+    let (region, mut call) = (probe::Region::named("held").register(), None);
+    println!("ready");
+    for _ in io::stdin().lines() {
+        call = if call.is_none() { Some(region.enter()) } else { None };
         println!("done");
     }
 }

@@ -81,6 +81,39 @@ pub fn flushes() {
     drop((open, late));
 }
 
+#[derive(Event)]
+#[event(decode = pad)]
+struct Padded {
+    number: u32,
+    width: u16,
+}
+
+fn pad(&Padded { number, width }: &Padded) -> String {
+    format!("{number:0>width$}", width = width.into())
+}
+
+#[region]
+fn work() {}
+
+/// Emits 100,000 events among other calls, with a flush after each thousand. Prints the bytes that the last one reads.
+pub fn ring(width: u16) {
+    let bytes_read = || -> u64 {
+        let figures = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+        figures.split_whitespace().nth(1).unwrap().parse().unwrap()
+    };
+    let mut read = 0;
+    for number in 1..=100_000 {
+        Padded { number, width }.emit();
+        (0..5).for_each(|_| work());
+        if number % 1000 == 0 {
+            let before = bytes_read();
+            probe::flush();
+            read = bytes_read() - before;
+        }
+    }
+    println!("{read}");
+}
+
 /// Waits to be killed, with one event flushed and one not.
 pub fn hang() {
     Numbered(1).emit();

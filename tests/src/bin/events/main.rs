@@ -17,6 +17,7 @@ fn main() {
         "random" => random::record(arguments[1].parse().unwrap()),
         "faulty" => decoders::faulty(),
         "flushes" => decoders::flushes(),
+        "ring" => decoders::ring(arguments[1].parse().unwrap()),
         "hang" => decoders::hang(),
         other => panic!("no such scenario: {other}"),
     }

@@ -16,6 +16,7 @@ pub fn scenario(name: &str) -> Option<fn()> {
         "many-threads" => many_threads,
         "too-deep" => too_deep,
         "pairs" => pairs,
+        "pairs-in-turn" => pairs_in_turn,
         "names" => || (0..argument::<u32>(2)).for_each(|number| drop(named(number).enter())),
         "long-name" => || drop(Region::named("ä".repeat(argument(2))).register().enter()),
         "flush-and-die" => flush_and_die,
@@ -78,6 +79,14 @@ fn pairs() {
     for outer in &regions {
         let _outer = outer.enter();
         regions.iter().for_each(|inner| drop(inner.enter()));
+    }
+}
+
+/// One thread after another does [`pairs`]. Each must see its own calls alone, whatever it has taken over.
+fn pairs_in_turn() {
+    for _ in 0..argument::<u32>(3) {
+        let own = thread::spawn(|| (pairs(), probe::thread_snapshot()).1).join().unwrap();
+        assert!(own.regions().iter().map(|row| row.calls).eq(vec![1 + argument::<u64>(2); argument(2)]));
     }
 }
 

@@ -6,6 +6,8 @@ mod deaths;
 mod faults;
 mod lengths;
 mod processes;
+#[cfg(target_env = "gnu")]
+mod stalls;
 mod surroundings;
 
 use std::fmt::Debug;
@@ -22,6 +24,8 @@ fn main() {
         contexts::scenario,
         crowds::scenario,
         faults::scenario,
+        #[cfg(target_env = "gnu")]
+        stalls::scenario,
         surroundings::scenario,
     ];
     let scenario = families.iter().find_map(|family| family(&name));
