@@ -174,7 +174,7 @@ pub fn each(paths: &[PathBuf], mut visit: impl FnMut(Loaded) -> Result<()>) -> R
 pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
     let mut merger = Merger::new(split);
     each(paths, |loaded| {
-        merger.add(&loaded.into_process());
+        merger.consume(loaded.into_process());
         Ok(())
     })?;
     Ok(merger.finish())
@@ -193,10 +193,10 @@ pub fn profile_and_repeats(paths: &[PathBuf], split: Split) -> Result<(Profile, 
     let (mut whole, mut repeats) = (Merger::new(split), BTreeMap::new());
     each(paths, |loaded| {
         let process = loaded.into_process();
-        whole.add(&process);
         if is_repeated {
             repeats.entry(process.facts.repeat).or_insert_with(|| Merger::new(split)).add(&process);
         }
+        whole.consume(process);
         Ok(())
     })?;
     let repeats = repeats.into_iter().map(|(number, merger)| Repeat { number, profile: merger.finish() });

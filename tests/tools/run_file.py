@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+ENDING = 1 << 30
 ALL_BITS = 2**64 - 1
 OWN_FIELDS = 2**32 - 1
 ABANDONED = 1
@@ -178,7 +179,7 @@ class RunFile:
             if self.probes[node.probe].sort in REGIONS:
                 total_ns, self_ns = self.nanos(max(node.total, 0)), self.nanos(max(node.own, 0))
                 self.row(node.probe).update(calls=node.calls, total_ns=total_ns, self_ns=self_ns)
-        phases = {block[1]: self.so_far(block[2]) for block in of_kind(22) if block[1]}
+        phases = {block[1] & ~ENDING: self.so_far(block[2]) for block in of_kind(22) if block[1]}
         if current:
             self.add_distributions(of_kind(19), of_kind(20))
             for block in of_kind(21):
@@ -189,7 +190,8 @@ class RunFile:
 
     def open_calls(self, frames: list[int], nodes: dict[int, Node]) -> list[tuple[str, int]]:
         stack: list[tuple[Node, int]] = []
-        for number, tick in zip(frames[::2], frames[1::2], strict=True):
+        for word, tick in zip(frames[::2], frames[1::2], strict=True):
+            number = word & ~ENDING
             if number not in nodes or (stack and tick < stack[-1][1]):
                 break
             node, ticks = nodes[number], self.so_far(tick)
@@ -203,7 +205,7 @@ class RunFile:
             stack.append((node, tick))
         return [(self.probes[node.probe].name, self.nanos(self.so_far(tick))) for node, tick in stack]
 
-    def add_distributions(self, tallies: list[Words], octaves: list[Words]) -> None:
+    def add_distributions(self, figures: list[Words], octaves: list[Words]) -> None:
         for block in octaves:
             probe, series = halves(block[1])
             if series == 0 and self.probes[probe].sort == HISTOGRAM:
@@ -211,7 +213,7 @@ class RunFile:
                 self.buckets[self.probes[probe].name].update(counts)
             elif series == 0 and self.probes[probe].sort in REGIONS:
                 self.row(probe).update(timed_calls=sum(block[3:19]))
-        for block in (block for block in tallies if self.probes[block[1]].sort in REGIONS):
+        for block in (block for block in figures if self.probes[block[1]].sort in REGIONS):
             row = self.row(block[1])
             row.update(polls=block[4], cancelled=block[5], wait_ns=self.nanos(block[6]), timed_calls=bool(block[7]))
             for ticks in (inverted ^ ALL_BITS for inverted in (block[2], block[7]) if inverted):

@@ -3,6 +3,8 @@
 #[cfg(feature = "reduction")]
 pub(super) mod transfer;
 
+use std::borrow::Borrow;
+
 use probe_format::collections::Map;
 
 use super::catalog::Catalog;
@@ -50,24 +52,34 @@ impl Merger {
     ///
     /// The processes of one rank must follow each other, or the spreads take them for several ranks.
     pub fn add(&mut self, process: &Process) {
+        self.add_threads(process, Vec::from_iter(&process.threads));
+    }
+
+    /// As [`Self::add`], and frees each thread's tree as the merged one grows.
+    pub fn consume(&mut self, mut process: Process) {
+        let threads = std::mem::take(&mut process.threads);
+        self.add_threads(&process, threads);
+    }
+
+    fn add_threads(&mut self, process: &Process, threads: Vec<impl Borrow<Thread>>) {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
         }
         let indices = self.catalog.list_all(process);
         let source = Source { process, indices: &indices, catalog: &self.catalog.listed };
         let mut strays = Strays::default();
-        process.threads.iter().for_each(|thread| self.misuses.add_thread(&source, thread, &mut strays));
+        threads.iter().for_each(|thread| self.misuses.add_thread(&source, thread.borrow(), &mut strays));
         self.misuses.add_strays(strays);
 
-        let threads = process.threads.iter().map(|thread| summarise_thread(&source, thread)).collect();
-        let (index, threads) = self.processes.add(summarise(process, threads));
+        let summaries = threads.iter().map(|thread| summarise_thread(&source, thread.borrow())).collect();
+        let (index, numbers) = self.processes.add(summarise(process, summaries));
         let owner = |thread: Option<usize>| match self.split {
             Split::Whole => Owner::All,
             Split::Rank => Owner::Rank(process.facts.rank),
             Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
         };
-        for (number, thread) in threads.into_iter().zip(&process.threads) {
-            self.subprofiles.of(owner(Some(number))).add_thread(&source, thread);
+        for (number, thread) in numbers.into_iter().zip(threads) {
+            self.subprofiles.of(owner(Some(number))).add_thread(&source, thread.borrow());
         }
         if !process.gauges.is_empty() {
             self.subprofiles.of(owner(None)).add_gauges(&source);

@@ -10,7 +10,7 @@ use crate::store::{blocks, publish_block};
 use crate::sys::Word;
 
 const FIRST_WORDS: usize = 512;
-const MOST_WORDS: usize = 8192;
+const MOST_WORDS: usize = 2048;
 
 /// All the memory that one recorder draws on.
 pub(super) struct Memory {
