@@ -80,6 +80,7 @@ pub fn abbreviate(text: &str, outer: usize, inner: usize) -> String {
 }
 
 /// The last `segments` of a path.
+#[inline(never)]
 pub fn tail(path: &str, segments: usize) -> &str {
     let (mut before, mut kept) = (path.as_bytes(), path);
     for _ in 0..segments.max(1) {

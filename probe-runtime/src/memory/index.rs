@@ -111,11 +111,21 @@ impl<By: Keying> Index<By> {
         Some(Search { item: self.entries.get().get(self.home(key))?.get()?, key })
     }
 
+    /// As [`Self::seek`], in the place after the first.
+    #[inline(always)]
+    pub fn seek_next(&self, key: Key) -> Option<Search<By>> {
+        Some(Search { item: self.entries.get().get(self.home(key).wrapping_add(1))?.get()?, key })
+    }
+
     /// Puts an item in, in the place of any with its key.
     #[inline(never)]
     pub fn insert(&self, item: &'static By::Item, arena: &Arena) -> Option<&'static By::Item> {
-        // A huge table misses the cache anyway, so it may be fuller.
-        let room_for_each = if self.used.get() < 8192 { By::ROOM_FOR_EACH } else { 2 };
+        // A large table misses the cache anyway, so it may be fuller.
+        let room_for_each = match self.used.get() {
+            ..1024 => By::ROOM_FOR_EACH,
+            1024..8192 => By::ROOM_FOR_EACH.min(4),
+            8192.. => 2,
+        };
         if (self.used.get() + 1) * room_for_each > self.entries.get().len() {
             self.grow(arena)?;
         }

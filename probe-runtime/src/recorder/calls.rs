@@ -100,10 +100,20 @@ fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
     }
 }
 
-/// For a node that is not in its first place in the table.
+/// For a node that is not in its first place in the table. Most such are in the second, which takes few registers.
 #[cold]
 #[inline(never)]
 extern "C" fn enter_after_collision(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
+    let top = recorder.stack.top();
+    match (recorder.tree.child_in_second_place(top.node(), site, instance), top.known_above()) {
+        (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
+        _ => enter_after_search(site, instance, recorder, tick),
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_after_search(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.known_child(top.node(), site, instance), top.known_above()) {
         (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),

@@ -45,7 +45,7 @@ pub(super) struct ByEdge;
 
 impl Keying for ByEdge {
     type Item = Node;
-    const ROOM_FOR_EACH: usize = 4;
+    const ROOM_FOR_EACH: usize = 8;
 
     #[inline(always)]
     fn key(node: &Node) -> Key {
@@ -125,6 +125,11 @@ impl Tree {
     #[inline(always)]
     pub fn seek_child(&self, caller: &Node, site: &Site, instance: &str) -> Option<Search<ByEdge>> {
         self.met.seek(edge(caller, site, instance))
+    }
+
+    #[inline(always)]
+    pub fn child_in_second_place(&self, caller: &Node, site: &Site, instance: &str) -> Option<&'static Node> {
+        self.met.seek_next(edge(caller, site, instance))?.at_once()
     }
 
     #[inline(always)]

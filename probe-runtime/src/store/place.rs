@@ -55,6 +55,7 @@ fn used_before_exec(relative: &[u8], current: &[u8], arena: &Arena) -> Option<&'
     sys::find_in_directory(directory, |name| (process_in(name)? == sys::process_id()).then_some(directory))
 }
 
+#[inline(never)]
 pub(super) fn join(arena: &Arena, parts: &[&[u8]]) -> Result<&'static CStr, Errno> {
     let mut bytes = parts.iter().flat_map(|part| part.iter().copied());
     let joined = arena.slice(bytes.clone().count() + 1, |_| bytes.next().unwrap_or(0)).ok_or(Errno::NO_MEMORY)?;

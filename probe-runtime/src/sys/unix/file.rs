@@ -55,6 +55,7 @@ fn exists(path: &CStr) -> bool {
     checked(|| unsafe { libc::access(path.as_ptr(), libc::F_OK) }).is_ok()
 }
 
+#[inline(never)]
 pub(super) fn status(descriptor: c_int) -> Result<libc::stat, Errno> {
     // SAFETY: zeros are a valid `stat`, which the call fills in.
     unsafe {

@@ -17,6 +17,7 @@ pub struct Delayed {
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
+#[inline(never)]
 fn block(choose: impl FnOnce(&mut libc::sigset_t)) -> Delayed {
     // SAFETY: both sets are initialised before they are read.
     unsafe {

@@ -37,6 +37,7 @@ struct Identity {
 }
 
 impl Identity {
+    #[inline(never)]
     fn of(descriptor: c_int) -> Option<Self> {
         // SAFETY: zeros are a valid `stat`, which the call fills in. Unlike `status`, this makes no copies on the
         // stack.
