@@ -2,7 +2,7 @@
 
 /// What a report allocates whatever its size, with the steps in which allocators grow.
 const BASE_BYTES: usize = 2 << 20;
-/// What it may allocate for each published byte: twice what printing a large tree was seen to take.
+/// What it may allocate for each published byte: printing a large tree takes about 5, and many long names more.
 const BYTES_PER_BYTE: usize = 32;
 
 pub(super) fn can_afford_report(published_bytes: usize) -> bool {

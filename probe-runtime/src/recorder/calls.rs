@@ -178,7 +178,7 @@ pub extern "C" fn exit<Place>(token: u64) {
         return exit_slowly(token, tick);
     };
     if route == route::STATISTICS {
-        leaving.frame.announce_end();
+        leaving.shown.announce_end();
         let active = recorder.counter_now().active;
         end_timed(recorder, leaving, active);
     } else if route >= route::SLOW {
@@ -188,7 +188,7 @@ pub extern "C" fn exit<Place>(token: u64) {
         recorder.stack.end(leaving, None);
         leaving.node.count_call();
     } else {
-        let Leaving { frame, node, stats, below } = leaving;
+        let Leaving { frame, node, stats, below, .. } = leaving;
         exit_traced(recorder, frame, node, stats, below);
     }
 }
@@ -201,10 +201,10 @@ extern "C" fn exit_traced(
     stats: &'static RegionStats,
     below: &'static Frame,
 ) {
-    frame.announce_end();
+    frame.shown.announce_end();
     let now = recorder.counter_now();
     match recorder.trace.exit_fast(now.tick) {
-        Some(()) => end_timed(recorder, Leaving { frame, node, stats, below }, now.active),
+        Some(()) => end_timed(recorder, Leaving { frame, node, stats, below, shown: frame.shown }, now.active),
         None => exit_top(recorder, now.tick),
     }
 }

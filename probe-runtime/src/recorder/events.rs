@@ -165,7 +165,7 @@ impl Recorder {
         let (frame, site) = (self.stack.top(), started.name);
         let leaving = frame.leaving(started.token.get()).filter(|_| self.is_fast() && !site.kind.is_region())?;
         let row = self.known_row(site, ending.outcome)?;
-        frame.announce_end();
+        frame.shown.announce_end();
         let now = self.counter_now();
         match ending.write.filter(|_| self.trace.is_on()) {
             Some(fields) => self.trace.long(now.tick, long::EXIT, 1, &|body| {

@@ -153,7 +153,7 @@ impl Recorder {
             self.stack.end(leaving, None);
             return Some(closed);
         }
-        leaving.frame.announce_end();
+        leaving.shown.announce_end();
         let now = self.counter_now();
         self.trace.exit_fast(now.tick)?;
         let timing = leaving.timing(now.active);

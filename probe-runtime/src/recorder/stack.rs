@@ -66,7 +66,7 @@ pub(super) struct Frame {
     pub forwarding: Cell<Forwarding>,
     depth: u32,
     /// What readers see: the node's id, and a tick.
-    shown: OpenCall,
+    pub shown: OpenCall,
     below: Cell<Option<&'static Frame>>,
     above: Cell<Option<&'static Frame>>,
 }
@@ -116,13 +116,13 @@ impl Frame {
     #[inline(always)]
     pub fn leaving(&'static self, token: u64) -> Option<Leaving> {
         (self.token.get() == token).then_some(())?;
-        Some(Leaving { frame: self, node: self.node(), stats: self.stats.get(), below: self.below.get()? })
-    }
-
-    /// For a timed frame that is about to end, before the clock is read for that.
-    #[inline(always)]
-    pub fn announce_end(&self) {
-        self.shown.announce_end();
+        Some(Leaving {
+            frame: self,
+            node: self.node(),
+            stats: self.stats.get(),
+            below: self.below.get()?,
+            shown: self.shown,
+        })
     }
 
     pub fn token(&self) -> u64 {
@@ -227,7 +227,13 @@ impl Stack {
     #[inline]
     fn leaving(&self) -> Leaving {
         let frame = self.top();
-        Leaving { frame, node: frame.node(), stats: frame.stats.get(), below: frame.below.get().unwrap_or(self.floor) }
+        Leaving {
+            frame,
+            node: frame.node(),
+            stats: frame.stats.get(),
+            below: frame.below.get().unwrap_or(self.floor),
+            shown: frame.shown,
+        }
     }
 
     /// The open frames, outermost first.

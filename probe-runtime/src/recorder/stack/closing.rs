@@ -36,7 +36,7 @@ impl Recorder {
     #[inline]
     pub(in crate::recorder) fn now_for_ending(&self, token: u64) -> Now {
         if self.stack.top().token() == token {
-            self.stack.top().announce_end();
+            self.stack.top().shown.announce_end();
         }
         self.now()
     }

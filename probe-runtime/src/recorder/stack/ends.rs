@@ -7,6 +7,7 @@ use probe_format::layout::frames;
 
 use super::{Frame, Stack, UNTIMED};
 use crate::recorder::node::{Node, RegionStats};
+use crate::store::OpenCall;
 use crate::sys::hint::seldom;
 
 /// The top frame, with what it takes to end it. That is loaded before the clock is read, and used after.
@@ -16,6 +17,7 @@ pub(in crate::recorder) struct Leaving {
     pub node: &'static Node,
     pub stats: &'static RegionStats,
     pub below: &'static Frame,
+    pub shown: OpenCall,
 }
 
 /// The end of a timed frame.
@@ -69,7 +71,7 @@ impl Stack {
 
     /// Ends the top frame, and adds its time if it was timed. Counting the call is left to the caller.
     #[inline(always)]
-    pub fn end(&self, Leaving { frame, node, stats, below }: Leaving, timing: Option<Timing>) {
+    pub fn end(&self, Leaving { frame, node, stats, below, shown }: Leaving, timing: Option<Timing>) {
         let close = |outermost: bool| {
             if outermost {
                 stats.open.set(None);
@@ -77,13 +79,13 @@ impl Stack {
         };
         self.top.set(below);
         match timing {
-            Some(Timing { end, ticks }) => frame.shown.end(end, || {
+            Some(Timing { end, ticks }) => shown.end(end, || {
                 let outermost = frame.outermost.get();
                 node.add_time(below.node(), outermost, ticks);
                 close(outermost);
             }),
             None => {
-                frame.shown.end_untimed();
+                shown.end_untimed();
                 close(frame.outermost.get());
             }
         }
