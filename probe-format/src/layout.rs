@@ -277,6 +277,7 @@ pub mod frames {
     /// Added to a node's id for a call that is not timed. Its tick is then that of the last timed exit at its depth.
     pub const UNTIMED: u64 = 1 << 32;
     /// Added to a node's id, or to a phase's, from just before the clock is read for its end until its time is added.
+    /// A budget's sample and a call that is ended out of order go without.
     pub const ENDING: u64 = 1 << 30;
 
     /// A node's or a phase's id, without what may be added to it.

@@ -15,7 +15,8 @@ use crate::layout::{page, phase, thread};
 use crate::words::{Words, read_at};
 
 const PAUSE: Duration = Duration::from_millis(1);
-/// For all threads that stand in the middle of ending a call. They may have been stopped for good.
+/// A thread that has lost its core in the middle of ending a call is waited for, but it may have been stopped for good.
+/// So one copy of a file makes at most so many pauses, for all its threads together.
 const MOST_PAUSES: usize = 250;
 /// A thread that makes only tiny calls is ending one at about every third look.
 const MOST_LOOKS: usize = 4 * MOST_PAUSES;
@@ -67,9 +68,9 @@ impl Thread {
 
 impl Image {
     /// Afterwards, no count of calls and no total is below that of an earlier copy, or above that of a later one. That
-    /// holds if a thread's open calls last until a moment before this call, or until its own latest tick.
-    pub fn steady(&mut self, recopy: Recopy) -> io::Result<()> {
-        let mut pauses_left = MOST_PAUSES;
+    /// holds if a thread's open calls last until a moment before this call, or until its own latest tick, and if so
+    /// many pauses of a millisecond are enough for the threads that are ending a call.
+    pub fn steady(&mut self, mut pauses_left: usize, recopy: Recopy) -> io::Result<()> {
         for thread in self.threads().values().filter(|thread| !thread.has_ended) {
             let mut old = thread.look(recopy, &mut pauses_left)?;
             for _ in 0..MOST_ATTEMPTS {
@@ -95,7 +96,7 @@ impl Image {
     /// As [`Self::steady`], for an image that was read from `file`.
     pub fn steady_from(&mut self, file: &mut (impl Read + Seek)) -> io::Result<()> {
         let extents = self.extents.clone();
-        self.steady(&mut |segment, start, into| {
+        self.steady(MOST_PAUSES, &mut |segment, start, into| {
             let words = read_at(file, extents[segment].start + 8 * start as u64, into.len())?;
             into[..words.len()].copy_from_slice(&words);
             Ok(())

@@ -115,7 +115,9 @@ pub struct Open {
     pub probe: u32,
     /// Its time so far.
     pub ticks: u64,
-    /// If a budget left it untimed, that is only the most that it can be.
+    /// The part of that for which it is known to have been open, which no later reading of its thread can undercut.
+    pub certain_ticks: u64,
+    /// If a budget left it untimed, its time is only the most that it can be.
     pub timed: bool,
 }
 
@@ -320,7 +322,12 @@ impl Thread {
             if seen.insert(node.probe) {
                 node.total = node.total.wrapping_add(ticks);
             }
-            self.open.push(Open { probe: node.probe, ticks: until(window.end, start), timed });
+            self.open.push(Open {
+                probe: node.probe,
+                ticks: until(window.end, start),
+                certain_ticks: so_far(start),
+                timed,
+            });
             if let Some(caller) = self.nodes.get_mut(&below) {
                 caller.own = caller.own.wrapping_sub(ticks);
             }

@@ -126,8 +126,8 @@ impl ProfileSums {
             if let Some(event) = event.filter(|(index, _)| seen.insert(*index)) {
                 let row = event_row(&mut self.events, event, None);
                 add(&mut row.open, 1);
-                add(&mut row.total_ns, clock.nanos(open.ticks));
-                self.spreads.add(Figure::EventTime((event.0, None)), clock.nanos(open.ticks));
+                add(&mut row.total_ns, clock.nanos(open.certain_ticks));
+                self.spreads.add(Figure::EventTime((event.0, None)), clock.nanos(open.certain_ticks));
             }
         }
     }

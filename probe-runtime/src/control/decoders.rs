@@ -62,8 +62,11 @@ pub fn decode_new_events() {
     let try_lock = |_| progress.try_lock().inspect_err(|_| sys::sleep(1_000_000)).ok();
     if let Some(mut progress) = (0..PATIENCE_MS).find_map(try_lock) {
         let start = || Box::new(Progress::new(settings.mode == Mode::Ring, settings.trace_limit));
+        let progress = progress.get_or_insert_with(start);
         // A file that cannot be read back has had its warning, or gets it when it is sealed.
-        let _ = progress.get_or_insert_with(start).advance(file, sink);
+        if progress.advance(file, sink).is_err() {
+            progress.unread.look_at_all_again();
+        }
     }
 }
 
@@ -106,6 +109,14 @@ impl Progress {
 }
 
 impl Unread {
+    /// The replay skips what it has had.
+    fn look_at_all_again(&mut self) {
+        match self {
+            Self::From(offset) => *offset = 0,
+            Self::Replaced(seen) => seen.clear(),
+        }
+    }
+
     /// The bytes to look at. A ring's slots are asked only as the iterator advances, which is after the live chunks have
     /// been copied, so a chunk that moves from there to here meanwhile is not missed.
     fn take<'a>(&'a mut self, file: &RunFile, sink: &'a Sink) -> Box<dyn Iterator<Item = Range<u64>> + 'a> {

@@ -82,7 +82,7 @@ fn report(session: &Session, settings: &Settings) {
     }
 }
 
-/// Warns if it has not.
+/// Whether the program has the memory to print a report. If not, this warns that there will be none.
 pub fn has_room_for_report(session: &Session) -> bool {
     let has_room = headroom::can_afford_report(session.statistics_bytes());
     if !has_room {

@@ -41,7 +41,7 @@ const ALWAYS: u16 = 0;
 /// The countdown of a node whose next call is timed.
 const DUE: u16 = 1;
 
-/// One that times all calls never changes, so copies of it may share their past.
+/// Decides which calls of a node are timed. Without a budget all are, nothing in it changes, and nodes get clones of one.
 #[derive(Clone)]
 pub(super) struct Sampler {
     countdown: Cell<u16>,

@@ -69,7 +69,7 @@ fn enter_timed(
     begin: impl FnOnce(Busy, &'static Node, &'static Frame, u64) -> u64,
 ) -> u64 {
     let Some(search) = recorder.tree.seek_child(top.node(), site, instance) else {
-        return fall_back_to_slow_path(site, instance, recorder);
+        return enter_by_another_site(site, instance, recorder);
     };
     search.prefetch();
     let tick = ticks::counter();
@@ -109,6 +109,13 @@ extern "C" fn enter_after_collision(site: &'static Site, instance: &'static str,
         (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
         _ => enter_after_search(site, instance, recorder, tick),
     }
+}
+
+/// A node that several sites share is in the table only for the first.
+#[cold]
+#[inline(never)]
+extern "C" fn enter_by_another_site(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
+    enter_after_search(site, instance, recorder, ticks::counter())
 }
 
 #[cold]

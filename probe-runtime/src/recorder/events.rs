@@ -175,9 +175,11 @@ impl Recorder {
             None => self.trace.exit_fast(now.tick)?,
         }
         let timing = leaving.timing(now.active);
+        // While its frame still says that it is ending, so that a live reader waits for both.
+        frame.shown.move_start(timing.end);
+        row.count_interval(timing.ticks, frame.is_outermost(), ending.sums);
         self.stack.end(leaving, Some(timing));
         leaving.node.count_call();
-        row.count_interval(timing.ticks, frame.is_outermost(), ending.sums);
         self.time_callers(leaving, timing.ticks);
         Some(())
     }
@@ -185,9 +187,21 @@ impl Recorder {
     #[inline(always)]
     fn end(&self, started: &Started, ending: &Ending) {
         // Before the clock is read, so that the lookup is done by the time that the reading is.
-        let row = started.event.and_then(|event| self.row(started.name, event, ending.outcome));
+        let mut row = started.event.and_then(|event| self.row(started.name, event, ending.outcome));
         let (token, outcome) = (started.token.get(), ending.outcome as u16);
         let now = if started.nested { self.now_for_ending(token) } else { self.now() };
+        let mut count = |outermost, hidden: bool| {
+            if let Some(row) = row.take().filter(|_| !hidden) {
+                let ticks = now.active.saturating_sub(started.active.max(self.control.get().reset_at));
+                row.count_interval(ticks, outermost, ending.sums);
+            }
+        };
+        let top = self.stack.top();
+        if started.nested && top.token() == token {
+            // As on the fast path, before its frame goes.
+            top.shown.move_start(now.active);
+            count(top.is_outermost(), top.began_in_pause());
+        }
         let closed = started.nested.then(|| {
             self.close(token, now, |tick| match started.event.and(ending.write) {
                 Some(fields) => self.trace_fields(tick, long::EXIT, |body| body.u16(outcome), fields),
@@ -202,10 +216,7 @@ impl Recorder {
             Some(None) => (true, self.control.get().hides(started.active)),
             None => (true, self.end_detached(started, ending, now)),
         };
-        if let Some(row) = row.filter(|_| !hidden) {
-            let ticks = now.active.saturating_sub(started.active.max(self.control.get().reset_at));
-            row.count_interval(ticks, outermost, ending.sums);
-        }
+        count(outermost, hidden);
     }
 
     /// Returns whether a pause hides it.

@@ -98,9 +98,10 @@ extern "C" fn exit_poll_slowly(token: u64, progress: &mut Progress, end: PollEnd
 #[cold]
 pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Progress) {
     let Some(recorder) = local::attaching() else { return };
-    let (now, id) = (recorder.now(), recorder.probe_of_call(site, instance).map(|probe| probe.id));
+    let id = recorder.probe_of_call(site, instance).map(|probe| probe.id);
     // What opened the frame had no way to hand its token on. It is the region's innermost frame.
     let frame = recorder.stack.downwards().find(|frame| frame.probe().is_some() && Some(frame.node().stats.id) == id);
+    let now = frame.map_or_else(|| recorder.now(), |frame| recorder.now_for_ending(frame.token()));
     let progress = match frame.and_then(|frame| recorder.close(frame.token(), now, |tick| recorder.trace_exit(tick))) {
         Some(dropping) => {
             Progress { latest: dropping.end, busy: recorder.busy_after(&dropping, progress), ..*progress }

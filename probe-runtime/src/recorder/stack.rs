@@ -143,6 +143,10 @@ impl Frame {
         self.outermost.get()
     }
 
+    pub fn began_in_pause(&self) -> bool {
+        self.has(UNTRACED)
+    }
+
     pub fn is_traced(&self) -> bool {
         !self.has(UNTRACED | BEGAN_UNTIMED)
     }

@@ -145,7 +145,7 @@ impl Tree {
         caller.stats.end_leaves();
         let node = match self.nodes.get([address(caller), probe.id as usize, 0]) {
             Some(node) => node,
-            // A region's first node takes no more room than its spare one would.
+            // A region's first node is always granted, so that one with a single caller keeps it.
             None if self.has_room() || known.is_none() => {
                 self.add_node(edge, (caller.id, caller.depth.saturating_add(1)), stats, memory)?
             }

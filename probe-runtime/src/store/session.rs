@@ -23,6 +23,9 @@ pub(super) const MAX_SEGMENTS: usize = (header::WORDS - header::SEGMENTS) / 2;
 /// Address space that is never touched, and goes back to the system just before the report.
 const RESERVE_BYTES: usize = 8 << 20;
 
+/// The milliseconds for which a snapshot waits for threads that are ending a call. The program is waiting for it.
+const MOST_PAUSES: usize = 10;
+
 /// The header's flags for what the program has begun to use, perhaps before any session began.
 static USES: AtomicU64 = AtomicU64::new(0);
 
@@ -238,7 +241,7 @@ impl Session {
         let copies = pages[1..].iter().map(|page| page.iter().map(Word::acquire));
         let mut image = copies.fold(Image::from_words(words), Image::with_blocks);
         if is_running {
-            let _ = image.steady(&mut |page, start, into| {
+            let _ = image.steady(MOST_PAUSES, &mut |page, start, into| {
                 into.iter_mut().zip(&pages[page][start..]).for_each(|(copy, word)| *copy = word.acquire());
                 Ok(())
             });

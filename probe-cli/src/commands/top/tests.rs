@@ -41,7 +41,7 @@ fn process(seconds: u64, state: State, callees: &[&str]) -> Process {
     thread.nodes.insert(1, main);
     thread.nodes.sort();
     (thread.name, thread.tid, thread.open) =
-        ("main".to_owned(), 7, vec![Open { probe: 1, ticks: seconds * SECOND, timed: true }]);
+        ("main".to_owned(), 7, vec![Open { probe: 1, ticks: seconds * SECOND, certain_ticks: 0, timed: true }]);
     process.threads.push(thread);
     process
 }

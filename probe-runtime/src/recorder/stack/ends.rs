@@ -46,7 +46,7 @@ impl Stack {
         }
         frame.stats.set(stats);
         frame.outermost.set(true);
-        // A branch, so that the next call's lookup need not wait to learn whether this one is recursive.
+        // A branch and not a conditional move, which would make the next call's lookup wait for this load.
         let node = match stats.open.get() {
             None => {
                 stats.open.set(Some(child));
