@@ -64,15 +64,17 @@ impl Process {
     /// takes the earlier part off again. Its outcome is not known, so the row with the longest interval is taken.
     fn subtract_open(&self, thread: &mut Thread, before: &Thread, elapsed: u64) {
         let still_open = thread.open.iter().take_while(|open| open.ticks > elapsed).count();
-        thread.open.iter_mut().for_each(|open| open.ticks = open.ticks.min(elapsed));
+        for open in &mut thread.open {
+            (open.ticks, open.certain_ticks) = (open.ticks.min(elapsed), open.certain_ticks.min(elapsed));
+        }
         let mut seen = Set::default();
         let outermost = before.open.iter().enumerate().filter(|(_, open)| seen.insert(open.probe));
         for (_, open) in outermost.filter(|&(depth, _)| depth >= still_open) {
             let first = thread.rows.keys().as_slice().partition_point(|key| key.probe < open.probe);
             let rows = thread.rows.iter_mut().skip(first).take_while(|(key, _)| key.probe == open.probe);
-            let rows = rows.filter(|(_, row)| row.total >= open.ticks);
+            let rows = rows.filter(|(_, row)| row.total >= open.certain_ticks);
             if let Some((_, row)) = rows.max_by_key(|(_, row)| row.max) {
-                row.total -= open.ticks;
+                row.total -= open.certain_ticks;
                 row.max = row.max.min(row.total);
             }
         }

@@ -39,7 +39,7 @@ fn work(before: fn(), midway: fn()) {
     before();
     steps(40_000);
     midway();
-    (0..500).for_each(|number| drop(Region::named(format!("name{number}")).register().enter()));
+    (0..1000).for_each(|number| drop(Region::named(format!("name{number}")).register().enter()));
     let all = Barrier::new(4);
     thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| (steps(1), all.wait(), steps(39_999))))));
     finish();
