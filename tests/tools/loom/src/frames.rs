@@ -27,8 +27,7 @@ fn time_is_never_both_in_an_open_call_and_in_the_sums() {
         let (call, total) = (OpenCall(leak(Default::default())), leak(Word::new()));
         call.begin(1, 100);
         let writer = loom::thread::spawn(move || {
-            call.announce_end();
-            call.end(150, || total.add(50));
+            call.end(150, || total.set(50));
         });
         let (summed, [node, tick]) = (total.acquire(), call.0.each_ref().map(Word::acquire));
         let open = if node == 0 { 0 } else { 150 - tick };
