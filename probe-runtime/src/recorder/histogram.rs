@@ -43,7 +43,10 @@ impl Histogram {
         let ((number, _), known) = (octave::place(value), self.octaves.get());
         if FIRST_PLACE + number >= known.len() {
             let length = (FIRST_PLACE + number + 1).next_multiple_of(PLACES_AT_ONCE);
-            self.octaves.set(memory.arena.slice(length, |place| known.get(place).cloned().unwrap_or_default())?);
+            // In two steps: as one loop with `known.get`, Rust 1.89 for AArch64 reads past the end of `known`.
+            let longer = memory.arena.slice(length, |_| Cell::new(None))?;
+            longer.iter().zip(known).for_each(|(place, octave)| place.set(octave.get()));
+            self.octaves.set(longer);
         }
         let block = memory.pages.fixed(octave::KIND, [pair(probe, series), number as u64]);
         self.octaves.get().get(FIRST_PLACE + number)?.set(block);
