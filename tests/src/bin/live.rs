@@ -131,13 +131,24 @@ fn serve() {
     }
 }
 
-/// The lines of input begin and end a call, in turn.
+#[derive(probe::Event)]
+struct Held;
+
+/// The lines of input begin and end a call with an interval inside, in turn. After each, a second thread makes a call.
 fn in_and_out() {
     let (region, mut call) = (probe::Region::named("held").register(), None);
-    println!("ready");
+    let (next, turns) = mpsc::channel();
+    thread::spawn(|| {
+        for word in turns {
+            coarse();
+            println!("{word}");
+        }
+    });
+    next.send("ready").unwrap();
     for _ in io::stdin().lines() {
-        call = if call.is_none() { Some(region.enter()) } else { None };
-        println!("done");
+        // A tuple drops its first part first.
+        call = call.is_none().then(|| region.enter()).map(|guard| (Held.begin(), guard));
+        next.send("done").unwrap();
     }
 }
 

@@ -28,15 +28,18 @@ impl Seek for Interrupted<'_> {
     }
 }
 
-/// The calls of `held`, open or not, and their ticks.
-fn held(path: &Path, meanwhile: &mut dyn FnMut()) -> [u64; 2] {
+/// The calls of `held`, open or not, their ticks, and the ticks of the interval inside them.
+fn held(path: &Path, meanwhile: &mut dyn FnMut()) -> [u64; 3] {
     let mut file = Interrupted(File::open(path).unwrap(), meanwhile);
     let mut image = Image::read(&mut file).unwrap();
     let alive_at = UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64;
     image.steady_from(&mut file).unwrap();
     let process = Process::parse(&image, Liveness { alive_at, ..Liveness::certain(State::Running) }).unwrap();
-    let node = process.threads[0].nodes.values().find(|node| process.probes[&node.probe].name == "held").unwrap();
-    [node.calls + u64::from(node.open), node.total]
+    let main = &process.threads[0];
+    let open =
+        main.open.iter().filter(|open| process.probes[&open.probe].name == "Held").map(|open| open.certain_ticks);
+    let node = main.nodes.values().find(|node| process.probes[&node.probe].name == "held").unwrap();
+    [node.calls + u64::from(node.open), node.total, main.rows.values().map(|row| row.total).chain(open).sum()]
 }
 
 #[test]
@@ -56,6 +59,7 @@ fn no_figure_falls_wherever_in_a_reading_a_call_ends() {
         }
         let after = held(path, &mut || ());
         assert_eq!([before[0], during[0], after[0]], [call; 3]);
-        assert!(before[1] <= during[1] && during[1] <= after[1], "at read {call}: {before:?} {during:?} {after:?}");
+        let rises = |figure: usize| [before, during, after].is_sorted_by_key(|reading| reading[figure]);
+        assert!(rises(1) && rises(2), "at read {call}: {before:?} {during:?} {after:?}");
     }
 }
