@@ -3,11 +3,14 @@
 //! Each case runs at a size and at ten times that, as a process of its own that prints the table at exit.
 
 use std::error::Error;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::FromRawFd;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Barrier;
-use std::{env, mem, thread};
+use std::time::Duration;
+use std::{env, mem, ptr, thread};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -20,9 +23,10 @@ struct Case {
 }
 
 const RING: &[(&str, &str)] = &[("PROBE_MODE", "ring"), ("PROBE_TRACE_LIMIT", "4M")];
-const CASES: [Case; 4] = [
+const CASES: [Case; 5] = [
+    Case { name: "interpreters at once", sizes: &[1, 10], variables: &[], run: interpreters_at_once },
     Case { name: "threads that each meet 2,000 regions at once", sizes: &[26, 256], variables: &[], run: crowd },
-    Case { name: "threads in turn, each an interpreter", sizes: &[10, 100], variables: &[], run: interpreters },
+    Case { name: "interpreters in turn", sizes: &[10, 100], variables: &[], run: interpreters_in_turn },
     Case { name: "a new thread, after so many regions", sizes: &[200, 2000, 20_000], variables: &[], run: requests },
     Case { name: "a flush of a ring, after so many events", sizes: &[200_000, 2_000_000], variables: RING, run: ring },
 ];
@@ -41,10 +45,13 @@ fn main() -> Result<()> {
     for (index, case) in CASES.iter().enumerate() {
         print_rows(case.name, case.sizes, |size, directory| measure(&mut child(index, size, directory)?))?;
     }
-    print_rows("`probe report` on so many interpreters", &[1, 10], |size, directory| {
-        measure(&mut child(1, size, directory)?)?;
-        measure(Command::new(&command).arg("report").arg(directory))
-    })
+    let read = |reader: &dyn Fn(&Path) -> Result<[f64; 2]>, size, directory: &Path| {
+        measure(&mut child(0, size, directory)?).and_then(|_| reader(directory))
+    };
+    let report = |directory: &Path| measure(Command::new(&command).arg("report").arg(directory));
+    let top = |directory: &Path| measure_on_a_terminal(Command::new(&command).arg("top").arg(directory));
+    print_rows("`probe report` on interpreters at once", &[1, 10], |size, directory| read(&report, size, directory))?;
+    print_rows("`probe top` on them, for 3 s", &[1, 10], |size, directory| read(&top, size, directory))
 }
 
 fn child(case: usize, size: usize, directory: &Path) -> Result<Command> {
@@ -70,6 +77,28 @@ fn print_rows(name: &str, sizes: &[usize], run: impl Fn(usize, &Path) -> Result<
 fn measure(command: &mut Command) -> Result<[f64; 2]> {
     let (mut process, mut printed) = (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?, String::new());
     process.stdout.take().ok_or("there is no pipe")?.read_to_string(&mut printed)?;
+    let [seconds, megabytes] = usage_of(&process)?;
+    Ok([printed.parse().unwrap_or(seconds), megabytes])
+}
+
+fn measure_on_a_terminal(command: &mut Command) -> Result<[f64; 2]> {
+    let (mut ours, mut its, size) = (-1, -1, libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 });
+    // SAFETY: the call opens both descriptors, and nothing else owns them.
+    let [mut ours, its] = unsafe {
+        if libc::openpty(&mut ours, &mut its, ptr::null_mut(), ptr::null(), &size) != 0 {
+            return Err(io::Error::last_os_error().into());
+        }
+        [ours, its].map(|descriptor| File::from_raw_fd(descriptor))
+    };
+    let process = command.env("TERM", "xterm").stdin(its.try_clone()?).stdout(its).spawn()?;
+    let mut screen = ours.try_clone()?;
+    thread::spawn(move || io::copy(&mut screen, &mut io::sink()));
+    thread::sleep(Duration::from_secs(3));
+    ours.write_all(b"q\n")?;
+    usage_of(&process)
+}
+
+fn usage_of(process: &Child) -> Result<[f64; 2]> {
     // SAFETY: zeros are valid for the struct, and the call fills it in.
     let (status, usage) = unsafe {
         let (mut status, mut usage) = (-1, mem::zeroed::<libc::rusage>());
@@ -77,9 +106,9 @@ fn measure(command: &mut Command) -> Result<[f64; 2]> {
         (status, usage)
     };
     if status != 0 {
-        return Err(format!("{command:?} failed").into());
+        return Err(format!("a process failed with status {status}").into());
     }
-    Ok([printed.parse().unwrap_or(seconds_of(usage)), usage.ru_maxrss as f64 * 1024.0 / 1e6])
+    Ok([seconds_of(usage), usage.ru_maxrss as f64 * 1024.0 / 1e6])
 }
 
 fn seconds_of(usage: libc::rusage) -> f64 {
@@ -121,7 +150,7 @@ fn crowd(threads: usize) -> Option<f64> {
 }
 
 /// Sixteen functions that call each other at random, which fills a thread's tree.
-fn interpreters(threads: usize) -> Option<f64> {
+fn interpret(kinds: &[probe::Region], seed: usize) {
     fn evaluate(kinds: &[probe::Region], random: &mut u64, depth: u32) {
         *random ^= *random << 13;
         *random ^= *random >> 7;
@@ -130,10 +159,21 @@ fn interpreters(threads: usize) -> Option<f64> {
         let operands = if depth == 0 { 0 } else { 1 + (*random >> 32) % 2 };
         (0..operands).for_each(|_| evaluate(kinds, random, depth - 1));
     }
+    let mut random = seed as u64 * 0x9e37_79b9;
+    (0..1500).for_each(|_| evaluate(kinds, &mut random, 10));
+}
+
+fn interpreters_in_turn(threads: usize) -> Option<f64> {
     let kinds = regions(16);
-    for mut random in (1..=threads as u64).map(|seed| seed * 0x9e37_79b9) {
-        on_a_thread(|| (0..1500).for_each(|_| evaluate(&kinds, &mut random, 10)));
-    }
+    (1..=threads).for_each(|seed| on_a_thread(|| interpret(&kinds, seed)));
+    None
+}
+
+fn interpreters_at_once(threads: usize) -> Option<f64> {
+    let (kinds, gate) = (&regions(16), &Barrier::new(threads));
+    thread::scope(|scope| {
+        (1..=threads).for_each(|seed| drop(scope.spawn(move || (interpret(kinds, seed), gate.wait()))))
+    });
     None
 }
 

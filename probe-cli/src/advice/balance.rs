@@ -60,7 +60,7 @@ impl Lead<'_> {
 pub fn straggler(subject: &Subject) -> Option<Advice> {
     let of_process = |path: &PathBuf| {
         let mut merger = Merger::new(Split::Thread);
-        merger.add(&runs::load(path).ok()?.into_process());
+        merger.consume(runs::load(path).ok()?.into_process());
         let profile = merger.finish();
         advise(subject, &profile, leads_of_threads(&profile), "thread")
     };

@@ -66,6 +66,10 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
     };
     let files = args.run.files()?;
     let (mut profile, mut repeats) = runs::profile_and_repeats(&files, split)?;
+    if !args.tree {
+        // Advice on threads reads the files again.
+        profile.thin_trees();
+    }
     // Advice is about the whole run, so it would be beside the point under a part of it.
     let is_whole = split == Split::Whole && args.filter.is_empty();
     let advice = if is_whole { advice::advise(&profile, &files, &args.run, None) } else { Vec::new() };

@@ -27,7 +27,7 @@ pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
 pub use spread::Spread;
 
 use probe_format::collections::Map;
-use probe_format::{Filter, Probe};
+use probe_format::{Filter, Kind, Probe};
 
 use crate::process::{Facts, Liveness, Shortfalls};
 
@@ -217,6 +217,17 @@ impl Profile {
     /// Whether any process has one of them.
     pub fn has(&self, flag: u64) -> bool {
         self.flags() & flag != 0
+    }
+
+    /// Frees most of a large tree that is not to be shown. Tables and advice need only its futures, its intervals, the
+    /// mark of a full tree, and the chains that have a real share of the time.
+    pub fn thin_trees(&mut self) {
+        for Subprofile { tree, busy_ns, .. } in &mut self.subprofiles {
+            let is_plain = |probe: &Probe| matches!(probe.kind, Kind::Function | Kind::Scope);
+            sums::prune(tree, |node| {
+                node.total_ns >= *busy_ns / 100_000 || !node.probe.as_deref().is_some_and(is_plain)
+            });
+        }
     }
 
     /// Keeps the rows whose path is in. The tree keeps their callers too, so that it stays a tree.

@@ -233,10 +233,16 @@ extern "C" fn add_duration_slowly(recorder: Busy, stats: &RegionStats, ticks: u6
     recorder.unless_missed(stats.add_duration(recorder.mend_ended_call(ticks), &recorder.memory));
 }
 
+/// For a call that a short record cannot end: it was long, its chunk is full, or the counter was reset.
 #[cold]
 #[inline(never)]
 extern "C" fn exit_top(recorder: Busy, tick: u64) {
-    recorder.close_call(recorder.stack.top().token(), recorder.at(tick));
+    if recorder.trace.is_past(tick) {
+        return recorder.close_call(recorder.stack.top().token(), recorder.at(tick));
+    }
+    recorder.trace.exit_fast(recorder.make_way(tick));
+    let (leaving, active) = (recorder.stack.leaving(), recorder.unpaused_at(tick).active);
+    end_timed(recorder, leaving, active);
 }
 
 /// A reading that the fast path has taken is used, not taken again, or the call would come out longer than others.

@@ -229,7 +229,7 @@ impl Stack {
 
     /// The top frame, whatever its token.
     #[inline]
-    fn leaving(&self) -> Leaving {
+    pub fn leaving(&self) -> Leaving {
         let frame = self.top();
         Leaving {
             frame,

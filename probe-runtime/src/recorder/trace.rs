@@ -94,6 +94,11 @@ impl Trace {
         self.chunk.is_some()
     }
 
+    /// Whether its latest record is later than `tick`.
+    pub fn is_past(&self, tick: u64) -> bool {
+        tick < self.tick.get()
+    }
+
     /// `None`, with nothing written, unless there is no trace or a short record does.
     #[inline(always)]
     pub fn enter_fast(&self, tick: u64, probe: u32) -> Option<()> {
