@@ -98,7 +98,7 @@ fn a_copy_over_the_live_file_is_fatal_unless_it_takes_checkpoints() {
     assert_eq!(copied_over(STATS).wait().status.signal(), Some(libc::SIGBUS));
     for variables in ["PROBE_MODE=trace", "PROBE_MODE=ring PROBE_TRACE_LIMIT=256K"] {
         let run = survives("copied-over", &format!("{variables} PROBE_CHECKPOINT=1h"), "was truncated");
-        assert_every_event_is_kept_or_counted(&run, STEPS + 500);
+        assert_every_event_is_kept_or_counted(&run, STEPS + 1000);
     }
 }
 

@@ -30,6 +30,8 @@ pub struct RunFile {
     failed: AtomicBool,
     /// Held through a checkpoint. It is true once the file is sealed, after which there are no more.
     sealed: Mutex<bool>,
+    /// Held by the one thread that counts what a truncation has lost.
+    counting_loss: Mutex<()>,
 }
 
 impl RunFile {
@@ -56,6 +58,7 @@ impl RunFile {
             appending: AtomicU64::new(0),
             failed: AtomicBool::new(false),
             sealed: Mutex::new(false),
+            counting_loss: Mutex::new(()),
         };
         let first = file.segment(FIRST_SEGMENT_BYTES).inspect_err(|_| file.handle.discard(draft))?;
         Ok((file, first))
@@ -130,19 +133,25 @@ impl RunFile {
         self.report(self.handle.write(offset, bytes)).is_some()
     }
 
-    /// Whether someone has emptied or replaced the contents of a file that is not mapped, since this was last asked.
-    pub(super) fn was_emptied(&self, first_tick: u64) -> bool {
-        let (place, ours, mut found) = (header::FIRST_READING as u64 * 8, first_tick.to_le_bytes(), [0; 8]);
-        if self.checkpoints.is_none() || self.handle.length().is_err() {
-            return false;
+    /// Calls `count_loss` once if someone has emptied or replaced the contents of a file that is not mapped.
+    pub(super) fn notice_emptying(&self, first_tick: u64, count_loss: impl FnOnce()) {
+        let (place, ours) = (header::FIRST_READING as u64 * 8, first_tick.to_le_bytes());
+        let is_emptied = || {
+            let mut found = [0; 8];
+            self.handle.length().is_ok() && (self.handle.read(place, &mut found).is_err() || found != ours)
+        };
+        if self.checkpoints.is_none() || !is_emptied() {
+            return;
         }
-        let was_emptied = self.handle.read(place, &mut found).is_err() || found != ours;
-        if was_emptied {
+        // No thread may append until the loss is counted, or its chunk would count as lost too.
+        let counted = self.counting_loss.lock().ok().filter(|_| is_emptied()).map(|_alone| {
+            count_loss();
+            self.overwrite(place, &ours);
+        });
+        if counted.is_some() {
             let path = Quoted(self.handle.path().to_bytes());
             warn_of_fault(format_args!("the run file {path} was truncated; the trace so far is counted as lost"));
-            self.overwrite(place, &ours);
         }
-        was_emptied
     }
 
     /// Claims bytes, and lets `write` fill them.

@@ -135,8 +135,8 @@ impl Session {
     /// A program outlives the truncation of a file that is not mapped. The next checkpoint brings the statistics back,
     /// but the chunks that were appended are gone.
     pub(super) fn notice_truncation(&self, file: &RunFile) {
-        if let Some(sink) = self.sink.as_ref().filter(|_| file.was_emptied(self.first_tick)) {
-            self.count_dropped(sink.forget_chunks());
+        if let Some(sink) = &self.sink {
+            file.notice_emptying(self.first_tick, || self.count_dropped(sink.forget_chunks()));
         }
     }
 
