@@ -70,6 +70,7 @@ impl<K: Ord + Hash> Spreads<K> {
         }
     }
 
+    #[inline(never)]
     pub fn add(&mut self, key: K, figure: u64) {
         if self.rank.is_some() {
             let sum = self.of_rank.get_or_default(key);

@@ -39,6 +39,7 @@ impl Page {
     }
 
     /// Sets what follows apart by one empty line.
+    #[inline(never)]
     pub fn blank_line(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
@@ -46,6 +47,7 @@ impl Page {
     }
 
     /// Any text, on as many lines as it needs.
+    #[inline(never)]
     pub fn paragraph(&mut self, ink: Ink, text: &str) {
         for line in wrap(&escape(text), self.width()) {
             self.line(&[(ink, line)]);

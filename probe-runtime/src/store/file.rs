@@ -73,6 +73,7 @@ impl RunFile {
     }
 
     /// Does something to the file. The first failure gets the one warning.
+    #[inline(never)]
     fn report<R>(&self, result: Result<R, Errno>) -> Option<R> {
         if let Err(error) = &result {
             self.failed.store(true, Relaxed);

@@ -23,6 +23,7 @@ pub struct File {
     abandoned: AtomicBool,
 }
 
+#[inline(never)]
 pub(super) fn open(path: &CStr, flags: c_int) -> Result<c_int, Errno> {
     // SAFETY: the path ends in a zero byte.
     checked(|| unsafe { libc::open(path.as_ptr(), flags | libc::O_CLOEXEC, 0o666) })
@@ -161,6 +162,7 @@ impl File {
         mapping.make_private(self.descriptor()?, offset)
     }
 
+    #[inline(never)]
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Errno> {
         write_at(self.descriptor()?, offset, bytes.as_ptr_range())
     }

@@ -71,6 +71,7 @@ pub(super) fn without_write_signals<R>(call: impl FnOnce() -> Result<R, Errno>) 
 }
 
 /// Takes a blocked signal, if it is pending.
+#[inline(never)]
 fn swallow(signal: c_int) {
     // SAFETY: the set is initialised before it is read.
     keeping_errno(|| unsafe {
