@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use probe_format::collections::Map;
+use probe_format::collections::Set;
 use probe_format::layout::{Checksum, Cursor, appended, encode_text, lead};
 use probe_format::schema::CUT_MARK;
 use probe_report::trace::Place;
@@ -35,7 +35,7 @@ struct Ring {
     /// From the oldest to the one that is being filled.
     slots: VecDeque<Slot>,
     /// The chunks that the file still has.
-    kept: Map<ChunkKey, ()>,
+    kept: Set<ChunkKey>,
     has_warned: bool,
 }
 
@@ -53,7 +53,7 @@ impl Texts {
     /// In a ring, the texts of all other chunks may be overwritten.
     pub fn keep_for(&mut self, chunks: impl Iterator<Item = ChunkKey>) {
         if let Some(ring) = &mut self.ring {
-            ring.kept = chunks.map(|chunk| (chunk, ())).collect();
+            ring.kept = chunks.collect();
         }
     }
 
@@ -110,7 +110,7 @@ impl Ring {
     }
 
     fn free_slot(&mut self) -> Option<u64> {
-        let is_free = |slot: &Slot| slot.chunks.iter().all(|chunk| self.kept.get(chunk).is_none());
+        let is_free = |slot: &Slot| slot.chunks.iter().all(|chunk| !self.kept.contains(chunk));
         Some(self.slots.remove(self.slots.iter().position(is_free)?)?.offset)
     }
 
