@@ -1,10 +1,10 @@
 //! The fuzzer's inputs: run files without their zeros, and with checksums that are put right.
 //!
-//! An input is the used start of the header, and then all that follows the header. Its word [`CHOICES`], which is
-//! spare in a header, says what to put right and how to report.
+//! An input is the used start of the header, and then all that follows the header. Its word [`CHOICES`], where
+//! any value is valid, also says what to put right and how to report.
 
-use probe_format::Image;
-use probe_format::layout::{Checksum, Cursor, appended, frames, halves, header, lead, live_chunk, page};
+use probe_format::layout::{Checksum, Cursor, appended, frames, halves, header, lead, live_chunk, page, snapshot};
+use probe_format::{Image, words};
 
 /// Room for four segments.
 const HEADER_WORDS: usize = header::SEGMENTS + 8;
@@ -67,7 +67,11 @@ fn mend_appended(mut words: &mut [u64]) {
     while let Some(at) = words.iter().position(|&word| word == appended::MARK) {
         words = &mut words[at..];
         let length = words.get_mut(appended::LEAD).map_or(1, mend_lead).clamp(1, words.len());
-        if length >= appended::BODY {
+        if length >= snapshot::BYTES && words[appended::LEAD] as u16 == snapshot::KIND {
+            let mut used = words::bytes(&words[snapshot::BYTES..length]);
+            used.truncate(words[snapshot::USED_BYTES] as usize);
+            words[appended::CHECKSUM] = snapshot::checksum(&words[snapshot::PIECE..snapshot::BYTES], &used);
+        } else if length >= appended::BODY {
             words[appended::CHECKSUM] = Checksum::default().with(words[appended::THREAD..length].to_vec()).value();
         }
         words = &mut words[length..];

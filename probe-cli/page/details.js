@@ -1,7 +1,7 @@
 // The panel about the selected region.
 import { element, fill, hint } from "./dom.js";
 import { histogramChart } from "./histogram.js";
-import { markedTime, meanNs, regionCalls, regionTime, selfTime } from "./regions.js";
+import { markedTime, meanNs, regionCalls, regionTime, selfTime, waitingNs } from "./regions.js";
 import { bytes, count, counted, percent, time } from "./units.js";
 
 /** @import { Model } from "./model.js" */
@@ -49,6 +49,9 @@ function regionFigures(region, busyNs) {
     const ifTimed = (/** @type {number} */ nanos) => (region.timed_calls > 0 ? nanos : undefined);
     const marked = (/** @type {number} */ nanos) => regionTime(nanos, region);
     return [
+        entry("self CPU", region.self_cpu_ns, (nanos) => selfTime(nanos, region)),
+        entry("waiting", waitingNs(region), (nanos) => selfTime(nanos, region)),
+        entry("total CPU", region.cpu_ns, marked),
         entry("self", region.self_ns, (nanos) => selfTime(nanos, region)),
         entry("total", region.total_ns, marked),
         entry("total share", region.total_ns, (nanos) => percent(nanos, busyNs)),
@@ -61,7 +64,7 @@ function regionFigures(region, busyNs) {
         entry("least on a rank", region.rank_min_ns, time),
         entry("rank mean", region.rank_mean_ns, time),
         entry(`most, rank ${region.slowest_rank ?? 0}`, region.rank_max_ns, time),
-        entry("wait", region.wait_ns, marked),
+        entry(region.cpu_ns === undefined ? "wait" : "pending", region.wait_ns, marked),
         entry("polls", region.polls, count),
         entry("cancelled", region.cancelled, count),
         entry("latency p50", region.latency_p50_ns, time),

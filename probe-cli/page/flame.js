@@ -1,5 +1,5 @@
 // The call tree as a flame graph, callers above callees. Frames are buttons, so that they have focus and names.
-import { button, element, fill, hint, onKeys, readout, section, tail } from "./dom.js";
+import { button, choice, element, fill, hint, onKeys, readout, section, tail } from "./dom.js";
 import { COLOURS } from "./model.js";
 import { markedTime } from "./regions.js";
 import { ROW_HEIGHT } from "./surface.js";
@@ -20,12 +20,24 @@ const WIDEST_BUNDLE = 0.1;
 const MOST_FLAME_ROWS = 40;
 const MOST_CALLERS_SHOWN = 8;
 
+/** What widths can be of. Each takes a time, and the part of that on a core.
+ * @typedef {{ name: string, words: string, of: (nanos: number, cpuNs: number) => number }} Weight
+ * @type {Weight[]} */
+const WEIGHTS = [
+    { name: "CPU time", words: " of CPU time", of: (_, cpuNs) => cpuNs },
+    { name: "Waiting", words: " of waiting", of: (nanos, cpuNs) => nanos - cpuNs },
+    { name: "Both", words: "", of: (nanos) => nanos },
+];
+
 /** @param {Model} model */
 export function flameSection(model) {
     const { frames, left_out } = model.views.flame;
     if (!frames.some((frame) => frame.width_ns > 0)) return null;
-    const graph = new FlameGraph(model);
-    const controls = [hint("Click a frame to zoom."), button("Reset zoom", () => graph.zoom(graph.root))];
+    const weights = model.views.cpu_ns === null ? WEIGHTS.slice(-1) : WEIGHTS;
+    const graph = new FlameGraph(model, weights[0]);
+    const names = weights.map(({ name }) => name);
+    const weigh = choice(names, (place) => graph.weigh(weights[place]));
+    const controls = [weigh, hint("Click a frame to zoom."), button("Reset zoom", () => graph.zoom(graph.root))];
     const cut = left_out > 0 && hint(`Left out: the narrowest ${counted(left_out, "frame")}.`);
     return section("flame", "Flame graph", controls, graph.element, graph.line, cut);
 }
@@ -35,19 +47,13 @@ class FlameGraph {
     line = readout();
     /** @type {Drawn[]} */
     #drawn = [];
+    /** @type {Branch} */
+    root = { width: 0, children: [] };
 
-    /** @param {Model} model */
-    constructor(model) {
+    /** @param {Model} model @param {Weight} weight */
+    constructor(model, weight) {
         this.model = model;
-        /** @type {Branch} */
-        this.root = { width: model.views.busy_ns, children: [] };
-        /** @type {Branch[]} */
-        const branches = [];
-        for (const frame of model.views.flame.frames) {
-            const parent = frame.parent === null ? this.root : branches[frame.parent];
-            branches.push({ frame, width: frame.width_ns, parent, children: [] });
-            parent.children.push(branches[branches.length - 1]);
-        }
+        this.weight = weight;
         onKeys(this.element, {
             ArrowLeft: () => this.#move(0, -1),
             ArrowRight: () => this.#move(0, 1),
@@ -57,6 +63,22 @@ class FlameGraph {
         });
         model.on("search", () => this.#highlight());
         model.on("select", () => this.#highlight());
+        this.weigh(weight);
+    }
+
+    /** @param {Weight} weight */
+    weigh(weight) {
+        const { busy_ns, cpu_ns, flame } = this.model.views;
+        this.weight = weight;
+        this.root = { width: weight.of(busy_ns, cpu_ns ?? 0), children: [] };
+        /** @type {Branch[]} */
+        const branches = [];
+        for (const frame of flame.frames) {
+            const parent = frame.parent === null ? this.root : branches[frame.parent];
+            branches.push({ frame, width: weight.of(frame.width_ns, frame.cpu_width_ns), parent, children: [] });
+            parent.children.push(branches[branches.length - 1]);
+        }
+        for (const { children } of [this.root, ...branches]) children.sort((a, b) => b.width - a.width);
         this.zoom(this.root);
     }
 
@@ -82,7 +104,7 @@ class FlameGraph {
 
     /** @param {Branch} branch @param {number} row @param {number} left @param {number} whole */
     #addTree(branch, row, left, whole) {
-        this.#add(branch, row, left, branch.width / whole);
+        this.#add(branch, row, left, whole > 0 ? branch.width / whole : 1);
         const isOpen = branch.frame ? branch.width >= NARROWEST_FRAME * whole : branch.width === whole;
         if (!isOpen || row + 1 >= MOST_FLAME_ROWS) return;
         for (const child of bundled(branch, whole)) {
@@ -119,9 +141,11 @@ class FlameGraph {
     #describe(branch) {
         const { frame, width } = branch;
         const region = frame && this.model.regions[frame.probe];
-        const whole = `${markedTime(width, region?.estimated)} (${percent(width, this.root.width)})`;
-        const own = frame && `${markedTime(frame.self_ns, region?.self_estimated)} self`;
-        return `${this.#label(branch)}: ${whole}${frame ? `, ${own}, ${counted(frame.calls, "call")}` : ""}`;
+        const whole = `${markedTime(width, region?.estimated)}${this.weight.words} (${percent(width, this.root.width)})`;
+        if (!frame) return `${this.#label(branch)}: ${whole}`;
+        const own = markedTime(this.weight.of(frame.self_ns, frame.self_cpu_ns), region?.self_estimated);
+        const beside = frame.adopted ? ", beside its parent" : "";
+        return `${this.#label(branch)}: ${whole}, ${own} self, ${counted(frame.calls, "call")}${beside}`;
     }
 
     #highlight() {

@@ -7,6 +7,7 @@ import { flameSection } from "./flame.js";
 import { heatSection } from "./heat.js";
 import { Model } from "./model.js";
 import { overview } from "./overview.js";
+import { periodsSection } from "./periods.js";
 import { phasesSection } from "./phases.js";
 import { regionsSection } from "./regions.js";
 import { stacksSection } from "./stacks.js";
@@ -17,6 +18,7 @@ const SECTIONS = {
     Stacks: stacksSection,
     Regions: regionsSection,
     "Flame graph": flameSection,
+    "Over time": periodsSection,
     "Heat map": heatSection,
     Timeline: timelineSection,
     Events: eventsSection,

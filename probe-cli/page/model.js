@@ -22,6 +22,8 @@ export class Model {
         this.labels = views.labels.map(visible);
         /** @type {Region[]} */
         this.regions = report.regions.map((row, probe) => ({ ...row, ...views.regions[probe], probe }));
+        const weight = (/** @type {Region} */ region) => region.self_cpu_ns ?? region.self_ns;
+        this.selected = this.regions.reduce((top, it) => (weight(it) > weight(this.regions[top]) ? it.probe : top), 0);
         this.wallNs = report.processes.reduce((most, process) => Math.max(most, process.wall_ns), 0);
     }
 

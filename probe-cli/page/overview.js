@@ -29,6 +29,7 @@ export function overview({ report, views }) {
         "div",
         { id: "overview" },
         element("h1", {}, views.headline),
+        views.warning && element("p", { class: "note" }, views.warning),
         element("dl", { class: "facts" }, ...facts),
         views.basis && hint(prose(views.basis)),
         ...notes,

@@ -1,5 +1,5 @@
 // The table of regions.
-import { element, hint, section } from "./dom.js";
+import { element, hint, prose, section } from "./dom.js";
 import { Table, figures } from "./table.js";
 import { bytes, count, counted, percent, time } from "./units.js";
 
@@ -17,6 +17,9 @@ export const regionTime = (nanos, region) => markedTime(nanos, region.estimated)
 export const selfTime = (nanos, region) => markedTime(nanos, region.self_estimated);
 
 /** @param {Region} region */
+export const waitingNs = ({ self_ns, self_cpu_ns }) => (self_cpu_ns === undefined ? undefined : self_ns - self_cpu_ns);
+
+/** @param {Region} region */
 export const meanNs = (region) => Math.floor(region.total_ns / Math.max(1, region.calls + region.open_calls));
 
 /** @param {Region} region */
@@ -26,17 +29,25 @@ export const regionCalls = ({ calls, open_calls }) =>
 /** @param {Model} model */
 export function regionsSection(model) {
     const { regions } = model;
+    const { cpu_ns, busy_ns, waiting } = model.views;
     if (regions.length === 0) return null;
     /** @type {Column<Region>[]} */
     const columns = [
         { title: "Region", kind: "name", key: (row) => model.labels[row.probe], cell: (row) => model.link(row.probe) },
         figures(
             "Share",
-            (row) => row.self_ns,
-            (nanos) => shareBar(nanos, model.views.busy_ns),
-            "Of all self time",
+            (row) => row.self_cpu_ns ?? row.self_ns,
+            (nanos) => shareBar(nanos, cpu_ns ?? busy_ns),
+            cpu_ns === null ? "Of all self time" : "Of all CPU time in regions",
         ),
-        figures("Self", (row) => row.self_ns, selfTime, "The time outside the regions that it calls"),
+        figures("Self CPU", (row) => row.self_cpu_ns, selfTime, "On a core, outside the regions that it calls"),
+        figures("Waiting", waitingNs, selfTime, "Off a core, outside the regions that it calls"),
+        figures(
+            "Self",
+            (row) => (cpu_ns === null ? row.self_ns : undefined),
+            selfTime,
+            "The time outside the regions that it calls",
+        ),
         figures("Total", (row) => row.total_ns, regionTime, "The time with the regions that it calls"),
         figures(
             "Calls",
@@ -46,7 +57,12 @@ export function regionsSection(model) {
         figures("Mean", meanNs, regionTime),
         figures("p99", (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
         figures("Max", (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
-        figures("Wait", (row) => row.wait_ns, regionTime, "The time between a future's polls"),
+        figures(
+            cpu_ns === null ? "Wait" : "Pending",
+            (row) => row.wait_ns,
+            regionTime,
+            "The time between a future's polls",
+        ),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
         figures(
             "Imbalance",
@@ -60,7 +76,7 @@ export function regionsSection(model) {
             (rank) => `rank ${rank}`,
         ),
     ];
-    const table = new Table(columns, regions, "Self");
+    const table = new Table(columns, regions, cpu_ns === null ? "Self" : "Self CPU");
     const numberShown = hint(counted(regions.length, "region"));
     table.mark(regions[model.selected]);
     model.on("select", () => table.mark(regions[model.selected]));
@@ -70,7 +86,7 @@ export function regionsSection(model) {
         const part = model.searching ? `${count(regions.filter(found).length)} of ` : "";
         numberShown.textContent = part + counted(regions.length, "region");
     });
-    return section("regions", "Regions", [numberShown], table.element);
+    return section("regions", "Regions", [numberShown], table.element, waiting && hint(prose(waiting)));
 }
 
 /** @param {number} part @param {number} whole */

@@ -11,6 +11,7 @@
  *     imbalance?: number, slowest_rank?: number | null, rank_min_ns?: number, rank_mean_ns?: number,
  *     rank_max_ns?: number }} Row
  * @typedef {Row & { calls: number, timed_calls: number, open_calls: number, total_ns: number, self_ns: number,
+ *     cpu_ns?: number, self_cpu_ns?: number,
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
  *     cancelled?: number, latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
  *     alloc_bytes?: number, estimated: boolean, self_estimated: boolean }} RegionRow
@@ -23,15 +24,19 @@
 
 /**
  * The fields are explained where they are written, in `src/html`.
- * @typedef {{ headline: string, basis: string | null, notes: string[], busy_ns: number,
+ * @typedef {{ headline: string, warning: string | null, basis: string | null, waiting: string | null,
+ *     notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
  *     labels: string[], regions: RegionView[], event_probes: number[], phase_probes: number[],
  *     counter_values: (Histogram | null)[],
  *     flame: { frames: Frame[], left_out: number }, grids: Grid[], stacks: Stack[], timeline: Timeline | null,
- *     export_command: string }} Views
+ *     export_command: string, report_command: string }} Views
  * @typedef {{ durations: Histogram | null, latencies: Histogram | null, callers: Links, callees: Links }} RegionView
  * @typedef {{ per_octave: number, first: number, counts: number[] }} Histogram
  * @typedef {{ links: { probe: number | null, calls: number, total_ns: number }[], left_out: number }} Links
- * @typedef {{ parent: number | null, probe: number, calls: number, self_ns: number, width_ns: number }} Frame
+ * @typedef {{ parent: number | null, probe: number, calls: number, self_ns: number, self_cpu_ns: number,
+ *     width_ns: number, cpu_width_ns: number, adopted: boolean }} Frame
+ * @typedef {{ edges_ns: number[], series: { probe: number | null, figures: number[][] }[],
+ *     files: number[] }} Periods
  * @typedef {{ by: string, per_column: number, columns: { first: string, last: string }[], self_ns: GridRow[],
  *     total_ns: GridRow[], phases: number[][] }} Grid
  * @typedef {{ longest: number, steps: number, cells: number[] }} GridRow

@@ -37,6 +37,12 @@ impl RunArgs {
         Self { path, name }
     }
 
+    /// The same run by its name, since it need not stay the newest in its directory.
+    pub fn naming(&self, profile: &Profile) -> Self {
+        let own = self.directory().and(profile.processes.first()).map(|process| process.facts.run.clone());
+        Self::new(self.path.clone(), own.or_else(|| self.name.clone()))
+    }
+
     /// The directory that was named, unless it was a file.
     pub fn directory(&self) -> Option<&Path> {
         self.path.is_dir().then_some(&self.path)
@@ -178,29 +184,6 @@ pub fn profile(paths: &[PathBuf], split: Split) -> Result<Profile> {
         Ok(())
     })?;
     Ok(merger.finish())
-}
-
-/// One of a run's repeats.
-pub struct Repeat {
-    /// `None` for the processes that joined the run without `--repeat`.
-    pub number: Option<u32>,
-    pub profile: Profile,
-}
-
-/// The merged profile of these files, and that of each repeat if any was numbered.
-pub fn profile_and_repeats(paths: &[PathBuf], split: Split) -> Result<(Profile, Vec<Repeat>)> {
-    let is_repeated = paths.iter().any(|path| identify(path).is_ok_and(|identity| identity.facts.repeat.is_some()));
-    let (mut whole, mut repeats) = (Merger::new(split), BTreeMap::new());
-    each(paths, |loaded| {
-        let process = loaded.into_process();
-        if is_repeated {
-            repeats.entry(process.facts.repeat).or_insert_with(|| Merger::new(split)).add(&process);
-        }
-        whole.consume(process);
-        Ok(())
-    })?;
-    let repeats = repeats.into_iter().map(|(number, merger)| Repeat { number, profile: merger.finish() });
-    Ok((whole.finish(), repeats.collect()))
 }
 
 /// Reads one file, with no word on stderr.

@@ -8,6 +8,8 @@
 pub mod forwarded;
 pub mod misuse;
 pub mod record;
+pub mod snapshot;
+pub mod wait;
 
 /// The first word of every run file.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"\x89PROBE\r\n");
@@ -36,6 +38,7 @@ pub const fn first_figure(kind: u16) -> Option<usize> {
         octave::KIND => Some(octave::COUNTS),
         row::KIND => Some(row::COUNT),
         forwarded::KIND => Some(forwarded::CALLS),
+        wait::KIND => Some(wait::SELF),
         _ => None,
     }
 }
@@ -134,6 +137,10 @@ pub mod header {
     pub const REQUEST: usize = 28;
     /// The nanoseconds for which the ticks ran on while the machine slept. The later readings include them.
     pub const SLEPT_NS: usize = 29;
+    /// The tick of the latest reset, or zero.
+    pub const RESET_TICK: usize = 30;
+    /// How many steps had ended by then.
+    pub const FIRST_STEP: usize = 31;
     /// The overhead budget in millionths, or zero for none.
     pub const BUDGET: usize = 32;
     /// What a timed call costs, in [`COST_UNIT`]s of a tick.
@@ -144,11 +151,23 @@ pub mod header {
     pub const COST_FRAMED: usize = 35;
     /// Under a budget, what a timed call of nothing reads as.
     pub const COST_INSIDE: usize = 36;
+    /// The whole ticks that a reading of a thread's CPU clock costs.
+    pub const COST_CPU_CLOCK: usize = 37;
     /// Costs are in this many parts of a tick.
     pub const COST_UNIT: u64 = 256;
     /// Two points, from the start and the end of an MPI job: a tick, and the job's common time at it in nanoseconds.
     /// One with a zero was not measured.
     pub const ALIGNMENT: [usize; 2] = [40, 42];
+    /// The process's CPU time in the window, as of the latest reading. Zero if it was not measured.
+    pub const CPU_NS: usize = 44;
+    /// Its peak resident memory in bytes.
+    pub const PEAK_BYTES: usize = 45;
+    /// How many steps have ended.
+    pub const STEPS: usize = 46;
+    /// The active tick at which the latest of them did.
+    pub const STEP_ENDED_AT: usize = 47;
+    /// The slowest steps of the window, in no order: a number, and the ticks or zero.
+    pub const SLOWEST_STEPS: std::ops::Range<usize> = 48..SEGMENTS;
     /// The offset and the length of each segment in bytes, up to the first zero length.
     pub const SEGMENTS: usize = 64;
     /// The header's length. Blocks follow it.
@@ -176,6 +195,14 @@ pub mod header {
         pub const FORTRAN: u64 = 256;
         /// The CPU's counter was reset, as by a sleep of the machine. The ticks go on from where it was.
         pub const COUNTER_RESET: u64 = 512;
+        /// Threads measured how long they were off their cores.
+        pub const CPU_TIME: u64 = 1024;
+        /// The system refused a thread its CPU clock, so those figures are not whole.
+        pub const CPU_CLOCK_REFUSED: u64 = 2048;
+        /// The file has a history.
+        pub const HISTORY: u64 = 4096;
+        /// It had no room for some of that.
+        pub const HISTORY_CUT: u64 = 8192;
     }
 }
 
@@ -260,9 +287,37 @@ pub mod thread {
     /// The latest thread's number in this process, from 1, and its id in the system.
     pub const IDS: usize = 4;
     /// Its name, padded with zeros.
-    pub const NAME: usize = 5;
+    pub const NAME: std::ops::Range<usize> = 5..9;
+    /// The active tick at which it last read its own CPU clock. Its waits until then are in its [`super::wait`] blocks.
+    pub const READ_AT: usize = 9;
+    /// What that read, in nanoseconds.
+    pub const READ_CPU_NS: usize = 10;
+    /// What [`READ_AT`] was when the clock was last read from outside. The next four words hold only while it still is.
+    pub const SEEN_SINCE: usize = 11;
+    /// The active tick of that reading.
+    pub const SEEN_AT: usize = 12;
+    /// What it read.
+    pub const SEEN_CPU_NS: usize = 13;
+    /// The ticks of the window for which the thread waited between its own reading and that one.
+    pub const SEEN_WAITING: usize = 14;
+    /// Its share of waiting just before that one, in parts of [`WHOLE_SHARE`].
+    pub const SEEN_SHARE: usize = 15;
+    /// The ticks that its recorder took for all but plain calls: first uses, CPU clocks, chunks and steps.
+    pub const UPKEEP: usize = 16;
     /// The block's length.
-    pub const WORDS: usize = 9;
+    pub const WORDS: usize = 17;
+    /// The share of a thread that only waits.
+    pub const WHOLE_SHARE: u64 = 1 << 16;
+}
+
+/// A thread's name, where the system's is cut short. It replaces that one unless it is empty.
+pub mod long_name {
+    /// This block's kind.
+    pub const KIND: u16 = 26;
+    /// Where the name starts. It is padded with zeros.
+    pub const NAME: usize = 1;
+    /// The block's length.
+    pub const WORDS: usize = 33;
 }
 
 /// A piece of a thread's stack. Each frame is a node's id and the active tick of its entry; the stack ends at the first
@@ -292,7 +347,7 @@ pub mod node {
     pub const KIND: u16 = 18;
     /// The node's id, counting from 1, and its parent's: an earlier node, [`ROOT`] or [`FOLDED`].
     pub const IDS: usize = 1;
-    /// The probe's id, and 1 if a budget has made its times estimates.
+    /// The probe's id, and a set of [`SAMPLED`], [`STAND_IN`] and [`ADOPTED`].
     pub const PROBE: usize = 2;
     /// Calls that have ended.
     pub const CALLS: usize = 3;
@@ -308,6 +363,12 @@ pub mod node {
     pub const ROOT: u32 = 0;
     /// The parent of a node that takes a region's calls from anywhere, once the tree is full.
     pub const FOLDED: u32 = u32::MAX;
+    /// A budget has made its times estimates.
+    pub const SAMPLED: u32 = 1;
+    /// It has no figures, and stands for a region of a parent that the thread has adopted.
+    pub const STAND_IN: u32 = 2;
+    /// The call that it stands for was itself adopted, as is every real call directly below a stand-in.
+    pub const ADOPTED: u32 = 4;
 }
 
 /// What a thread knows of a region, wherever it is in the tree.

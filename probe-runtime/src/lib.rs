@@ -48,8 +48,9 @@ pub use api::event::{Detached, EndsWith, Event, Field, Interval, Outcome};
 pub use api::host;
 #[cfg(feature = "mpi")]
 pub use api::mpi;
+pub use api::parent::{Adopted, Adoption, Parent, parent};
 pub use api::region::{Guard, Region, RegionBuilder};
-pub use api::run::{finish, flush, metadata, pause, reset, resume, set_level};
+pub use api::run::{finish, flush, metadata, pause, reset, resume, set_level, step};
 pub use api::snapshot::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow, Snapshot, snapshot, thread_snapshot};
 pub use api::stack::{OpenRegion, Stack, stack};
 pub use probe_macros::region;

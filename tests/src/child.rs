@@ -114,8 +114,8 @@ impl Ended {
     /// The calls of a region in each table on stderr.
     pub fn printed_calls(&self, region: &str) -> Vec<u64> {
         let rows = self.stderr.lines().filter(|line| line.ends_with(&format!(" {region}")) && line.contains('%'));
-        // The share, and two times with their units, come first.
-        rows.map(|row| row.split_whitespace().nth(5).unwrap().replace(',', "").parse().expect(row)).collect()
+        // The share, and three times with their units, come first.
+        rows.map(|row| row.split_whitespace().nth(7).unwrap().replace(',', "").parse().expect(row)).collect()
     }
 
     /// Its run files.

@@ -70,6 +70,8 @@ fn a_healthy_program_gets_none() {
 fn a_short_region_is_filtered_out_on_top_of_the_earlier_settings() {
     let run = AdvisedRun::run(&["--level", "1", "--filter", "-*::solve"], &[PROGRAM, "short calls", "odd ' $word"]);
     assert!(run.report.contains("100,000 calls of"), "{}", run.report);
+    assert!(run.report.lines().nth(1).unwrap().starts_with("Warning: the rows are distorted"), "{}", run.report);
+    assert!(report_json(run.directory.path().join(OUT))["overhead_percent"].as_f64().unwrap() > 50.0);
     let again = run.follow("probes took about");
     assert!(advice(&again).is_empty(), "{again}");
     assert_eq!(run.newest_paths(), ["needs_advice::main"]);

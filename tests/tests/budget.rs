@@ -36,13 +36,13 @@ fn counts_are_exact_and_only_short_regions_are_sampled() {
         }
         let timed = calls.map(|(region, _)| (region, figure(&report, region, "timed_calls")));
         assert_eq!(run.traced_counts(), expected(timed));
-        // Self, total and mean; of a caller, the self time alone.
-        for (region, marks) in [("tiny", 3), ("wrapper", 3), ("long", 0), ("all", 1)] {
-            for table in [&run.stderr, &run.probe("report --tree")] {
+        // Self CPU, waiting, total and mean, and in the tree the branch's CPU; of a caller, the first two alone.
+        for (region, marks) in [("tiny", 4), ("wrapper", 4), ("long", 0), ("all", 2)] {
+            for (table, marks) in [(&run.stderr, marks), (&run.probe("report --tree"), marks + marks / 4)] {
                 let line = table.lines().find(|line| line.ends_with(&format!(" {region}"))).unwrap();
                 assert_eq!(line.matches('~').count(), marks, "{table}");
             }
-            assert_eq!(["estimated", "self_estimated"].map(|key| &row(&report, region)[key]), [marks > 1, marks > 0]);
+            assert_eq!(["estimated", "self_estimated"].map(|key| &row(&report, region)[key]), [marks > 2, marks > 0]);
         }
         assert_eq!(report["budget_percent"], 2.0);
     }
@@ -96,7 +96,7 @@ fn futures_are_sampled_whole_and_their_counts_are_exact() {
         assert!((2 * timed..=3 * timed).contains(&run.traced_counts()["thrice"]));
         assert_eq!(figure(&report, "once", "wait_ns"), 0);
         let line = run.stderr.lines().find(|line| line.ends_with(" thrice")).unwrap();
-        assert_eq!(line.matches('~').count(), 4, "self, total, mean and wait: {line}");
+        assert_eq!(line.matches('~').count(), 5, "self CPU, waiting, total, mean and pending: {line}");
     }
 }
 

@@ -82,18 +82,20 @@ fn run_reports_once_for_all_processes_wherever_they_work() {
     let script = r#""$0" && cd / && "$0" && echo done"#;
     let ran = finish(&mut probe_in(&directory, &["run", "--out", "my runs", "sh", "-c", script, WORKLOAD]));
     assert_eq!((ran.status, &*ran.stdout), (Some(0), "done\n"));
-    assert_eq!(ran.stderr.matches("self %").count(), 1, "{}", ran.stderr);
+    assert_eq!(ran.stderr.matches("CPU %").count(), 1, "{}", ran.stderr);
     assert!(ran.stderr.contains("workload: 2 processes, 6 threads"), "{}", ran.stderr);
-    assert!(ran.stderr.contains("probe report 'my runs' --tree"), "{}", ran.stderr);
     let report = report_json(directory.path().join("my runs"));
+    let name = report["processes"][0]["run"].as_str().unwrap();
+    assert!(ran.stderr.contains(&format!("probe report 'my runs' --run {name} --tree")), "{}", ran.stderr);
     assert_eq!(values(&report["regions"], "workload::step", "calls"), json!([10]));
 }
 
 #[test]
 fn run_trims_its_directory_as_the_recorder_does_and_offers_commands_on_one_line() {
     let directory = tempdir().unwrap();
-    let ran = finish(probe_in(&directory, &["run", "--trace", "--out", " runs ", "--", WORKLOAD]).env("COLUMNS", "40"));
-    assert!(ran.stderr.contains(" probe export runs --format perfetto -o run.pftrace\n"), "{}", ran.stderr);
+    let mut command = probe_in(&directory, &["run", "--trace", "--out", " runs ", "--", WORKLOAD]);
+    let ran = finish(command.env("COLUMNS", "40").env("PROBE_RUN", "first"));
+    assert!(ran.stderr.contains(" probe export runs --run first --format perfetto -o run.pftrace\n"), "{}", ran.stderr);
 }
 
 #[test]
@@ -121,7 +123,7 @@ fn run_honours_the_report_that_was_asked_of_the_program() {
     assert_eq!(stderr("off"), "");
     assert!(stderr(" Tree").contains("└ solve"));
     let bad = stderr("graph");
-    assert!(bad.starts_with("probe: ignoring PROBE_REPORT=`graph`") && bad.contains("self %"), "{bad}");
+    assert!(bad.starts_with("probe: ignoring PROBE_REPORT=`graph`") && bad.contains("CPU %"), "{bad}");
 }
 
 #[test]
@@ -202,7 +204,7 @@ fn bad_input_gets_its_cause_and_status_two() {
         (&["list", "notes.probe"], "probe: notes.probe: not a probe run file"),
         (&["report", "pipe"], "probe: pipe: not a regular file"),
         (&["report", "."], "probe: none of the 2 run files can be read"),
-        (&["report", "--sort", "size"], "possible values: self, total"),
+        (&["report", "--sort", "size"], "possible values: cpu, waiting, self"),
         (&["run", "--level", "high", "true"], "expected a whole number, `all` or `off`"),
         (&["run", "--out", "notes.probe", "true"], "probe: cannot make the directory notes.probe"),
         (&["run", "--filter", "a::*, -", "true"], "a `-` with no glob after it"),

@@ -4,14 +4,15 @@ mod crafted;
 mod exercise;
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Cursor};
 use std::ops::Range;
 use std::path::Path;
 use std::process::Stdio;
 
 use exercise::{Outcome, exercise, read};
 use fastrand::Rng;
-use probe_format::layout::{appended, header};
+use probe_format::chunks::Snapshot;
+use probe_format::layout::{appended, header, snapshot};
 use probe_report::process::Identity;
 use probe_tests::scenario::{Run, STATS, TRACE};
 use probe_tests::{probe, program};
@@ -52,11 +53,12 @@ fn statistics(file: &[u8]) -> Vec<usize> {
     entries.flat_map(|[start, length]| start as usize..(start + length) as usize).collect()
 }
 
-/// The words of each appended block.
+/// The words of each appended block of the trace.
 fn appended_blocks(file: &[u8]) -> Vec<Range<usize>> {
     let statistics = statistics(file);
     let starts = (0..file.len() / 8).filter(|&at| word(file, at) == appended::MARK);
     let starts = starts.filter(|at| statistics.binary_search(at).is_err());
+    let starts = starts.filter(|at| word(file, at + appended::LEAD) as u16 != snapshot::KIND);
     starts.map(|at| at..at + (word(file, at + appended::LEAD) >> 32) as usize).collect()
 }
 
@@ -160,10 +162,31 @@ fn a_killed_file_survives_many_flips_although_nothing_checks_its_figures() {
 }
 
 #[test]
+fn a_snapshot_is_whole_or_passed_over_and_no_words_in_it_do_harm() {
+    let (mut random, file) = (Rng::with_seed(6), recorded(env!("CARGO_BIN_EXE_over_time"), "steps 3", STATS));
+    let snapshots = |file: &[u8]| {
+        let mut file = Cursor::new(file);
+        let found = Snapshot::find_all(&mut file).unwrap();
+        Vec::from_iter(found.iter().filter_map(|it| Some((it.tick, it.steps, it.load(&mut file).unwrap()?))))
+    };
+    let before = snapshots(&file);
+    assert!(before.len() >= 3);
+    let is_piece = |&at: &usize| word(&file, at) == appended::MARK;
+    let pieces = (0..file.len() / 8).filter(is_piece).flat_map(|at| at..at + snapshot::BYTES + 4);
+    for at in pieces.take(50) {
+        let after = snapshots(&flipped(&file, at, random.usize(..64)));
+        assert!(after.iter().all(|it| before.contains(it)) && after.len() + 1 >= before.len(), "word {at}");
+    }
+    for _ in 0..100 {
+        exercise(&file, random.u32(..) | 4).unwrap();
+    }
+}
+
+#[test]
 fn the_identity_needs_only_the_start_of_a_file() {
     let file = recorded(WORKLOAD, "", "PROBE_MODE=trace PROBE_RUN=nightly PMI_RANK=2 PMI_SIZE=4");
     let process = whole(&file).process;
-    let identity = |length: usize| Identity::read(&mut std::io::Cursor::new(&file[..length]));
+    let identity = |length: usize| Identity::read(&mut Cursor::new(&file[..length]));
     let Identity { facts, clock, flags } = identity(6 << 10).unwrap();
     assert_eq!((&*facts.run, facts.rank, facts.size, facts.pid), ("nightly", Some(2), Some(4), process.facts.pid));
     assert_eq!((clock.first, flags), (process.clock.first, process.flags));

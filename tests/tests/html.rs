@@ -68,7 +68,8 @@ fn a_known_run_has_its_report_and_the_right_views() {
     assert!(list(&views["notes"])[0].as_str().unwrap().starts_with("1 guard was misused"));
     assert_eq!(
         views["flame"]["frames"][0],
-        json!({"parent": null, "probe": main, "calls": 1, "self_ns": 500 * MS, "width_ns": 2000 * MS})
+        json!({"parent": null, "probe": main, "calls": 1, "self_ns": 500 * MS, "width_ns": 2000 * MS,
+            "self_cpu_ns": 500 * MS, "cpu_width_ns": 2000 * MS, "adopted": false})
     );
     let link = |probe| json!({"links": [{"probe": probe, "calls": 1000, "total_ns": 1500 * MS}], "left_out": 0});
     assert_eq!((&views["regions"][step]["callers"], &views["regions"][main]["callees"]), (&link(main), &link(step)));

@@ -26,11 +26,14 @@ mod life;
 mod live;
 mod long_runs;
 mod manual;
+mod over_time;
+mod parents;
 mod ranks;
 mod regions;
 mod shapes;
 mod tables;
 mod variables;
+mod waits;
 
 #[test]
 fn no_file_of_tests_is_left_out() {

@@ -136,8 +136,9 @@ fn labels_are_short_and_distinct_and_empty_columns_are_hidden() {
     let expected =
         ["<Span as Debug>::fmt", "<Span as Display>::fmt", "Grid<f32>::at", "Grid<f64>::at", "main", "solve", "step"];
     assert_eq!(names(&text), expected);
-    let heading = text.lines().nth(3).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_eq!(heading, "self % self total calls mean p50 p99 max region");
+    let heading =
+        text.lines().find(|line| line.ends_with("  region")).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(heading, "CPU % self CPU waiting total calls mean p50 p99 max region");
     let full = names(&report(&run, &["--full", "--sort", "calls"]));
     assert_eq!(full[0], "fn workload::Grid<f32>::at(&self, index: usize) -> T");
 }
@@ -171,7 +172,7 @@ fn the_tree_has_guides_and_keeps_the_callers_of_what_is_filtered() {
 
 #[test]
 fn a_tree_of_any_depth_takes_bounded_indentation_and_stack() {
-    let deep = names(&report_in_columns(workload(&["deep", "100"]), &["--tree"], 80));
+    let deep = names(&report_in_columns(workload(&["deep", "100"]), &["--tree", "--min-share", "0"], 80));
     assert_eq!(deep[100].trim_start(), "[100] depth 99");
 
     let mut profile = profile_of(known_run(&[]).path());
@@ -220,9 +221,9 @@ fn one_long_name_far_down_does_not_cost_every_row_its_columns() {
         let variables = [("PROBE_OUT", directory.path().as_os_str()), ("PROBE_RUN", "both".as_ref())];
         assert!(program(WORKLOAD).args(arguments).envs(variables).output().unwrap().status.success());
     }
-    let text = report_in_columns(&directory, &["--sort", "name"], 100);
+    let text = report_in_columns(&directory, &["--sort", "name"], 110);
     assert!(text.contains("p99") && text.contains("z…z"), "{text}");
-    assert!(report_in_columns(&directory, &["--filter", "z*"], 100).contains(&long));
+    assert!(report_in_columns(&directory, &["--filter", "z*"], 110).contains(&long));
 }
 
 #[test]
@@ -276,4 +277,29 @@ fn a_run_without_figures_says_why() {
         text.contains("Nothing was recorded: ") && text.contains("reached, but off. Try PROBE_LEVEL=all"),
         "{text}"
     );
+}
+
+#[test]
+fn small_and_deep_rows_are_left_out_on_request_and_counted() {
+    let run = known_run(&[]);
+    let text = report(&run, &["--min-share", "18 %"]);
+    assert!(names(&text)[..2] == ["step", "main (open)"] && text.contains("\n… 1 smaller region; "), "{text}");
+    assert!(report(&run, &["--min-share", "100"]).contains("… 3 smaller regions; "));
+
+    let run = workload(&["deep", "100"]);
+    let json = |flags: &[&str]| {
+        serde_json::from_str::<serde_json::Value>(&report(&run, &[flags, &["--json"]].concat())).unwrap()
+    };
+    let (all, shallow) = (json(&["--tree"]), json(&["--depth", "3"]));
+    let rows = all["tree"].as_array().unwrap();
+    let kept = rows.iter().filter(|row| row["depth"].as_u64() < Some(3)).count();
+    assert!(rows.len() > 100 && all.get("left_out").is_none(), "the default drops nothing from the JSON");
+    assert!(shallow["tree"].as_array().unwrap().len() == kept && shallow["left_out"]["tree"] == rows.len() - kept);
+    for (flags, shown) in [(&["--tree"][..], 60), (&["--depth", "3"], kept)] {
+        let text = report(&run, flags);
+        assert!(
+            text.contains(&format!("\n… {} more rows; `probe report --tree --min-share 0`", rows.len() - shown)),
+            "{text}"
+        );
+    }
 }

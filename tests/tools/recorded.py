@@ -22,8 +22,8 @@ class Run:
             raise RuntimeError(f"{command} exited with {result.returncode}:\n{result.stdout}")
         return result.stdout
 
-    def report(self) -> Any:
-        return json.loads(subprocess.check_output(["probe", "report", "--json", self.directory]))
+    def report(self, *options: str) -> Any:
+        return json.loads(subprocess.check_output(["probe", "report", "--json", self.directory, *options]))
 
     def export(self, format_name: str, *options: str) -> Path:
         path = self.directory / f"export.{format_name}"

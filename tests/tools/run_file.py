@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+MARK = int.from_bytes(b"\xf7PRBLK\xfe\x01", "little")
 ENDING = 1 << 30
 ALL_BITS = 2**64 - 1
 OWN_FIELDS = 2**32 - 1
 ABANDONED = 1
+STAND_IN = 2
 REGIONS, EVENT, PHASE, SUM, GAUGE, TIMER, HISTOGRAM = (1, 2, 3), 4, 6, 7, 8, 9, 10
 FLOAT = 3
 
@@ -95,12 +97,16 @@ class Node:
     calls: int
     total: int
     own: int
+    stands_in: bool
+    waited_own: int = 0
+    waited_total: int = 0
 
 
 class RunFile:
     """Rows are by their probe's name and an outcome, and have the keys of `probe report --json`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, steps: int | None = None) -> None:
+        """With `steps`, the figures are those of the snapshot that was taken when so many had ended."""
         data = path.read_bytes()
         require(data[:8] == b"\x89PROBE\r\n", "not a run file")
         self.words: Words = struct.unpack(f"<{len(data) // 8}Q", data)
@@ -131,11 +137,34 @@ class RunFile:
         ticks += [block[2] for kind, block in every_block if kind == 22 and block[1]]
         self.last = max([latest[0], *(tick + header[8] for tick in ticks if tick < 1 << 63)])
         self.end = (header[9] or self.last) - header[8]
+        if steps is not None:
+            self.end, _, *pages = self.snapshot(steps)
+            self.slots.clear()
+            for kind, block in blocks(tuple(pages)):
+                self.add_block(kind, block)
         self.wall_ns = self.nanos(self.so_far(0))
         self.stacks = [self.add_thread(self.slots[slot]) for slot in sorted(self.slots)]
 
     def nanos(self, ticks: int) -> int:
         return ticks * self.rate >> 40
+
+    def snapshot(self, steps: int) -> list[int]:
+        pieces = {}
+        for at in (at for at, word in enumerate(self.words) if word == MARK):
+            kind, length = kind_and_length(self.words[at + 1])
+            block = self.words[at : at + length]
+            if kind == 34 and halves(block[3])[1] & 2 and block[4] == steps:
+                data = to_bytes(block[7:])[: block[6]]
+                padded = struct.unpack(f"<{(len(data) + 7) // 8}Q", data + bytes(-len(data) % 8))
+                require(checksum(block[3:7] + padded) == block[2], "a broken piece of a snapshot")
+                pieces[halves(block[3])[0]] = data
+        words, word, shift = [], 0, 0
+        for byte in b"".join(pieces[number] for number in range(len(pieces))):
+            word, shift = word | (byte & 0x7F) << shift, shift + 7
+            if byte < 0x80:
+                words.append(word)
+                word = shift = 0
+        return words
 
     def so_far(self, tick: int) -> int:
         return max(0, self.end - max(tick, self.header[7]))
@@ -172,13 +201,18 @@ class RunFile:
         current = of_kind(16)[0][1] == self.header[6]
         nodes = {}
         for block in of_kind(18):
-            calls, total, own = block[3:6] if current else (0, 0, 0)
-            nodes[halves(block[1])[0]] = Node(block[2], calls, signed(total), signed(own))
-        stack = self.open_calls([word for block in of_kind(17) for word in block[2:]], nodes)
+            (probe, flags), (calls, total, own) = halves(block[2]), (*(block[3:6] if current else ()), 0, 0, 0)[:3]
+            nodes[halves(block[1])[0]] = Node(probe, calls, signed(total), signed(own), bool(flags & STAND_IN))
+        for block in of_kind(25) if current else []:
+            nodes[block[1]].waited_own, nodes[block[1]].waited_total = block[2:4]
+        stack = self.open_calls([word for block in of_kind(17) for word in block[2:]], nodes, of_kind(16)[0])
         for node in nodes.values():
-            if self.probes[node.probe].sort in REGIONS:
-                total_ns, self_ns = self.nanos(max(node.total, 0)), self.nanos(max(node.own, 0))
-                self.row(node.probe).update(calls=node.calls, total_ns=total_ns, self_ns=self_ns)
+            if not node.stands_in and self.probes[node.probe].sort in REGIONS:
+                total, own = max(node.total, 0), max(node.own, 0)
+                own_cpu = max(own - node.waited_own, 0)
+                cpu = max(total - node.waited_total, min(own_cpu, total))
+                times = {"total_ns": total, "self_ns": own, "cpu_ns": cpu, "self_cpu_ns": own_cpu}
+                self.row(node.probe).update({key: self.nanos(ticks) for key, ticks in times.items()}, calls=node.calls)
         phases = {block[1] & ~ENDING: self.so_far(block[2]) for block in of_kind(22) if block[1]}
         if current:
             self.add_distributions(of_kind(19), of_kind(20))
@@ -188,10 +222,13 @@ class RunFile:
             self.row(probe).update(count=1, total_ns=self.nanos(ticks))
         return stack
 
-    def open_calls(self, frames: list[int], nodes: dict[int, Node]) -> list[tuple[str, int]]:
+    def open_calls(self, frames: list[int], nodes: dict[int, Node], thread: Words) -> list[tuple[str, int]]:
+        outermost = []
         stack: list[tuple[Node, int]] = []
         for word, tick in zip(frames[::2], frames[1::2], strict=True):
-            number = word & ~ENDING
+            number = halves(word)[0] & ~ENDING
+            if number in nodes and nodes[number].stands_in:
+                continue
             if number not in nodes or (stack and tick < stack[-1][1]):
                 break
             node, ticks = nodes[number], self.so_far(tick)
@@ -200,10 +237,24 @@ class RunFile:
                 stack[-1][0].own -= ticks
             if all(below.probe != node.probe for below, _ in stack):
                 node.total += ticks
+                outermost.append(node)
                 if self.probes[node.probe].sort == EVENT:
                     self.row(node.probe).update(total_ns=self.nanos(ticks))
             stack.append((node, tick))
+        if stack and thread[9]:
+            waited = self.open_waiting(*stack[-1], thread)
+            stack[-1][0].waited_own += waited
+            for node in outermost:
+                node.waited_total += waited
         return [(self.probes[node.probe].name, self.nanos(self.so_far(tick))) for node, tick in stack]
+
+    def open_waiting(self, innermost: Node, start: int, thread: Words) -> int:
+        read_at, _, seen_since, seen_at, _, seen_waiting, share = thread[9:16]
+        if seen_since == read_at:
+            return seen_waiting + (max(0, self.end - seen_at) * share >> 16)
+        unseen = self.so_far(max(start, read_at))
+        earlier = innermost.own - unseen
+        return unseen * min(innermost.waited_own, earlier) // earlier if earlier > 0 else 0
 
     def add_distributions(self, figures: list[Words], octaves: list[Words]) -> None:
         for block in octaves:

@@ -5,9 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from run_file import OWN_FIELDS, RunFile, Words, checksum, halves, kind_and_length, require, signed, texts, to_bytes
-
-MARK = int.from_bytes(bytes.fromhex("F7 50 52 42 4C 4B FE 01"), "little")
+from run_file import (
+    MARK,
+    OWN_FIELDS,
+    RunFile,
+    Words,
+    checksum,
+    halves,
+    kind_and_length,
+    require,
+    signed,
+    texts,
+    to_bytes,
+)
 
 Value = int | float | str | None | list["Value"]
 
@@ -82,7 +92,7 @@ def appended_blocks(file: RunFile) -> Iterator[tuple[int, Words]]:
             if file.words[at] == MARK:
                 kind, length = kind_and_length(file.words[at + 1])
                 block = file.words[at : at + length]
-                require(checksum(block[3:]) == block[2], "a damaged block")
+                require(kind == 34 or checksum(block[3:]) == block[2], "a damaged block")
                 yield kind, block
             at += length
 

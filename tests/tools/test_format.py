@@ -12,8 +12,9 @@ from recorded import Run
 from run_file import RunFile
 from run_trace import Trace
 
+TIMES = ["total_ns", "self_ns", "cpu_ns", "self_cpu_ns"]
 FIGURES = {
-    "regions": ["calls", "timed_calls", "total_ns", "self_ns", "min_ns", "max_ns", "polls", "cancelled", "wait_ns"],
+    "regions": ["calls", "timed_calls", *TIMES, "min_ns", "max_ns", "polls", "cancelled", "wait_ns"],
     "events": ["count", "total_ns", "max_ns"],
     "phases": ["count", "total_ns"],
     "counters": ["value", "count", "peak"],
@@ -114,6 +115,23 @@ class Format(unittest.TestCase):
                 self.assertGreater(self.file.header[10], 0)
                 self.compare_statistics()
                 self.compare_trace()
+
+    def test_waits_and_parents(self):
+        for command in [("waits", "kinds"), ("waits", "window"), ("parents", "stolen"), ("parents", "hang")]:
+            with self.subTest(command):
+                self.record(*command)
+                self.compare_statistics()
+                self.compare_trace()
+
+    def test_steps(self):
+        self.record("over_time", "steps", "5")
+        self.compare_statistics()
+        self.compare_trace()
+        first = [row for row in self.run_.report("--by", "step")["regions"] if row["step"] == 0]
+        self.assertEqual(len(first), 3)
+        for row in first:
+            ours = RunFile(self.path, steps=1).rows[row["name"], None]
+            self.assertEqual([ours[key] for key in ["calls", *TIMES]], [row[key] for key in ["calls", *TIMES]])
 
     def test_the_seal(self):
         self.record("workload")

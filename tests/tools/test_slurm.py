@@ -68,7 +68,7 @@ class Jobs(unittest.TestCase):
     def test_probe_run_prints_one_table_for_them(self):
         del self.environment["PROBE_REPORT"]
         told = self.call("probe", "run", "--", "srun", "-n4", "rank", "solve").stderr
-        self.assertEqual((told.count("self %"), told.count("rank: 4 ranks")), (1, 1), told)
+        self.assertEqual((told.count("CPU %"), told.count("rank: 4 ranks")), (1, 1), told)
 
     def test_a_batch_scripts_programs_and_steps_stay_apart(self):
         self.batch("rank a; rank b; srun rank c; srun rank d", "-n4")
@@ -96,7 +96,7 @@ class Jobs(unittest.TestCase):
     def test_a_warning_to_the_batch_script_goes_through_probe_run(self):
         program = 'trap "rank saved; exit" USR1; scancel --batch --signal=USR1 $SLURM_JOB_ID; while sleep 1; do :; done'
         log = self.batch(f"PROBE_REPORT=table exec probe run -- sh -c '{program}'")
-        self.assertRegex(log, r"(?s)self %.* saved\n")
+        self.assertRegex(log, r"(?s)CPU %.* saved\n")
 
 
 def alone(argument):

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use probe_format::{Allowance, Filter, Kind};
 use probe_report::profile::Region;
-use probe_report::text::{count, counted, exact_percent, excluding, fewest_to_leave_out, percent, time};
+use probe_report::text::{
+    cost_in_words, count, counted, exact_percent, excluding, fewest_to_leave_out, percent, time, waiting_is_the_answer,
+};
 
 use super::rerun::Rerun;
 use super::{Advice, MILLISECOND, Subject, glob};
@@ -13,14 +15,17 @@ use super::{Advice, MILLISECOND, Subject, glob};
 const MOST_GLOBS: usize = 4;
 const LEAST_OVERHEAD_PERCENT: u64 = 5;
 const LEAST_OVERHEAD_NS: u64 = MILLISECOND;
+const LITTLE_WORK_NS: u64 = 100 * MILLISECOND;
 const LEAST_SELF_PERCENT: u64 = 40;
 const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
 
 /// Regions too short for what timing them costs. Under a budget, the report's own note covers this.
 pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let subprofile = subject.subprofile;
-    let overhead_ns = subprofile.overhead_ns.min(subprofile.busy_ns);
-    let floor_ns = LEAST_OVERHEAD_NS.max(subprofile.busy_ns / 100 * LEAST_OVERHEAD_PERCENT);
+    let overhead_ns = subprofile.overhead_ns.min(subprofile.cpu_ns);
+    // In a program that hardly computes, the probes' first uses alone are much of the CPU time.
+    let whole_ns = subprofile.cpu_ns.max(subprofile.busy_ns.min(LITTLE_WORK_NS));
+    let floor_ns = LEAST_OVERHEAD_NS.max(whole_ns / 100 * LEAST_OVERHEAD_PERCENT);
     if subprofile.budget_millionths != 0 || overhead_ns < floor_ns {
         return None;
     }
@@ -36,7 +41,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     }
 
     let mut rerun = Rerun::of(subject)?;
-    let paths = fewest_to_leave_out(costs(), subprofile.busy_ns, Allowance::ADVISED);
+    let paths = fewest_to_leave_out(costs(), subprofile.cpu_ns, Allowance::ADVISED);
     let step = if paths.len() > MOST_GLOBS {
         rerun.budget = Some(exact_percent(Allowance::ADVISED.millionths));
         "Time only a sample of the short calls"
@@ -45,9 +50,12 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
         if paths.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" }
     };
     let worst = short().min_by_key(|row| Reverse(timings(row)))?;
+    let took = match subject.profile.overhead() {
+        (all_ns, Some(bare_ns)) => cost_in_words(all_ns, bare_ns),
+        _ => format!("about {} of the time", percent(overhead_ns, subprofile.busy_ns)),
+    };
     let finding = format!(
-        "probes took about {} of the time. `{}` is too short for their {} a call: {} calls of {}. {step}:",
-        percent(overhead_ns, subprofile.busy_ns),
+        "probes took {took}. `{}` is too short for their {} a call: {} calls of {}. {step}:",
         subject.labels.of(&worst.probe),
         time(cost_ns.round() as u64),
         count(worst.calls),
@@ -62,9 +70,16 @@ fn timings(row: &Region) -> u64 {
 
 /// A large self time, while the program came to regions that only the level kept off.
 pub fn too_coarse(subject: &Subject) -> Option<Advice> {
-    let floor_ns = LEAST_SELF_NS.max(subject.subprofile.busy_ns / 100 * LEAST_SELF_PERCENT);
-    let largest =
-        subject.subprofile.regions.iter().max_by_key(|row| row.self_ns).filter(|row| row.self_ns >= floor_ns)?;
+    let subprofile = subject.subprofile;
+    // A thread that waits for others hides nothing, unless waiting is all that the program does.
+    let (own, whole_ns, what): (fn(&Region) -> u64, _, _) =
+        if subprofile.has_cpu_time && !waiting_is_the_answer(subject.profile, subprofile) {
+            (|row| row.self_cpu_ns, subprofile.cpu_ns, "CPU time")
+        } else {
+            (|row| row.self_ns, subprofile.busy_ns, "time")
+        };
+    let floor_ns = LEAST_SELF_NS.max(whole_ns / 100 * LEAST_SELF_PERCENT);
+    let largest = subprofile.regions.iter().max_by_key(|row| own(row)).filter(|row| own(row) >= floor_ns)?;
     let mut rerun = Rerun::of(subject)?;
     let (filter, categories) = (Filter::new(&rerun.filter), Filter::of_categories(rerun.categories()));
     let off = subject.profile.catalog.iter().filter(|listed| listed.reached && !listed.recorded);
@@ -75,10 +90,10 @@ pub fn too_coarse(subject: &Subject) -> Option<Advice> {
     let levels: Vec<_> = finer.map(|probe| probe.level).collect();
     rerun.level = *levels.iter().min()?;
     let finding = format!(
-        "`{}` has {} of the time to itself ({}), and {} of level {} ran unrecorded. Look closer:",
+        "`{}` has {} of the {what} to itself ({}), and {} of level {} ran unrecorded. Look closer:",
         subject.labels.of(&largest.probe),
-        percent(largest.self_ns, subject.subprofile.busy_ns),
-        time(largest.self_ns),
+        percent(own(largest), whole_ns),
+        time(own(largest)),
         counted(levels.iter().filter(|&&level| level == rerun.level).count(), "region", "regions"),
         rerun.level,
     );

@@ -6,19 +6,22 @@ mod balance;
 mod detail;
 mod polls;
 mod rerun;
+mod waiting;
 
 use std::path::PathBuf;
 
 use probe_format::characters::escape;
 use probe_report::Profile;
-use probe_report::profile::Subprofile;
+use probe_report::profile::{Merger, Split, Subprofile};
 use probe_report::text::{self, Labels, Style, counted, glob};
 use serde::Serialize;
 
-use crate::runs::RunArgs;
+use crate::runs::{self, RunArgs};
 use crate::shell;
 
 const MOST_LINES: usize = 3;
+/// Each is read a second time, split by thread.
+const MOST_PROCESSES_TO_SPLIT: usize = 8;
 const MILLISECOND: u64 = 1_000_000;
 
 /// One line of advice. Both texts hold users' names, so they are escaped for wherever they are shown.
@@ -40,14 +43,35 @@ struct Subject<'a> {
     typed: Option<&'a [String]>,
 }
 
+impl Subject<'_> {
+    /// The profiles of the first few processes, each split by thread; none if no process has several threads.
+    fn by_thread(&self) -> impl Iterator<Item = Profile> {
+        let has_threads = self.profile.processes.iter().any(|process| process.threads.len() > 1);
+        self.files.iter().take(if has_threads { MOST_PROCESSES_TO_SPLIT } else { 0 }).filter_map(|path| {
+            let mut merger = Merger::new(Split::Thread);
+            merger.consume(runs::load(path).ok()?.into_process());
+            Some(merger.finish())
+        })
+    }
+}
+
 /// At most three findings; those that put the figures in doubt come first.
 ///
 /// `profile` is the unsplit and unfiltered profile of `files`, which `run` chose. `typed` is the command that started
 /// the run, where that is known; else it is put together from the files.
 pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option<&[String]>) -> Vec<Advice> {
     let [subprofile] = &profile.subprofiles[..] else { return Vec::new() };
+    let run = &run.naming(profile);
     let subject = Subject { profile, subprofile, labels: text::short_labels(profile), files, run, typed };
-    let rules = [misuse, detail::too_fine, polls::blocking, balance::straggler, detail::too_coarse];
+    let rules = [
+        misuse,
+        detail::too_fine,
+        waiting::lack_of_cores,
+        polls::blocking,
+        waiting::contention,
+        balance::straggler,
+        detail::too_coarse,
+    ];
     rules.iter().filter_map(|rule| rule(&subject)).take(MOST_LINES).collect()
 }
 

@@ -1,5 +1,6 @@
 //! The command that records a run again, with one setting changed.
 
+use probe_format::layout::header::flag;
 use probe_report::process::Facts;
 
 use super::Subject;
@@ -31,7 +32,11 @@ impl<'a> Rerun<'a> {
         let level = (self.level < u8::MAX).then(|| self.level.to_string());
         let filter = Some(self.filter.clone()).filter(|filter| !filter.is_empty());
         let out = self.subject.run.directory().and(self.subject.run.path_word());
-        let options = [("--level", level), ("--filter", filter), ("--budget", self.budget.clone()), ("--out", out)];
+        let profile = self.subject.profile;
+        let was_off = profile.usage().is_some() && !profile.has(flag::CPU_TIME | flag::CPU_CLOCK_REFUSED);
+        let (budget, metrics) = (self.budget.clone(), was_off.then(|| "none".to_owned()));
+        let options =
+            [("--level", level), ("--filter", filter), ("--budget", budget), ("--metrics", metrics), ("--out", out)];
         let mut words = vec!["probe".to_owned(), "run".to_owned()];
         words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
         words.push("--".to_owned());

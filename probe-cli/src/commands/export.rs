@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use probe_format::{Filter, values};
 
-use crate::export::stacks::{CallTree, folded, pprof};
+use crate::export::stacks::{CallTree, Weight, folded, pprof};
 use crate::export::{
     Chrome, Csv, Directory, MassiveLogger, Otf2, Otf2Library, Output, Parquet, Perfetto, Progress, Ranks, Selection,
     TracedRun, cannot_write, interrupt,
 };
+use crate::history::{Stretch, StretchArgs};
 use crate::runs::RunArgs;
 use crate::terminal::warn;
 
@@ -30,7 +31,7 @@ enum Format {
     Otf2,
     /// A directory of tables for DuckDB or Spark, partitioned by rank
     Parquet,
-    /// Calls, self time and allocations by stack; needs no trace
+    /// Calls, self time, CPU time and allocations by stack; needs no trace
     Pprof,
     /// Self time by stack, for flame graphs; needs no trace
     Folded,
@@ -47,12 +48,11 @@ pub struct Args {
     /// The file to write, or - for stdout; for otf2 and parquet, the directory
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
-    /// Start this long after the start of the run
-    #[arg(long, value_name = "T", value_parser = values::duration, allow_hyphen_values = true)]
-    from: Option<u64>,
-    /// Stop this long after the start of the run
-    #[arg(long, value_name = "T", value_parser = values::duration, allow_hyphen_values = true)]
-    to: Option<u64>,
+    #[command(flatten)]
+    stretch: StretchArgs,
+    /// The time that folded stacks have, and that pprof shows first [default: time]
+    #[arg(long, ignore_case = true)]
+    metric: Option<Weight>,
     /// Keep only these ranks, as in 0-3,7
     #[arg(long, value_name = "LIST", value_parser = Ranks::parse, allow_hyphen_values = true)]
     ranks: Vec<Ranks>,
@@ -70,11 +70,12 @@ pub struct Args {
 pub fn execute(args: &Args) -> Result<()> {
     let globs = args.filter.join(",");
     let selection = Selection {
-        window: args.from.unwrap_or(0)..args.to.unwrap_or(u64::MAX),
+        window: args.stretch.window()?,
         filter: Filter::new(&globs),
         min_duration: args.min_duration.unwrap_or(0),
     };
-    ensure!(!selection.window.is_empty(), "--to must be later than --from; both count from the start of the run");
+    let has_stacks = matches!(args.format, Format::Pprof | Format::Folded);
+    ensure!(args.metric.is_none() || has_stacks, "--metric is only for --format pprof and folded");
     ensure!(args.otf2_library.is_none() || args.format == Format::Otf2, "--otf2-library is only for --format otf2");
     let files = args.run.files()?;
     let job = Job { args, selection, chosen: Ranks::choose(&args.ranks, &files)?, files };
@@ -119,16 +120,22 @@ impl Job<'_> {
         self.file(|output, progress| write(&run, output, progress)).map(warn_if_too_large)
     }
 
-    fn stacks(&self, write: fn(&CallTree, &mut Output) -> Result<()>) -> Result<()> {
-        let times = [("--from", self.args.from), ("--to", self.args.to), ("--min-duration", self.args.min_duration)];
-        if let Some((flag, _)) = times.iter().find(|(_, time)| time.is_some()) {
-            bail!(
-                "{flag} needs a timeline, and this format has the totals of the whole run; \
-                 leave it out, or choose a format such as perfetto or parquet"
-            );
-        }
-        let filter = self.selection.filter;
-        self.file(|output, progress| write(&CallTree::read(&self.chosen, filter, progress)?, output)).map(drop)
+    fn stacks(&self, write: fn(&CallTree, Weight, &mut Output) -> Result<()>) -> Result<()> {
+        ensure!(
+            self.args.min_duration.is_none(),
+            "--min-duration needs a timeline, and this format has totals; \
+             leave it out, or choose a format such as perfetto or parquet"
+        );
+        let (stretch, weight) =
+            (Stretch::new(&self.args.stretch, &self.files)?, self.args.metric.unwrap_or(Weight::Time));
+        let export = |output: &mut _, progress| {
+            write(
+                &CallTree::read(&self.chosen, &stretch, self.selection.filter, progress)?.having(weight)?,
+                weight,
+                output,
+            )
+        };
+        self.file(export).map(drop)
     }
 
     fn directory(&self, write: impl FnOnce(PathBuf, Progress) -> Result<()>) -> Result<u64> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::export::{Output, interrupt};
+use crate::history::{Stretch, StretchArgs};
 use crate::html;
 use crate::runs::RunArgs;
 
@@ -12,6 +13,8 @@ use crate::runs::RunArgs;
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    stretch: StretchArgs,
     /// The file to write, or - for stdout
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -25,7 +28,8 @@ pub fn execute(args: &Args) -> Result<()> {
 
 fn write(args: &Args) -> Result<()> {
     let files = args.run.files()?;
+    let stretch = Stretch::new(&args.stretch, &files)?;
     let mut output = Output::create(&args.output, &files)?;
-    output.write(html::page(&args.run, &files, !output.is_stream())?.as_bytes())?;
+    output.write(html::page(&args.run, &files, &stretch, !output.is_stream())?.as_bytes())?;
     output.finish().map(drop)
 }

@@ -39,6 +39,9 @@ pub struct Args {
     /// Time only a sample of the calls of regions too short for this overhead, as in 2%
     #[arg(long, value_name = "P", value_parser = budget)]
     budget: Option<String>,
+    /// What to measure beside calls and times: `cpu` or `none` [default: PROBE_METRICS, else cpu]
+    #[arg(long, value_name = "LIST", value_parser = metrics)]
+    metrics: Option<String>,
     /// Run the command this many times as one run, so that `probe diff` can tell a change from noise
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = repeats)]
     repeat: Option<u32>,
@@ -58,6 +61,10 @@ pub(super) fn level(text: &str) -> Result<String, &'static str> {
 
 fn budget(text: &str) -> Result<String, &'static str> {
     values::budget(text).map(|_| text.trim().to_owned()).ok_or("expected a percentage above 0 and up to 100, as in 2%")
+}
+
+fn metrics(text: &str) -> Result<String, String> {
+    values::cpu_time(text).map(|_| text.to_owned()).ok_or_else(|| format!("expected {}", values::METRICS))
 }
 
 fn repeats(text: &str) -> Result<u32, &'static str> {
@@ -193,6 +200,7 @@ fn command(args: &Args, directory: &Path, name: &str, view: Option<View>) -> Com
     if args.level.is_some() || inherited("PROBE_LEVEL").or_else(|| inherited("SCOREPLVL")).is_none() {
         command.env("PROBE_LEVEL", args.level.as_deref().unwrap_or("all"));
     }
+    command.envs(args.metrics.iter().map(|metrics| ("PROBE_METRICS", metrics)));
     if args.trace {
         command.env("PROBE_MODE", "trace");
     }
@@ -230,7 +238,7 @@ fn report(args: &Args, files: &[PathBuf], view: View, directory: &Path, name: &s
     let style = terminal::style(io::stderr());
     let most_rows = io::stderr().is_terminal().then_some(ROWS_ON_A_TERMINAL);
     let tables = text::render(&profile, &Options { view, most_rows, style, ..Options::default() });
-    let run = RunArgs::new(directory.to_owned(), None);
+    let run = RunArgs::new(directory.to_owned(), Some(name.to_owned()));
     let saved = text::paragraph(&format!("Saved in {} as the run {name}.", directory.display()), style);
     // Not wrapped, so that each can be copied.
     let next = next_steps(&run, profile.has(flag::TRACED)).map(|line| line + "\n").concat();

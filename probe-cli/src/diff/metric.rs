@@ -13,6 +13,7 @@ pub enum Metric {
     #[value(name = "self")]
     #[serde(rename = "self")]
     SelfTime,
+    Cpu,
     P99,
     Calls,
     Allocs,
@@ -24,6 +25,7 @@ impl Metric {
             Self::Mean => "mean time per call",
             Self::Total => "total time",
             Self::SelfTime => "self time",
+            Self::Cpu => "self CPU time",
             Self::P99 => "99th percentile of the time per call",
             Self::Calls => "number of calls",
             Self::Allocs => "number of allocations",
@@ -42,6 +44,8 @@ impl Metric {
             Self::Mean => total()? / (calls()? + sum(|row| row.open_calls).unwrap_or(0.0)).max(1.0),
             Self::Total => total()?,
             Self::SelfTime => sum(|row| row.self_ns).ok_or("a region has no `self_ns`")?,
+            Self::Cpu => sum(|row| row.self_cpu_ns)
+                .ok_or("CPU time was not measured, as in a run of the first release or with PROBE_METRICS=none")?,
             Self::P99 => {
                 let longest = rows.iter().try_fold(0.0, |longest, row| Some(row.p99_ns?.max(longest)));
                 longest.ok_or("a region has no `p99_ns`")?
@@ -54,7 +58,7 @@ impl Metric {
 
     /// Whether a row's figure rests on a budget's sample.
     pub(super) fn is_estimated(self, row: &Row) -> bool {
-        if self == Self::SelfTime { row.self_estimated } else { self.is_time() && row.estimated }
+        if matches!(self, Self::SelfTime | Self::Cpu) { row.self_estimated } else { self.is_time() && row.estimated }
     }
 
     /// The relative standard error that no number of repeats removes: a percentile is the middle of a bucket.

@@ -66,6 +66,8 @@ pub struct Row {
     #[serde(default, deserialize_with = "figure")]
     pub self_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
+    pub self_cpu_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
     pub p99_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub allocs: Option<f64>,
@@ -102,8 +104,12 @@ impl Report {
         ensure!(schema.as_f64() == Some(SCHEMA.into()), "its `schema` is {schema}, and this release reads {SCHEMA}");
         let regions = document.get("regions").with_context(|| lacks("regions"))?;
         ensure!(
-            !regions.as_array().into_iter().flatten().any(|row| row.get("rank").or(row.get("thread")).is_some()),
-            "the report is split by rank or thread; save it without --by"
+            !regions
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|row| ["rank", "thread", "step"].iter().any(|key| row.get(key).is_some())),
+            "the report is split by rank, thread or step; save it without --by"
         );
         Ok(serde_path_to_error::deserialize(document)?)
     }

@@ -13,7 +13,9 @@ use statrs::statistics::{Data, Median, Statistics};
 
 use super::Metric;
 use super::saved::{Process, Report, Row};
+use crate::history::Stretch;
 use crate::json;
+use crate::repeats::profile_and_repeats;
 use crate::runs::{self, RunArgs};
 
 pub struct Side {
@@ -43,7 +45,7 @@ impl Side {
         let report = if is_run(path) {
             // By way of its JSON, so that a run and its saved report cannot differ.
             let files = RunArgs::new(path.to_owned(), run_name.map(str::to_owned)).files()?;
-            let (whole, repeats) = runs::profile_and_repeats(&files, Split::Whole)?;
+            let (whole, repeats) = profile_and_repeats(&files, Split::Whole, &Stretch::whole())?;
             Report::read(json::report(&whole, &repeats, false, &[])?.as_bytes())
         } else {
             File::open(path).map_err(Into::into).and_then(Report::read)

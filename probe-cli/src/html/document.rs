@@ -29,6 +29,7 @@ const MODULES: &[&str] = &assets!(
     "regions.js",
     "details.js",
     "flame.js",
+    "periods.js",
     "heat.js",
     "events.js",
     "phases.js",

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::index::Index;
 use crate::export::interrupt;
+use crate::history::Stretch;
 use crate::runs;
 
 /// Beyond this, neighbours share a column.
@@ -65,7 +66,7 @@ impl Row {
 }
 
 /// A grid of ranks if there are several, and one of threads if there are more of those.
-pub fn read(profile: &Profile, files: &[PathBuf], index: &Index) -> Result<Vec<Grid>> {
+pub fn read(profile: &Profile, files: &[PathBuf], stretch: &Stretch, index: &Index) -> Result<Vec<Grid>> {
     let ranks = profile.ranks.present.count() as usize;
     let threads: usize = profile.processes.iter().map(|process| process.threads.len()).sum();
     let mut by_rank = (ranks > 1).then(|| Builder::new("rank", ranks, MOST_CELLS, profile, index));
@@ -74,7 +75,7 @@ pub fn read(profile: &Profile, files: &[PathBuf], index: &Index) -> Result<Vec<G
     if by_rank.is_none() && by_thread.is_none() {
         return Ok(Vec::new());
     }
-    each_rank(files, |rank, part| {
+    each_rank(files, stretch, |rank, part| {
         if let Some((grid, rank)) = by_rank.as_mut().zip(rank) {
             grid.add(rank.to_string(), &part.subprofiles);
         }
@@ -90,8 +91,8 @@ pub fn read(profile: &Profile, files: &[PathBuf], index: &Index) -> Result<Vec<G
 }
 
 /// Visits the profile of each rank, split by thread. The files are in order of rank.
-fn each_rank(files: &[PathBuf], mut visit: impl FnMut(Option<u32>, &Profile)) -> Result<()> {
-    let mut processes = files.iter().filter_map(|path| Some(runs::load(path).ok()?.process)).peekable();
+fn each_rank(files: &[PathBuf], stretch: &Stretch, mut visit: impl FnMut(Option<u32>, &Profile)) -> Result<()> {
+    let mut processes = files.iter().filter_map(|path| stretch.cut(runs::load(path).ok()?).ok()?).peekable();
     while let Some(rank) = processes.peek().map(|process| process.facts.rank) {
         let mut merger = Merger::new(Split::Thread);
         while let Some(process) = processes.next_if(|process| process.facts.rank == rank) {

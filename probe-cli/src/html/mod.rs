@@ -8,6 +8,7 @@ mod document;
 mod grid;
 mod histogram;
 mod index;
+mod periods;
 mod stacks;
 mod timeline;
 mod tree;
@@ -21,7 +22,8 @@ use probe_report::text::Synopsis;
 use serde::Serialize;
 
 use crate::export::interrupt;
-use crate::runs::{self, RunArgs};
+use crate::history::Stretch;
+use crate::runs::RunArgs;
 use crate::{advice, json, shell};
 use histogram::Histogram;
 use index::Index;
@@ -29,9 +31,13 @@ use index::Index;
 #[derive(Serialize)]
 struct Views<'a> {
     headline: &'a str,
+    warning: Option<&'a str>,
     basis: Option<&'a str>,
+    waiting: Option<&'a str>,
     notes: &'a [String],
     busy_ns: u64,
+    /// `None` if it was not measured.
+    cpu_ns: Option<u64>,
     /// By the numbers that the views know probes by. A region's number is its place in the report.
     labels: &'a [String],
     /// These four are in the order of the report's rows.
@@ -40,10 +46,12 @@ struct Views<'a> {
     phase_probes: Vec<usize>,
     counter_values: Vec<Option<Histogram>>,
     flame: tree::Flame,
+    periods: Option<periods::Periods>,
     grids: Vec<grid::Grid>,
     stacks: Vec<stacks::Group>,
     timeline: Option<timeline::Timeline>,
     export_command: String,
+    report_command: String,
 }
 
 #[derive(Serialize)]
@@ -55,8 +63,9 @@ struct Region {
 }
 
 /// The page of these files, which `run` chose.
-pub fn page(run: &RunArgs, files: &[PathBuf], show_progress: bool) -> Result<String> {
-    let (profile, files) = read(files)?;
+pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progress: bool) -> Result<String> {
+    let (profile, files) = read(all_files, stretch)?;
+    let named = run.naming(&profile);
     let subprofile = &profile.subprofiles[0];
     let (synopsis, index) = (Synopsis::of(&profile), Index::of(&profile));
     let regions = subprofile.regions.iter().zip(tree::neighbours(subprofile, &index)).map(|(row, neighbours)| Region {
@@ -70,38 +79,37 @@ pub fn page(run: &RunArgs, files: &[PathBuf], show_progress: bool) -> Result<Str
         subprofile.counters.iter().map(|row| Histogram::of_integers(row.buckets().map(|(low, _, count)| (low, count))));
     let views = Views {
         headline: &synopsis.headline,
+        warning: synopsis.warning.as_deref(),
+        waiting: synopsis.waiting.as_deref(),
         basis: synopsis.basis.as_deref(),
         notes: &synopsis.notes,
         busy_ns: subprofile.busy_ns,
+        cpu_ns: subprofile.has_cpu_time.then_some(subprofile.cpu_ns),
         labels: index.labels(),
         regions: regions.collect(),
         event_probes: subprofile.events.iter().map(|row| index.number(&row.probe)).collect(),
         phase_probes: subprofile.phases.iter().map(|row| index.number(&row.probe)).collect(),
         counter_values: counter_values.collect(),
-        flame: tree::Flame::of(&subprofile.tree, &index),
-        grids: grid::read(&profile, &files, &index)?,
-        stacks: stacks::groups(&profile, &index),
-        timeline: timeline::read(&profile, &files, &index, show_progress)?,
-        export_command: export_command(run, &profile),
+        flame: tree::Flame::of(subprofile, &index),
+        periods: periods::read(&profile, &files, &Stretch::with_axis(all_files), &index)?,
+        grids: grid::read(&profile, &files, stretch, &index)?,
+        stacks: if profile.stretch().is_none() { stacks::groups(&profile, &index) } else { Vec::new() },
+        timeline: timeline::read(&profile, [all_files, &files], &index, show_progress)?,
+        export_command: shell::on_run("export", &named, ["--format", "perfetto", "-o", "trace.pftrace"]),
+        report_command: shell::on_run("report", &named, [""; 0]),
     };
-    let report = json::report(&profile, &[], false, &advice::advise(&profile, &files, run, None))?;
+    let advice = if profile.stretch().is_none() { advice::advise(&profile, &files, run, None) } else { Vec::new() };
+    let report = json::report(&profile, &[], false, &advice)?;
     document::assemble(&synopsis.headline, &report, &views)
 }
 
 /// Also returns the files that could be read, so that later passes do not name the others again.
-fn read(files: &[PathBuf]) -> Result<(Profile, Vec<PathBuf>)> {
+fn read(files: &[PathBuf], stretch: &Stretch) -> Result<(Profile, Vec<PathBuf>)> {
     let (mut merger, mut readable) = (Merger::new(Split::Whole), Vec::new());
-    runs::each(files, |loaded| {
-        merger.add(&loaded.process);
-        readable.push(loaded.path);
+    stretch.each(files, |path, process| {
+        merger.add(&process);
+        readable.push(path);
         Ok(interrupt::check()?)
     })?;
     Ok((merger.finish(), readable))
-}
-
-/// It names the run, which need not be the newest in its directory by the time that the page is read.
-fn export_command(run: &RunArgs, profile: &Profile) -> String {
-    let name = profile.processes.first().map(|process| process.facts.run.clone());
-    let named = run.directory().map(|directory| RunArgs::new(directory.to_owned(), name));
-    shell::on_run("export", named.as_ref().unwrap_or(run), ["--format", "perfetto", "-o", "trace.pftrace"])
 }

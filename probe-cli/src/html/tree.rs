@@ -24,21 +24,29 @@ struct Frame {
     probe: usize,
     calls: u64,
     self_ns: u64,
+    self_cpu_ns: u64,
     /// The self times of the node and all below it. Unlike totals, these nest under recursion too.
     width_ns: u64,
+    cpu_width_ns: u64,
+    adopted: bool,
 }
 
 impl Flame {
-    pub fn of(tree: &[TreeNode], index: &Index) -> Self {
+    pub fn of(Subprofile { tree, busy_ns, cpu_ns, .. }: &Subprofile, index: &Index) -> Self {
         let mut widths: Vec<_> = tree.iter().map(|node| node.self_ns).collect();
         for (place, node) in tree.iter().enumerate().rev() {
             if let Some(parent) = node.parent {
                 widths[parent] = widths[parent].saturating_add(widths[place]);
             }
         }
+        // The larger of its two shares, each times both wholes.
+        let weight = |place: usize| {
+            (u128::from(widths[place]) * u128::from(*cpu_ns))
+                .max(u128::from(tree[place].branch_cpu_ns) * u128::from(*busy_ns))
+        };
         // The sort is stable, so a parent stays ahead of a child that is as wide.
         let mut kept: Vec<_> = (0..tree.len()).collect();
-        kept.sort_by_key(|&place| Reverse(widths[place]));
+        kept.sort_by_key(|&place| Reverse(weight(place)));
         kept.truncate(MOST_FRAMES);
         let mut new_places = vec![0; tree.len()];
         kept.iter().enumerate().for_each(|(new, &old)| new_places[old] = new);
@@ -49,7 +57,10 @@ impl Flame {
                 probe: number(node, index),
                 calls: node.calls.saturating_add(node.open),
                 self_ns: node.self_ns,
+                self_cpu_ns: node.self_cpu_ns,
                 width_ns: widths[place],
+                cpu_width_ns: node.branch_cpu_ns,
+                adopted: node.adopted,
             }
         });
         Self { frames: frames.collect(), left_out: tree.len() - kept.len() }

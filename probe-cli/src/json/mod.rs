@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use stacks::stacks;
 
 use crate::advice::Advice;
-use crate::runs;
+use crate::repeats;
 
 pub const SCHEMA: u32 = 1;
 
@@ -22,6 +22,12 @@ pub const SCHEMA: u32 = 1;
 struct Report<'a> {
     schema: u32,
     overhead_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    overhead_percent: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stretch: Option<Stretch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left_out: Option<LeftOut>,
     #[serde(skip_serializing_if = "Option::is_none")]
     budget_percent: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,6 +41,19 @@ struct Report<'a> {
     repeats: Vec<Repeat<'a>>,
     misuses: Vec<Row<'a, misuses::Misuse<'a>>>,
     advice: &'a [Advice],
+}
+
+#[derive(Serialize)]
+struct Stretch {
+    from_ns: u64,
+    to_ns: u64,
+}
+
+/// By `--min-share` and `--depth`.
+#[derive(Serialize)]
+struct LeftOut {
+    regions: usize,
+    tree: usize,
 }
 
 #[derive(Serialize)]
@@ -85,20 +104,28 @@ impl<'a> Identity<'a> {
 
 /// Whose a row is, where the figures are split.
 #[derive(Clone, Copy, Serialize)]
-struct Whose<'a> {
-    rank: Option<u32>,
-    #[serde(flatten)]
-    thread: Option<Thread<'a>>,
+#[serde(untagged)]
+enum Whose<'a> {
+    Member {
+        rank: Option<u32>,
+        #[serde(flatten)]
+        thread: Option<Thread<'a>>,
+    },
+    Steps {
+        step: u64,
+        last_step: u64,
+    },
 }
 
 impl<'a> Whose<'a> {
     fn of(subprofile: &Subprofile, profile: &'a Profile) -> Option<Self> {
         let rank = match subprofile.owner {
             Owner::All => return None,
+            Owner::Steps { first, last, .. } => return Some(Self::Steps { step: first, last_step: last }),
             Owner::Rank(rank) => rank,
             Owner::Process(process) | Owner::Thread { process, .. } => profile.processes[process].facts.rank,
         };
-        Some(Self { rank, thread: Thread::of(subprofile, profile) })
+        Some(Self::Member { rank, thread: Thread::of(subprofile, profile) })
     }
 }
 
@@ -113,7 +140,7 @@ struct Thread<'a> {
 impl<'a> Thread<'a> {
     fn of(subprofile: &Subprofile, profile: &'a Profile) -> Option<Self> {
         let (process, thread) = match subprofile.owner {
-            Owner::All | Owner::Rank(_) => return None,
+            Owner::All | Owner::Rank(_) | Owner::Steps { .. } => return None,
             Owner::Process(process) => (&profile.processes[process], None),
             Owner::Thread { process, thread } => (&profile.processes[process], Some(thread)),
         };
@@ -129,18 +156,25 @@ impl<'a> Thread<'a> {
 /// The output of `probe report --json`.
 pub fn report(
     profile: &Profile,
-    repeats: &[runs::Repeat],
+    repeats: &[repeats::Repeat],
     with_tree: bool,
     advice: &[Advice],
 ) -> anyhow::Result<String> {
-    let repeats = repeats.iter().map(|runs::Repeat { number, profile }| Repeat {
+    let repeats = repeats.iter().map(|repeats::Repeat { number, profile }| Repeat {
         repeat: *number,
         wall_ns: profile.wall_ns(),
         lists: lists(profile, false),
     });
+    let (overhead_ns, bare_ns) = profile.overhead();
+    let [regions, tree] =
+        [0, 1].map(|list| profile.subprofiles.iter().map(|subprofile| subprofile.left_out[list]).sum());
+    let left_out = LeftOut { regions, tree: if with_tree { tree } else { 0 } };
     text(&Report {
         schema: SCHEMA,
-        overhead_ns: profile.subprofiles.iter().map(|subprofile| subprofile.overhead_ns).fold(0, u64::saturating_add),
+        overhead_ns,
+        overhead_percent: bare_ns.map(|bare_ns| 100.0 * overhead_ns as f64 / bare_ns as f64),
+        stretch: profile.stretch().map(|[from_ns, to_ns]| Stretch { from_ns, to_ns }),
+        left_out: Some(left_out).filter(|left_out| left_out.regions + left_out.tree > 0),
         budget_percent: profile.budget_percent(),
         budget_filter: probe_report::text::budget_filter(profile),
         processes: profile.processes.iter().map(process::Process::of).collect(),
@@ -156,8 +190,9 @@ fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
     let flags = profile.flags();
     let mut lists = Lists { tree: with_tree.then(Vec::new), ..Lists::default() };
     for subprofile in &profile.subprofiles {
-        let whose = Whose::of(subprofile, profile);
-        lists.regions.extend(subprofile.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, flags))));
+        let (whose, measured) =
+            (Whose::of(subprofile, profile), rows::Measured { flags, cpu_time: subprofile.has_cpu_time });
+        lists.regions.extend(subprofile.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, measured))));
         lists.events.extend(subprofile.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
         lists.phases.extend(subprofile.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
         lists.counters.extend(subprofile.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
@@ -165,7 +200,7 @@ fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
             let first = tree.len();
             for node in &subprofile.tree {
                 let parent = node.parent.map(|parent| (first + parent, &tree[first + parent].figures));
-                let figures = rows::Node::of(node, parent, flags);
+                let figures = rows::Node::of(node, parent, measured);
                 tree.push(Row {
                     identity: node.probe.as_deref().map(Identity::of).unwrap_or_default(),
                     whose,

@@ -22,6 +22,10 @@ pub struct Process<'a> {
     started: String,
     metadata: BTreeMap<&'a String, &'a String>,
     wall_ns: u64,
+    #[serde(flatten)]
+    usage: Option<Usage>,
+    #[serde(flatten)]
+    steps: Option<Steps>,
     traced: bool,
     incomplete: bool,
     damaged: bool,
@@ -32,6 +36,33 @@ pub struct Process<'a> {
     slept_ns: u64,
     counter_reset: bool,
     threads: Vec<Thread<'a>>,
+}
+
+#[derive(Serialize)]
+struct Usage {
+    cpu_ns: u64,
+    max_rss_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Steps {
+    steps: u64,
+    slowest_steps: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    step: u64,
+    wall_ns: u64,
+}
+
+impl Steps {
+    fn of(summary: &Summary) -> Option<Self> {
+        let mut slowest_steps =
+            Vec::from_iter(summary.slowest_steps.iter().map(|&(step, wall_ns)| Step { step, wall_ns }));
+        slowest_steps.sort_by_key(|step| std::cmp::Reverse(step.wall_ns));
+        (summary.steps > 0).then_some(Self { steps: summary.steps, slowest_steps })
+    }
 }
 
 impl<'a> Process<'a> {
@@ -51,6 +82,8 @@ impl<'a> Process<'a> {
             started: humantime::format_rfc3339_micros(started).to_string(),
             metadata: facts.metadata.iter().collect(),
             wall_ns: summary.wall_ns,
+            usage: summary.usage.map(|usage| Usage { cpu_ns: usage.cpu_ns, max_rss_bytes: usage.peak_bytes }),
+            steps: Steps::of(summary),
             traced: summary.flags & flag::TRACED != 0,
             incomplete: summary.flags & flag::INCOMPLETE != 0,
             damaged: summary.damaged,

@@ -16,6 +16,8 @@ pub struct Region {
     open_calls: u64,
     total_ns: u64,
     self_ns: u64,
+    #[serde(flatten)]
+    cpu_time: Option<CpuTime>,
     estimated: bool,
     self_estimated: bool,
     min_ns: u64,
@@ -30,6 +32,19 @@ pub struct Region {
     forwarding: Option<Forwarding>,
     #[serde(flatten)]
     spread: Option<Spread>,
+}
+
+/// What a run has measured beside calls and times.
+#[derive(Clone, Copy)]
+pub struct Measured {
+    pub flags: u64,
+    pub cpu_time: bool,
+}
+
+#[derive(Serialize)]
+struct CpuTime {
+    cpu_ns: u64,
+    self_cpu_ns: u64,
 }
 
 #[derive(Serialize)]
@@ -58,13 +73,14 @@ struct Forwarding {
 }
 
 impl Region {
-    pub fn of(row: &profile::Region, flags: u64) -> Self {
+    pub fn of(row: &profile::Region, measured: Measured) -> Self {
         Self {
             calls: row.calls,
             timed_calls: row.timed_calls(),
             open_calls: row.open,
             total_ns: row.total_ns,
             self_ns: row.self_ns,
+            cpu_time: measured.cpu_time.then_some(CpuTime { cpu_ns: row.cpu_ns, self_cpu_ns: row.self_cpu_ns }),
             estimated: row.estimated,
             self_estimated: row.self_estimated,
             min_ns: row.min_ns,
@@ -80,7 +96,7 @@ impl Region {
             }),
             forwarding: (row.forwarded | row.held_back != 0)
                 .then_some(Forwarding { forwarded: row.forwarded, held_back: row.held_back }),
-            metrics: Metrics(row.amounts, flags),
+            metrics: Metrics(row.amounts, measured.flags),
             spread: Spread::of(row.spread, true),
         }
     }
@@ -90,10 +106,13 @@ impl Region {
 pub struct Node {
     parent: Option<usize>,
     depth: usize,
+    adopted: bool,
     calls: u64,
     open_calls: u64,
     total_ns: u64,
     self_ns: u64,
+    #[serde(flatten)]
+    cpu_time: Option<CpuTime>,
     estimated: bool,
     self_estimated: bool,
     #[serde(flatten)]
@@ -103,7 +122,7 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn of(node: &profile::TreeNode, parent: Option<(usize, &Self)>, flags: u64) -> Self {
+    pub fn of(node: &profile::TreeNode, parent: Option<(usize, &Self)>, measured: Measured) -> Self {
         Self {
             parent: parent.map(|(index, _)| index),
             depth: parent.map_or(0, |(_, parent)| parent.depth + 1),
@@ -111,9 +130,11 @@ impl Node {
             open_calls: node.open,
             total_ns: node.total_ns,
             self_ns: node.self_ns,
+            cpu_time: measured.cpu_time.then_some(CpuTime { cpu_ns: node.cpu_ns, self_cpu_ns: node.self_cpu_ns }),
+            adopted: node.adopted,
             estimated: node.estimated,
             self_estimated: node.self_estimated,
-            metrics: Metrics(node.amounts, flags),
+            metrics: Metrics(node.amounts, measured.flags),
             spread: Spread::of(node.spread.as_deref().copied(), true),
         }
     }

@@ -1,17 +1,19 @@
 //! Finds the chunks of a file: those appended between its segments, and those that threads were still filling.
+//! The snapshots of its history lie among them.
 
 mod scan;
+mod snapshots;
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek};
 use std::ops::Range;
 
 use crate::Image;
 use crate::collections::{Map, sort_by_key};
-use crate::image::listed_segments;
 use crate::layout::header::{self, flag};
 use crate::layout::{Cursor, appended};
 use crate::words::{Words, read_at};
 use scan::{Extent, Found, Scan};
+pub use snapshots::Snapshot;
 
 /// The records of one chunk, with the decoders' texts by position.
 pub struct Chunk {
@@ -65,16 +67,7 @@ impl Index {
         }
         let mut scan = Scan::new(image.sealed && image.header(header::FLAGS) & flag::RING == 0);
         for stretch in stretches {
-            let length = file.seek(SeekFrom::End(0))?.min(stretch.end);
-            // Not the image's list: the live chunks in a newer segment would pass for damaged blocks.
-            let (segments, _) = listed_segments(&read_at(file, 0, header::WORDS)?);
-            let ends = segments.iter().skip(1).map(|segment| segment.start).chain([length]);
-            for (segment, end) in segments.iter().zip(ends) {
-                let mut bytes = segment.end.max(stretch.start)..end.min(length);
-                while let Some(found) = scan.next(file, &mut bytes)? {
-                    index.add(file, &mut chunks, found)?;
-                }
-            }
+            scan.each(file, stretch, |file, found| index.add(file, &mut chunks, found))?;
         }
         index.damaged += scan.damaged;
 

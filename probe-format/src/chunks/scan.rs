@@ -1,9 +1,10 @@
 //! Walks the appended blocks between a file's segments, over holes and damage.
 
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use crate::layout::{Checksum, appended};
+use crate::image::listed_segments;
+use crate::layout::{Checksum, appended, header};
 use crate::words::{read_at, split_lead};
 
 /// The most words to search at a time for the block after a hole.
@@ -26,9 +27,13 @@ pub(super) struct Extent {
 }
 
 impl Extent {
+    pub fn read_unchecked(self, file: &mut (impl Read + Seek)) -> io::Result<Vec<u64>> {
+        read_at(file, self.offset, self.words)
+    }
+
     /// The block, if it is whole.
     pub fn read(self, file: &mut (impl Read + Seek)) -> io::Result<Option<Vec<u64>>> {
-        let words = read_at(file, self.offset, self.words)?;
+        let words = self.read_unchecked(file)?;
         let whole = words.len() == self.words
             && words[appended::CHECKSUM] == Checksum::default().with(words[appended::THREAD..].iter().copied()).value();
         Ok(whole.then_some(words))
@@ -56,8 +61,28 @@ impl Scan {
         Self { tidy, hole_allowance: MAX_HOLE_BYTES, damaged: 0 }
     }
 
+    /// Visits the blocks in a stretch of the file's bytes.
+    pub fn each<F: Read + Seek>(
+        &mut self,
+        file: &mut F,
+        stretch: Range<u64>,
+        mut visit: impl FnMut(&mut F, Found) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let length = file.seek(SeekFrom::End(0))?.min(stretch.end);
+        // Not the image's list: the live chunks in a newer segment would pass for damaged blocks.
+        let (segments, _) = listed_segments(&read_at(file, 0, header::WORDS)?);
+        let ends = segments.iter().skip(1).map(|segment| segment.start).chain([length]);
+        for (segment, end) in segments.iter().zip(ends) {
+            let mut bytes = segment.end.max(stretch.start)..end.min(length);
+            while let Some(found) = self.next(file, &mut bytes)? {
+                visit(file, found)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Takes the next block, and all before it, off the front of `bytes`.
-    pub fn next(&mut self, file: &mut (impl Read + Seek), bytes: &mut Range<u64>) -> io::Result<Option<Found>> {
+    fn next(&mut self, file: &mut (impl Read + Seek), bytes: &mut Range<u64>) -> io::Result<Option<Found>> {
         let (mut found, mut damaged, mut search) = (None, false, 1);
         while found.is_none() && bytes.end.saturating_sub(bytes.start) >= 8 {
             let left = (bytes.end - bytes.start) / 8;

@@ -67,11 +67,28 @@ pub fn size(text: &str) -> Option<u64> {
     number.times(unit(word.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']), &SIZE_UNITS)?)
 }
 
-/// The millionths in a percentage above 0 and up to 100, with or without its `%`.
+/// What [`cpu_time`] takes.
+pub const METRICS: &str = "`cpu` or `none`";
+
+/// Whether a list of metrics asks for CPU time.
+pub fn cpu_time(text: &str) -> Option<bool> {
+    let is_just = |word: &str| {
+        let mut names = text.split(',').map(trim).filter(|name| !name.is_empty()).peekable();
+        names.peek().is_some() && names.all(|name| name.eq_ignore_ascii_case(word))
+    };
+    if is_just("cpu") { Some(true) } else { (is_just("none") || is_just("off")).then_some(false) }
+}
+
+/// As [`share`], and above 0.
 pub fn budget(text: &str) -> Option<u64> {
+    share(text).filter(|&millionths| millionths > 0)
+}
+
+/// The millionths in a percentage from 0 to 100, with or without its `%`.
+pub fn share(text: &str) -> Option<u64> {
     let text = trim(text);
     let (percent, rest) = Decimal::split(text.strip_prefix('+').unwrap_or(text))?;
-    percent.times(10_000).filter(|millionths| rest.trim_matches('%').is_empty() && (1..=1_000_000).contains(millionths))
+    percent.times(10_000).filter(|millionths| rest.trim_matches('%').is_empty() && *millionths <= 1_000_000)
 }
 
 fn unit(word: &str, units: &[(&[&str], u64)]) -> Option<u64> {

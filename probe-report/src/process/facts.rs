@@ -28,6 +28,8 @@ pub struct Facts {
     pub birth: String,
     /// Tells the program from one that the same process ran before or after an `exec`.
     pub image: String,
+    /// How many cores it was allowed to run on.
+    pub cores: Option<u32>,
     /// Its rank, under a launcher.
     pub rank: Option<u32>,
     /// How many ranks the launcher started.
@@ -80,6 +82,7 @@ impl Facts {
             "birth" => self.birth = value,
             "image" => self.image = value,
             "launch" => self.launch = value,
+            "cores" => self.cores = Some(value.parse().ok()?),
             "rank" => self.rank = Some(value.parse().ok()?),
             "size" => self.size = Some(value.parse().ok()?),
             _ => {}

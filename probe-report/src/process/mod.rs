@@ -2,17 +2,23 @@
 
 mod estimates;
 mod facts;
+mod history;
 mod identity;
+mod overhead;
 mod since;
 mod thread;
+mod waits;
 
 use std::sync::Arc;
 
 pub use estimates::{Costs, Effort};
 pub use facts::Facts;
+pub use history::Steps;
 pub use identity::Identity;
+pub use overhead::without_overhead;
 pub(crate) use thread::add_count;
 pub use thread::{Buckets, Misused, Node, Open, RegionStats, Row, RowKey, Thread, Total};
+pub use waits::Waited;
 
 use probe_format::collections::{Map, Set};
 use probe_format::layout::{fact, field, gauge, header, outcome, page, probe};
@@ -92,6 +98,30 @@ impl Shortfalls {
     }
 }
 
+/// What a process has used of its machine.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "reduction", derive(serde::Serialize, serde::Deserialize))]
+pub struct Usage {
+    /// The CPU time of all its threads in the window, in regions or not.
+    pub cpu_ns: u64,
+    /// Its peak resident memory, at any time in its life.
+    pub peak_bytes: u64,
+}
+
+impl Usage {
+    /// The sum of the CPU times and the largest peak, if all have them.
+    pub fn of_all(all: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        let add = |one: Option<Self>, other: Option<Self>| {
+            let (one, other) = one.zip(other)?;
+            Some(Self {
+                cpu_ns: one.cpu_ns.saturating_add(other.cpu_ns),
+                peak_bytes: one.peak_bytes.max(other.peak_bytes),
+            })
+        };
+        all.into_iter().reduce(add)?
+    }
+}
+
 /// A gauge's value and its peak.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gauge {
@@ -110,12 +140,20 @@ pub struct Process {
     pub liveness: Liveness,
     /// The rate of its ticks.
     pub clock: Clock,
+    /// The first tick that the statistics cover.
+    pub start_tick: u64,
     /// The last tick that the record covers.
     pub end_tick: u64,
     /// The active ticks that the statistics cover: since the last reset, without pauses.
     pub window: std::ops::Range<u64>,
     /// What its probes cost.
     pub costs: Costs,
+    /// `None` in a file of the first release.
+    pub usage: Option<Usage>,
+    /// The steps of its main loop.
+    pub steps: Steps,
+    /// If it stands for only a part of its run: the nanoseconds from the start of that.
+    pub stretch: Option<[u64; 2]>,
     /// Its [`header::flag`]s.
     pub flags: u64,
     /// What was not recorded as asked.
@@ -162,9 +200,14 @@ impl Process {
             facts: parts.facts,
             liveness,
             clock,
+            start_tick: image.header(header::RESET_TICK).max(clock.first.tick),
             end_tick,
             window,
             costs,
+            usage: Some(Usage { cpu_ns: image.header(header::CPU_NS), peak_bytes: image.header(header::PEAK_BYTES) })
+                .filter(|usage| usage.cpu_ns != 0),
+            steps: Steps::parse(image),
+            stretch: None,
             flags: image.header(header::FLAGS),
             shortfalls: Shortfalls {
                 lost_events: image.header(header::LOST_EVENTS),
@@ -181,7 +224,7 @@ impl Process {
         })
     }
 
-    /// A thread of this process, which has exited, from pages that its image was made without.
+    /// A thread of this process as it was at the end of the window, from pages that are not in its image.
     pub(crate) fn parse_thread(&self, slot: u32, pages: &[Block]) -> Thread {
         let mut thread = Thread::parse(slot, pages, self.epoch);
         thread.settle(&self.window, self.window.end, self.costs.budget_millionths != 0);
@@ -191,6 +234,11 @@ impl Process {
     /// Whether it has one of the [`header::flag`]s.
     pub fn has(&self, flag: u64) -> bool {
         self.flags & flag != 0
+    }
+
+    /// Whether its threads told running from waiting.
+    pub fn has_cpu_time(&self) -> bool {
+        self.has(header::flag::CPU_TIME) && !self.has(header::flag::CPU_CLOCK_REFUSED)
     }
 
     /// The length of the window in nanoseconds.

@@ -4,7 +4,7 @@ use probe_format::collections::{Map, Set};
 use probe_format::layout::octave;
 use probe_format::schema::Field;
 
-use super::{Buckets, Node, Process, RegionStats, Row, Thread, Total};
+use super::{Buckets, Node, Process, RegionStats, Row, Thread, Total, Usage};
 
 impl Process {
     /// What happened after `earlier`. Gauges and facts stay as they are now, and open calls count from then.
@@ -32,7 +32,12 @@ impl Process {
             thread
         };
         Self {
+            start_tick: earlier.end_tick,
             window: earlier.window.end..self.window.end,
+            usage: self.usage.map(|usage| Usage {
+                cpu_ns: usage.cpu_ns.saturating_sub(earlier.usage.map_or(0, |earlier| earlier.cpu_ns)),
+                ..usage
+            }),
             threads: self.threads.iter().map(difference).collect(),
             facts: self.facts.clone(),
             probes: self.probes.clone(),
@@ -48,6 +53,10 @@ impl Process {
             node.own = node.own.saturating_sub(before.own);
             node.amounts.subtract(&before.amounts);
         }
+        for (id, waited) in &mut thread.waits {
+            before.waits.get(id).inspect(|before| waited.subtract(before));
+        }
+        thread.upkeep = thread.upkeep.saturating_sub(before.upkeep);
         for (probe, stats) in &mut thread.region_stats {
             if let Some(before) = before.region_stats.get(probe) {
                 subtract_stats(stats, before);

@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use probe_format::collections::{Map, Set, sort_by};
-use probe_format::layout::{first_figure, forwarded, frames, misuse, node, octave, page, phase, region, row, thread};
+use probe_format::layout::{first_figure, forwarded, frames, long_name, misuse, node, octave, page, phase};
+use probe_format::layout::{region, row, thread, wait};
 use probe_format::metrics::Amounts;
 use probe_format::words::{Block, bytes};
+
+use super::waits::{CpuReadings, Waited};
 
 /// Counts by [`octave::bucket`], in order, without the empty ones.
 pub type Buckets = Vec<(u16, u64)>;
@@ -39,6 +42,10 @@ pub struct Node {
     pub estimated: bool,
     /// Whether its self time is an estimate: its own time is one, or that of a callee.
     pub self_estimated: bool,
+    /// Whether it has no figures, and stands for a region of a parent that the thread has adopted.
+    pub is_stand_in: bool,
+    /// Whether its calls were made on behalf of its parent, and not inside that.
+    pub adopted: bool,
 }
 
 /// A region's figures on one thread, wherever it is in the tree; or a histogram counter's buckets.
@@ -151,6 +158,11 @@ pub struct Thread {
     pub ended: bool,
     /// The call tree, by node id.
     pub nodes: Map<u32, Node>,
+    /// The waits of those nodes that have any.
+    pub waits: Map<u32, Waited>,
+    /// The ticks that the recorder took for all but plain calls.
+    pub upkeep: u64,
+    pub(super) cpu_readings: CpuReadings,
     /// Figures by probe id.
     pub region_stats: Map<u32, RegionStats>,
     /// Outcomes, phases and counters.
@@ -178,7 +190,9 @@ impl Thread {
                 block.words = block.words.get(..first).unwrap_or(block.words);
             }
             match block.kind {
-                thread::KIND => this.identify(block),
+                thread::KIND => this.identify(block, current),
+                long_name::KIND => this.name_if_any(block.from(long_name::NAME).0),
+                wait::KIND => this.waits.extend([Waited::parse(block)]),
                 frames::KIND => this.add_frames(block),
                 node::KIND => this.add_node(block, current),
                 phase::KIND if frames::id(block.word(phase::PROBE)) != 0 => {
@@ -213,12 +227,21 @@ impl Thread {
         self.last_active = self.last_active.max(at_least_zero(tick));
     }
 
-    fn identify(&mut self, block: Block) {
+    fn identify(&mut self, block: Block, is_current: bool) {
         (self.number, self.tid) = block.halves(thread::IDS);
         self.occupants = block.word(thread::OCCUPANTS);
         self.ended = block.word(thread::ENDED) != 0;
-        let name = bytes(block.words.get(thread::NAME..thread::WORDS).unwrap_or_default());
-        self.name = String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned();
+        self.upkeep = if is_current { block.word(thread::UPKEEP) } else { 0 };
+        self.cpu_readings = CpuReadings::parse(block);
+        self.name_if_any(block.words.get(thread::NAME).unwrap_or_default());
+    }
+
+    #[inline(never)]
+    fn name_if_any(&mut self, words: &[u64]) {
+        let name = bytes(&words[..words.len().min(long_name::WORDS)]);
+        if let Some(name) = name.split(|&byte| byte == 0).next().filter(|name| !name.is_empty()) {
+            self.name = String::from_utf8_lossy(name).into_owned();
+        }
     }
 
     fn add_frames(&mut self, block: Block) {
@@ -239,17 +262,24 @@ impl Thread {
 
     fn add_node(&mut self, block: Block, is_current: bool) {
         let (id, parent) = block.halves(node::IDS);
-        let known = parent == node::ROOT || (parent < id && self.nodes.contains_key(&parent));
+        let caller = self.nodes.get(&parent).filter(|_| parent < id);
+        let (known, (probe, flags)) = (parent == node::ROOT || caller.is_some(), block.halves(node::PROBE));
+        let is_stand_in = flags & node::STAND_IN != 0;
         let node = Node {
             parent: if known { parent } else { node::FOLDED },
-            probe: block.word(node::PROBE) as u32,
+            probe,
             calls: block.word(node::CALLS),
             open: 0,
             total: block.word(node::TOTAL),
             own: block.word(node::SELF),
             amounts: Amounts::parse(block),
-            estimated: is_current && block.word(node::PROBE) >> 32 & 1 != 0,
+            estimated: is_current && flags & node::SAMPLED != 0,
             self_estimated: false,
+            is_stand_in,
+            adopted: match caller {
+                Some(caller) if caller.is_stand_in && !is_stand_in => caller.probe != 0,
+                _ => flags & node::ADOPTED != 0,
+            },
         };
         if id != node::ROOT && id != node::FOLDED {
             self.nodes.insert(id, node);
@@ -308,6 +338,8 @@ impl Thread {
         let mut below = node::ROOT;
         let mut frames = std::mem::take(&mut self.frames);
         frames.truncate(frames.iter().take_while(|(id, ..)| self.nodes.contains_key(id)).count());
+        frames.retain(|(id, ..)| self.nodes.get(id).is_some_and(|node| !node.is_stand_in));
+        let mut timed_calls = Vec::new();
         // An untimed call has no start on record. It gets the time of the timed call inside it, which is the least
         // that it can have lasted.
         let known = frames.iter().rev().scan(0, |inside, &(_, start, timed)| {
@@ -319,9 +351,11 @@ impl Thread {
             node.open = node.open.saturating_add(1);
             node.estimated |= !timed;
             node.own = node.own.wrapping_add(ticks);
-            if seen.insert(node.probe) {
+            let is_outermost = seen.insert(node.probe);
+            if is_outermost {
                 node.total = node.total.wrapping_add(ticks);
             }
+            timed_calls.extend(timed.then_some((id, is_outermost, start.max(window.start))));
             self.open.push(Open {
                 probe: node.probe,
                 ticks: until(window.end, start),
@@ -340,6 +374,7 @@ impl Thread {
             // Negative if a kill, or the copy, came between two of the stores that end a call.
             [node.total, node.own] = [node.total, node.own].map(at_least_zero);
         }
+        self.add_open_waits(&timed_calls, end);
         for (probe, since) in std::mem::take(&mut self.phases) {
             let row = self.rows.get_or_default(RowKey { probe, event: probe, outcome: 0 });
             row.count = row.count.saturating_add(1);

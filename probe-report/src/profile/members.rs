@@ -58,6 +58,11 @@ impl Summary {
         }
         self.started_unix_ns = self.started_unix_ns.min(other.started_unix_ns);
         self.wall_ns = self.wall_ns.max(other.wall_ns);
+        // Each copy has measured the whole process, for as long as it recorded.
+        self.usage = self.usage.into_iter().chain(other.usage).max_by_key(|usage| usage.cpu_ns);
+        if other.steps > self.steps {
+            (self.steps, self.slowest_steps) = (other.steps, other.slowest_steps);
+        }
         self.flags |= other.flags;
         self.facts.metadata.extend(other.facts.metadata);
         self.facts.metadata.sort();

@@ -4,6 +4,7 @@
 pub(super) mod transfer;
 
 use std::borrow::Borrow;
+use std::ops::RangeInclusive;
 
 use probe_format::collections::Map;
 
@@ -17,16 +18,17 @@ use crate::process::{Process, Thread};
 /// By their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
 /// harmless, but would show as an error to whoever runs a program under Valgrind.
 #[derive(Default)]
-struct Subprofiles(Map<[usize; 3], (Owner, ProfileSums)>);
+struct Subprofiles(Map<[u64; 3], (Owner, ProfileSums)>);
 
 impl Subprofiles {
     fn of(&mut self, owner: Owner) -> &mut ProfileSums {
         let key = match owner {
             Owner::All => [0, 0, 0],
             Owner::Rank(None) => [1, 0, 0],
-            Owner::Rank(Some(rank)) => [2, rank as usize, 0],
-            Owner::Thread { process, thread } => [3, process, thread],
-            Owner::Process(process) => [4, process, 0],
+            Owner::Rank(Some(rank)) => [2, rank.into(), 0],
+            Owner::Thread { process, thread } => [3, process as u64, thread as u64],
+            Owner::Process(process) => [4, process as u64, 0],
+            Owner::Steps { first, last, .. } => [5, first, last],
         };
         &mut self.0.get_or_insert_with(key, || (owner, ProfileSums::default())).1
     }
@@ -61,6 +63,14 @@ impl Merger {
         self.add_threads(&process, threads);
     }
 
+    /// Under [`Split::Step`], adds what a process did in some of its steps. It has to be [added](Self::add) too.
+    pub fn add_steps(&mut self, steps: RangeInclusive<u64>, to_end: bool, part: &Process) {
+        let indices = self.catalog.list_all(part);
+        let source = Source { process: part, indices: &indices, catalog: &self.catalog.listed };
+        let sums = self.subprofiles.of(Owner::Steps { first: *steps.start(), last: *steps.end(), to_end });
+        part.threads.iter().for_each(|thread| sums.add_thread(&source, thread));
+    }
+
     fn add_threads(&mut self, process: &Process, threads: Vec<impl Borrow<Thread>>) {
         if self.split == Split::Whole {
             self.whole().turn_to(process.facts.rank);
@@ -73,8 +83,11 @@ impl Merger {
 
         let summaries = threads.iter().map(|thread| summarise_thread(&source, thread.borrow())).collect();
         let (index, numbers) = self.processes.add(summarise(process, summaries));
+        if self.split == Split::Step {
+            return;
+        }
         let owner = |thread: Option<usize>| match self.split {
-            Split::Whole => Owner::All,
+            Split::Whole | Split::Step => Owner::All,
             Split::Rank => Owner::Rank(process.facts.rank),
             Split::Thread => thread.map_or(Owner::Process(index), |thread| Owner::Thread { process: index, thread }),
         };
@@ -147,6 +160,10 @@ fn summarise(process: &Process, threads: Vec<ThreadSummary>) -> Summary {
         liveness: process.liveness,
         started_unix_ns: process.clock.first.unix_ns,
         wall_ns: process.wall_ns(),
+        stretch: process.stretch,
+        usage: process.usage,
+        steps: process.steps.ended,
+        slowest_steps: process.slowest_steps(),
         flags: process.flags,
         damaged: process.damage.is_some(),
         shortfalls: process.shortfalls,

@@ -14,6 +14,7 @@ mod reduction;
 mod rows;
 mod spread;
 mod sums;
+mod tree;
 
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ pub use spread::Spread;
 use probe_format::collections::Map;
 use probe_format::{Filter, Kind, Probe};
 
-use crate::process::{Facts, Liveness, Shortfalls};
+use crate::process::{Facts, Liveness, Shortfalls, Usage, without_overhead};
 
 /// How figures are split into subprofiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +42,8 @@ pub enum Split {
     Thread,
     /// A subprofile for each rank.
     Rank,
+    /// A subprofile for each step or range of steps, as [`Merger::add_steps`] is given them.
+    Step,
 }
 
 /// Whose figures a subprofile has.
@@ -59,6 +62,15 @@ pub enum Owner {
     },
     /// The gauges of a process, which belong to none of its threads.
     Process(usize),
+    /// Everyone's, in some steps of the main loop.
+    Steps {
+        /// The number of the first.
+        first: u64,
+        /// That of the last.
+        last: u64,
+        /// Whether what the program did after its last step is in them too.
+        to_end: bool,
+    },
 }
 
 /// The figures of the whole run, or of one rank or thread. Only what was reached has a row.
@@ -68,6 +80,14 @@ pub struct Subprofile {
     pub owner: Owner,
     /// The time inside outermost calls, summed over threads. Self times add up to it, before any filter.
     pub busy_ns: u64,
+    /// The part of that in which threads were on their cores; all of it, where that was not measured.
+    pub cpu_ns: u64,
+    /// Whether it was measured, by all processes.
+    pub has_cpu_time: bool,
+    /// The longest time that a process's figures here cover.
+    pub wall_ns: u64,
+    /// How many regions, and rows of the tree, [`Profile::trim`] has left out.
+    pub left_out: [usize; 2],
     /// An estimate of what the probes took.
     pub overhead_ns: u64,
     /// The overhead budget in millionths, or zero for none.
@@ -123,6 +143,14 @@ pub struct Summary {
     pub started_unix_ns: u64,
     /// The time that its statistics cover.
     pub wall_ns: u64,
+    /// If they are of only a part of the run: the nanoseconds from its start.
+    pub stretch: Option<[u64; 2]>,
+    /// What it has used, if that was measured.
+    pub usage: Option<Usage>,
+    /// How many steps of its main loop have ended.
+    pub steps: u64,
+    /// The number and the nanoseconds of the slowest few, in no order.
+    pub slowest_steps: Vec<(u64, u64)>,
     /// Its [`probe_format::layout::header::flag`]s.
     pub flags: u64,
     /// Whether a part of its file could not be trusted.
@@ -177,6 +205,33 @@ impl Profile {
         self.wall_ns_by_repeat().values().copied().fold(0, u64::saturating_add)
     }
 
+    /// The CPU time of all its processes and the largest peak of memory, if all have them.
+    pub fn usage(&self) -> Option<Usage> {
+        Usage::of_all(self.processes.iter().map(|process| process.usage))
+    }
+
+    /// Whether its rows tell running from waiting.
+    pub fn has_cpu_time(&self) -> bool {
+        self.subprofiles.iter().all(|subprofile| subprofile.has_cpu_time)
+    }
+
+    /// What the probes took, and the CPU time that the program would have taken without them, where that is known.
+    pub fn overhead(&self) -> (u64, Option<u64>) {
+        let sum = |figure: fn(&Subprofile) -> u64| self.subprofiles.iter().map(figure).fold(0, u64::saturating_add);
+        // A running process's own figure is as old as its heartbeat.
+        let in_regions = if self.has_cpu_time() { sum(|subprofile| subprofile.cpu_ns) } else { 0 };
+        let overhead_ns = sum(|subprofile| subprofile.overhead_ns);
+        let Some(cpu_ns) = self.usage().map(|usage| usage.cpu_ns.max(in_regions)) else { return (overhead_ns, None) };
+        let bare_ns = without_overhead(cpu_ns, overhead_ns);
+        (cpu_ns - bare_ns, Some(bare_ns.max(1)))
+    }
+
+    /// If its figures are of only a part of the run: the nanoseconds from its start.
+    pub fn stretch(&self) -> Option<[u64; 2]> {
+        let all = self.processes.iter().filter_map(|process| process.stretch);
+        all.reduce(|[from, to], [other_from, other_to]| [from.min(other_from), to.max(other_to)])
+    }
+
     /// The process that ran longest, whose settings stand for the run's.
     pub fn longest_process(&self) -> Option<&Summary> {
         self.processes.iter().max_by_key(|process| process.wall_ns)
@@ -224,9 +279,30 @@ impl Profile {
     pub fn thin_trees(&mut self) {
         for Subprofile { tree, busy_ns, .. } in &mut self.subprofiles {
             let is_plain = |probe: &Probe| matches!(probe.kind, Kind::Function | Kind::Scope);
-            sums::prune(tree, |node| {
+            tree::prune(tree, |node| {
                 node.total_ns >= *busy_ns / 100_000 || !node.probe.as_deref().is_some_and(is_plain)
             });
+        }
+    }
+
+    /// Leaves out the regions and the branches whose share, of the CPU time and of all time, is under so many
+    /// millionths, and the rows of the tree that have `depth` callers or more. A region goes by its total if `by_total`.
+    pub fn trim(&mut self, millionths: u64, by_total: bool, depth: usize) {
+        for Subprofile { regions, tree, left_out, cpu_ns, busy_ns, .. } in &mut self.subprofiles {
+            let counts =
+                |part: u64, whole: u64| u128::from(part) * 1_000_000 >= u128::from(whole) * u128::from(millionths);
+            let is_large = |cpu, all| (*cpu_ns > 0 && counts(cpu, *cpu_ns)) || counts(all, *busy_ns);
+            let before = [regions.len(), tree.len()];
+            regions.retain(|row| {
+                if by_total { is_large(row.cpu_ns, row.total_ns) } else { is_large(row.self_cpu_ns, row.self_ns) }
+            });
+            tree::prune(tree, |node| is_large(node.branch_cpu_ns, node.total_ns));
+            let mut depths: Vec<usize> = Vec::with_capacity(tree.len());
+            tree::prune(tree, |node| {
+                depths.push(node.parent.map_or(0, |parent| depths[parent] + 1));
+                depths.last() < Some(&depth)
+            });
+            *left_out = [before[0] - regions.len(), before[1] - tree.len()];
         }
     }
 
@@ -239,7 +315,7 @@ impl Profile {
             subprofile.events.retain(|row| admits(&row.probe));
             subprofile.phases.retain(|row| admits(&row.probe));
             subprofile.counters.retain(|row| admits(&row.probe));
-            sums::prune(&mut subprofile.tree, |node| node.probe.as_deref().is_some_and(admits));
+            tree::prune(&mut subprofile.tree, |node| node.probe.as_deref().is_some_and(admits));
         }
     }
 }

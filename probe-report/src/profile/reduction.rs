@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Merger, Origin, Profile, RankSet, Ranks, Split, Summary, ThreadSummary};
 use crate::process::Process;
-use crate::process::{Liveness, Shortfalls, State};
+use crate::process::{Liveness, Shortfalls, State, Usage};
 
 /// How many programs, and values of one key of the metadata, are kept. A report lists no more.
 const MOST_VARIANTS: usize = 3;
@@ -30,6 +30,7 @@ struct Processes {
     metadata: BTreeMap<String, BTreeSet<String>>,
     threads: u64,
     wall_ns: u64,
+    usage: Option<Usage>,
     flags: u64,
     shortfalls: Shortfalls,
 }
@@ -78,6 +79,7 @@ impl Processes {
             metadata: facts.metadata.iter().map(|(key, value)| (key.clone(), [value.clone()].into())).collect(),
             threads: process.threads.iter().map(|thread| thread.occupants.max(1)).sum(),
             wall_ns: process.wall_ns(),
+            usage: process.usage,
             flags: process.flags,
             shortfalls: process.shortfalls,
         }
@@ -87,6 +89,8 @@ impl Processes {
         let keep_some = |kept: &mut BTreeSet<String>, more: BTreeSet<String>| {
             *kept = kept.union(&more).take(MOST_VARIANTS).cloned().collect();
         };
+        let recorded = [&*self, &other].into_iter().filter(|ranks| !ranks.programs.is_empty());
+        self.usage = Usage::of_all(recorded.map(|ranks| ranks.usage));
         self.present = RankSet::of_ranges([self.present.ranges(), other.present.ranges()].concat());
         keep_some(&mut self.programs, other.programs);
         for (key, values) in other.metadata {
@@ -109,6 +113,10 @@ impl Processes {
             liveness: Liveness::certain(State::Exited),
             started_unix_ns: 0,
             wall_ns: self.wall_ns,
+            stretch: None,
+            usage: self.usage.map(|usage| if index == 0 { usage } else { Usage::default() }),
+            steps: 0,
+            slowest_steps: Vec::new(),
             flags: self.flags,
             damaged: false,
             shortfalls: if index == 0 { self.shortfalls } else { Shortfalls::default() },

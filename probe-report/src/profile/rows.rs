@@ -37,6 +37,12 @@ pub struct Region {
     pub total_ns: u64,
     /// The part of that outside any region or interval below.
     pub self_ns: u64,
+    /// The part of the total in which its thread was on a core; all of it, where that was not measured.
+    pub cpu_ns: u64,
+    /// The same part of the self time.
+    pub self_cpu_ns: u64,
+    /// The part of the rest in which the thread could have run, as far as that is known.
+    pub preempted_ns: u64,
     /// Whether its times rest on a sample of its calls, under a budget.
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
@@ -77,6 +83,9 @@ impl Region {
             open: 0,
             total_ns: 0,
             self_ns: 0,
+            cpu_ns: 0,
+            self_cpu_ns: 0,
+            preempted_ns: 0,
             estimated: false,
             self_estimated: false,
             min_ns: 0,
@@ -92,6 +101,11 @@ impl Region {
             forwarded: 0,
             held_back: 0,
         }
+    }
+
+    /// The part of the self time in which its thread was off its core.
+    pub fn waiting_ns(&self) -> u64 {
+        self.self_ns.saturating_sub(self.self_cpu_ns)
     }
 
     /// The calls whose time was measured.
@@ -127,6 +141,14 @@ pub struct TreeNode {
     pub total_ns: u64,
     /// The time outside any call below.
     pub self_ns: u64,
+    /// The part of the total in which its thread was on a core; all of it, where that was not measured.
+    pub cpu_ns: u64,
+    /// The same part of the self time.
+    pub self_cpu_ns: u64,
+    /// The self CPU time of it and of all below it, on whichever thread.
+    pub branch_cpu_ns: u64,
+    /// Whether its calls ran beside their parent, which their threads had adopted.
+    pub adopted: bool,
     /// Whether its times rest on a sample of its calls, under a budget.
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
@@ -137,6 +159,13 @@ pub struct TreeNode {
     /// Its total over the ranks, if there are several. Boxed, since a tree may have millions of nodes without one.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Box<Spread>>,
+}
+
+impl TreeNode {
+    /// The part of the self time in which its thread was off its core.
+    pub fn waiting_ns(&self) -> u64 {
+        self.self_ns.saturating_sub(self.self_cpu_ns)
+    }
 }
 
 /// The total of a field.

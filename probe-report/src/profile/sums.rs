@@ -10,6 +10,7 @@ use probe_format::layout::node;
 use probe_format::{Clock, Kind, Probe};
 
 use super::spread::Spreads;
+use super::tree::{complete_adopted_totals, prune, sum_branches};
 use super::{Counter, Event, Listed, Number, Owner, Phase, Region, Subprofile, TreeNode};
 use crate::process::Process;
 use crate::process::add_count;
@@ -17,6 +18,8 @@ use crate::process::{Node, RegionStats, Row, RowKey, Thread};
 
 /// Half the size of an `Option`, in a key that each node of a tree has.
 const NO_INDEX: u32 = u32::MAX;
+/// Added to the probe's index in that key.
+const ADOPTED: u32 = 1 << 31;
 
 /// A process, with the place of each of its probes in the merged catalog.
 pub(super) struct Source<'a> {
@@ -47,6 +50,9 @@ pub(super) enum Figure {
 #[derive(Default)]
 pub(super) struct ProfileSums {
     busy_ns: u64,
+    cpu_ns: u64,
+    lacks_cpu_time: bool,
+    wall_ns: u64,
     overhead_ns: u64,
     budget_millionths: u64,
     regions: Map<usize, Region>,
@@ -63,6 +69,25 @@ pub(super) struct ProfileSums {
     phases: Map<usize, Phase>,
     counters: Map<usize, Counter>,
     spreads: Spreads<Figure>,
+}
+
+/// Those of one node of a thread.
+struct Times {
+    total_ns: u64,
+    self_ns: u64,
+    cpu_ns: u64,
+    self_cpu_ns: u64,
+    preempted_ns: u64,
+}
+
+impl Times {
+    fn of(process: &Process, thread: &Thread, (id, node): (u32, &Node)) -> Self {
+        let [cpu, own_cpu] = if process.has_cpu_time() { thread.cpu_ticks(id, node) } else { [node.total, node.own] };
+        let preempted = thread.waits.get(&id).map_or(0, |waited| waited.preempted).min(node.own - own_cpu);
+        let [total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns] =
+            [node.total, node.own, cpu, own_cpu, preempted].map(|ticks| process.clock.nanos(ticks));
+        Self { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns }
+    }
 }
 
 fn add(sum: &mut u64, more: u64) {
@@ -93,11 +118,13 @@ impl ProfileSums {
 
     pub fn add_thread(&mut self, source: &Source, thread: &Thread) {
         let clock = &source.process.clock;
+        self.lacks_cpu_time |= !source.process.has_cpu_time();
+        self.wall_ns = self.wall_ns.max(source.process.wall_ns());
         let mut places = Map::default();
         for (&id, node) in &thread.nodes {
             let parent = match places.get(&node.parent) {
                 None if node.parent == node::ROOT => None,
-                None => Some(self.branch(None, None)),
+                None => Some(self.branch(None, None, false)),
                 Some(&place) => place,
             };
             // A later release may record sorts of probes that this one skips. Their callees move up to the caller.
@@ -105,9 +132,9 @@ impl ProfileSums {
                 places.insert(id, parent);
                 continue;
             };
-            let place = self.branch(parent, Some((index, probe)));
+            let place = self.branch(parent, Some((index, probe)), node.adopted);
             places.insert(id, Some(place));
-            self.add_node(place, (index, probe), node, clock);
+            self.add_node(place, (index, probe), node, Times::of(source.process, thread, (id, node)));
         }
         for (&id, stats) in &thread.region_stats {
             if let Some(region) = source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
@@ -141,45 +168,59 @@ impl ProfileSums {
         }
     }
 
-    /// Estimates what the probes cost from the calls of regions and nested intervals. Other probes are left out.
+    /// Estimates what the probes cost. Instants, phases and counters are left out, but for their first uses.
     fn add_overhead(&mut self, source: &Source, thread: &Thread) {
-        let Process { clock, costs, .. } = source.process;
+        let Process { clock, costs, usage, .. } = source.process;
         self.budget_millionths = self.budget_millionths.max(costs.budget_millionths);
+        let (mut all_timed, mut warm_ns) = (0, 0);
         for (id, effort) in thread.efforts() {
-            match source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
+            let timed = match source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
                 Some(region) => {
                     let counting_ns = clock.nanos(costs.of_untimed(effort.untimed, effort.framed));
                     add(&mut region.counting_ns, counting_ns);
-                    add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed)).saturating_add(counting_ns));
+                    add(&mut self.overhead_ns, counting_ns);
+                    effort.timed
                 }
                 // An interval keeps no histogram, but each one is timed.
-                None => {
-                    add(&mut self.overhead_ns, clock.nanos(costs.of_timed(effort.timed.saturating_add(effort.untimed))))
-                }
-            }
+                None => effort.timed.saturating_add(effort.untimed),
+            };
+            add(&mut all_timed, timed);
+            add(&mut warm_ns, clock.nanos(costs.of_timed(timed)));
         }
+        // A file of the first release has no CPU time to hold a higher estimate to.
+        let whole_ns = usage.map(|_| clock.nanos(thread.cost_of_calls(costs, all_timed).saturating_add(thread.upkeep)));
+        add(&mut self.overhead_ns, whole_ns.unwrap_or(warm_ns));
     }
 
-    fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>) -> usize {
+    fn branch(&mut self, parent: Option<usize>, probe: Option<(usize, &Arc<Probe>)>, adopted: bool) -> usize {
         let narrow = |index: Option<usize>| index.map_or(NO_INDEX, |index| index as u32);
-        let place = self.branches.position_or_add((narrow(parent), narrow(probe.map(|(index, _)| index))));
+        let key = (narrow(parent), narrow(probe.map(|(index, _)| index)) | if adopted { ADOPTED } else { 0 });
+        let place = self.branches.position_or_add(key);
         if place == self.tree.len() {
-            self.tree.push(TreeNode { probe: probe.map(|(_, probe)| probe.clone()), parent, ..TreeNode::default() });
+            self.tree.push(TreeNode {
+                probe: probe.map(|(_, probe)| probe.clone()),
+                parent,
+                adopted,
+                ..TreeNode::default()
+            });
         }
         place
     }
 
-    fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, clock: &Clock) {
-        let (total_ns, self_ns) = (clock.nanos(node.total), clock.nanos(node.own));
+    fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, times: Times) {
+        let Times { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns } = times;
         let branch = &mut self.tree[place];
         add(&mut branch.calls, node.calls);
         add(&mut branch.open, node.open.into());
         add(&mut branch.total_ns, total_ns);
         add(&mut branch.self_ns, self_ns);
+        add(&mut branch.cpu_ns, cpu_ns);
+        add(&mut branch.self_cpu_ns, self_cpu_ns);
         branch.amounts.add(&node.amounts);
         branch.estimated |= node.estimated;
         branch.self_estimated |= node.self_estimated;
         add(&mut self.busy_ns, self_ns);
+        add(&mut self.cpu_ns, self_cpu_ns);
         self.spreads.add(Figure::Node(place), total_ns);
         if probe.kind.is_region() && node.calls | u64::from(node.open) | node.total != 0 {
             let region = self.regions.get_or_insert_with(index, || Region::new(probe.clone()));
@@ -187,6 +228,9 @@ impl ProfileSums {
             add(&mut region.open, node.open.into());
             add(&mut region.total_ns, total_ns);
             add(&mut region.self_ns, self_ns);
+            add(&mut region.cpu_ns, cpu_ns);
+            add(&mut region.self_cpu_ns, self_cpu_ns);
+            add(&mut region.preempted_ns, preempted_ns);
             region.estimated |= node.estimated;
             region.self_estimated |= node.self_estimated;
             region.amounts.add(&node.amounts);
@@ -276,6 +320,10 @@ impl ProfileSums {
         let mut subprofile = Subprofile {
             owner,
             busy_ns: self.busy_ns,
+            cpu_ns: self.cpu_ns,
+            has_cpu_time: !self.lacks_cpu_time,
+            wall_ns: self.wall_ns,
+            left_out: [0; 2],
             overhead_ns: self.overhead_ns,
             budget_millionths: self.budget_millionths,
             regions: self.regions.into_sorted_values(),
@@ -284,6 +332,8 @@ impl ProfileSums {
             phases: self.phases.into_sorted_values(),
             counters: self.counters.into_sorted_values(),
         };
+        complete_adopted_totals(&mut subprofile.tree);
+        sum_branches(&mut subprofile.tree);
         prune(&mut subprofile.tree, |node| node.calls | node.open | node.total_ns != 0);
         sort_by(&mut subprofile.regions, |a, b| {
             b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name))
@@ -343,24 +393,4 @@ fn add_to_counter(counter: &mut Counter, row: &Row, stats: Option<&RegionStats>,
         add_count(&mut counter.buckets, bucket, count);
     }
     value
-}
-
-/// Keeps the wanted nodes and their callers.
-pub(super) fn prune(tree: &mut Vec<TreeNode>, wanted: impl Fn(&TreeNode) -> bool) {
-    let mut kept: Vec<_> = tree.iter().map(wanted).collect();
-    for (index, node) in tree.iter().enumerate().rev() {
-        if let Some(parent) = node.parent {
-            kept[parent] |= kept[index];
-        }
-    }
-    let mut places = Vec::with_capacity(tree.len());
-    let mut next = 0;
-    tree.retain_mut(|node| {
-        let keep = kept[places.len()];
-        places.push(next);
-        next += usize::from(keep);
-        node.parent = node.parent.map(|parent| places[parent]);
-        keep
-    });
-    tree.shrink_to_fit();
 }

@@ -1,12 +1,14 @@
 //! What a report is about: the run, each subprofile's owner, and what the program noted.
 
+use std::ops::RangeInclusive;
+
 use probe_format::Kind;
 use probe_format::collections::{Map, Set};
 
 use super::overhead;
 use super::page::{Ink, Page};
-use super::units::{count, counted, time};
-use crate::process::State;
+use super::units::{bytes, count, counted, time};
+use crate::process::{State, Usage};
 use crate::profile::Profile;
 use crate::profile::{Origin, Owner, Ranks, Subprofile, Summary, ThreadSummary};
 
@@ -26,7 +28,14 @@ pub fn headline(profile: &Profile) -> String {
     parts.extend((threads > 0).then(|| counted(threads, "thread", "threads")));
     let longest = if processes.len() > 1 && repeats == 1 { " in the longest" } else { "" };
     parts.push(format!("{} elapsed{longest}", time(profile.wall_ns())));
+    parts.extend(profile.stretch().map(|[from, to]| format!("from {} to {} of the run", time(from), time(to))));
+    parts.extend(profile.usage().map(|usage| used(usage, processes.len() > 1)));
     format!("{}{}: {}", programs(profile), states(processes), parts.join(", "))
+}
+
+fn used(Usage { cpu_ns, peak_bytes }: Usage, several: bool) -> String {
+    let whose = if several { " in the largest" } else { "" };
+    format!("{} of CPU time, a peak of {}{whose}", time(cpu_ns), bytes(peak_bytes))
 }
 
 pub fn programs(profile: &Profile) -> String {
@@ -76,7 +85,8 @@ pub fn print_title(page: &mut Page, profile: &Profile, subprofile: &Subprofile) 
     let process = |index: usize| profile.processes.get(index);
     let title = match subprofile.owner {
         Owner::All => None,
-        Owner::Rank(rank) => Some(rank.map_or("Without a rank".to_owned(), |rank| format!("Rank {rank}"))),
+        Owner::Rank(rank) => Some(rank_title(profile, rank)),
+        Owner::Steps { first, last, to_end } => Some(steps_title(profile, first..=last, to_end, subprofile.wall_ns)),
         Owner::Process(index) => process(index).map(|process| format!("All threads of {}", process_title(process))),
         Owner::Thread { process: index, thread } => {
             process(index).and_then(|process| Some(thread_title(profile, process, process.threads.get(thread)?)))
@@ -86,6 +96,27 @@ pub fn print_title(page: &mut Page, profile: &Profile, subprofile: &Subprofile) 
         page.blank_line();
         page.paragraph(Ink::Strong, &title);
     }
+}
+
+fn rank_title(profile: &Profile, rank: Option<u32>) -> String {
+    let usages = Vec::from_iter(profile.processes.iter().filter(|it| it.facts.rank == rank).map(|it| it.usage));
+    let usage = Usage::of_all(usages.iter().copied()).map(|usage| format!(": {}", used(usage, usages.len() > 1)));
+    rank.map_or("Without a rank".to_owned(), |rank| format!("Rank {rank}")) + &usage.unwrap_or_default()
+}
+
+fn steps_title(profile: &Profile, steps: RangeInclusive<u64>, to_end: bool, wall_ns: u64) -> String {
+    let (first, last, elapsed) = (*steps.start(), *steps.end(), time(wall_ns));
+    if profile.processes.iter().all(|process| process.steps <= first) {
+        return format!("After step {}: {elapsed}", first.saturating_sub(1));
+    }
+    let rest = if to_end { " and what followed" } else { "" };
+    if first == last {
+        return format!("Step {first}{rest}: {elapsed}");
+    }
+    let listed = profile.processes.iter().flat_map(|process| &process.slowest_steps);
+    let slowest = listed.filter(|(number, _)| steps.contains(number)).max_by_key(|(_, nanos)| nanos);
+    let slowest = slowest.map(|&(number, nanos)| format!(", of which step {number} took {}", time(nanos)));
+    format!("Steps {first} to {last}{rest}: {elapsed}{}", slowest.unwrap_or_default())
 }
 
 /// Says what the percentages are of.
@@ -107,12 +138,24 @@ pub fn basis(profile: &Profile, subprofile: &Subprofile) -> Option<String> {
             }
             _ => "",
         };
-        format!(
-            "Percentages are of the {} spent in {spent_in}{whose}.{}",
-            time(subprofile.busy_ns),
-            overhead::sentence(subprofile)
-        )
+        let what = if subprofile.has_cpu_time { "of CPU time" } else { "spent" };
+        let whole_ns = if subprofile.has_cpu_time { subprofile.cpu_ns } else { subprofile.busy_ns };
+        let (outside, overhead) = (outside_regions(profile, subprofile), overhead::sentence(profile, subprofile));
+        format!("Percentages are of the {} {what} in {spent_in}{whose}.{outside}{overhead}", time(whole_ns))
     })
+}
+
+/// Where much of the work is not marked, the top row need not be the cause.
+fn outside_regions(profile: &Profile, subprofile: &Subprofile) -> String {
+    const LEAST_NS: u64 = 20_000_000;
+    let all_ns = profile.usage().filter(|_| subprofile.owner == Owner::All).map_or(0, |usage| usage.cpu_ns);
+    // The recorder's own work is outside them too.
+    match all_ns.saturating_sub(subprofile.cpu_ns).saturating_sub(subprofile.overhead_ns) {
+        outside_ns if subprofile.has_cpu_time && outside_ns >= LEAST_NS.max(all_ns / 10) => {
+            format!(" Another {} was outside any region.", time(outside_ns))
+        }
+        _ => String::new(),
+    }
 }
 
 fn process_title(process: &Summary) -> String {

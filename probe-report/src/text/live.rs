@@ -1,12 +1,13 @@
 //! The pages of `probe top`. Each table is a block of lines that starts with its heading.
 
 use super::labels::{Labels, Start};
-use super::page::Page;
-use super::table::{Name, Need, Table};
+use super::page::{Ink, Page};
+use super::table::{Need, Table};
 use super::tree::Row;
-use super::units::{percent, rate, time, time_cell};
+use super::units::{rate, time, time_cell};
 use super::{
     Options, Section, Sort, Style, View, counters, events, heading, marked, notes, regions, shown_probes, stacks, tree,
+    waiting,
 };
 use crate::profile::Profile;
 use crate::profile::{Number, Region};
@@ -15,12 +16,14 @@ use crate::profile::{Number, Region};
 pub fn heading(profile: &Profile, style: Style) -> String {
     let mut page = Page::new(style);
     heading::print(&mut page, profile);
+    super::overhead::warning(profile).inspect(|warning| page.paragraph(Ink::Warning, warning));
     page.finish()
 }
 
 /// The time that a profile covers, and what its percentages are of.
 pub fn scope(profile: &Profile) -> (String, String) {
-    (time(profile.wall_ns()), time(profile.subprofiles.first().map_or(0, |subprofile| subprofile.busy_ns)))
+    let whole = time(profile.subprofiles.first().map_or(0, |subprofile| subprofile.cpu_ns));
+    (time(profile.wall_ns()), if profile.has_cpu_time() { whole + " of CPU time" } else { whole })
 }
 
 /// The tables of a report.
@@ -47,6 +50,7 @@ fn tables(profile: &Profile, options: &Options, print_calls: fn(&mut Page, &Sect
         let section =
             Section { subprofile, labels: &labels, options, wall_ns: profile.wall_ns(), extras: super::EXTRAS };
         print_calls(&mut page, &section);
+        waiting::print(&mut page, waiting::sentence(subprofile, &labels));
         events::print_events(&mut page, &section);
         events::print_phases(&mut page, &section);
         counters::print(&mut page, &section);
@@ -70,42 +74,30 @@ fn mean(total_ns: u64, calls: u64) -> String {
 }
 
 fn print_regions(page: &mut Page, section: &Section) {
-    let &Section { subprofile, labels, options, .. } = section;
-    if subprofile.regions.is_empty() {
+    if section.subprofile.regions.is_empty() {
         return;
     }
     let rows = section.sorted_regions();
-    let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     let mut table = Table::new(&rows);
-    table.figures("self %", Need::Important, |row| percent(row.self_ns, subprofile.busy_ns));
-    table.figures("self/s", Need::Essential, |row| marked(time_a_second(row.self_ns, section), row.self_estimated));
-    table.figures("total/s", need(Sort::Total, Need::Important), |row| {
+    regions::add_self_columns(&mut table, section, "/s", &|nanos| time_a_second(nanos, section));
+    table.figures("total/s", section.need(Sort::Total, Need::Important), |row| {
         marked(time_a_second(row.total_ns, section), row.estimated)
     });
     table.figures("calls/s", Need::Essential, |row| calls_a_second(row.calls, section));
     table.figures("mean", Need::Useful, |row| marked(mean(row.total_ns, row.calls), row.estimated));
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
-    table.figures("max", need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
-    table.print(page, "region", false, |row| {
-        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, subprofile.busy_ns)
-    });
+    table.figures("max", section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    table.print(page, "region", false, |row| regions::name(row, section));
 }
 
 fn print_tree(page: &mut Page, section: &Section) {
-    let subprofile = section.subprofile;
     let rows = tree::rows(page, section);
     if rows.is_empty() {
         return;
     }
     let mut table = Table::new(&rows);
-    table.figures("total %", Need::Important, |Row { node, .. }| percent(node.total_ns, subprofile.busy_ns));
-    table.figures("total/s", Need::Essential, |Row { node, .. }| {
-        marked(time_a_second(node.total_ns, section), node.estimated)
-    });
-    table.figures("self/s", Need::Important, |Row { node, .. }| {
-        marked(time_a_second(node.self_ns, section), node.self_estimated)
-    });
+    tree::add_time_columns(&mut table, section, "/s", &|nanos| time_a_second(nanos, section));
     table.figures("calls/s", Need::Essential, |Row { node, .. }| calls_a_second(node.calls, section));
     table.figures("mean", Need::Useful, |Row { node, .. }| marked(mean(node.total_ns, node.calls), node.estimated));
     table.print(page, "region", false, |row| row.name(section));

@@ -29,6 +29,7 @@ mod synopsis;
 mod table;
 mod tree;
 mod units;
+mod waiting;
 
 pub use at_exit::{EachThreadsPages, render_at_exit};
 pub use catalog::render_catalog;
@@ -38,7 +39,7 @@ pub use labels::{Labels, Start};
 pub use losses::lost_events;
 pub use misuse::Remedies;
 pub use options::{Options, Sort, Style};
-pub use overhead::{budget_filter, fewest_to_leave_out, marked};
+pub use overhead::{budget_filter, cost_in_words, fewest_to_leave_out, marked};
 pub use page::{Ink, Page};
 pub use probe_format::values::View;
 pub use rank_names::{name_ranks, rank_ranges};
@@ -47,13 +48,14 @@ pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
 pub use tree::FOLDED_LABEL;
 pub use units::{count, counted, exact_percent, percent, time};
+pub use waiting::waiting_is_the_answer;
 
 use std::cmp::Reverse;
 
 use probe_format::collections::sort_by_key;
 
 use crate::profile::Profile;
-use crate::profile::{Region, Subprofile};
+use crate::profile::{Owner, Region, Subprofile};
 
 /// The parts of a report that only several processes, a split or a process that has not exited can have. They are
 /// pointers so that the table at exit does not link them.
@@ -80,16 +82,20 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
     heading::print(&mut page, profile);
-    let wall_ns = profile.wall_ns();
+    overhead::warning(profile).inspect(|warning| page.paragraph(Ink::Warning, warning));
     for subprofile in profile.subprofiles.iter().filter(|subprofile| has_rows(subprofile)) {
         extras.inspect(|extras| (extras.title)(&mut page, profile, subprofile));
         heading::print_basis(&mut page, profile, subprofile);
         ranks::print_legend(&mut page, profile);
+        let wall_ns = if let Owner::Steps { .. } = subprofile.owner { subprofile.wall_ns } else { profile.wall_ns() };
         let section = Section { subprofile, labels: &labels, options, wall_ns, extras };
+        let (waits, lead) = (waiting::sentence(subprofile, &labels), waiting_is_the_answer(profile, subprofile));
+        waits.iter().filter(|_| lead).for_each(|waits| page.paragraph(Ink::Warning, waits));
         match options.view {
             View::Table => regions::print(&mut page, &section),
             View::Tree => tree::print(&mut page, &section),
         }
+        waiting::print(&mut page, waits.filter(|_| !lead));
         events::print_events(&mut page, &section);
         events::print_phases(&mut page, &section);
         counters::print(&mut page, &section);
@@ -101,7 +107,10 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
     let mut first_notes = Vec::new();
     ranks::note_missing(profile, &mut first_notes);
     if let Some(extras) = extras {
-        (extras.stacks)(&mut page, profile, &labels, options);
+        // The calls that were open at the end of an earlier stretch are not where the program is or died.
+        if profile.stretch().is_none() {
+            (extras.stacks)(&mut page, profile, &labels, options);
+        }
         (extras.notes)(profile, &mut first_notes);
     }
     notes::print_after(&mut page, profile, first_notes);
@@ -126,7 +135,8 @@ pub fn has_figures(profile: &Profile) -> bool {
 }
 
 fn has_rows(subprofile: &Subprofile) -> bool {
-    subprofile.regions.len() + subprofile.events.len() + subprofile.phases.len() + subprofile.counters.len() > 0
+    let Subprofile { regions, events, phases, counters, left_out, .. } = subprofile;
+    regions.len() + events.len() + phases.len() + counters.len() + left_out[0] > 0
 }
 
 fn shown_probes(profile: &Profile) -> impl Iterator<Item = &probe_format::Probe> {
@@ -153,6 +163,11 @@ impl Section<'_> {
         marked(units::time_cell(nanos), estimated)
     }
 
+    /// How much a column is needed, given that the rows may be in its order.
+    fn need(&self, sort: Sort, otherwise: Need) -> Need {
+        if self.options.sort == sort { Need::Essential } else { otherwise }
+    }
+
     /// The regions in the order that the options ask for.
     fn sorted_regions(&self) -> Vec<&Region> {
         let mut rows = Vec::from_iter(&self.subprofile.regions);
@@ -163,6 +178,13 @@ impl Section<'_> {
     /// The rows to show, and those to leave out. A single row is never left out, since saying so takes a line too.
     fn split<'r, R>(&self, rows: &'r [R]) -> (&'r [R], &'r [R]) {
         rows.split_at(self.options.most_rows.filter(|&most| most < rows.len().saturating_sub(1)).unwrap_or(rows.len()))
+    }
+}
+
+/// The line for rows that `--min-share` or `--depth` left out, or that a tree has no room for.
+fn print_left_out(page: &mut Page, rows: usize, (one, several): (&str, &str), command: &str) {
+    if rows > 0 {
+        page.paragraph(Ink::Faint, &format!("… {}; `{command} --min-share 0` shows all", counted(rows, one, several)));
     }
 }
 

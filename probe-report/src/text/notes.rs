@@ -63,6 +63,11 @@ pub fn add(profile: &Profile, notes: &mut Vec<String>) {
         "the CPU's counter was reset, as when a machine sleeps. The times of what was open then or soon after may be \
          wrong. PROBE_CLOCK=monotonic avoids that.",
     ));
+    note(when(
+        profile.has(flag::CPU_CLOCK_REFUSED),
+        "there is no CPU time, since the system refused a thread its CPU clock or has only a coarse one, as some \
+         sandboxes do. The times include waiting.",
+    ));
     note(overhead::estimates_note(profile));
     note(overhead::over_budget_note(profile));
     note(super::forwarding::held_back_note(profile));

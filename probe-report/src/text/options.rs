@@ -10,8 +10,12 @@ use crate::profile::{Region, Spread, TreeNode};
 /// The order of rows. Figures go from the largest down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sort {
-    /// By self time. In a tree that is the self time of a whole branch, which is its total.
+    /// By self CPU time; in a tree, by that of a whole branch. Where it was not measured, as [`Self::SelfTime`].
     #[default]
+    Cpu,
+    /// By the self time off a core; in a tree, by the total time off it.
+    Waiting,
+    /// By self time. In a tree that is the self time of a whole branch, which is its total.
     SelfTime,
     /// By total time.
     Total,
@@ -29,6 +33,8 @@ impl Sort {
     /// The figure that puts a region in order, the largest first. Names decide between equals.
     pub fn figure(self, region: &Region) -> u64 {
         match self {
+            Self::Cpu => region.self_cpu_ns,
+            Self::Waiting => region.waiting_ns(),
             Self::SelfTime => region.self_ns,
             Self::Total => region.total_ns,
             Self::Calls => region.calls,
@@ -38,9 +44,11 @@ impl Sort {
         }
     }
 
-    pub(super) fn figure_in_tree(self, node: &TreeNode) -> u64 {
+    pub(super) fn figure_in_tree(self, node: &TreeNode, has_cpu_time: bool) -> u64 {
         match self {
-            Self::SelfTime | Self::Total | Self::Max => node.total_ns,
+            Self::Cpu if has_cpu_time => node.branch_cpu_ns,
+            Self::Waiting => node.total_ns.saturating_sub(node.cpu_ns),
+            Self::Cpu | Self::SelfTime | Self::Total | Self::Max => node.total_ns,
             Self::Calls => node.calls,
             Self::Imbalance => node.spread.as_deref().copied().map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,
@@ -84,6 +92,8 @@ pub struct Options {
     pub full: bool,
     /// The rows of a section beyond this number are folded into one line.
     pub most_rows: Option<usize>,
+    /// The same for a tree alone.
+    pub most_tree_rows: Option<usize>,
     /// Width and colour.
     pub style: Style,
 }

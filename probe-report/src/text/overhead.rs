@@ -7,21 +7,57 @@ use probe_format::collections::{Map, sort_by_key};
 use probe_format::layout::header::flag;
 
 use super::signature::tail;
-use super::units::{exact_percent, percent, time};
+use super::units::{count, exact_percent, percent, time};
 use super::{excluding, glob};
+use crate::process::without_overhead;
 use crate::profile::Profile;
-use crate::profile::Subprofile;
+use crate::profile::{Owner, Subprofile};
 
 /// Put before a time that rests on a sample of the calls.
 const ESTIMATE_MARK: &str = "~";
 const MOST_TO_FILTER: usize = 3;
 
+/// Probes distort the rows once they add one part in so many to their CPU time, and take longer than noise does.
+const DISTORTING_PARTS: u64 = 10;
+const LEAST_DISTORTING_NS: u64 = 5_000_000;
+
 /// For the line above a subprofile's tables.
-pub fn sentence(subprofile: &Subprofile) -> String {
-    match subprofile.overhead_ns.min(subprofile.busy_ns) {
-        0 => String::new(),
-        overhead => format!(" Probes took about {} ({}).", time(overhead), percent(overhead, subprofile.busy_ns)),
-    }
+pub fn sentence(profile: &Profile, subprofile: &Subprofile) -> String {
+    let (overhead_ns, bare_ns) = match profile.overhead() {
+        _ if subprofile.overhead_ns == 0 => return String::new(),
+        // The warning has said it.
+        _ if subprofile.owner == Owner::All && warning(profile).is_some() => return String::new(),
+        (all_ns, Some(bare_ns)) if subprofile.owner == Owner::All => (all_ns, bare_ns),
+        (_, Some(_)) if subprofile.has_cpu_time => {
+            let bare_ns = without_overhead(subprofile.cpu_ns, subprofile.overhead_ns);
+            (subprofile.cpu_ns - bare_ns, bare_ns)
+        }
+        _ => {
+            let overhead_ns = subprofile.overhead_ns.min(subprofile.busy_ns);
+            return format!(" Probes took about {} ({}).", time(overhead_ns), percent(overhead_ns, subprofile.busy_ns));
+        }
+    };
+    format!(" Probes took {}.", cost_in_words(overhead_ns, bare_ns))
+}
+
+/// As `about 3 ms, and added 2.1% to the CPU time`. Once they are most of it, the rest is too uncertain to divide by.
+pub fn cost_in_words(overhead_ns: u64, bare_ns: u64) -> String {
+    let added = match u128::from(overhead_ns) * 100 / u128::from(bare_ns.max(1)) {
+        0..10 => percent(overhead_ns, bare_ns.max(1)),
+        whole @ 10..300 => format!("{whole}%"),
+        whole => format!("{}% or more", count((whole / 100 * 100) as u64)),
+    };
+    format!("about {}, and added {added} to the CPU time", time(overhead_ns))
+}
+
+/// For the top of a report, if the probes have cost so much that its rows mislead.
+pub fn warning(profile: &Profile) -> Option<String> {
+    let (overhead_ns, bare_ns) = profile.overhead();
+    let bare_ns = bare_ns.filter(|bare_ns| overhead_ns >= LEAST_DISTORTING_NS.max(bare_ns / DISTORTING_PARTS))?;
+    Some(format!(
+        "Warning: the rows are distorted. Probes took {}, so short regions and their callers look larger than they are.",
+        cost_in_words(overhead_ns, bare_ns)
+    ))
 }
 
 /// A time as text, marked if it is an estimate.

@@ -6,23 +6,23 @@ use super::page::Page;
 use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
 use super::units::{count, percent, time_cell};
-use super::{Section, Sort, metrics, print_folded};
+use super::{Section, Sort, marked, metrics, print_folded, print_left_out};
 use crate::profile::Region;
 
+const SMALLER: (&str, &str) = ("smaller region", "smaller regions");
+
 pub fn print(page: &mut Page, section: &Section) {
-    let &Section { subprofile, labels, options, .. } = section;
+    let &Section { subprofile, options, .. } = section;
     if subprofile.regions.is_empty() {
-        return;
+        return print_left_out(page, subprofile.left_out[0], SMALLER, "probe report");
     }
     let rows = section.sorted_regions();
     let (shown, folded) = section.split(&rows);
 
-    let need = |sort, otherwise| if options.sort == sort { Need::Essential } else { otherwise };
     let summed = |row: &Region, nanos| Section::time_cell(nanos, row.estimated);
     let mut table = Table::new(shown);
-    table.figures("self %", Need::Important, |row| percent(row.self_ns, subprofile.busy_ns));
-    table.figures("self", Need::Essential, |row| Section::time_cell(row.self_ns, row.self_estimated));
-    table.figures("total", need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
+    add_self_columns(&mut table, section, "", &time_cell);
+    table.figures("total", section.need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
     table.figures("mean", if rows[0].spread.is_some() { Need::Detail } else { Need::Useful }, |row| {
         summed(row, row.mean_ns())
@@ -30,20 +30,43 @@ pub fn print(page: &mut Page, section: &Section) {
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
     table.figures("p50", Need::Least, |row| timed(row, row.percentile_ns(50)));
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
-    table.figures("max", need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    table.figures("max", section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
     let of_future = |row: &Region, cell| if row.probe.kind == Kind::Future { cell } else { String::new() };
     let if_any = |number: u64, show: fn(u64) -> String| if number > 0 { show(number) } else { String::new() };
-    table.figures("wait", Need::Important, |row| of_future(row, summed(row, row.wait_ns)));
+    // Beside a thread's waiting, a future's needs another word.
+    table.figures(if subprofile.has_cpu_time { "pending" } else { "wait" }, Need::Important, |row| {
+        of_future(row, summed(row, row.wait_ns))
+    });
     table.figures("polls", Need::Detail, |row| of_future(row, count(row.polls)));
     table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
     table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));
     metrics::add_columns(&mut table, |row| row.amounts);
     ranks::add_columns(&mut table, section, |row| Some((row.spread?, Unit::Time)));
     page.blank_line();
-    table.print(page, "region", options.full, |row| {
-        Name::new(labels.of(&row.probe)).with_open(row.open).with_share(row.self_ns, subprofile.busy_ns)
-    });
+    table.print(page, "region", options.full, |row| name(row, section));
 
-    let rest = folded.iter().fold(0u64, |sum, row| sum.saturating_add(row.self_ns));
-    print_folded(page, folded.len(), &format!("regions with {}", percent(rest, subprofile.busy_ns.max(1))));
+    let rest = folded.iter().fold(0u64, |sum, row| sum.saturating_add(row.self_cpu_ns));
+    print_folded(page, folded.len(), &format!("regions with {}", percent(rest, subprofile.cpu_ns.max(1))));
+    print_left_out(page, subprofile.left_out[0], SMALLER, "probe report");
+}
+
+pub fn name(row: &Region, section: &Section) -> Name {
+    Name::new(section.labels.of(&row.probe)).with_open(row.open).with_share(row.self_cpu_ns, section.subprofile.cpu_ns)
+}
+
+/// The first columns. Those that have a time end in `suffix`, and `show` makes their cells.
+pub fn add_self_columns(table: &mut Table<&Region>, section: &Section, suffix: &str, show: &dyn Fn(u64) -> String) {
+    let (subprofile, has_cpu_time) = (section.subprofile, section.subprofile.has_cpu_time);
+    let (share, own) = if has_cpu_time { ("CPU %", "self CPU") } else { ("self %", "self") };
+    table.figures(share, Need::Important, |row| percent(row.self_cpu_ns, subprofile.cpu_ns));
+    let mut add = |heading: &str, need, figure: fn(&Region) -> u64| {
+        table.figures(&format!("{heading}{suffix}"), need, |row| marked(show(figure(row)), row.self_estimated));
+    };
+    add(own, Need::Essential, |row| row.self_cpu_ns);
+    if has_cpu_time {
+        add("waiting", section.need(Sort::Waiting, Need::Important), Region::waiting_ns);
+    }
+    if has_cpu_time && section.options.sort == Sort::SelfTime {
+        add("self", Need::Essential, |row| row.self_ns);
+    }
 }

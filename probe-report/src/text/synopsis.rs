@@ -1,12 +1,16 @@
 //! The sentences around a report's tables, for a report in another medium.
 
-use super::{has_figures, heading, notes, ranks};
+use super::{has_figures, heading, notes, overhead, ranks, short_labels, waiting};
 use crate::profile::Profile;
 
 /// What the text report says of an unsplit profile, apart from its rows. None of it is escaped.
 pub struct Synopsis {
     /// The programs, their state, their size and the elapsed time.
     pub headline: String,
+    /// That the probes have distorted the rows, if they have.
+    pub warning: Option<String>,
+    /// Where threads waited, if they did much.
+    pub waiting: Option<String>,
     /// What percentages are of, or why there are no figures.
     pub basis: Option<String>,
     /// What a reader must know before trusting the figures.
@@ -24,6 +28,7 @@ impl Synopsis {
         ranks::note_missing(profile, &mut notes);
         ranks::note_troubles(profile, &mut notes);
         notes::add(profile, &mut notes);
-        Self { headline: heading::headline(profile), basis, notes }
+        let waiting = profile.subprofiles.first().and_then(|all| waiting::sentence(all, &short_labels(profile)));
+        Self { headline: heading::headline(profile), warning: overhead::warning(profile), waiting, basis, notes }
     }
 }

@@ -6,12 +6,12 @@ use std::collections::BinaryHeap;
 use probe_format::collections::sort_by;
 
 use super::labels::Labels;
-use super::page::Page;
+use super::page::{Ink, Page};
 use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
-use super::units::{count, percent};
-use super::{Section, metrics, print_folded};
-use crate::profile::TreeNode;
+use super::units::{count, percent, time_cell};
+use super::{Section, Sort, marked, metrics, print_folded, print_left_out};
+use crate::profile::{Subprofile, TreeNode};
 
 /// Deeper rows show their depth as a number, and are indented no further.
 const MOST_GUIDES: usize = 32;
@@ -19,6 +19,7 @@ const MOST_GUIDES: usize = 32;
 const PAGE_COLUMNS_PER_GUIDE: usize = 6;
 /// The caller of those calls for which a thread's tree had no more room.
 pub const FOLDED_LABEL: &str = "(callers not kept)";
+const ADOPTED_MARK: &str = " (beside)";
 
 pub struct Row<'a> {
     pub node: &'a TreeNode,
@@ -27,8 +28,9 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     pub fn name(&self, section: &Section) -> Name {
-        let name = Name::new(label(section.labels, self.node)).with_open(self.node.open);
-        Name { guides: self.guides.clone(), ..name.with_share(self.node.self_ns, section.subprofile.busy_ns) }
+        let mut name = Name::new(label(section.labels, self.node)).with_open(self.node.open);
+        name.mark += if self.node.adopted { ADOPTED_MARK } else { "" };
+        Name { guides: self.guides.clone(), ..name.with_share(self.node.self_cpu_ns, section.subprofile.cpu_ns) }
     }
 }
 
@@ -37,18 +39,11 @@ type Children = Vec<Vec<usize>>;
 
 pub fn print(page: &mut Page, section: &Section) {
     let &Section { subprofile, options, .. } = section;
-    if subprofile.tree.is_empty() {
-        return;
-    }
     let rows = rows(page, section);
     let cell = |row: &Row, text| if row.node.probe.is_some() { text } else { String::new() };
     let time = |row: &Row, nanos| cell(row, Section::time_cell(nanos, row.node.estimated));
     let mut table = Table::new(&rows);
-    table.figures("total %", Need::Important, |row| cell(row, percent(row.node.total_ns, subprofile.busy_ns)));
-    table.figures("total", Need::Essential, |row| time(row, row.node.total_ns));
-    table.figures("self", Need::Important, |row| {
-        cell(row, Section::time_cell(row.node.self_ns, row.node.self_estimated))
-    });
+    add_time_columns(&mut table, section, "", &time_cell);
     table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
     table.figures("mean", Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
@@ -57,9 +52,51 @@ pub fn print(page: &mut Page, section: &Section) {
     ranks::add_columns(&mut table, section, |row| {
         row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time)))
     });
-    page.blank_line();
-    table.print(page, "region", options.full, |row| row.name(section));
-    print_folded(page, subprofile.tree.len() - rows.len(), "rows");
+    if !rows.is_empty() {
+        page.blank_line();
+        table.print(page, "region", options.full, |row| row.name(section));
+    }
+    let left_out = subprofile.tree.len() - rows.len() + subprofile.left_out[1];
+    if options.most_rows.is_some() {
+        print_folded(page, left_out, "rows");
+    } else {
+        print_left_out(page, left_out, ("more row", "more rows"), "probe report --tree");
+    }
+    if rows.iter().any(|row| row.node.adopted) {
+        page.paragraph(
+            Ink::Faint,
+            "(beside): ran on behalf of its parent, whose CPU includes it; the parent's total need not.",
+        );
+    }
+}
+
+/// The first columns. Those that have a time end in `suffix`, and `show` makes their cells.
+pub fn add_time_columns(table: &mut Table<Row>, section: &Section, suffix: &str, show: &dyn Fn(u64) -> String) {
+    type Figure = fn(&TreeNode) -> (u64, bool);
+    const TOTAL: Figure = |node| (node.total_ns, node.estimated);
+    let subprofile = section.subprofile;
+    let with_cpu_time: [(_, _, Figure); 4] = [
+        ("CPU", Need::Essential, |node| (node.branch_cpu_ns, node.estimated)),
+        ("self CPU", Need::Important, |node| (node.self_cpu_ns, node.self_estimated)),
+        ("waiting", Need::Essential, |node| (node.waiting_ns(), node.self_estimated)),
+        ("total", section.need(Sort::Total, Need::Important), TOTAL),
+    ];
+    let without: [(_, _, Figure); 2] =
+        [("total", Need::Essential, TOTAL), ("self", Need::Important, |node| (node.self_ns, node.self_estimated))];
+    let (columns, whole_ns) = if subprofile.has_cpu_time {
+        (&with_cpu_time[..], subprofile.cpu_ns)
+    } else {
+        (&without[..], subprofile.busy_ns)
+    };
+    let of_region = |row: &Row, figure: Figure| row.node.probe.as_ref().map(|_| figure(row.node));
+    table.figures(&format!("{} %", columns[0].0), Need::Important, |row| {
+        of_region(row, columns[0].2).map_or_else(String::new, |(nanos, _)| percent(nanos, whole_ns))
+    });
+    for &(heading, need, figure) in columns {
+        table.figures(&format!("{heading}{suffix}"), need, |row| {
+            of_region(row, figure).map_or_else(String::new, |(nanos, estimated)| marked(show(nanos), estimated))
+        });
+    }
 }
 
 /// The nodes to show, from top to bottom.
@@ -69,9 +106,11 @@ pub fn rows<'a>(page: &Page, section: &Section<'a>) -> Vec<Row<'a>> {
     for (index, node) in subprofile.tree.iter().enumerate() {
         children[node.parent.filter(|&parent| parent < index).unwrap_or(subprofile.tree.len())].push(index);
     }
-    keep_heaviest(&mut children, &subprofile.tree, section.split(&subprofile.tree).0.len());
+    let most = section.split(&subprofile.tree).0.len().min(options.most_tree_rows.unwrap_or(usize::MAX));
+    keep_heaviest(&mut children, subprofile, most);
     for siblings in &mut children {
-        let figure = |index: usize| Reverse(options.sort.figure_in_tree(&subprofile.tree[index]));
+        let figure =
+            |index: usize| Reverse(options.sort.figure_in_tree(&subprofile.tree[index], subprofile.has_cpu_time));
         let label = |index: usize| label(labels, &subprofile.tree[index]);
         sort_by(siblings, |&a, &b| figure(a).cmp(&figure(b)).then_with(|| label(a).cmp(label(b))));
     }
@@ -82,9 +121,13 @@ fn label<'a>(labels: &'a Labels, node: &'a TreeNode) -> &'a str {
     node.probe.as_deref().map_or(FOLDED_LABEL, |probe| labels.of(probe))
 }
 
-/// Leaves the `most` nodes with the largest totals that can be reached from the roots.
-fn keep_heaviest(children: &mut Children, tree: &[TreeNode], most: usize) {
-    let weighed = |&index: &usize| (if tree[index].probe.is_some() { tree[index].total_ns } else { u64::MAX }, index);
+/// Leaves the `most` nodes with the largest shares, of the CPU time or of all time, that can be reached from the roots.
+fn keep_heaviest(children: &mut Children, Subprofile { tree, cpu_ns, busy_ns, .. }: &Subprofile, most: usize) {
+    let weight = |node: &TreeNode| {
+        let of_cpu = u128::from(node.branch_cpu_ns) * u128::from(*busy_ns) / u128::from(*cpu_ns).max(1);
+        if node.probe.is_some() { node.total_ns.max(of_cpu as u64) } else { u64::MAX }
+    };
+    let weighed = |&index: &usize| (weight(&tree[index]), index);
     let mut kept = vec![false; tree.len()];
     let mut candidates: BinaryHeap<_> = children[tree.len()].iter().map(weighed).collect();
     for _ in 0..most {

@@ -12,6 +12,8 @@ pub mod host;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 #[allow(unsafe_code)]
+pub mod parent;
+#[allow(unsafe_code)]
 pub mod polled;
 pub mod region;
 pub mod run;

@@ -48,6 +48,26 @@ pub fn reset() {
     recorder::catch_up();
 }
 
+/// Ends one step of the program's main loop. Steps count from 0, and the first begins with the run.
+///
+/// `probe report --by step` then shows the calls and times of each, on all threads. Call it from one thread of a
+/// process, when the step's work is done. It takes a few microseconds while a run file is being written.
+///
+/// ```
+/// #[probe::region]
+/// fn advance() {}
+///
+/// probe::set_level(0);
+/// for _ in 0..3 {
+///     advance();
+///     probe::step();
+/// }
+/// assert_eq!(probe::snapshot().events()[0].count, 3);
+/// ```
+pub fn step() {
+    recorder::step();
+}
+
 /// Runs the decoders of the events so far, and brings the run file up to date. It may be called often.
 ///
 /// The raw events need no flush to survive a kill, unless the file is written by checkpoints.

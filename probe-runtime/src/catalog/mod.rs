@@ -12,6 +12,7 @@ mod shares;
 #[allow(missing_docs, reason = "only generated code sees it")]
 #[allow(unsafe_code)]
 mod site;
+mod step;
 
 pub use about::About;
 pub(crate) use about::Detail;
@@ -19,6 +20,7 @@ pub use registry::{KnownCalls, Probe};
 pub use schema::{Decode, Decoding, FieldInfo, Reader, Schema, Shape, Variant};
 pub use selection::{Level, Selection};
 pub use site::{Site, kept};
+pub use step::STEP;
 
 use crate::memory::{Arena, List};
 use crate::store::Store;

@@ -2,7 +2,7 @@
 
 use probe_format::{Filter, Kind};
 
-use super::{Catalog, Detail, Site};
+use super::{Catalog, Detail, STEP, Site};
 use crate::store::Store;
 use crate::sys::{Quoted, warn};
 
@@ -84,6 +84,7 @@ impl Catalog {
                 selection.admits(site, &[probe.path])
                     && selection.counters.is_none_or(|counters| counters.admits_any(&names))
             }),
+            _ if std::ptr::eq(site, &STEP) => selection.level != Some(Level::Off),
             _ => selection.admits(site, &[probe.path]),
         }
     }

@@ -42,6 +42,7 @@ impl Identity {
         let status = Status::read(buffer);
         publish("birth", &Lossy(status.field(Field::StartTime)));
         publish("image", &format_args!("{:012x}", sys::image_id()));
+        sys::cores().inspect(|cores| publish("cores", cores));
         if let Some(placement) = settings.placement {
             publish("rank", &placement.rank);
             placement.size.inspect(|size| publish("size", size));

@@ -1,7 +1,7 @@
 //! The one thread of the recorder, there only while a file is.
 //!
-//! It stores the time, without which an hour's deadlock would read as no time at all. It also takes the checkpoints,
-//! and looks for the file that `probe set` leaves.
+//! It stores the time, without which an hour's deadlock would read as no time at all. It also takes the checkpoints
+//! and the snapshots of the history, and looks for the file that `probe set` leaves.
 
 use probe_format::Filter;
 use probe_format::layout::header;
@@ -29,10 +29,11 @@ fn run() {
     let Some(file) = &session.file else { return };
     let started = sys::monotonic_ns();
     let (mut checkpointed, mut request) = (started, Request::default());
+    let mut periods = recorder::Periods::new(session);
     recorder::suspended(|| {
         loop {
-            // Often at first, so that the end of a killed run is known to a twentieth of its length.
-            let pause = ((sys::monotonic_ns() - started) / 20).clamp(SHORTEST_NS, LONGEST_NS);
+            // Often at first, so that the end of a killed run, and each period, is known to a fiftieth of its length.
+            let pause = ((sys::monotonic_ns() - started) / 50).clamp(SHORTEST_NS, LONGEST_NS);
             let until_checkpoint = file
                 .checkpoints
                 .map(|plan| checkpointed.saturating_add(plan.every_ns).saturating_sub(sys::monotonic_ns()));
@@ -44,6 +45,7 @@ fn run() {
             if sys::only_heartbeats_remain() {
                 return;
             }
+            periods.take_if_due();
             // `probe set` is waiting for the answer, which only a checkpoint shows.
             let answered = request.look(session, file.request).is_some();
             if file.checkpoints.is_some_and(|plan| answered || plan.is_due(sys::monotonic_ns() - checkpointed)) {

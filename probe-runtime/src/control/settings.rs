@@ -39,6 +39,8 @@ pub struct Settings {
     pub categories: Option<&'static str>,
     pub trace_limit: u64,
     pub checkpointing: Checkpointing,
+    /// Whether threads tell running from waiting.
+    pub cpu_time: bool,
     pub recording: recorder::Options,
 }
 
@@ -78,6 +80,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let budget_millionths =
         variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", values::budget);
 
+    let cpu_time = variables.get(c"PROBE_METRICS", values::METRICS, values::cpu_time);
     let (forward, spam) = read_forwarding(&variables);
     let placement = launcher::placement(arena);
     // All ranks of a job have the same variables.
@@ -90,6 +93,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let asked = budget_millionths.is_some()
         || forward.is_any()
         || mode.is_some()
+        || cpu_time == Some(true)
         || out.is_some()
         || filter.is_some()
         || categories.is_some()
@@ -109,6 +113,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         categories,
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
         checkpointing: checkpointing.unwrap_or(Checkpointing::Auto),
+        cpu_time: cpu_time.unwrap_or(true),
         recording: recorder::Options { budget_millionths, forward, spam },
     };
     let selection = Selection {

@@ -62,12 +62,16 @@ impl State {
         let mut store = Session::start(&options, self.catalog.arena())?;
         let session = store.session();
         session.header[header::BUDGET].set(recording.budget_millionths.unwrap_or(0));
+        if settings.cpu_time {
+            recorder::try_cpu_clock(session);
+        }
         session.align(self.plan.alignment);
         identity.publish(settings, &mut store, self.catalog.arena())?;
         self.catalog.publish_all(&mut store);
         self.begin_session(store, recording);
         self.publish_catalog();
         self.set_paused(self.plan.paused);
+        self.beat();
         session.reveal();
         Some(())
     }

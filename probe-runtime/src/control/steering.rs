@@ -8,6 +8,7 @@ use super::supplied;
 use crate::catalog::{Selection, Site};
 use crate::recorder::Shared;
 use crate::store::Session;
+use crate::sys;
 
 impl State {
     pub fn change_selection(&mut self, change: impl FnOnce(&mut Selection)) {
@@ -57,6 +58,10 @@ impl State {
         let now = self.control().active(tick);
         self.change_control(|control| (control.epoch, control.reset_at) = (control.epoch + 1, now));
         self.catalog.registry.probes().iter().for_each(|probe| probe.counter.restart_peak());
+        self.forget_usage(session);
+        session.header[header::SLOWEST_STEPS].iter().for_each(|word| word.set(0));
+        session.header[header::FIRST_STEP].set(session.header[header::STEPS].get());
+        session.header[header::RESET_TICK].set(tick);
         session.header[header::WINDOW_START].set(now);
         session.header[header::EPOCH].publish(self.control().epoch);
     }
@@ -80,6 +85,14 @@ impl State {
         catalog.note(key, value, store.as_mut());
     }
 
+    /// Only at the end, since it takes a descriptor, which a running daemon may be counting on to be free.
+    fn store_own_peak(&self) -> Option<()> {
+        let session = self.running_session()?;
+        let bytes = sys::status::own_peak_bytes(self.catalog.arena().slice(4096, |_| 0)?)?;
+        session.header[header::PEAK_BYTES].set(bytes);
+        Some(())
+    }
+
     /// Stops all recording for good. Returns the session to the one caller that ended it.
     pub(super) fn finish(&mut self) -> Option<&'static Session> {
         if self.control().finished {
@@ -90,6 +103,8 @@ impl State {
         }
         // Constructors that ran after the first probe may have added sites.
         self.publish_catalog();
+        self.beat();
+        self.store_own_peak();
         self.change_control(|control| control.finished = true);
         self.change_selection(|_| {});
         self.session().inspect(|session| session.mark_exited())

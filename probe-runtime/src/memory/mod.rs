@@ -2,6 +2,7 @@
 
 #[allow(unsafe_code)]
 mod arena;
+mod chain;
 mod index;
 #[allow(unsafe_code)]
 pub mod lock;
@@ -10,6 +11,7 @@ mod table;
 
 use arena::clear;
 pub use arena::{Arena, List};
+pub use chain::Chain;
 pub use index::{Index, Key, Keying, Search, address};
 pub use shared_table::SharedTable;
 pub use table::{Table, intern};

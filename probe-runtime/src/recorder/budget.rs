@@ -157,7 +157,7 @@ impl Node {
 
     /// Tells readers whether its times are estimates.
     pub fn show_sampled(&self, sampled: bool) {
-        self.words[node::PROBE].set(pair(self.stats.id, sampled.into()));
+        self.words.get()[node::PROBE].set(pair(self.stats.id, if sampled { node::SAMPLED } else { 0 }));
     }
 }
 

@@ -1,8 +1,8 @@
 //! The hot path: entering and leaving a region.
 //!
-//! [`enter`] and [`exit`] first try the fast path: the counter as the clock, nothing changed since the last call, and
-//! everything already allocated. They check all of that before they store anything, so that otherwise the slow
-//! path can start afresh.
+//! [`enter`] and [`exit`] first try the fast path: the counter as the clock, nothing changed since the last call,
+//! everything already allocated, and the CPU clock not due. They check all of that before they store anything, so that
+//! otherwise the slow path can start afresh.
 //!
 //! A reading of the counter waits for every instruction before it. So a call costs about as much as the longest chain
 //! of loads between two readings, and each reading is placed in the middle of its function's chain.
@@ -47,6 +47,9 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
         return enter_traced(site, instance, recorder, route);
     }
     enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| {
+        if recorder.waits.is_due(tick) {
+            return enter_node(recorder, node);
+        }
         recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active))
     })
 }
@@ -82,10 +85,10 @@ fn enter_timed(
 /// Also serves a run without a trace.
 #[inline(always)]
 fn begin_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
-    match recorder.trace.enter_fast(tick, node.stats.id) {
-        Some(()) => recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active)),
-        None => enter_node(recorder, node),
+    if recorder.waits.is_due(tick) || recorder.trace.enter_fast(tick, node.stats.id).is_none() {
+        return enter_node(recorder, node);
     }
+    recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active))
 }
 
 #[inline(always)]
@@ -186,7 +189,11 @@ pub extern "C" fn exit<Place>(token: u64) {
     };
     if route == route::STATISTICS {
         leaving.shown.announce_end();
-        let active = recorder.counter_now().active;
+        let tick = ticks::counter();
+        if recorder.waits.is_due(tick) {
+            return exit_top(recorder, tick);
+        }
+        let active = recorder.unpaused_at(tick).active;
         end_timed(recorder, leaving, active);
     } else if route >= route::SLOW {
         drop(recorder);
@@ -210,10 +217,10 @@ extern "C" fn exit_traced(
 ) {
     frame.shown.announce_end();
     let now = recorder.counter_now();
-    match recorder.trace.exit_fast(now.tick) {
-        Some(()) => end_timed(recorder, Leaving { frame, node, stats, below, shown: frame.shown }, now.active),
-        None => exit_top(recorder, now.tick),
+    if recorder.waits.is_due(now.tick) || recorder.trace.exit_fast(now.tick).is_none() {
+        return exit_top(recorder, now.tick);
     }
+    end_timed(recorder, Leaving { frame, node, stats, below, shown: frame.shown }, now.active);
 }
 
 #[inline(always)]
@@ -230,16 +237,18 @@ fn end_timed(recorder: Busy, leaving: Leaving, active: u64) {
 #[cold]
 #[inline(never)]
 extern "C" fn add_duration_slowly(recorder: Busy, stats: &RegionStats, ticks: u64) {
-    recorder.unless_missed(stats.add_duration(recorder.mend_ended_call(ticks), &recorder.memory));
+    recorder.add_duration_slowly(stats, recorder.mend_ended_call(ticks));
 }
 
-/// For a call that a short record cannot end: it was long, its chunk is full, or the counter was reset.
+/// For a call that may have waited, or that a short record cannot end: it was long, its chunk is full, or the counter
+/// was reset.
 #[cold]
 #[inline(never)]
 extern "C" fn exit_top(recorder: Busy, tick: u64) {
     if recorder.trace.is_past(tick) {
         return recorder.close_call(recorder.stack.top().token(), recorder.at(tick));
     }
+    recorder.note_waiting(recorder.unpaused_at(tick));
     recorder.trace.exit_fast(recorder.make_way(tick));
     let (leaving, active) = (recorder.stack.leaving(), recorder.unpaused_at(tick).active);
     end_timed(recorder, leaving, active);

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::thread;
 
-use super::{Recorder, forward, lock};
+use super::{Locked, Recorder, forward, lock};
 use crate::sys::ticks::Source;
 
 /// The way that a recorder's calls take. One test of it replaces several.
@@ -82,7 +82,7 @@ impl Recorder {
     }
 
     /// Returns the control before. Callers hold the lock, or they could overwrite the mark of a later change.
-    pub(super) fn adopt(&self, control: Control) -> Control {
+    pub(super) fn take_route(&self, control: Control) -> Control {
         let counter_is_whole = self.session.source == Source::Counter && self.session.lost_ticks() == 0;
         let is_fast = counter_is_whole && control.paused_at.is_none() && !control.finished;
         let route = match self.options.budget_millionths {
@@ -97,7 +97,8 @@ impl Recorder {
 
     #[cold]
     fn follow_changes(&self) {
-        let Some((control, before)) = lock().map(|state| (state.control, self.adopt(state.control))) else { return };
+        let look = |state: Locked| (state.control, self.take_route(state.control), self.take_seen_waiting(&state));
+        let Some((control, before, waited)) = lock().map(look) else { return };
         if control.finished {
             return self.pop_all();
         }
@@ -110,8 +111,10 @@ impl Recorder {
             self.tree.restart();
             self.restart_spam_rule();
             self.stack.restart_at(control.reset_at);
+            self.words[thread::UPKEEP].set(0);
             self.words[thread::EPOCH].publish(control.epoch);
         }
+        self.charge_waiting(waited);
         if control.resumed_at != before.resumed_at {
             self.trace_frames_from_pause(control.resumed_at);
             self.trace_phases_from_pause(control.resumed_at);

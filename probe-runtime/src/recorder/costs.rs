@@ -86,7 +86,7 @@ fn stand_in(session: &'static Session, options: Options) -> Option<(&'static Rec
     let words = |count| arena.slice(count, |_| Word::default()).map(|words| &*words);
     let chunk = if session.sink.is_some() { Some(LiveChunk::over(words(LiveChunk::WORDS)?)?) } else { None };
     let recorder = Recorder::new(session, options, Pages::private(words(PAGE_WORDS)?), chunk)?;
-    lock().map(|_held| recorder.adopt(Control::START))?;
+    lock().map(|_held| recorder.take_route(Control::START))?;
     recorder.start_trace(0);
     let outermost = edge(recorder.stack.top().node(), &SITE, INSTANCE);
     let node = Node::private(outermost, options.budget_millionths.is_some(), &arena)?;

@@ -64,7 +64,7 @@ pub fn change_gauge(site: &'static Site, change: impl Fn(i64) -> i64) {
 #[inline(always)]
 pub fn charge<const N: usize>(metric: &Metric, amounts: [u64; N]) {
     if let Some(recorder) = local::attached().filter(|recorder| !recorder.is_paused()) {
-        let words = recorder.stack.top_region().node().words.iter().skip(metric.first_word);
+        let words = recorder.stack.top_region().node().words.get().iter().skip(metric.first_word);
         words.zip(amounts).for_each(|(word, amount)| word.add(amount));
     }
 }

@@ -80,7 +80,7 @@ fn open_interval(site: &'static Site, fields: impl Fn(&mut Body)) -> Option<(Non
         local::ready().filter(|recorder| recorder.is_fast() && recorder.stack.leaf().is_none()).and_then(|recorder| {
             let below = recorder.stack.top();
             let search = recorder.tree.seek_child(below.node(), site, NO_INSTANCE)?;
-            let now = recorder.counter_now();
+            let now = recorder.undisturbed_now()?;
             let node = search.at_once().or_else(|| recorder.tree.known_child(below.node(), site, NO_INSTANCE))?;
             let frame = below.known_above()?;
             if recorder.trace.is_on() {
@@ -117,8 +117,7 @@ fn open_call(region: &'static Site, event: Option<&'static Site>, fields: Fields
 #[inline(never)]
 fn open_detached(site: &'static Site, fields: Fields) -> Option<(NonZeroU64, u64)> {
     let recorder = local::recording(site)?;
-    recorder.last_key.update(|key| key.wrapping_add(1) & !UNTRACED);
-    let (id, key) = (recorder.event_id(site)?, recorder.last_key.get());
+    let (id, key) = (recorder.event_id(site)?, recorder.next_key());
     if let Some(forwarder) = recorder.forwarder.get().filter(|_| !recorder.is_paused()) {
         recorder.forward_detached(forwarder, id, site, key);
     }
@@ -151,6 +150,11 @@ fn end_slowly(started: &Started, ending: &Ending) {
 }
 
 impl Recorder {
+    pub(super) fn next_key(&self) -> u64 {
+        self.last_key.update(|key| key.wrapping_add(1) & !UNTRACED);
+        self.last_key.get()
+    }
+
     fn event_id(&self, site: &'static Site) -> Option<u32> {
         self.row(site, site, outcome::PLAIN).map(|row| row.id)
     }
@@ -166,7 +170,7 @@ impl Recorder {
         let leaving = frame.leaving(started.token.get()).filter(|_| self.is_fast() && !site.kind.is_region())?;
         let row = self.known_row(site, ending.outcome)?;
         frame.shown.announce_end();
-        let now = self.counter_now();
+        let now = self.undisturbed_now()?;
         match ending.write.filter(|_| self.trace.is_on()) {
             Some(fields) => self.trace.long(now.tick, long::EXIT, 1, &|body| {
                 body.u16(ending.outcome as u16);
@@ -231,19 +235,19 @@ impl Recorder {
         }
         let hidden = self.control.get().hides(started.active);
         if self.trace.is_on() && !hidden {
-            self.trace_end_alone(started, ending, now);
+            self.trace_end_alone((started.name, key, started.active), ending, now);
         }
         hidden
     }
 
-    /// For a detached interval that began in a pause and outlasts it.
+    /// For a detached interval whose beginning is not in the trace, as when that was in a pause.
     #[cold]
-    fn trace_end_alone(&self, started: &Started, ending: &Ending, now: Now) {
-        let Some(id) = self.event_id(started.name) else { return };
+    pub(super) fn trace_end_alone(&self, (site, key, began): (&'static Site, u64, u64), ending: &Ending, now: Now) {
+        let Some(id) = self.event_id(site) else { return };
         let head = |body: &mut Body| {
-            body.u64(now.active.saturating_sub(started.active));
+            body.u64(now.active.saturating_sub(began));
             body.u32(id);
-            body.u64(started.token.get());
+            body.u64(key);
             body.u16(ending.outcome as u16);
         };
         self.trace_fields(now.tick, long::END_ALONE, head, ending.write.unwrap_or(&|_| {}));

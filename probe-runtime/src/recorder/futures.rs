@@ -144,7 +144,7 @@ impl Recorder {
         self.open_at(node, skipped, |probe, tick| self.trace_enter(tick, probe))
     }
 
-    /// `None`, with nothing changed, if the trace has no room.
+    /// `None`, with nothing changed, if the trace has no room or the CPU clock is due.
     #[inline(always)]
     fn close_fast(&self, leaving: Leaving, token: u64) -> Option<Closed> {
         let (start, outermost) = (leaving.frame.start(), leaving.frame.is_outermost());
@@ -155,7 +155,7 @@ impl Recorder {
             return Some(closed);
         }
         leaving.shown.announce_end();
-        let now = self.counter_now();
+        let now = self.undisturbed_now()?;
         self.trace.exit_fast(now.tick)?;
         let timing = leaving.timing(now.active);
         self.stack.end(leaving, Some(timing));

@@ -4,8 +4,10 @@
 //! arena; what it measures goes straight into published words. So there is nothing to flush, and a kill loses nothing.
 #![allow(clippy::extra_unused_type_parameters, reason = "see `InProgram`")]
 
+mod adoption;
 mod budget;
 mod calls;
+mod contact;
 mod control;
 mod costs;
 mod counters;
@@ -14,6 +16,7 @@ pub mod forward;
 mod forwarding;
 mod futures;
 mod histogram;
+mod history;
 mod local;
 mod misuses;
 mod node;
@@ -22,35 +25,44 @@ mod phases;
 mod rows;
 mod shared;
 mod stack;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod threads;
 mod trace;
 mod tree;
+mod waits;
 mod waking;
 
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU8;
 
 use probe_format::layout::{gauge, header, misuse, page, thread};
 
+pub use adoption::{Lineage, adopt, end_adoption, lineage};
 pub use calls::{InProgram, InRuntime, enter, exit};
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, charge, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
 pub use forwarding::end_forwarding;
 pub use futures::{PollEnd, Progress, end_cancelling, exit_poll};
+pub use history::Periods;
 pub use local::{catch_up, inspect, is_suspended, suspended};
 pub use phases::switch_phase;
 pub use rows::Addend;
 pub use shared::{Locked, Shared, is_on, lock};
 pub use stack::{ends_as_leaf, ends_latest_leaf};
+pub use steps::step;
 pub use trace::Body;
+pub use waits::try_cpu_clock;
 
 use crate::catalog::{KnownCalls, Probe, Site};
-use crate::memory::Table;
+use crate::memory::{Chain, Table};
 use crate::store::Session;
 use crate::sys::{Word, ticks};
+use adoption::Adoptions;
+use contact::Contact;
 use control::Control;
 use forward::{SpamRule, Wanted};
 use pages::Memory;
@@ -58,6 +70,7 @@ use rows::Rows;
 use stack::Stack;
 use trace::Trace;
 use tree::Tree;
+use waits::Waits;
 
 /// How calls are recorded.
 #[derive(Clone, Copy)]
@@ -75,14 +88,16 @@ impl Options {
 pub struct Recorder {
     /// It is at work, so a signal handler must leave it alone.
     busy: Cell<bool>,
-    /// A [`control::route`]. It is all that other threads reach, and is written only under the lock.
+    /// A [`control::route`]. It is written only under the lock.
     route: AtomicU8,
     /// The control as this thread last saw it.
     control: Cell<Control>,
+    waits: Waits,
     stack: Stack,
     tree: Tree,
     trace: Trace,
     rows: Rows,
+    adoptions: Adoptions,
     phases: Table<phases::Phases>,
     gauges: Table<[Word; gauge::WORDS]>,
     memory: Memory,
@@ -92,6 +107,14 @@ pub struct Recorder {
     /// The key of the latest detached interval: its slot, and below that a count that goes on from thread to thread.
     last_key: Cell<u64>,
     words: &'static [Word; thread::WORDS],
+    /// The published words of its thread's name, and those for a long name if one has been needed.
+    name: Cell<&'static [Word]>,
+    long_name: Cell<&'static [Word]>,
+    /// What other threads reach of it, and of all recorders. Both are set as soon as it is made.
+    contact: Cell<Option<&'static Contact>>,
+    contacts: Cell<Chain<Contact>>,
+    /// The session's, once this thread has ended a step.
+    steps: Cell<Option<&'static Mutex<steps::Steps>>>,
     /// The active tick at which it passed to the present thread, if it served another before.
     inherited_at: Cell<Option<u64>>,
     /// The state of the random sample intervals under a budget.
@@ -120,6 +143,12 @@ impl Recorder {
     #[inline(always)]
     fn counter_now(&self) -> Now {
         self.unpaused_at(ticks::counter())
+    }
+
+    /// For a fast path that begins or ends a frame. `None` if the CPU clock has to be looked at first.
+    #[inline(always)]
+    fn undisturbed_now(&self) -> Option<Now> {
+        Some(self.counter_now()).filter(|now| !self.waits.is_due(now.tick))
     }
 
     /// Outside a pause.

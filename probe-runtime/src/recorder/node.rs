@@ -27,7 +27,8 @@ pub(super) struct Node {
     /// How many nodes lead to it, itself included.
     pub depth: u16,
     pub leaf: LeafFlags,
-    pub words: &'static [Word; node::WORDS],
+    /// A stand-in's are those of the node that its thread was in when it adopted the parent.
+    pub words: Cell<&'static [Word; node::WORDS]>,
     pub stats: &'static RegionStats,
     pub sampler: Sampler,
 }
@@ -46,7 +47,7 @@ pub(super) struct RegionStats {
     pub needs_frame: Cell<bool>,
     /// Whether the present thread has come to it.
     pub is_met: Cell<bool>,
-    /// `None` for a private node.
+    /// `None` for a private node, and for a stand-in.
     pub probe: Option<&'static Probe>,
     pub extras: &'static Extras,
 }
@@ -71,27 +72,32 @@ impl Extras {
 impl Node {
     /// A node that no reader sees. One is the caller of outermost calls, which spares the hot path a test.
     pub fn private(edge: Key, sampled: bool, arena: &Arena) -> Option<&'static Self> {
+        Self::without_region(edge, (node::ROOT, 0), sampled, arena)
+    }
+
+    #[inline(never)]
+    pub fn without_region(edge: Key, (id, depth): (u32, u16), sampled: bool, arena: &Arena) -> Option<&'static Self> {
         let extras = Extras::new(Sampler::new(sampled, arena)?, arena)?;
         let stats = arena.keep(RegionStats::new(None, arena.keep(Default::default())?, extras))?;
-        let (words, sampler) = (arena.keep(Default::default())?, Sampler::new(sampled, arena)?);
-        arena.keep(Self { edge, id: node::ROOT, depth: 0, leaf: LeafFlags::default(), words, stats, sampler })
+        let (words, sampler) = (Cell::new(arena.keep(Default::default())?), Sampler::new(sampled, arena)?);
+        arena.keep(Self { edge, id, depth, leaf: LeafFlags::default(), words, stats, sampler })
     }
 
     pub fn parent(&self) -> u32 {
-        (self.words[node::IDS].get() >> 32) as u32
+        (self.words.get()[node::IDS].get() >> 32) as u32
     }
 
     #[inline(always)]
     pub fn count_call(&self) {
-        self.words[node::CALLS].add(1);
+        self.words.get()[node::CALLS].add(1);
     }
 
     /// Adds time to calls under `caller`, which is no longer the caller's own. It wraps, and so may be negative.
     #[inline(always)]
     pub fn add_time(&self, caller: &Self, outermost: bool, ticks: u64) {
-        let words = self.words;
+        let words = self.words.get();
         words[node::SELF].add(ticks);
-        caller.words[node::SELF].add(ticks.wrapping_neg());
+        caller.words.get()[node::SELF].add(ticks.wrapping_neg());
         if outermost {
             words[node::TOTAL].add(ticks);
         }
@@ -118,16 +124,9 @@ impl RegionStats {
         Some(())
     }
 
-    /// `None` if there was no memory for the histogram.
-    #[inline]
-    pub fn add_duration(&self, ticks: u64, memory: &Memory) -> Option<()> {
-        self.add_duration_fast(ticks).or_else(|| self.add_duration_slowly(ticks, memory))
-    }
-
-    /// A histogram takes as much memory as all else of a region, so it is begun only by the second call.
-    #[cold]
-    #[inline(never)]
-    fn add_duration_slowly(&self, ticks: u64, memory: &Memory) -> Option<()> {
+    /// A histogram takes as much memory as all else of a region, so it is begun only by the second call. `None` if
+    /// there was no memory for it.
+    pub fn add_duration_slowly(&self, ticks: u64, memory: &Memory) -> Option<()> {
         let bucket_of = |ticks| self.durations.bucket(ticks, (self.id, octave::VALUES), memory);
         let bucket = match self.latest() {
             _ if !self.durations.is_empty() => bucket_of(ticks),

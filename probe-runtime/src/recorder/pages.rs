@@ -5,7 +5,7 @@ use std::cell::Cell;
 use probe_format::layout::{first_figure, lead, page};
 
 use super::lock;
-use crate::memory::{Arena, List, Table, address};
+use crate::memory::{Arena, Chain, Table, address};
 use crate::store::{blocks, publish_block};
 use crate::sys::Word;
 
@@ -23,7 +23,7 @@ pub(super) struct Pages {
     free: Cell<&'static [Word]>,
     next_words: Cell<usize>,
     /// The list of blocks in each page.
-    all: Cell<List<&'static [Word]>>,
+    all: Cell<Chain<&'static [Word]>>,
     /// Copies of blocks as they were when the present thread took over, by their addresses.
     saved: Table<[Cell<u64>]>,
 }
@@ -34,7 +34,7 @@ impl Pages {
             slot,
             free: Cell::new(&[]),
             next_words: Cell::new(FIRST_WORDS),
-            all: Cell::default(),
+            all: Cell::new(Chain::EMPTY),
             saved: Table::new(),
         }
     }
@@ -69,6 +69,11 @@ impl Pages {
         self.free.set(list);
         self.next_words.set(MOST_WORDS.min(self.next_words.get() * 2));
         Some(())
+    }
+
+    /// The lists of blocks, for other threads to copy. There must be one already.
+    pub fn lists(&self) -> Chain<&'static [Word]> {
+        self.all.get()
     }
 
     pub fn used_bytes(&self) -> usize {

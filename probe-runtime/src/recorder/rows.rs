@@ -109,7 +109,7 @@ impl Recorder {
     #[cold]
     fn meet_row(&self, name: &'static Site, event: &'static Site, outcome: u32) -> Option<&'static Row> {
         let (Rows { met, of_earlier_threads }, key) = (&self.rows, key(name, event, outcome));
-        let new = || met.get_or(key, &self.memory.arena, || self.new_row(name, event, outcome));
+        let new = || met.get_or(key, &self.memory.arena, || self.as_upkeep(|| self.new_row(name, event, outcome)));
         self.unless_missed(met.recall(key, of_earlier_threads, &self.memory.arena).or_else(new))
     }
 

@@ -4,6 +4,9 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 
+use probe_format::layout::header;
+
+use super::contact::Contact;
 use super::control::Control;
 use super::threads::Threads;
 use super::{Options, forward, local};
@@ -24,6 +27,8 @@ pub struct Shared {
     /// Only [`Self::change_control`] changes it, so that every recorder hears of that.
     pub(super) control: Control,
     pub(super) threads: Threads,
+    /// The process's CPU time at the latest beat.
+    cpu_ns: u64,
 }
 
 static SHARED: Guarded<Shared> = Guarded::new(Shared::new(Threads::new(1), Control::START));
@@ -70,11 +75,13 @@ fn decide(site: &'static Site) {
 
 impl Shared {
     const fn new(threads: Threads, control: Control) -> Self {
-        Self { catalog: Catalog::new(), store: None, session: None, options: Options::DEFAULT, control, threads }
+        let (catalog, options) = (Catalog::new(), Options::DEFAULT);
+        Self { catalog, store: None, session: None, options, control, threads, cpu_ns: 0 }
     }
 
     pub fn begin_session(&mut self, store: Store, options: Options) {
         (self.session, self.store, self.options) = (Some(store.session()), Some(store), options);
+        self.cpu_ns = sys::process_usage().map_or(0, |(cpu_ns, _)| cpu_ns);
     }
 
     pub fn control(&self) -> Control {
@@ -114,14 +121,29 @@ impl Shared {
         self.threads.announce_change();
     }
 
-    /// Stores a fresh reading of the clocks and returns its tick, unless no session is running.
+    /// Stores a fresh reading of the clocks, those of the process's and each thread's CPU time too. Returns its tick,
+    /// unless no session is running.
     pub fn beat(&mut self) -> Option<u64> {
         let session = self.running_session()?;
         let (lost_ticks, tick) = (session.lost_ticks(), session.beat());
         if session.lost_ticks() != lost_ticks {
             self.threads.announce_change();
         }
+        self.threads.contacts.iter().for_each(|contact| contact.look_at_cpu_clock(session, self.control));
+        if let Some((cpu_ns, peak_bytes)) = sys::process_usage() {
+            let more = cpu_ns.saturating_sub(std::mem::replace(&mut self.cpu_ns, cpu_ns));
+            session.header[header::CPU_NS].add(if self.control.paused_at.is_some() { 0 } else { more });
+            // Zero would mean that it was not measured.
+            session.header[header::CPU_NS].raise(1);
+            session.header[header::PEAK_BYTES].set(peak_bytes);
+        }
         Some(tick)
+    }
+
+    /// For a reset, just after a beat.
+    pub fn forget_usage(&self, session: &Session) {
+        self.threads.contacts.iter().for_each(Contact::forget_waiting);
+        session.header[header::CPU_NS].set(session.header[header::CPU_NS].get().min(1));
     }
 
     /// In a forked child. Its sites stay as they are, so its next probe starts a session of its own.

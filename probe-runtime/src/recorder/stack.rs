@@ -1,5 +1,6 @@
 //! A thread's open calls: their frames, and the tokens that end them.
 
+mod adopting;
 mod callers;
 mod closing;
 mod ends;
@@ -77,6 +78,8 @@ pub(super) struct Stack {
     top: Cell<&'static Frame>,
     last_token: Cell<u64>,
     latest_leaf: Cell<&'static Node>,
+    /// How many of the open frames are adoptions.
+    adoptions: Cell<u32>,
     /// Under the outermost call. Its token is zero, which no guard ends.
     floor: &'static Frame,
     /// Published frames that no private one has yet.
@@ -151,6 +154,11 @@ impl Frame {
         !self.has(UNTRACED | BEGAN_UNTIMED)
     }
 
+    /// Whether the clock is read at its end. What it waits for is then in its time.
+    pub fn is_timed(&self) -> bool {
+        !self.has(BEGAN_UNTIMED) || self.has(EXACT)
+    }
+
     pub fn probe(&self) -> Option<&'static Probe> {
         self.node().stats.probe
     }
@@ -192,6 +200,7 @@ impl Stack {
             top: Cell::new(floor),
             last_token: Cell::new(NUMBERED),
             latest_leaf: Cell::new(floor.node()),
+            adoptions: Cell::new(0),
             floor,
             spare: Cell::new(&[]),
         })
@@ -240,6 +249,10 @@ impl Stack {
         }
     }
 
+    pub fn floor(&self) -> &'static Frame {
+        self.floor
+    }
+
     /// The open frames, outermost first.
     pub fn frames(&self) -> impl Iterator<Item = &'static Frame> + Clone + use<> {
         std::iter::successors(self.floor.above.get(), |frame| frame.above.get()).take(self.top().depth as usize)
@@ -262,7 +275,7 @@ impl Stack {
     /// before the `first` tick or their caller's start, or after `now`.
     pub fn mend_starts(&self, first: u64, now: u64, lost: u64) {
         let mut earliest = first;
-        for frame in self.frames().filter(|frame| !frame.has(BEGAN_UNTIMED) || frame.has(EXACT)) {
+        for frame in self.frames().filter(|frame| frame.is_timed()) {
             if !(earliest..=now).contains(&frame.start()) {
                 frame.start.set(frame.start().wrapping_add(lost).min(now).max(earliest));
                 frame.shown.move_start(frame.start());
@@ -276,7 +289,7 @@ impl Stack {
         let mut shown = 0;
         for frame in self.frames() {
             shown = frame.shown.tick().max(shown);
-            if frame.has(BEGAN_UNTIMED) && !frame.has(EXACT) {
+            if !frame.is_timed() {
                 frame.time_from(active, shown);
             }
             frame.start.set(frame.start.get().max(active));

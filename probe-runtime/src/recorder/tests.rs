@@ -61,7 +61,7 @@ impl Calls {
     /// A line for each node below `parent`: its calls, its total and its self time.
     fn lines(&self, parent: u32, indent: &str) -> Vec<String> {
         let describe = |node: &&Node| {
-            let [calls, total, own] = [node::CALLS, node::TOTAL, node::SELF].map(|at| node.words[at].get());
+            let [calls, total, own] = [node::CALLS, node::TOTAL, node::SELF].map(|at| node.words.get()[at].get());
             let line = format!("{indent}{} {calls}x {total}/{own}", node.stats.probe.unwrap().name);
             [vec![line], self.lines(node.id, &format!("{indent}  "))].concat()
         };
@@ -117,7 +117,7 @@ fn without_the_pool_a_tree_has_its_own_nodes_and_then_one_for_each_region() {
     let nodes_and_folded = |pool| {
         let mut calls = Calls::new(pool);
         (0..70 * 70).for_each(|pair| calls.play(&format!("outer{}@0 inner{}@1 @2 @3", pair / 70, pair % 70)));
-        let counted = calls.nodes.iter().map(|node| node.words[node::CALLS].get()).sum::<u64>();
+        let counted = calls.nodes.iter().map(|node| node.words.get()[node::CALLS].get()).sum::<u64>();
         assert_eq!(counted, 2 * 70 * 70);
         (calls.nodes.len(), calls.lines(node::FOLDED, "").len())
     };

@@ -7,25 +7,28 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::Relaxed;
 
-use probe_format::layout::{header, live_chunk, misuse, pack, pair, thread};
+use probe_format::layout::{header, live_chunk, long_name, misuse, pack, pair, thread};
 
+use super::adoption::Adoptions;
+use super::contact::Contact;
 use super::control::{Control, route};
 use super::pages::{Memory, Pages};
 use super::rows::Rows;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
 use super::tree::{Pool, Tree};
+use super::waits::Waits;
 use super::{Options, Recorder, Shared, local, lock};
-use crate::memory::{Arena, List, Table};
+use crate::memory::{Arena, Chain, List, Table};
 use crate::store::{LiveChunk, Session};
-use crate::sys::{self, ThreadEnd};
+use crate::sys::{self, ThreadEnd, Word};
 
 const MOST_KEPT_APART: u32 = 256;
 const MOST_BYTES_KEPT_APART: usize = 48 << 20;
 /// That leaves 22 bits for the slot, which is as many threads as Linux can have at once.
 const KEY_COUNT_BITS: u32 = 41;
+const MOST_SYSTEM_NAME_BYTES: usize = 15;
 const FIRST_ROUND: NonZeroUsize = NonZeroUsize::MIN;
 const SECOND_ROUND: NonZeroUsize = NonZeroUsize::MAX;
 
@@ -41,8 +44,8 @@ pub struct Threads {
     parked: Option<&'static Recorder>,
     spare_chunks: List<&'static LiveChunk>,
     end_hook: Option<ThreadEnd>,
-    /// The route of each of the session's recorders.
-    routes: List<&'static AtomicU8>,
+    /// One for each of the session's recorders.
+    pub contacts: Chain<Contact>,
 }
 
 impl Threads {
@@ -57,13 +60,13 @@ impl Threads {
             parked: None,
             spare_chunks,
             end_hook: None,
-            routes: List::EMPTY,
+            contacts: Chain::EMPTY,
         }
     }
 
     /// Has every recorder look for changes at its next probe.
     pub fn announce_change(&self) {
-        self.routes.iter().for_each(|route| route.store(route::CHANGED, Relaxed));
+        self.contacts.iter().for_each(Contact::announce_change);
     }
 
     pub fn for_child(&self) -> Self {
@@ -112,11 +115,13 @@ impl Recorder {
         let (session, options, allotment) =
             lock().map(|mut state| (state.running_session(), state.options, allot(&mut state)))?;
         let recorder = allotment.and_then(|Allotment { session, number, end_hook, recorder }| {
+            let began = session.source.now();
             // Outside the lock, since the C library may allocate for it.
             end_hook.inspect(|hook| hook.arm_for_this_thread(FIRST_ROUND));
             let recorder =
                 recorder.map_or_else(|(slot, chunk)| Self::new(session, options, Pages::new(slot), chunk), Some)?;
             recorder.serve(number);
+            recorder.add_upkeep_since(began);
             Some(recorder)
         });
         if recorder.is_none() {
@@ -136,11 +141,18 @@ impl Recorder {
             busy: Cell::new(false),
             route: AtomicU8::new(route::CHANGED),
             control: Cell::new(Control::START),
+            waits: Waits::new(),
             stack: Stack::new(&arena)?,
             tree: Tree::new(options.budget_millionths.is_some(), &NODES, &arena)?,
             trace: Trace::new(chunk),
             words: pages.fixed(thread::KIND, [])?,
+            name: Cell::default(),
+            long_name: Cell::default(),
+            contact: Cell::new(None),
+            contacts: Cell::new(Chain::EMPTY),
+            steps: Cell::new(None),
             rows: Rows::new(),
+            adoptions: Adoptions::new(),
             phases: Table::new(),
             gauges: Table::new(),
             inherited_at: Cell::new(None),
@@ -157,7 +169,10 @@ impl Recorder {
             latest_tick: Cell::new(session.first_tick),
         })?;
         recorder.memory.arena.take_over(arena);
-        lock()?.threads.routes.push(&recorder.memory.arena, &recorder.route)?;
+        let contacts = &mut lock()?.threads.contacts;
+        let contact = Contact::new(&recorder.route, recorder.words, &recorder.memory.pages);
+        recorder.contact.set(Some(contacts.push(&recorder.memory.arena, contact)?));
+        recorder.contacts.set(*contacts);
         Some(recorder)
     }
 
@@ -173,13 +188,31 @@ impl Recorder {
         }
         let mut buffer = [0; 32];
         let (tid, name) = sys::thread_identity(&mut buffer);
-        let name_words = pack(name).chain(std::iter::repeat(0));
-        self.words[thread::NAME..].iter().zip(name_words).for_each(|(word, value)| word.set(value));
+        self.show_name(name);
         self.words[thread::IDS].set(pair(number, tid));
         self.words[thread::OCCUPANTS].add(1);
         self.words[thread::ENDED].publish(0);
         self.stack.serve_thread(number);
         self.start_trace(number);
+        self.start_waits();
+    }
+
+    fn show_name(&self, by_system: &[u8]) {
+        let fill = |words: &'static [Word], name| {
+            words.iter().zip(pack(name).chain(std::iter::repeat(0))).for_each(|(word, value)| word.set(value));
+            words
+        };
+        // `current` panics once the thread's own data is gone, and allocates on a thread that Rust did not start. Rust
+        // gives its threads a stack for signals, and takes that away before their data.
+        let own = (by_system.len() == MOST_SYSTEM_NAME_BYTES && sys::has_signal_stack()).then(std::thread::current);
+        let whole = own.as_ref().and_then(|own| own.name()).filter(|name| name.as_bytes().starts_with(by_system));
+        if whole.is_some() && self.long_name.get().is_empty() {
+            let block = self.memory.pages.block(long_name::KIND, long_name::WORDS, []);
+            self.long_name.set(block.map_or(&[], |block| &block[long_name::NAME..]));
+        }
+        let whole = sys::prefix(whole.unwrap_or_default(), size_of_val(self.long_name.get()));
+        let (short, long) = (fill(&self.words[thread::NAME], by_system), fill(self.long_name.get(), whole.as_bytes()));
+        self.name.set(if whole.is_empty() { short } else { long });
     }
 
     /// Saves what the last thread may have changed, so the time that it takes follows that thread's work alone.
@@ -187,7 +220,7 @@ impl Recorder {
         let (Memory { arena, pages }, mut is_whole) = (&self.memory, true);
         let mut save = |block| is_whole &= pages.save(block, arena).is_some();
         self.forwarded_blocks().chain([self.words.as_slice()]).for_each(&mut save);
-        self.tree.hand_over(&mut save);
+        self.tree.hand_over(|block| [block].into_iter().chain(self.waits.block_beside(block)).for_each(&mut save));
         self.rows.hand_over(arena, &mut save)?;
         is_whole.then_some(())
     }
@@ -198,6 +231,7 @@ impl Recorder {
         }
         let now = self.now();
         self.close_while(now, |_| true, (misuse::OUTLIVED_THREAD, 0));
+        self.stop_waits();
         self.stop_phases(now);
         self.end_trace();
         self.words[thread::ENDED].publish(1);

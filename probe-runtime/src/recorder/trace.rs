@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
 use probe_format::layout::record::{self, DELTA_BITS, first_unit, long};
-use probe_format::layout::{Cursor, appended, halves, header, live_chunk, pair, thread};
+use probe_format::layout::{Cursor, appended, halves, header, live_chunk, long_name, pair, thread};
 use probe_format::schema::CUT_MARK;
 
 use super::Recorder;
@@ -244,7 +244,7 @@ impl Recorder {
 
     fn next_chunk(&self, tick: u64) {
         let cursor = self.trace.cursor.get();
-        self.trace.chunk.inspect(|chunk| self.session.append_chunk(chunk, cursor));
+        self.trace.chunk.inspect(|chunk| self.as_upkeep(|| self.session.append_chunk(chunk, cursor)));
         self.open_chunk(cursor.sequence().wrapping_add(1), tick);
     }
 
@@ -255,13 +255,13 @@ impl Recorder {
         std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
         chunk.head[appended::TICK].set(tick);
         self.trace.last_entered.set(0);
-        let name: [_; thread::WORDS - thread::NAME] =
-            std::array::from_fn(|at| self.words[thread::NAME + at].get().to_le_bytes());
+        let name: [_; long_name::WORDS - long_name::NAME] =
+            std::array::from_fn(|at| self.name.get().get(at).map_or([0; 8], |word| word.get().to_le_bytes()));
         let name = name.as_flattened().split(|&byte| byte == 0).next().unwrap_or_default();
         let open = self.stack.frames().filter(|frame| frame.is_traced());
         self.trace.long(tick, long::OPENING, 0, &|body| {
             body.u32(halves(self.words[thread::IDS].get()).1);
-            body.string(Bounded::format(&mut [0; 128], Lossy(name)));
+            body.string(Bounded::format(&mut [0; 256], Lossy(name)));
             body.u16(self.traced_phases().count() as u16);
             self.traced_phases().for_each(|(of_enum, phase)| body.u64(pair(of_enum, phase)));
             body.u32(open.clone().count() as u32);

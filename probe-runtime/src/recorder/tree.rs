@@ -184,7 +184,7 @@ impl Tree {
         Memory { arena, pages }: &Memory,
     ) -> Option<&'static Node> {
         let (id, kind) = (self.count.get() + 1, stats.probe?.kind());
-        let words = pages.fixed(node::KIND, [pair(id, parent), stats.id.into()])?;
+        let words = Cell::new(pages.fixed(node::KIND, [pair(id, parent), stats.id.into()])?);
         self.count.set(id);
         self.height.set(self.height.get().max(depth));
         let (leaf, sampler) = (LeafFlags::default(), self.sampler(kind, arena)?);
@@ -193,6 +193,14 @@ impl Tree {
             self.futures.insert(node, arena)?;
         }
         self.nodes.insert(node, arena)
+    }
+
+    /// A node for a region of an adopted parent, or with no `probe` for none. Only that one fits in a full tree.
+    pub fn add_stand_in(&self, caller: &Node, (probe, flags): (u32, u32), memory: &Memory) -> Option<&'static Node> {
+        let id = (probe == 0 || self.has_room()).then_some(self.count.get() + 1)?;
+        memory.pages.block(node::KIND, node::CALLS, [pair(id, caller.id), pair(probe, flags | node::STAND_IN)])?;
+        self.count.set(id);
+        Node::without_region([0; 3], (id, caller.depth.saturating_add(1)), false, &memory.arena)
     }
 
     fn add_stats(&self, probe: &'static Probe, Memory { arena, pages }: &Memory) -> Option<&'static RegionStats> {
@@ -228,7 +236,7 @@ impl Tree {
     /// For a new thread. Shows `changed` each block that the last one may have written to.
     pub fn hand_over(&self, mut changed: impl FnMut(&'static [Word])) {
         self.met.drain(|node| {
-            changed(node.words);
+            changed(node.words.get());
             if node.stats.is_met.take() {
                 node.stats.blocks().for_each(&mut changed);
             }

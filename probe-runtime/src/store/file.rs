@@ -129,6 +129,12 @@ impl RunFile {
         })
     }
 
+    /// As [`Self::reserve_at_end`], for what the run can do without: a failure gets no warning, and ends nothing else.
+    pub(super) fn reserve_if_possible(&self, bytes: usize) -> Option<u64> {
+        let offset = (!self.failed.load(Relaxed)).then(|| self.claim(bytes as u64))?;
+        self.handle.reserve(offset, bytes).ok().map(|()| offset)
+    }
+
     /// Returns whether the bytes are in the file.
     pub fn overwrite(&self, offset: u64, bytes: &[u8]) -> bool {
         self.report(self.handle.write(offset, bytes)).is_some()

@@ -4,6 +4,7 @@
 mod blocks;
 mod checkpoint;
 mod file;
+mod history;
 mod open_call;
 mod place;
 mod readings;
@@ -15,6 +16,7 @@ mod sleep;
 
 pub use blocks::{LiveChunk, blocks, publish_block};
 pub use file::RunFile;
+pub use history::{History, Moment};
 pub use open_call::OpenCall;
 pub use segments::Store;
 pub use session::{Session, note_use};

@@ -84,6 +84,7 @@ impl Session {
         header[header::VERSION].set(layout::VERSION);
         header[header::WINDOW_START].set(first_reading.tick);
         let flags = [
+            (flag::HISTORY, session.file.is_some()),
             (flag::TRACED, session.sink.is_some()),
             (flag::RING, session.sink.is_some() && options.mode == Mode::Ring),
             (flag::CHECKPOINTS, session.file.as_ref().is_some_and(|file| file.checkpoints.is_some())),
@@ -134,6 +135,16 @@ impl Session {
         Clock::new(self.readings().first(), self.reading().0)
     }
 
+    /// The rate of the ticks up to the latest beat.
+    pub fn stored_clock(&self) -> Option<Clock> {
+        Clock::new(self.readings().first(), self.readings().latest())
+    }
+
+    /// The tick now, for a thread that has no recorder to ask.
+    pub fn now(&self) -> u64 {
+        self.source.now().wrapping_add(self.lost_ticks())
+    }
+
     /// What to add to the source's ticks.
     pub fn lost_ticks(&self) -> u64 {
         self.lost_ticks.load(Relaxed)
@@ -145,7 +156,7 @@ impl Session {
 
     /// A fresh reading that is in step with the stored ones, and the corrections that this took.
     fn reading(&self) -> (Reading, Corrections) {
-        let so_far = Clock::new(self.readings().first(), self.readings().latest());
+        let so_far = self.stored_clock();
         let known = Corrections { slept_ns: self.header[header::SLEPT_NS].get(), lost_ticks: self.lost_ticks() };
         let raw = self.source.reading();
         let corrections = so_far.map_or(known, |clock| known.updated(&clock, raw));

@@ -34,6 +34,10 @@ pub enum Library {}
 
 pub struct Delayed;
 
+pub type CpuClock = i32;
+
+pub const OWN_CPU_CLOCK: CpuClock = 0;
+
 #[derive(Clone, Copy)]
 pub enum ThreadEnd {}
 
@@ -55,6 +59,12 @@ inert! {
     fn map_words(usize) -> Option<Mapping> = None;
     fn monotonic_ns() -> u64 = 0;
     fn unix_ns() -> u64 = 0;
+    fn cpu_ns(CpuClock) -> Option<u64> = None;
+    fn cpu_clock_of_this_thread() -> Option<CpuClock> = None;
+    fn context_switches() -> Option<[u64; 2]> = None;
+    fn process_usage() -> Option<(u64, u64)> = None;
+    fn cores() -> Option<u32> = None;
+    fn has_signal_stack() -> bool = false;
     fn sleep(u64);
     fn sleep_while(&AtomicU32, u32);
     fn wake_one(&AtomicU32);

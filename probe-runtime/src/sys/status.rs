@@ -1,4 +1,4 @@
-//! What Linux says of this process in `/proc/self/stat`. Elsewhere every field is empty.
+//! What Linux says of this process in `/proc/self`. Elsewhere every field is empty.
 
 use crate::sys;
 
@@ -24,4 +24,11 @@ impl<'a> Status<'a> {
     pub fn field(&self, field: Field) -> &'a [u8] {
         self.0.split(|&byte| byte == b' ').nth(field as usize - 3).unwrap_or_default()
     }
+}
+
+/// The peak resident memory of this program alone, without that of the process which started it.
+pub fn own_peak_bytes(buffer: &mut [u8]) -> Option<u64> {
+    let mut lines = sys::read_file(c"/proc/self/status", buffer).split(|&byte| byte == b'\n');
+    let kibibytes = lines.find_map(|line| line.strip_prefix(b"VmHWM:")?.strip_suffix(b"kB"))?;
+    str::from_utf8(kibibytes.trim_ascii()).ok()?.parse::<u64>().ok()?.checked_mul(1024)
 }

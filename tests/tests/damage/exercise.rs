@@ -5,6 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Cursor};
 
+use probe_format::chunks::Snapshot;
 use probe_format::{Error, Filter, Image};
 use probe_report::process::{Identity, Liveness, State};
 use probe_report::profile::{Merger, Split};
@@ -56,7 +57,7 @@ pub fn exercise(bytes: &[u8], choice: u32) -> Result<Outcome, Error> {
     )?;
     let mut earlier = process.clone();
     earlier.window.end = earlier.window.start.midpoint(earlier.window.end);
-    let difference = later.since(&earlier);
+    let difference = later.since(&first_snapshot(bytes, process, choice)?.unwrap_or(earlier));
 
     for split in [Split::Whole, Split::Thread, Split::Rank] {
         let mut merger = Merger::new(split);
@@ -67,6 +68,7 @@ pub fn exercise(bytes: &[u8], choice: u32) -> Result<Outcome, Error> {
         let mut profile = merger.finish();
         if choice & 8 != 0 {
             profile.retain(Filter::new("-*e"));
+            profile.trim(10_000, false, 3);
         }
         check_tree(&profile);
         // Printing takes most of the time, so each file is printed in one split and one view.
@@ -75,6 +77,16 @@ pub fn exercise(bytes: &[u8], choice: u32) -> Result<Outcome, Error> {
         }
     }
     Ok(outcome)
+}
+
+/// A checksum keeps most damage from a snapshot's words, so one bit of them is flipped here.
+fn first_snapshot(bytes: &[u8], process: &Process, choice: u32) -> Result<Option<Process>, Error> {
+    let mut file = Cursor::new(bytes);
+    let Some(snapshot) = Snapshot::find_all(&mut file)?.into_iter().next() else { return Ok(None) };
+    let Some(mut words) = snapshot.load(&mut file)?.filter(|words| !words.is_empty()) else { return Ok(None) };
+    let at = (choice >> 16) as usize % words.len();
+    words[at] ^= 1 << (choice >> 26);
+    Ok(process.at(snapshot.tick, &words))
 }
 
 fn check_tree(profile: &Profile) {
@@ -88,9 +100,11 @@ fn print(profile: &Profile, choice: u32, most_bytes: usize) {
     let style = Style { width, colour: choice & 4 != 0 };
     let options = Options {
         view: View::Table,
-        sort: [Sort::SelfTime, Sort::Total, Sort::Calls, Sort::Max, Sort::Name][(choice >> 5) as usize % 5],
+        sort: [Sort::Cpu, Sort::Waiting, Sort::SelfTime, Sort::Total, Sort::Calls, Sort::Max, Sort::Name]
+            [(choice >> 5) as usize % 7],
         full: choice & 8 != 0,
         most_rows: (choice & 16 != 0).then_some(2),
+        most_tree_rows: (choice & 8 != 0).then_some(3),
         style,
     };
     let page = match (choice >> 10) % 8 {

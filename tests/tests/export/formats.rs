@@ -98,9 +98,9 @@ fn what_a_format_cannot_do_is_refused() {
         assert_refused(&mut export(&untraced, format, &to), "no trace; record one with `probe run --trace");
     }
     for format in ["pprof", "folded"] {
-        for flag in ["--from", "--to", "--min-duration"] {
-            assert_refused(export(&traced, format, &to).args([flag, "1us"]), &format!("{flag} needs a timeline"));
-        }
+        assert_refused(export(&traced, format, &to).args(["--min-duration", "1us"]), "--min-duration needs a timeline");
+        assert_refused(export(&traced, format, &to).args(["--to", "1us"]), "has no history for --from and --to");
+        assert_refused(export(&traced, format, &to).args(["--metric", "cpu"]), "--metric needs CPU time");
         assert_refused(export(&untraced, format, &to).args(["--ranks", "0"]), "this run has no ranks");
     }
     assert_refused(export(&traced, "csv", &to).args(["--otf2-library", "x"]), "only for --format otf2");

@@ -10,7 +10,11 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::sampler::Sample;
 
-const SORTS: [(Sort, &str); 5] = [
+/// A run without CPU time has none of the first so many.
+const SORTS_BY_CPU_TIME: usize = 2;
+const SORTS: [(Sort, &str); 7] = [
+    (Sort::Cpu, "CPU"),
+    (Sort::Waiting, "waiting"),
     (Sort::SelfTime, "self"),
     (Sort::Total, "total"),
     (Sort::Calls, "calls"),
@@ -34,7 +38,7 @@ pub struct App {
     pub filter_before: Option<String>,
     pub done: bool,
     wants_totals: bool,
-    /// An index into [`SORTS`].
+    /// An index into [`Self::sorts`].
     sort: usize,
     /// The first line in view.
     scroll: usize,
@@ -87,7 +91,7 @@ impl App {
             KeyCode::Char('o') => self.pane = toggled(Pane::Stacks),
             _ if self.pane == Pane::Stacks => return,
             KeyCode::Char('r') => self.wants_totals ^= true,
-            KeyCode::Char('s') => self.sort = (self.sort + 1) % SORTS.len(),
+            KeyCode::Char('s') => self.sort = (self.sort + 1) % self.sorts().len(),
             KeyCode::Char('/') => self.filter_before = Some(self.filter.clone()),
             KeyCode::Esc => self.filter.clear(),
             _ => return,
@@ -106,8 +110,16 @@ impl App {
         (self.scroll, self.lines) = (0, None);
     }
 
+    fn sorts(&self) -> &'static [(Sort, &'static str)] {
+        &SORTS[if self.sample.totals.has_cpu_time() { 0 } else { SORTS_BY_CPU_TIME }..]
+    }
+
+    fn sort(&self) -> (Sort, &'static str) {
+        self.sorts()[self.sort % self.sorts().len()]
+    }
+
     pub fn sort_key(&self) -> &'static str {
-        SORTS[self.sort].1
+        self.sort().1
     }
 
     pub fn is_running(&self) -> bool {
@@ -135,7 +147,7 @@ impl App {
     fn text(&self, width: usize) -> String {
         let style = Style { width: Some(width), colour: self.colour };
         let view = if self.pane == Pane::Tree { View::Tree } else { View::Table };
-        let options = Options { view, sort: SORTS[self.sort].0, style, ..Options::default() };
+        let options = Options { view, sort: self.sort().0, style, ..Options::default() };
         if self.pane == Pane::Stacks {
             return live::open_stacks(&self.sample.totals, &options);
         }

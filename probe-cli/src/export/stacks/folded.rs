@@ -3,15 +3,15 @@
 use anyhow::Result;
 use probe_format::characters::escape;
 
-use super::CallTree;
+use super::{CallTree, Weight};
 use crate::export::Output;
 
-pub fn write(tree: &CallTree, output: &mut Output) -> Result<()> {
+pub fn write(tree: &CallTree, weight: Weight, output: &mut Output) -> Result<()> {
     let names: Vec<_> = tree.frames.iter().map(|probe| frame(&probe.name)).collect();
-    for stack in tree.stacks.iter().filter(|stack| stack.self_ns > 0) {
+    for stack in tree.stacks.iter().filter(|stack| stack.nanos(weight) > 0) {
         let mut frames: Vec<_> = tree.frames_of(stack).map(|frame| names[frame].as_str()).collect();
         frames.reverse();
-        output.write(format!("{} {}\n", frames.join(";"), stack.self_ns).as_bytes())?;
+        output.write(format!("{} {}\n", frames.join(";"), stack.nanos(weight)).as_bytes())?;
     }
     Ok(())
 }

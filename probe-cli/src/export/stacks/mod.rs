@@ -8,17 +8,28 @@ use std::iter;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use probe_format::layout::node;
 use probe_format::metrics::Amounts;
 use probe_format::{Filter, Probe};
 use probe_report::Process;
 use probe_report::process::Thread;
-use probe_report::text::FOLDED_LABEL;
+use probe_report::text::{FOLDED_LABEL, time};
 
 use super::Progress;
-use crate::runs;
+use crate::history::Stretch;
 use crate::terminal::warn;
+
+/// Which part of a stack's self time.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Weight {
+    /// All of it, running or waiting
+    Time,
+    /// The part on a core
+    Cpu,
+    /// The part off a core
+    Waiting,
+}
 
 /// Summed over threads and processes.
 #[derive(Default)]
@@ -31,6 +42,7 @@ pub struct CallTree {
     stack_indices: HashMap<(Option<usize>, usize), usize>,
     /// Those that any process has.
     flags: u64,
+    lacks_cpu_time: bool,
     started_unix_ns: Option<u64>,
     /// Of the longest process in each repeat.
     wall_ns: HashMap<Option<u32>, u64>,
@@ -43,20 +55,35 @@ struct Stack {
     frame: usize,
     calls: u64,
     self_ns: u64,
+    self_cpu_ns: u64,
     amounts: Amounts,
+}
+
+impl Stack {
+    fn nanos(&self, weight: Weight) -> u64 {
+        match weight {
+            Weight::Time => self.self_ns,
+            Weight::Cpu => self.self_cpu_ns,
+            Weight::Waiting => self.self_ns.saturating_sub(self.self_cpu_ns),
+        }
+    }
 }
 
 impl CallTree {
     /// A frame that the filter drops takes its own figures with it, and what it calls moves up a level.
-    pub fn read(files: &[PathBuf], filter: Filter, mut progress: Progress) -> Result<Self> {
-        let (mut tree, mut sampled) = (Self::default(), false);
-        runs::each(files, |loaded| {
-            progress.begin_file(&loaded.path)?;
-            tree.add_process(&loaded.process, filter);
-            sampled |= loaded.process.has_estimates();
+    pub fn read(files: &[PathBuf], stretch: &Stretch, filter: Filter, mut progress: Progress) -> Result<Self> {
+        let (mut tree, mut sampled, mut stretches) = (Self::default(), false, Vec::new());
+        stretch.each(files, |path, process| {
+            progress.begin_file(&path)?;
+            tree.add_process(&process, filter);
+            sampled |= process.has_estimates();
+            stretches.extend(process.stretch.into_iter().flatten());
             Ok(())
         })?;
         drop(progress);
+        if let Some((&from, &to)) = stretches.iter().min().zip(stretches.iter().max()) {
+            warn(format_args!("the export covers {} to {} of the run", time(from), time(to)));
+        }
         if sampled {
             warn("some times are estimated from a sample of the calls, for PROBE_BUDGET; `probe report` marks them");
         }
@@ -66,8 +93,18 @@ impl CallTree {
         Ok(tree)
     }
 
+    /// Fails unless the run has measured this.
+    pub fn having(self, weight: Weight) -> Result<Self> {
+        ensure!(
+            weight == Weight::Time || !self.lacks_cpu_time,
+            "--metric needs CPU time, which a run of the first release or with PROBE_METRICS=none lacks"
+        );
+        Ok(self)
+    }
+
     fn add_process(&mut self, process: &Process, filter: Filter) {
         self.flags |= process.flags;
+        self.lacks_cpu_time |= !process.has_cpu_time();
         self.started_unix_ns = self.started_unix_ns.into_iter().chain([process.clock.first.unix_ns]).min();
         let longest = self.wall_ns.entry(process.facts.repeat).or_default();
         *longest = process.wall_ns().max(*longest);
@@ -90,6 +127,8 @@ impl CallTree {
             if let Some(stack) = place.map(|place| &mut self.stacks[place]) {
                 stack.calls = stack.calls.saturating_add(node.calls);
                 stack.self_ns = stack.self_ns.saturating_add(process.clock.nanos(node.own));
+                stack.self_cpu_ns =
+                    stack.self_cpu_ns.saturating_add(process.clock.nanos(thread.cpu_ticks(id, node)[1]));
                 stack.amounts.add(&node.amounts);
             }
         }

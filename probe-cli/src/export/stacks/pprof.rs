@@ -11,28 +11,34 @@ use probe_format::characters::escape;
 use probe_format::metrics::{self, Unit};
 use prost::Message;
 
-use super::CallTree;
+use super::{CallTree, Weight};
 use crate::export::Output;
 
 /// Each with its unit. Those of the metrics that were measured follow.
 const SAMPLE_TYPES: [(&str, &str); 2] = [("calls", "count"), ("time", "nanoseconds")];
-const DEFAULT_SAMPLE_TYPE: usize = 1;
+/// These come last, so that the others keep their indices.
+const CPU_TYPES: [(&str, Weight); 2] = [("cpu", Weight::Cpu), ("waiting", Weight::Waiting)];
+const TIME_TYPE: usize = 1;
 const MAPPING_ID: u64 = 1;
 
-pub fn write(tree: &CallTree, output: &mut Output) -> Result<()> {
+pub fn write(tree: &CallTree, weight: Weight, output: &mut Output) -> Result<()> {
     output.refuse_terminal("a pprof profile")?;
     let of_metrics = metrics::measured(tree.flags).map(|(_, figure)| match figure.unit {
         Unit::Count => (figure.pprof_type, "count"),
         Unit::Bytes => (figure.pprof_type, "bytes"),
     });
-    let types: Vec<_> = SAMPLE_TYPES.into_iter().chain(of_metrics).collect();
+    let of_cpu = if tree.lacks_cpu_time { &[] } else { &CPU_TYPES[..] };
+    let mut types: Vec<_> = SAMPLE_TYPES.into_iter().chain(of_metrics).collect();
+    let default_type = of_cpu.iter().position(|&(_, its)| its == weight).map_or(TIME_TYPE, |place| types.len() + place);
+    types.extend(of_cpu.iter().map(|&(name, _)| (name, "nanoseconds")));
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(&tables(tree, &types).encode_to_vec())?;
+    gzip.write_all(&tables(tree, &types, default_type).encode_to_vec())?;
     for stack in &tree.stacks {
         let amounts = metrics::measured(tree.flags).map(|(index, _)| stack.amounts.0[index]);
+        let times = of_cpu.iter().map(|&(_, weight)| stack.nanos(weight));
         let sample = Sample {
             location_id: tree.frames_of(stack).map(|frame| frame as u64 + 1).collect(),
-            value: [stack.calls, stack.self_ns].into_iter().chain(amounts).map(signed).collect(),
+            value: [stack.calls, stack.self_ns].into_iter().chain(amounts).chain(times).map(signed).collect(),
         };
         gzip.write_all(&Profile { sample: Some(sample), ..Profile::default() }.encode_to_vec())?;
         output.write(&std::mem::take(gzip.get_mut()))?;
@@ -45,7 +51,7 @@ fn signed(figure: u64) -> i64 {
 }
 
 /// All but the samples.
-fn tables(tree: &CallTree, types: &[(&str, &str)]) -> Profile {
+fn tables(tree: &CallTree, types: &[(&str, &str)], default_type: usize) -> Profile {
     let mut string_table = vec![String::new()];
     // pprof prints names on a terminal as they are.
     let mut string = |text: &str| {
@@ -61,7 +67,7 @@ fn tables(tree: &CallTree, types: &[(&str, &str)]) -> Profile {
         location.push(Location { id, mapping_id: MAPPING_ID, line: Some(Line { function_id: id, line }) });
     }
     Profile {
-        default_sample_type: sample_type[DEFAULT_SAMPLE_TYPE].r#type,
+        default_sample_type: sample_type[default_type].r#type,
         sample_type,
         sample: None,
         mapping: Some(Mapping { id: MAPPING_ID, has_functions: true, has_filenames: true, has_line_numbers: true }),

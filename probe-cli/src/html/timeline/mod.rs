@@ -40,8 +40,13 @@ struct Track<R> {
     rows: Vec<R>,
 }
 
-/// `None` unless the run has a trace.
-pub fn read(profile: &Profile, files: &[PathBuf], index: &Index, show_progress: bool) -> Result<Option<Timeline>> {
+/// `None` unless the run has a trace. Of `all` of its files, the profile is of `files`.
+pub fn read(
+    profile: &Profile,
+    [all, files]: [&[PathBuf]; 2],
+    index: &Index,
+    show_progress: bool,
+) -> Result<Option<Timeline>> {
     if !profile.has(flag::TRACED) {
         return Ok(None);
     }
@@ -54,8 +59,9 @@ pub fn read(profile: &Profile, files: &[PathBuf], index: &Index, show_progress: 
         left_out: 0,
         process: Present::default(),
     };
-    let everything = Selection { window: 0..u64::MAX, filter: Filter::new(""), min_duration: 0 };
-    TracedRun::survey(files)?.export(&everything, &mut collector, Progress::new(files, show_progress))?;
+    let [from, to] = profile.stretch().unwrap_or([0, u64::MAX]);
+    let selection = Selection { window: from..to, filter: Filter::new(""), min_duration: 0 };
+    TracedRun::survey(all)?.only(files).export(&selection, &mut collector, Progress::new(files, show_progress))?;
     Ok(Some(collector.into_timeline()))
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figure, NO_INDEX, ProfileSums, add, event_row};
+use super::{ADOPTED, Figure, NO_INDEX, ProfileSums, add, event_row};
 use crate::process::add_count;
 use crate::profile::spread::Extremes;
 use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
@@ -11,6 +11,9 @@ use crate::profile::{Counter, Event, Listed, Phase, Region, TreeNode};
 #[derive(Serialize, Deserialize)]
 pub(in crate::profile) struct SentSums {
     busy_ns: u64,
+    cpu_ns: u64,
+    lacks_cpu_time: bool,
+    wall_ns: u64,
     overhead_ns: u64,
     budget_millionths: u64,
     regions: Vec<(usize, Region)>,
@@ -24,10 +27,17 @@ pub(in crate::profile) struct SentSums {
 
 impl ProfileSums {
     pub fn into_sent(self) -> SentSums {
-        let probes = self.branches.as_slice().iter().map(|&(_, index)| (index != NO_INDEX).then_some(index as usize));
+        let probes = self
+            .branches
+            .as_slice()
+            .iter()
+            .map(|&(_, index)| (index != NO_INDEX).then_some((index & !ADOPTED) as usize));
         let tree = probes.zip(self.tree).collect();
         SentSums {
             busy_ns: self.busy_ns,
+            cpu_ns: self.cpu_ns,
+            lacks_cpu_time: self.lacks_cpu_time,
+            wall_ns: self.wall_ns,
             overhead_ns: self.overhead_ns,
             budget_millionths: self.budget_millionths,
             regions: Vec::from_iter(self.regions),
@@ -44,6 +54,9 @@ impl ProfileSums {
     pub fn absorb(&mut self, sent: SentSums, indices: &[usize], catalog: &[Listed]) -> Option<()> {
         let listed = |theirs: usize| indices.get(theirs).map(|&index| (index, &catalog[index].probe));
         add(&mut self.busy_ns, sent.busy_ns);
+        add(&mut self.cpu_ns, sent.cpu_ns);
+        self.lacks_cpu_time |= sent.lacks_cpu_time;
+        self.wall_ns = self.wall_ns.max(sent.wall_ns);
         add(&mut self.overhead_ns, sent.overhead_ns);
         self.budget_millionths = self.budget_millionths.max(sent.budget_millionths);
         for (theirs, more) in sent.regions {
@@ -52,14 +65,19 @@ impl ProfileSums {
         }
         let mut places = Vec::with_capacity(sent.tree.len());
         for (theirs, more) in sent.tree {
-            let place =
-                self.branch(more.parent.and_then(|parent| places.get(parent).copied()), theirs.and_then(listed));
+            let place = self.branch(
+                more.parent.and_then(|parent| places.get(parent).copied()),
+                theirs.and_then(listed),
+                more.adopted,
+            );
             places.push(place);
             let node = &mut self.tree[place];
             add(&mut node.calls, more.calls);
             add(&mut node.open, more.open);
             add(&mut node.total_ns, more.total_ns);
             add(&mut node.self_ns, more.self_ns);
+            add(&mut node.cpu_ns, more.cpu_ns);
+            add(&mut node.self_cpu_ns, more.self_cpu_ns);
             node.amounts.add(&more.amounts);
             node.estimated |= more.estimated;
             node.self_estimated |= more.self_estimated;
@@ -101,6 +119,9 @@ impl Region {
         add(&mut self.open, more.open);
         add(&mut self.total_ns, more.total_ns);
         add(&mut self.self_ns, more.self_ns);
+        add(&mut self.cpu_ns, more.cpu_ns);
+        add(&mut self.self_cpu_ns, more.self_cpu_ns);
+        add(&mut self.preempted_ns, more.preempted_ns);
         self.estimated |= more.estimated;
         self.self_estimated |= more.self_estimated;
         add(&mut self.polls, more.polls);

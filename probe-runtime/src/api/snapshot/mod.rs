@@ -44,13 +44,15 @@ fn parse(image: &Image) -> Option<Process> {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
-    let session = control::with(|state| state.session()).flatten();
+    // The beat brings the CPU time of open calls up to date.
+    let session = control::with(|state| (state.beat(), state.session()).1).flatten();
     recorder::suspended(|| Snapshot::of(session.and_then(|session| parse(&session.image(&|_, _| true)))))
 }
 
 /// As [`snapshot`], for the calling thread alone. Gauges belong to no thread, and are left out.
 #[must_use]
 pub fn thread_snapshot() -> Snapshot {
+    recorder::lock().and_then(|mut state| state.beat());
     let snapshot = recorder::inspect(|recorder| {
         let shared = |kind| kind != page::KIND && kind != gauge::KIND;
         let own = |kind, block: &[_]| kind == page::KIND && recorder.owns(block);
@@ -71,7 +73,7 @@ impl Snapshot {
         };
         Self {
             process,
-            regions: lane.regions.iter().map(RegionRow::new).collect(),
+            regions: lane.regions.iter().map(|row| RegionRow::new(row, lane.has_cpu_time)).collect(),
             events: lane.events.iter().map(EventRow::new).collect(),
             phases: lane.phases.iter().map(PhaseRow::new).collect(),
             counters: lane.counters.iter().filter_map(CounterRow::new).collect(),

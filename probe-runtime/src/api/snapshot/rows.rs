@@ -31,6 +31,10 @@ pub struct RegionRow {
     pub total_ns: u64,
     /// The part of that outside any region or interval below.
     pub self_ns: u64,
+    /// The part of the total in which its thread was on a core. The rest is waiting. `None` if it was not measured.
+    pub cpu_ns: Option<u64>,
+    /// The same part of the self time.
+    pub self_cpu_ns: Option<u64>,
     /// Whether its times rest on a sample of its calls, under a budget.
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
@@ -124,7 +128,7 @@ pub struct Bucket {
 }
 
 impl RegionRow {
-    pub(super) fn new(row: &Region) -> Self {
+    pub(super) fn new(row: &Region, has_cpu_time: bool) -> Self {
         let [allocs, alloc_bytes] = row.amounts.of(&ALLOCATIONS);
         Self {
             name: row.probe.name.clone(),
@@ -137,6 +141,8 @@ impl RegionRow {
             timed_calls: row.timed_calls(),
             total_ns: row.total_ns,
             self_ns: row.self_ns,
+            cpu_ns: has_cpu_time.then_some(row.cpu_ns),
+            self_cpu_ns: has_cpu_time.then_some(row.self_cpu_ns),
             estimated: row.estimated,
             self_estimated: row.self_estimated,
             min_ns: row.min_ns,

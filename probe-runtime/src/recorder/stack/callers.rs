@@ -14,6 +14,9 @@ const LEAST_COSTS: u64 = 32;
 impl Frame {
     /// For an untimed frame. Readers need the shown ticks to rise with the depth.
     pub(super) fn time_from(&self, start: u64, shown: u64) {
+        if self.is_adoption() {
+            return;
+        }
         self.start.set(start);
         self.shown.begin(self.node().id.into(), shown);
         self.mark(EXACT);

@@ -13,7 +13,7 @@ use probe_format::layout::misuse;
 
 use super::{AWAITED, BEGAN_UNTIMED, EXACT, Frame, NUMBERED, SAMPLED, Timing, UNTRACED, WAITING, thread_of};
 use crate::recorder::forwarding::Forwarding;
-use crate::recorder::node::Node;
+use crate::recorder::node::{Node, RegionStats};
 use crate::recorder::{Now, Recorder};
 
 /// A call that has just ended.
@@ -27,7 +27,8 @@ pub(in crate::recorder) struct Closed {
     /// The untimed calls that it stands for.
     pub skipped: u16,
     pub outermost: bool,
-    /// It began in a pause that still lasts. The clock cannot tell, since threads learn of a pause at different times.
+    /// It is not to be counted: it is an adoption, or began in a pause that still lasts. The clock cannot tell that,
+    /// since threads learn of a pause at different times.
     pub hidden: bool,
 }
 
@@ -45,7 +46,13 @@ impl Recorder {
     #[inline]
     pub(in crate::recorder) fn count_call(&self, node: &Node, ticks: u64) {
         node.count_call();
-        self.unless_missed(node.stats.add_duration(ticks, &self.memory));
+        node.stats.add_duration_fast(ticks).unwrap_or_else(|| self.add_duration_slowly(node.stats, ticks));
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(in crate::recorder) fn add_duration_slowly(&self, stats: &RegionStats, ticks: u64) {
+        self.as_upkeep(|| self.unless_missed(stats.add_duration_slowly(ticks, &self.memory)));
     }
 
     /// Ends an ordinary call, whatever the state of things.
@@ -80,6 +87,7 @@ impl Recorder {
     #[inline]
     fn close_top(&self, now: Now, trace: impl FnOnce(u64)) -> Closed {
         let frame = self.stack.top();
+        self.note_waiting(now);
         if self.trace.is_on() && frame.is_traced() {
             trace(now.tick);
         }
@@ -87,6 +95,10 @@ impl Recorder {
         let (node, outermost, hidden) = (leaving.node, frame.outermost.get(), frame.has(UNTRACED));
         let skipped = if frame.has(SAMPLED) { frame.skipped.get() } else { 0 };
         let closed = Closed { node, start, end, ticks: None, skipped, outermost, hidden };
+        if frame.is_adoption() {
+            self.stack.end_adoption();
+            return Closed { hidden: true, ..closed };
+        }
         let ticks = frame.ticks_until(end);
         if frame.has(BEGAN_UNTIMED) {
             self.stack.end(leaving, Some(Timing { end, ticks: if frame.has(EXACT) { ticks } else { 0 } }));
@@ -146,7 +158,7 @@ impl Recorder {
         (cause, detail): (u32, u32),
     ) {
         while self.stack.top().depth > 0 && is_due(self.stack.top()) {
-            if !self.stack.top().has(WAITING) {
+            if !self.stack.top().has(WAITING) && !self.stack.top().is_adoption() {
                 self.count_misuse(self.stack.top().node(), cause, detail);
             }
             self.close_overdue(now);

@@ -55,7 +55,7 @@ impl Stack {
             Some(open) => {
                 seldom();
                 frame.outermost.set(false);
-                open
+                if self.adoptions.get() == 0 { open } else { self.open_since_adoption(child) }
             }
         };
         let (token, shown) = (self.next_token() | if start.is_some() { 0 } else { UNTIMED }, frame.shown);

@@ -100,7 +100,7 @@ impl Recorder {
             return self.count_misuse(node, misuse::OUTLIVED_CALLER, 0);
         }
         // A frame is counted when it ends.
-        node.words[node::CALLS].add(1u64.wrapping_neg());
+        node.words.get()[node::CALLS].add(1u64.wrapping_neg());
         if let Some(frame) = self.next_frame(node) {
             self.stack.begin(frame, node, None);
             frame.token.set(token_of(node) | LEAF);

@@ -19,7 +19,7 @@ impl Recorder {
     #[cold]
     fn add_child(&self, caller: &Node, site: &'static Site, instance: &str) -> Option<&'static Node> {
         let add = |probe| self.tree.add_child(caller, edge(caller, site, instance), probe, &self.memory);
-        self.unless_missed(self.probe_of_call(site, instance).and_then(add))
+        self.as_upkeep(|| self.unless_missed(self.probe_of_call(site, instance).and_then(add)))
     }
 
     /// Begins a call, whatever the state of things. `trace` is given the probe's id and the tick, if it is traced.
@@ -46,7 +46,7 @@ impl Recorder {
         if let Some(forwarder) = self.forwarder.get().filter(|_| !paused) {
             self.forward_entry(forwarder, frame, node);
         }
-        let now = self.now();
+        let now = self.now_after_waiting();
         if self.trace.is_on() && !paused {
             trace(node.stats.id, now.tick);
         }
@@ -74,7 +74,7 @@ impl Recorder {
     #[cold]
     fn add_frame(&self, child: &Node) -> Option<&'static Frame> {
         if self.stack.top().depth >= MAX_DEPTH {
-            child.stats.open.get().unwrap_or(child).count_call();
+            child.stats.probe.inspect(|_| child.stats.open.get().unwrap_or(child).count_call());
             self.session.header[header::TOO_DEEP].add_shared(1);
             return None;
         }

@@ -10,17 +10,20 @@ mod process;
 mod signals;
 mod stderr;
 mod stream;
+mod usage;
 
 use std::fmt;
 
 pub use file::{File, current_directory, make_directories, read_file, read_own_file, remove};
 pub use flavour::{arguments, file_system, image_id, only_heartbeats_remain, thread_identity};
+pub use flavour::{context_switches, cores, cpu_clock_of_this_thread};
 pub use flavour::{find_in_directory, find_note, leave_note, sleep_while, wake_one};
 pub use library::Library;
 pub use memory::{Mapping, Reserve, map_private, map_words, release_zeros};
 pub use process::*;
-pub use signals::{Delayed, delay_signals, is_in_signal_handler, signal_stack_lacks};
+pub use signals::{Delayed, delay_signals, has_signal_stack, is_in_signal_handler, signal_stack_lacks};
 pub use stderr::{stderr_width, write_stderr};
+pub use usage::{CpuClock, OWN_CPU_CLOCK, cpu_ns, process_usage};
 
 /// An error number of the system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

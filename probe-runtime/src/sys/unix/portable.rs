@@ -14,12 +14,27 @@ pub(super) use libc::__errno_location as errno;
 #[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
 pub(super) use libc::__error as errno;
 
-use super::Errno;
+use super::{CpuClock, Errno};
 use crate::sys::FileSystem;
 
 /// There is no portable id or name for a thread.
 pub fn thread_identity(_: &mut [u8; 32]) -> (u32, &[u8]) {
     (0, b"thread")
+}
+
+pub(super) const RSS_UNIT_BYTES: u64 = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+
+/// Not every system lets one thread read another's.
+pub fn cpu_clock_of_this_thread() -> Option<CpuClock> {
+    None
+}
+
+pub fn context_switches() -> Option<[u64; 2]> {
+    None
+}
+
+pub fn cores() -> Option<u32> {
+    None
 }
 
 /// The program's arguments, each ended by a zero byte, as far as they fit. Unlike on Linux, this allocates.

@@ -84,14 +84,23 @@ fn swallow(signal: c_int) {
     });
 }
 
-/// Whether this runs on a signal stack that has less than so many bytes left.
-pub fn signal_stack_lacks(bytes: usize) -> bool {
+fn signal_stack() -> libc::stack_t {
     // SAFETY: zeros are a valid `stack_t`, which the call fills in. It cannot fail.
-    let current = unsafe {
-        let mut current: libc::stack_t = mem::zeroed();
+    unsafe {
+        let mut current = mem::zeroed();
         libc::sigaltstack(ptr::null(), &mut current);
         current
-    };
+    }
+}
+
+/// Whether this thread has a stack for signal handlers.
+pub fn has_signal_stack() -> bool {
+    signal_stack().ss_flags & libc::SS_DISABLE == 0
+}
+
+/// Whether this runs on a signal stack that has less than so many bytes left.
+pub fn signal_stack_lacks(bytes: usize) -> bool {
+    let current = signal_stack();
     current.ss_flags & libc::SS_ONSTACK != 0 && (&raw const current).addr().wrapping_sub(current.ss_sp.addr()) < bytes
 }
 

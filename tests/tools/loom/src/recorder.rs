@@ -1,5 +1,7 @@
 //! The recorder's trace writer, with as little of a recorder around it as it needs.
 
+use std::cell::Cell;
+
 use loom::sync::Mutex;
 use probe_format::layout::{Checksum, Cursor, appended, header, lead, thread};
 
@@ -15,6 +17,7 @@ pub struct Recorder {
     trace: trace::Trace,
     session: Session,
     words: [Word; thread::WORDS],
+    name: Cell<&'static [Word]>,
     stack: Stack,
     tick: u64,
 }
@@ -75,7 +78,8 @@ impl Recorder {
     ) -> Self {
         let (session, stack) =
             (Session { header: Default::default(), appended }, Stack { stats: RegionStats { id: 0 } });
-        let recorder = Self { trace: trace::Trace::new(Some(chunk)), session, words: Default::default(), stack, tick };
+        let (words, name) = Default::default();
+        let recorder = Self { trace: trace::Trace::new(Some(chunk)), session, words, name, stack, tick };
         recorder.start_trace(thread);
         recorder
     }
@@ -87,6 +91,10 @@ impl Recorder {
 
     pub fn end(&self) {
         self.end_trace();
+    }
+
+    fn as_upkeep(&self, work: impl FnOnce()) {
+        work();
     }
 
     fn now(&self) -> &Self {

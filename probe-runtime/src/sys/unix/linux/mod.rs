@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicU32;
 use probe_format::layout::LOCKED_BYTE;
 
 use super::process::HEARTBEAT_NAME;
+use super::usage::{CpuClock, resources};
 use super::{Errno, checked, keeping_errno, read_file, until_nul};
 
 pub(super) use ancestors::find_among_writers;
@@ -29,6 +30,29 @@ pub fn thread_identity(name: &mut [u8; 32]) -> (u32, &[u8]) {
     // SAFETY: the kernel writes at most 16 bytes.
     let _ = checked(|| unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) });
     (tid, until_nul(name))
+}
+
+pub(super) const RSS_UNIT_BYTES: u64 = 1024;
+
+/// For other threads to read.
+pub fn cpu_clock_of_this_thread() -> Option<CpuClock> {
+    let mut clock = 0;
+    // SAFETY: the thread is alive, and the call writes only the clock.
+    (unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) } == 0).then_some(clock)
+}
+
+/// How often this thread has given up its core, and how often that was taken from it.
+pub fn context_switches() -> Option<[u64; 2]> {
+    resources(libc::RUSAGE_THREAD).map(|used| [used.ru_nvcsw as u64, used.ru_nivcsw as u64])
+}
+
+/// How many cores this thread may run on.
+pub fn cores() -> Option<u32> {
+    // SAFETY: zeros are a valid set, and the length is its own.
+    unsafe {
+        let mut set: libc::cpu_set_t = std::mem::zeroed();
+        checked(|| libc::sched_getaffinity(0, size_of_val(&set), &mut set)).ok().map(|_| libc::CPU_COUNT(&set) as u32)
+    }
 }
 
 /// The program's arguments, each ended by a zero byte, as far as they fit.

@@ -1,0 +1,66 @@
+//! What a thread's probes cost.
+//!
+//! The recorder measures a call in a loop with warm caches, and times its own rarer work. In real code a call costs
+//! more: it keeps the processor from overlapping the work around it, and among many nodes it misses the caches. The
+//! factors for that are from one machine and err on the high side, so each node's share is held to its CPU time.
+
+use probe_format::collections::Map;
+use probe_format::layout::node::FOLDED;
+
+use super::{Costs, Node, Thread};
+
+/// However much the probes seem to have cost, the program is taken to need one part in so many of the CPU time.
+const MOST_PARTS: u64 = 20;
+/// The cost of a call in 16ths of the measured one, where at most 1, 4, 16, .. nodes are called about as often or more.
+const SIXTEENTHS_BY_NODES: [u64; 10] = [26, 27, 30, 33, 37, 42, 60, 108, 176, 208];
+const CLASSES: usize = u64::BITS as usize + 1;
+
+/// What is left of some CPU time without the probes.
+pub fn without_overhead(cpu: u64, overhead: u64) -> u64 {
+    cpu.saturating_sub(overhead).max(cpu / MOST_PARTS)
+}
+
+impl Thread {
+    /// The ticks that its calls have taken. `timed` of them were timed, which under a budget are not all.
+    pub fn cost_of_calls(&self, costs: &Costs, timed: u64) -> u64 {
+        if costs.budget_millionths != 0 {
+            return costs.of_timed(timed.saturating_mul(SIXTEENTHS_BY_NODES[0]) / 16);
+        }
+        // Most of the work comes before the clock is read at an entry and after it at an exit, in the caller's time.
+        let (sixteenths, mut by_node) = (self.sixteenths(), Map::<u32, u64>::default());
+        for (&id, node) in &self.nodes {
+            let cost = costs.of_timed(node.calls.saturating_mul(sixteenths[class_of(node)])) / 16;
+            for (id, part) in [(id, cost / 3), (node.parent, cost - cost / 3)] {
+                let sum = by_node.get_or_default(id);
+                *sum = sum.saturating_add(part);
+            }
+        }
+        let of_nodes = by_node.iter().map(|(id, &cost)| match self.nodes.get(id).filter(|node| !node.is_stand_in) {
+            Some(node) => {
+                let [_, own] = self.cpu_ticks(*id, node);
+                own - without_overhead(own, cost)
+            }
+            None => cost,
+        });
+        let calls = self.nodes.values().fold(0u64, |sum, node| sum.saturating_add(node.calls));
+        // A future's further polls are known only by region.
+        of_nodes.fold(costs.of_timed(timed.saturating_sub(calls)), u64::saturating_add)
+    }
+
+    /// The cost of a call in each class of nodes.
+    fn sixteenths(&self) -> [u64; CLASSES] {
+        let mut counts = [0u64; CLASSES];
+        self.nodes.values().filter(|node| node.calls > 0).for_each(|node| counts[class_of(node)] += 1);
+        let mut as_busy = 0;
+        counts.map(|count| {
+            as_busy += count;
+            let row = as_busy.next_power_of_two().ilog2().div_ceil(2) as usize;
+            SIXTEENTHS_BY_NODES[row.min(SIXTEENTHS_BY_NODES.len() - 1)]
+        })
+    }
+}
+
+/// The busiest nodes come first. A call for which a full tree had no room has searched all of that, and comes last.
+fn class_of(node: &Node) -> usize {
+    if node.parent == FOLDED { CLASSES - 1 } else { node.calls.leading_zeros() as usize }
+}
