@@ -17,8 +17,12 @@ pub fn run_workers(plate: Plate, count: usize) -> Solution {
         teams[lower - 1].below = Some(Link { outgoing: down, incoming: from_below });
         teams[lower].above = Some(Link { outgoing: up, incoming: from_above });
     }
+    let parent = probe::parent();
     let start = |(index, mut team)| {
-        let work = move || solver::solve(plate, plate.strip(index, count), &mut team);
+        let work = move || {
+            let _inside = parent.adopt();
+            solver::solve(plate, plate.strip(index, count), &mut team)
+        };
         thread::Builder::new().name(format!("worker-{index}")).spawn(work).unwrap_or_else(|error| {
             eprintln!("heat: cannot start thread {} of {count}: {error}; ask for fewer with --threads", index + 1);
             process::exit(2)

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_deque::{self as deque, Stealer};
-use probe::{Detached, Region, Timing, region};
+use probe::{Detached, Parent, Region, Timing, region};
 
 use crate::probes::{FORK_TO_JOIN, FORKS, QUEUE_LENGTH, WAITING_TASKS};
 use crate::probes::{Pop, Popped, Push, Queued, Sched, Steal, Stolen, Subtask, Taken};
@@ -17,6 +17,8 @@ const NAP: Duration = Duration::from_micros(200);
 
 struct Task {
     name: Region,
+    /// Whoever forked it. The worker that runs it may be in the middle of a quite different task.
+    parent: Parent,
     depth: u32,
     queued: Detached<Queued>,
     work: Box<dyn FnOnce(&Worker) + Send>,
@@ -82,7 +84,7 @@ impl Worker<'_> {
         let work = Box::new(move |worker: &Worker| sender.send(work(worker)).expect("every fork is joined"));
         FORKS.add(1);
         WAITING_TASKS.add(1);
-        self.push(Task { name, depth, queued: Queued { depth }.begin_detached(), work });
+        self.push(Task { name, parent: probe::parent(), depth, queued: Queued { depth }.begin_detached(), work });
         QUEUE_LENGTH.record(self.queue.len() as u64);
         Sched::Task.switch();
         Forked { result, _timing: FORK_TO_JOIN.start() }
@@ -129,12 +131,13 @@ impl Worker<'_> {
         }
     }
 
-    fn run(&self, Task { name, depth, queued, work }: Task, taken: Taken) {
+    fn run(&self, Task { name, parent, depth, queued, work }: Task, taken: Taken) {
         queued.end(taken);
         WAITING_TASKS.sub(1);
         self.tasks.update(|tasks| tasks + 1);
         let outer_depth = self.depth.replace(depth);
         Sched::Task.switch();
+        let _inside = parent.adopt();
         let _task = name.enter_with(Subtask { depth });
         work(self);
         self.depth.set(outer_depth);

@@ -1,6 +1,6 @@
 //! A tokio request loop that shows busy time against waiting time. It serves its own clients on loopback, and ends.
 //!
-//! An async region's `total` is the time in its polls, and its `wait` the time between them. Here `count_primes` is
+//! An async region's `total` is the time in its polls, and its `pending` the time between them. Here `count_primes` is
 //! all work, and `Store::fetch` is nearly all waiting, although a client sees both as slow requests.
 //!
 //! | `PROBE_LEVEL` | adds |
@@ -61,13 +61,16 @@ fn main() -> ExitCode {
     }
 }
 
+#[probe::region]
 async fn run(Options { clients, requests }: Options) -> io::Result<Replies> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let (address, store) = (listener.local_addr()?, Arc::new(Store::new()));
     let (mut asking, mut serving) = (JoinSet::new(), JoinSet::new());
+    // A spawned task has no caller. This puts both kinds under `run` in the call tree.
+    let parent = probe::parent();
     for _ in 0..clients {
-        asking.spawn(client::ask(TcpStream::connect(address).await?, requests));
-        serving.spawn(service::serve(listener.accept().await?.0, store.clone()));
+        asking.spawn(parent.around(client::ask(TcpStream::connect(address).await?, requests)));
+        serving.spawn(parent.around(service::serve(listener.accept().await?.0, store.clone())));
     }
     let mut all = Replies::default();
     for replies in asking.join_all().await {
