@@ -7,7 +7,7 @@ module probe
     public :: probe_register, probe_enter, probe_exit
     public :: probe_sum_add, probe_gauge_add, probe_gauge_set, probe_timer_start, probe_timer_stop
     public :: probe_histogram_record, probe_counter_read, probe_counter_attach
-    public :: probe_set_level, probe_pause, probe_resume, probe_reset, probe_flush, probe_finish
+    public :: probe_set_level, probe_pause, probe_resume, probe_reset, probe_step, probe_flush, probe_finish
     public :: probe_metadata, probe_print_stack
 
     ! The kind of the integer that stands for an open call or timing.
@@ -71,6 +71,7 @@ module probe
     procedure(control), bind(c, name="probe_pause") :: probe_pause
     procedure(control), bind(c, name="probe_resume") :: probe_resume
     procedure(control), bind(c, name="probe_reset") :: probe_reset
+    procedure(control), bind(c, name="probe_step") :: probe_step
     procedure(control), bind(c, name="probe_flush") :: probe_flush
     procedure(control), bind(c, name="probe_finish") :: probe_finish
     procedure(control), bind(c, name="probe_print_stack") :: probe_print_stack

@@ -68,6 +68,8 @@ void probe_pause(void);
 void probe_resume(void);
 /* Zeroes the statistics, to leave out a warm-up. */
 void probe_reset(void);
+/* Ends one step of the main loop, for `probe report --by step`. Call it from one thread. */
+void probe_step(void);
 /* Brings the run file up to date. */
 void probe_flush(void);
 /* Ends the run and reports now, instead of at exit. */

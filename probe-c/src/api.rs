@@ -212,6 +212,11 @@ pub extern "C" fn probe_reset() {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn probe_step() {
+    probe::step();
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn probe_flush() {
     probe::flush();
 }

@@ -10,7 +10,7 @@ use probe_format::layout::node::FOLDED;
 use super::{Costs, Node, Thread};
 
 /// However much the probes seem to have cost, the program is taken to need one part in so many of the CPU time.
-const MOST_PARTS: u64 = 20;
+const MOST_PARTS: u64 = 50;
 /// The cost of a call in 16ths of the measured one, where at most 1, 4, 16, .. nodes are called about as often or more.
 const SIXTEENTHS_BY_NODES: [u64; 10] = [26, 27, 30, 33, 37, 42, 60, 108, 176, 208];
 const CLASSES: usize = u64::BITS as usize + 1;

@@ -42,6 +42,7 @@ int main() {
     probe_timer *waiting = probe_timer_register("waiting", nullptr, 0, nullptr);
     probe_timer_stop(waiting, probe_timer_start(waiting));
     probe_metadata("grid", "8x8");
+    probe_step();
     probe_flush();
     probe_finish();
     return drhook_active();

@@ -58,6 +58,7 @@ class Building(BuildFolder):
         twice = {f"T shapes::Box<T>::twice(T) const [with T = {name}]": 1 for name in ("int", "double")}
         self.assertEqual(calls(report), {"whole": 1, "failing": 1} | twice)
         self.assertEqual([row["depth"] for row in report["tree"]], [0, 1, 1, 1])
+        self.assertEqual(report["processes"][0]["steps"], 1)
         self.check_counters(report)
 
     def test_the_fortran_modules(self):

@@ -25,6 +25,8 @@ before(async () => {
     record("scheduler", ["scheduler", "--queens", "8", "--numbers", "50000"], traced);
     record("markup", ["markup", "two\nlines\u202e", ...MARKUP], traced);
     record("budget", ["rare_work", "miss"], { PROBE_BUDGET: "0.1%" });
+    record("waits", ["waits", "kinds"]);
+    record("slower", ["over_time", "slower"]);
     record("empty", ["rank"], { PROBE_FILTER: "nothing", PROBE_COUNTERS: "none" });
     record("wide", ["rank", ...Array.from({ length: 3000 }, (_, number) => `region ${number}`)]);
     for (const rank of [0, 1, 2])
@@ -82,8 +84,8 @@ onPage("budget", "estimates are marked, and measured times are not", async (page
     const marks = (words) => words.split("~").length - 1;
     const frame = (name) => page.locator(`.flame button[aria-label^='${name}:']`).getAttribute("aria-label");
     for (const [name, inRow, inFrame] of [
-        ["lookup", 3, 2],
-        ["misses", 1, 1],
+        ["lookup", 4, 2],
+        ["misses", 2, 1],
         ["load", 0, 0],
     ]) {
         assert.equal(marks(await page.locator("#regions tr", { hasText: name }).textContent()), inRow, name);
@@ -91,6 +93,29 @@ onPage("budget", "estimates are marked, and measured times are not", async (page
     }
     await press(page, "#regions", "lookup");
     assert.deepEqual((await texts(page, "#details .calls li")).map(marks), [1, 0]);
+});
+
+onPage("waits", "the table and the flame graph lead with CPU time, and offer the waiting", async (page) => {
+    const width = async (name) => (await page.locator(`.flame button[aria-label^='${name}:']`).boundingBox()).width;
+    assert.equal(await text(page, "#regions [aria-sort=descending]"), "Self CPU");
+    assert.ok((await regions(page)).indexOf("locks") > 3);
+    assert.match(await text(page, "#regions"), /Waiting took .* in crowded/);
+    const whole = await width("all");
+    assert.match(await page.locator(".flame button").nth(1).getAttribute("aria-label"), / of CPU time /);
+    await press(page, "#flame", "Waiting");
+    assert.ok((await width("crowded")) > whole / 10 && (await width("locks")) > whole / 50);
+});
+
+onPage("slower", "the chart over time shows the turn, and a period's command reports on it", async (page) => {
+    await press(page, "#periods", "Calls");
+    const periods = page.locator(".periods button");
+    const labels = await periods.evaluateAll((buttons) => buttons.map((button) => button.ariaLabel));
+    const [early, late] = [labels.findLastIndex((it) => /early/.test(it)), labels.findIndex((it) => /late/.test(it))];
+    assert.ok(labels.length >= 16 && Math.abs(early - late) <= 3 && late > labels.length / 4, labels.join("\n"));
+    await periods.nth(labels.length - 3).focus();
+    await type(page, "ArrowLeft", "Enter");
+    const report = shell(await text(page, "#periods code"));
+    assert.ok(/ late$/m.test(report) && !/ early$/m.test(report), report);
 });
 
 onPage("known", "a heading sorts, and again reverses", async (page) => {

@@ -1,0 +1,112 @@
+//! What CPU time adds to calls of each length, and what `adopt` and `step` cost.
+//!
+//! The metrics are fixed for a process. So each child compares marked calls with unmarked ones in short rounds, which
+//! takes out the machine's changes of speed, and the table has the difference between children with and without.
+
+#[path = "../counter.rs"]
+mod counter;
+
+use std::error::Error;
+use std::hint::black_box;
+use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use counter::counter;
+
+const LENGTHS_NS: [u64; 8] = [1_000, 3_000, 10_000, 30_000, 100_000, 200_000, 400_000, 1_000_000];
+const ROUND_NS: u64 = 2_000_000;
+const ROUNDS: usize = 31;
+const RUNS: usize = 11;
+const TINY_CALLS: u64 = 50_000;
+
+#[inline(never)]
+fn bare(turns: u64) -> u64 {
+    (0..turns).fold(1, |value: u64, turn| black_box(value.wrapping_mul(31) ^ turn))
+}
+
+#[probe::region]
+#[inline(never)]
+fn marked(turns: u64) -> u64 {
+    bare(turns)
+}
+
+#[probe::region]
+fn parent() -> probe::Parent {
+    probe::parent()
+}
+
+/// Nanoseconds a call. The sleep keeps the recorder reading the CPU clock as often as it ever does.
+fn round(calls: u64, mut call: impl FnMut() -> u64) -> f64 {
+    thread::sleep(Duration::from_micros(300));
+    marked(0);
+    let start = Instant::now();
+    for _ in 0..calls {
+        black_box(call());
+    }
+    start.elapsed().as_nanos() as f64 / calls as f64
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// What marking adds to a call of this length, in percent.
+fn added_percent(length_ns: u64) -> f64 {
+    let turns = (length_ns as f64 * 1e6 / round(1, || bare(1_000_000))) as u64;
+    let time = |call: fn(u64) -> u64| round(ROUND_NS / length_ns, || call(black_box(turns)));
+    median((0..ROUNDS).map(|_| 100.0 * (time(marked) / time(bare) - 1.0)).collect())
+}
+
+/// In units of two raw readings of the counter.
+fn cost(calls: u64, call: impl FnMut() -> u64 + Copy) -> f64 {
+    let ratio = |_| (round(calls, call) - round(calls, || bare(0))) / round(TINY_CALLS, || counter() ^ counter());
+    median((0..ROUNDS).map(ratio).collect())
+}
+
+fn child() {
+    let parent = parent();
+    let adopt = || {
+        let _inside = black_box(parent).adopt();
+        bare(0)
+    };
+    let step = || {
+        probe::step();
+        bare(0)
+    };
+    let costs = [cost(TINY_CALLS, || marked(0)), cost(TINY_CALLS, adopt), cost(TINY_CALLS / 10, step)];
+    costs.into_iter().chain(LENGTHS_NS.map(added_percent)).for_each(|figure| println!("{figure}"));
+}
+
+fn run_child(metrics: &str) -> Result<Vec<f64>, Box<dyn Error>> {
+    let directory = tempfile::tempdir()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("--child").env_clear().env("PROBE_OUT", directory.path());
+    let output = command.envs([("PROBE_REPORT", "off"), ("PROBE_METRICS", metrics)]).output()?;
+    if !output.status.success() || !output.stderr.is_empty() {
+        return Err(format!("the child failed: {}", String::from_utf8_lossy(&output.stderr)).into());
+    }
+    Ok(str::from_utf8(&output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?)
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    if std::env::args().nth(1).is_some_and(|flag| flag == "--child") {
+        child();
+        return Ok(());
+    }
+    let runs = (0..RUNS).map(|_| Ok([run_child("cpu")?, run_child("none")?]));
+    let runs = runs.collect::<Result<Vec<_>, Box<dyn Error>>>()?;
+    let both = |at: usize| [0, 1].map(|side| median(runs.iter().map(|run| run[side][at]).collect()));
+
+    println!("| in two readings | with CPU time | without | added |\n|---|--:|--:|--:|");
+    let names = ["a tiny call", "`adopt`", "`step`"];
+    for (name, [with, without]) in names.into_iter().zip((0..).map(both)) {
+        println!("| {name} | {with:.2} | {without:.2} | {:.2} |", with - without);
+    }
+    println!("\n| a call of, µs | with CPU time | without | added |\n|---|--:|--:|--:|");
+    for (length_ns, [with, without]) in LENGTHS_NS.into_iter().zip((names.len()..).map(both)) {
+        println!("| {} | {with:.1}% | {without:.1}% | {:.1}% |", length_ns / 1000, with - without);
+    }
+    Ok(())
+}
