@@ -29,7 +29,7 @@ function regionDetails(model, region) {
         element("h2", {}, model.labels[region.probe]),
         region.name !== model.labels[region.probe] && element("code", { class: "signature" }, region.name),
         hint(file && `${file}:${line} · `, `level ${region.level} · ${region.category}`),
-        element("dl", { class: "figures" }, ...regionFigures(region, model.views.busy_ns)),
+        element("dl", { class: "figures" }, ...regionFigures(region, model.views.cpu_ns ?? model.views.busy_ns)),
         heading(latencies ? "Busy time per call" : "Time per call"),
         durations ? histogramChart(durations, time, "call") : hint("No timed call has ended."),
         latencies && heading("Latency, from the first poll to the end"),
@@ -41,8 +41,8 @@ function regionDetails(model, region) {
     ];
 }
 
-/** @param {Region} region @param {number} busyNs */
-function regionFigures(region, busyNs) {
+/** @param {Region} region @param {number} wholeNs */
+function regionFigures(region, wholeNs) {
     /** @param {string} name @param {number | null | undefined} figure @param {(figure: number) => string} spell */
     const entry = (name, figure, spell) =>
         typeof figure === "number" && element("div", {}, element("dt", {}, name), element("dd", {}, spell(figure)));
@@ -54,7 +54,7 @@ function regionFigures(region, busyNs) {
         entry("total CPU", region.cpu_ns, marked),
         entry("self", region.self_ns, (nanos) => selfTime(nanos, region)),
         entry("total", region.total_ns, marked),
-        entry("total share", region.total_ns, (nanos) => percent(nanos, busyNs)),
+        entry("total share", region.cpu_ns ?? region.total_ns, (nanos) => percent(nanos, wholeNs)),
         entry("calls", region.calls, () => regionCalls(region)),
         entry("mean", meanNs(region), marked),
         entry("min", ifTimed(region.min_ns), time),

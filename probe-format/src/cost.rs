@@ -1,5 +1,11 @@
 //! When probes cost too much. The recorder's budget, the report's filter and the advice all decide by this.
 
+/// What calls cost among a program's own work, from what they cost in a loop. They keep the processor from overlapping
+/// the work around them.
+pub fn in_real_code(in_a_loop: u64) -> u64 {
+    in_a_loop.saturating_mul(30) / 16
+}
+
 /// The share of a time that probes may take.
 #[derive(Clone, Copy)]
 pub struct Allowance {

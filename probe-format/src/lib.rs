@@ -13,7 +13,7 @@ pub mod characters;
 pub mod chunks;
 mod clock;
 pub mod collections;
-mod cost;
+pub mod cost;
 mod error;
 mod filter;
 pub mod image;

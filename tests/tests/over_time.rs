@@ -117,6 +117,7 @@ fn each_step_has_the_calls_of_all_threads_and_shows_in_the_timeline() {
     assert_eq!(by_step(&report, "::tick"), Vec::from_iter((0..20).map(|step| [step, step, step + 1])));
     assert_eq!(by_step(&report, "::work"), Vec::from_iter((0..20).map(|step| [step, step, 1])));
     assert_eq!(by_step(&report, "::late"), [[20, 20, 1]]);
+    assert!(rows(&report, "").all(|row| row["after_steps"] == (row["step"] == 20)));
     assert!(report["processes"][0]["steps"] == 20 && report["tree"][0]["step"] == 0);
     let told = text(&run, "report --by step");
     assert!(told.contains("\nStep 19: ") && told.contains("\nAfter step 19: "), "{told}");

@@ -298,7 +298,7 @@ fn small_and_deep_rows_are_left_out_on_request_and_counted() {
     for (flags, shown) in [(&["--tree"][..], 60), (&["--depth", "3"], kept)] {
         let text = report(&run, flags);
         assert!(
-            text.contains(&format!("\n… {} more rows; `probe report --tree --min-share 0`", rows.len() - shown)),
+            text.contains(&format!("\n… {} more rows; a report with `--tree --min-share 0`", rows.len() - shown)),
             "{text}"
         );
     }

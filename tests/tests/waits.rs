@@ -75,6 +75,26 @@ fn cpu_time_is_that_of_the_threads_own_clock() {
 }
 
 #[test]
+fn work_between_short_waits_is_not_taken_for_waiting() {
+    let run = Run::of("short");
+    for region in ["works", "dozes"] {
+        let [elapsed, cpu] = [0, 1].map(|at| run.own[region][at].as_u64().unwrap());
+        let recorded = figure(&run.report, region, "cpu_ns");
+        assert!(recorded.abs_diff(cpu) < elapsed / 3, "{region}: {recorded} for {cpu} of {elapsed}");
+    }
+}
+
+#[test]
+fn a_sleep_after_work_is_not_a_wait_for_a_core() {
+    let run = Run::of("shares-then-sleeps");
+    let text = run.probe("report").replace('\n', " ");
+    let figure = text.split("At least ").nth(1).and_then(|rest| rest.split_once(" ms of it was for a core"));
+    let stated_ms: f64 = figure.unwrap_or_else(|| panic!("{text}")).0.parse().unwrap();
+    let [elapsed, cpu] = [0, 1].map(|at| run.own["both"][at].as_u64().unwrap() / MS);
+    assert!((20.0..(elapsed - cpu - 400 + 15) as f64).contains(&stated_ms), "{text}");
+}
+
+#[test]
 fn waiting_is_in_the_totals_of_recursive_callers_polls_and_intervals() {
     let report = Run::of("shapes").report;
     for region in ["even", "odd", "blocks_in_a_poll", "around an interval"] {
@@ -202,7 +222,7 @@ fn long_thread_names_stay_whole_in_reports_and_timelines() {
 #[test]
 fn threads_that_take_turns_are_contended_and_those_that_each_wait_are_not() {
     let run = Run::of("contended");
-    assert!(matches!(run.findings()[..], [it] if it.starts_with("`update` is probably contended")), "{:#}", run.report);
+    assert!(matches!(run.findings()[..], [it] if it.starts_with("`update` may be contended")), "{:#}", run.report);
     let name = run.report["processes"][0]["run"].as_str().unwrap();
     assert!(run.report["advice"][0]["command"].as_str().unwrap().contains(&format!(" --run {name} ")));
     assert_eq!(Run::of("independent").findings(), [""; 0]);

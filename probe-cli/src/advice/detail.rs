@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use probe_format::{Allowance, Filter, Kind};
+use probe_format::{Allowance, Filter};
 use probe_report::profile::Region;
 use probe_report::text::{
     cost_in_words, count, counted, exact_percent, excluding, fewest_to_leave_out, percent, time, waiting_is_the_answer,
@@ -29,11 +29,8 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     if subprofile.budget_millionths != 0 || overhead_ns < floor_ns {
         return None;
     }
-    let intervals =
-        subprofile.tree.iter().filter(|node| node.probe.as_ref().is_some_and(|probe| probe.kind == Kind::Event));
-    let all_timings = subprofile.regions.iter().map(timings).chain(intervals.map(|node| node.calls));
-    let cost_ns = subprofile.overhead_ns as f64 / all_timings.fold(1, u64::saturating_add) as f64;
-    let cost_of = |row: &Region| (cost_ns * timings(row) as f64) as u64;
+    let cost_ns = subject.profile.longest_process()?.call_cost_ns;
+    let cost_of = |row: &Region| cost_ns.saturating_mul(timings(row));
     let short = || subprofile.regions.iter().filter(|row| !Allowance::ADVISED.affords(cost_of(row), row.total_ns));
     let costs = || short().map(|row| (row.probe.path.as_str(), cost_of(row)));
     if costs().map(|(_, cost)| cost).fold(0, u64::saturating_add) < floor_ns {
@@ -57,7 +54,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let finding = format!(
         "probes took {took}. `{}` is too short for their {} a call: {} calls of {}. {step}:",
         subject.labels.of(&worst.probe),
-        time(cost_ns.round() as u64),
+        time(cost_ns),
         count(worst.calls),
         time(worst.mean_ns()),
     );

@@ -33,7 +33,7 @@ pub fn lack_of_cores(subject: &Subject) -> Option<Advice> {
         ),
     };
     let finding = format!(
-        "threads seem to lack a core: they waited about {} for one, beside {} of CPU time, which stretches every \
+        "threads seem to lack a core: they waited at least {} for one, beside {} of CPU time, which stretches every \
          elapsed time. {cause}. See who waited:",
         time(preempted_ns),
         time(cpu_ns),
@@ -53,8 +53,8 @@ pub fn contention(subject: &Subject) -> Option<Advice> {
     let row = rows.max_by_key(|row| blocked_ns(row)).filter(|row| blocked_ns(row) >= least_ns.max(row.self_ns / 3))?;
     let threads = subject.by_thread().find_map(|process| threads_taking_turns(&process, row))?;
     let finding = format!(
-        "`{}` is probably contended, as a lock is: {threads} threads waited {} in it, {} of its self time, and seem to \
-         get on one at a time. See who calls it:",
+        "`{}` may be contended: {threads} threads waited {} in it, {} of its self time, while on average only one got \
+         on. A lock does that, and so does slow input or output. See who calls it:",
         subject.labels.of(&row.probe),
         time(row.waiting_ns()),
         percent(row.waiting_ns(), row.self_ns),
@@ -67,6 +67,7 @@ pub fn contention(subject: &Subject) -> Option<Advice> {
 
 /// Threads that take turns fill the elapsed time about once with all that is not waiting for a turn. Threads that
 /// each sleep or read by themselves fill it several times, and those that lack work do not fill it.
+/// Reads of uneven length can fill it once by chance, which no total tells from a lock.
 fn threads_taking_turns(process: &Profile, region: &Region) -> Option<usize> {
     let wall_ns = process.wall_ns();
     let waiters = process.subprofiles.iter().filter_map(|thread| {

@@ -114,6 +114,8 @@ enum Whose<'a> {
     Steps {
         step: u64,
         last_step: u64,
+        /// Whether they are of what followed the last step that ended.
+        after_steps: bool,
     },
 }
 
@@ -121,7 +123,10 @@ impl<'a> Whose<'a> {
     fn of(subprofile: &Subprofile, profile: &'a Profile) -> Option<Self> {
         let rank = match subprofile.owner {
             Owner::All => return None,
-            Owner::Steps { first, last, .. } => return Some(Self::Steps { step: first, last_step: last }),
+            Owner::Steps { first, last, .. } => {
+                let after_steps = profile.processes.iter().all(|process| process.steps <= first);
+                return Some(Self::Steps { step: first, last_step: last, after_steps });
+            }
             Owner::Rank(rank) => rank,
             Owner::Process(process) | Owner::Thread { process, .. } => profile.processes[process].facts.rank,
         };

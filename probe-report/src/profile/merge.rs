@@ -7,6 +7,7 @@ use std::borrow::Borrow;
 use std::ops::RangeInclusive;
 
 use probe_format::collections::Map;
+use probe_format::cost;
 
 use super::catalog::Catalog;
 use super::members::Members;
@@ -162,6 +163,7 @@ fn summarise(process: &Process, threads: Vec<ThreadSummary>) -> Summary {
         wall_ns: process.wall_ns(),
         stretch: process.stretch,
         usage: process.usage,
+        call_cost_ns: process.clock.nanos(cost::in_real_code(process.costs.of_timed(1))),
         steps: process.steps.ended,
         slowest_steps: process.slowest_steps(),
         flags: process.flags,

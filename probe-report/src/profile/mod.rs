@@ -147,6 +147,8 @@ pub struct Summary {
     pub stretch: Option<[u64; 2]>,
     /// What it has used, if that was measured.
     pub usage: Option<Usage>,
+    /// What a timed call costs in real code.
+    pub call_cost_ns: u64,
     /// How many steps of its main loop have ended.
     pub steps: u64,
     /// The number and the nanoseconds of the slowest few, in no order.

@@ -115,6 +115,7 @@ impl Processes {
             wall_ns: self.wall_ns,
             stretch: None,
             usage: self.usage.map(|usage| if index == 0 { usage } else { Usage::default() }),
+            call_cost_ns: 0,
             steps: 0,
             slowest_steps: Vec::new(),
             flags: self.flags,

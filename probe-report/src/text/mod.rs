@@ -182,9 +182,9 @@ impl Section<'_> {
 }
 
 /// The line for rows that `--min-share` or `--depth` left out, or that a tree has no room for.
-fn print_left_out(page: &mut Page, rows: usize, (one, several): (&str, &str), command: &str) {
+fn print_left_out(page: &mut Page, rows: usize, (one, several): (&str, &str), flags: &str) {
     if rows > 0 {
-        page.paragraph(Ink::Faint, &format!("… {}; `{command} --min-share 0` shows all", counted(rows, one, several)));
+        page.paragraph(Ink::Faint, &format!("… {}; a report with `{flags}` has all", counted(rows, one, several)));
     }
 }
 

@@ -20,11 +20,16 @@ const MOST_TO_FILTER: usize = 3;
 /// Probes distort the rows once they add one part in so many to their CPU time, and take longer than noise does.
 const DISTORTING_PARTS: u64 = 10;
 const LEAST_DISTORTING_NS: u64 = 5_000_000;
+const LEAST_TO_COMPARE_NS: u64 = 1_000_000;
 
 /// For the line above a subprofile's tables.
 pub fn sentence(profile: &Profile, subprofile: &Subprofile) -> String {
     let (overhead_ns, bare_ns) = match profile.overhead() {
         _ if subprofile.overhead_ns == 0 => return String::new(),
+        // As in what follows the last step, where the recorder's work is nearly all.
+        _ if subprofile.owner != Owner::All && subprofile.has_cpu_time && subprofile.cpu_ns < LEAST_TO_COMPARE_NS => {
+            return String::new();
+        }
         // The warning has said it.
         _ if subprofile.owner == Owner::All && warning(profile).is_some() => return String::new(),
         (all_ns, Some(bare_ns)) if subprofile.owner == Owner::All => (all_ns, bare_ns),

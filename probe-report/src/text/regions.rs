@@ -14,7 +14,7 @@ const SMALLER: (&str, &str) = ("smaller region", "smaller regions");
 pub fn print(page: &mut Page, section: &Section) {
     let &Section { subprofile, options, .. } = section;
     if subprofile.regions.is_empty() {
-        return print_left_out(page, subprofile.left_out[0], SMALLER, "probe report");
+        return print_left_out(page, subprofile.left_out[0], SMALLER, "--min-share 0");
     }
     let rows = section.sorted_regions();
     let (shown, folded) = section.split(&rows);
@@ -47,7 +47,7 @@ pub fn print(page: &mut Page, section: &Section) {
 
     let rest = folded.iter().fold(0u64, |sum, row| sum.saturating_add(row.self_cpu_ns));
     print_folded(page, folded.len(), &format!("regions with {}", percent(rest, subprofile.cpu_ns.max(1))));
-    print_left_out(page, subprofile.left_out[0], SMALLER, "probe report");
+    print_left_out(page, subprofile.left_out[0], SMALLER, "--min-share 0");
 }
 
 pub fn name(row: &Region, section: &Section) -> Name {

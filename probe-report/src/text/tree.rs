@@ -60,7 +60,7 @@ pub fn print(page: &mut Page, section: &Section) {
     if options.most_rows.is_some() {
         print_folded(page, left_out, "rows");
     } else {
-        print_left_out(page, left_out, ("more row", "more rows"), "probe report --tree");
+        print_left_out(page, left_out, ("more row", "more rows"), "--tree --min-share 0");
     }
     if rows.iter().any(|row| row.node.adopted) {
         page.paragraph(

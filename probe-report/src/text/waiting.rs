@@ -33,7 +33,10 @@ pub fn sentence(subprofile: &Subprofile, labels: &Labels) -> Option<String> {
     }
     let preempted_ns = subprofile.regions.iter().fold(0u64, |sum, row| sum.saturating_add(row.preempted_ns));
     if preempted_ns >= all_ns / PARTS {
-        text += &format!(". About {} of it was for a core", time(preempted_ns));
+        text += &format!(". At least {} of it was for a core", time(preempted_ns));
+    }
+    if subprofile.regions.iter().any(|row| row.estimated) {
+        text += ". Under a budget, the wait of a call that was not timed counts for its caller";
     }
     Some(text + ".")
 }

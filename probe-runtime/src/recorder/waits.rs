@@ -2,8 +2,8 @@
 //!
 //! Between two probes a thread's open calls stay the same, so the time that its CPU clock lacks belongs to them. That
 //! clock takes a system call, so it is read only at the first probe after an interval. A longer wait always ends at such
-//! a probe, and goes to the right call. Shorter ones go to whichever call is open then, which over many evens out to
-//! each call's share of the time. The fast paths only compare a tick that they have anyway.
+//! a probe, and goes to the right call. A shorter one may go to a neighbour, so once such are found the clock is read
+//! more often for a while. The fast paths only compare a tick that they have anyway.
 
 use std::cell::Cell;
 
@@ -24,10 +24,14 @@ const NOISE_IN_INTERVAL: u64 = 32;
 /// After so many readings that found no wait, one in [`INTERVALS_WHEN_CALM`] is enough while probes come often.
 const CALM_READINGS: u32 = 64;
 const INTERVALS_WHEN_CALM: u64 = 16;
+/// Short waits pay for so many readings in an interval, with one part in so many of their length.
+const FINE_READINGS_IN_INTERVAL: u64 = 8;
+const PARTS_OF_A_SHORT_WAIT: u64 = 4;
+const MOST_FINE_READINGS: u64 = 256;
 /// A wait of so many intervals is worth a second system call, to learn whether it was for a core.
 const INTERVALS_WORTH_A_CAUSE: u64 = 2;
-/// Where a thread has both blocked and been preempted, one preemption accounts for no more than this.
-const LONGEST_PREEMPTION_NS: u64 = 20_000_000;
+/// One of so many is worth reading a file for that.
+const INTERVALS_WORTH_A_FILE: u64 = 50;
 /// Visiting so many frames takes about as long as a reading.
 const FRAMES_FOR_A_READING: u64 = 256;
 
@@ -37,8 +41,12 @@ pub(super) struct Waits {
     /// Zero if it is not.
     interval: Cell<u64>,
     calm_readings: Cell<u32>,
+    /// How many readings are still to come early.
+    fine_readings: Cell<u64>,
     /// The thread's context switches when they were last counted.
     switches: Cell<[u64; 2]>,
+    /// The ticks so far that were found to be for a core.
+    preempted: Cell<u64>,
     /// The rate of the ticks. It is rough while the run is young, so it is taken again whenever its age has doubled.
     clock: Cell<Option<Clock>>,
     /// By the address of the node's words.
@@ -47,13 +55,32 @@ pub(super) struct Waits {
 
 impl Waits {
     pub fn new() -> Self {
-        let (interval, calm_readings, switches, clock) = Default::default();
-        Self { due_at: Cell::new(u64::MAX), interval, calm_readings, switches, clock, blocks: Table::new() }
+        let (interval, calm_readings, fine_readings, switches, preempted, clock) = Default::default();
+        Self {
+            due_at: Cell::new(u64::MAX),
+            interval,
+            calm_readings,
+            fine_readings,
+            switches,
+            preempted,
+            clock,
+            blocks: Table::new(),
+        }
     }
 
     #[inline(always)]
     pub fn is_due(&self, tick: u64) -> bool {
         tick > self.due_at.get()
+    }
+
+    /// Brings the next reading forward while short waits have paid for that.
+    fn hasten(&self, now: u64, short_wait: u64) {
+        let (fine, cost) = (self.interval.get() / FINE_READINGS_IN_INTERVAL, self.interval.get() / COSTS_IN_INTERVAL);
+        let earned = if short_wait > fine { short_wait / PARTS_OF_A_SHORT_WAIT / cost.max(1) } else { 0 };
+        if let Some(left) = (self.fine_readings.get() + earned).min(MOST_FINE_READINGS).checked_sub(1) {
+            self.fine_readings.set(left);
+            self.due_at.set(now.saturating_add(fine));
+        }
     }
 
     /// If `block` is that of a node which has waited, its waits.
@@ -86,6 +113,8 @@ impl Recorder {
         }
         self.waits.interval.set(cost.saturating_mul(COSTS_IN_INTERVAL));
         self.waits.switches.take();
+        self.waits.preempted.take();
+        self.waits.fine_readings.take();
         self.waits.calm_readings.take();
         if self.read_cpu_clock(self.now()).is_some() {
             self.contact.get().inspect(|contact| contact.set_cpu_clock(sys::cpu_clock_of_this_thread()));
@@ -128,8 +157,9 @@ impl Recorder {
         let [read_at, cpu_before] = [thread::READ_AT, thread::READ_CPU_NS].map(|at| self.words[at].get());
         let elapsed = now.active.saturating_sub(read_at);
         let last_probe = top.start().max(top.known_above().map_or(0, |ended| ended.shown.tick()));
+        let since_probe = now.active.saturating_sub(last_probe);
         let can_pass = waits.calm_readings.get() >= CALM_READINGS
-            && now.active.saturating_sub(last_probe) < interval
+            && since_probe < interval
             && elapsed / INTERVALS_WHEN_CALM < interval;
         if can_pass || self.is_paused() {
             return;
@@ -137,6 +167,7 @@ impl Recorder {
         let Some(cpu_ns) = self.read_cpu_clock(now) else { return };
         let waited = elapsed.saturating_sub(self.ticks_of(cpu_ns.saturating_sub(cpu_before), now.tick));
         waits.calm_readings.update(|readings| readings.saturating_add(1));
+        waits.hasten(now.tick, if since_probe < interval { waited.min(interval) } else { 0 });
         self.charge_waiting(waited);
     }
 
@@ -213,18 +244,21 @@ impl Recorder {
         self.unless_missed(self.waits.blocks.get_or([address(node.words.get()), 0, 0], &self.memory.arena, publish))
     }
 
-    /// The system counts switches and not their lengths, so where there were both kinds this is a guess.
+    /// The part of a wait that is known to have been for a core.
     fn preempted_part(&self, ticks: u64) -> u64 {
+        let (waits, interval) = (&self.waits, self.waits.interval.get());
         let Some(switches) = sys::context_switches() else { return 0 };
-        self.words[thread::UPKEEP].add(self.waits.interval.get() / COSTS_IN_INTERVAL);
-        let before = self.waits.switches.replace(switches);
-        match [0, 1].map(|kind| switches[kind].saturating_sub(before[kind])) {
-            [0, _] => ticks,
-            [blocked, preempted] => {
-                let longest = self.ticks_of(LONGEST_PREEMPTION_NS, 0);
-                (ticks / blocked.saturating_add(preempted)).min(longest).saturating_mul(preempted)
+        self.words[thread::UPKEEP].add(interval / COSTS_IN_INTERVAL);
+        let before = waits.switches.replace(switches);
+        let so_far = match [0, 1].map(|kind| switches[kind].saturating_sub(before[kind])) {
+            [0, _] => waits.preempted.get().saturating_add(ticks),
+            // It has both blocked and been preempted, and only the scheduler knows for how long.
+            [_, (1..)] if ticks / INTERVALS_WORTH_A_FILE >= interval => {
+                sys::status::waited_for_core_ns().map_or(0, |nanos| self.ticks_of(nanos, 0))
             }
-        }
+            _ => 0,
+        };
+        so_far.saturating_sub(waits.preempted.replace(so_far.max(waits.preempted.get()))).min(ticks)
     }
 
     /// Does some of the recorder's rarer work, and counts its time for the estimate of the overhead.

@@ -32,3 +32,10 @@ pub fn own_peak_bytes(buffer: &mut [u8]) -> Option<u64> {
     let kibibytes = lines.find_map(|line| line.strip_prefix(b"VmHWM:")?.strip_suffix(b"kB"))?;
     str::from_utf8(kibibytes.trim_ascii()).ok()?.parse::<u64>().ok()?.checked_mul(1024)
 }
+
+/// How long this thread has been ready to run without a core, since it started.
+pub fn waited_for_core_ns() -> Option<u64> {
+    let mut buffer = [0; 64];
+    let text = str::from_utf8(super::read_file(c"/proc/thread-self/schedstat", &mut buffer)).ok()?;
+    text.split(' ').nth(1)?.parse().ok()
+}

@@ -79,6 +79,18 @@ fn kinds() {
     on_threads(3, || (0..10).for_each(|_| measured("crowded", || spin(5000))));
 }
 
+fn short_waits() {
+    for _ in 0..2000 {
+        measured("dozes", || sleep(1));
+        measured("works", || spin(25));
+    }
+}
+
+fn share_then_sleep() {
+    keep_to_one_core();
+    on_threads(2, || measured("both", || (spin(40_000), sleep(200_000)).1));
+}
+
 /// The sleep counts at the outer `even`, and is in the total of `odd` all the same.
 #[region]
 fn even(depth: u32) {
@@ -177,6 +189,8 @@ fn main() {
     let lock = Mutex::new(());
     match &*env::args().nth(1).unwrap() {
         "kinds" => kinds(),
+        "short" => short_waits(),
+        "shares-then-sleeps" => share_then_sleep(),
         "shapes" => shapes(),
         "window" => window(),
         "hang" => hang(),
