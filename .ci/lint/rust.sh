@@ -3,7 +3,7 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
-for manifest in Cargo.toml bench/Cargo.toml bench/peers/Cargo.toml fuzz/Cargo.toml; do
+for manifest in Cargo.toml bench/Cargo.toml bench/annotated/Cargo.toml bench/peers/Cargo.toml fuzz/Cargo.toml; do
     cargo fmt --manifest-path "$manifest" --all --check
     cargo clippy --manifest-path "$manifest" --quiet --locked --workspace --all-targets -- --deny warnings
 done

@@ -1,6 +1,6 @@
-"""What it costs to mark every function of regex-syntax, and how far a budget's totals are from the truth.
+"""What `probe cargo` costs with every function of a crate marked, before a fit and after, and how true the totals are.
 
-Usage: python3 bench/annotated/run.py PROBE, where PROBE is the path of the command.
+Usage: python3 bench/annotated/run.py PROBE [CRATE..], where PROBE is the path of the command.
 """
 
 import json
@@ -9,82 +9,91 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parents[1] / "tests/tools"))
+PROBE = Path(sys.argv[1]).resolve()
+CRATES = sys.argv[2:] or ["regex-syntax", "pulldown-cmark", "serde_json"]
+FIT = HERE / "target/probe/fit.txt"
+RUNS = 11
+RECORDING = {"PROBE_MODE": "stats"}
+THROTTLED = {"PROBE_THROTTLE": "5%"}
+HEADINGS = ["marked, off", "recording", "throttled", "fitted, off", "recording", "five largest totals", "rebuild, s"]
 
-from marked_crate import download, mark  # noqa: E402
-
-RUNS = 5
-BUDGET = {"PROBE_BUDGET": "2%"}
-STATISTICS = {"PROBE_MODE": "stats"}
-MODES = {"off": {}, "statistics": STATISTICS, "trace": {"PROBE_MODE": "trace"}, "2% budget": BUDGET}
-
-Report = dict[str, Any]
-
-
-def build(crate: Path, name: str) -> Path:
-    command = ["cargo", "build", "--quiet", "--release", "--bin=parse", "--target-dir=target"]
-    subprocess.run(command, cwd=crate, check=True)
-    return Path(shutil.copy(crate / "target/release/parse", crate.parent / name))
+Subject = tuple[Path, dict[str, str]]
 
 
-def run(program: Path, variables: dict[str, str]) -> tuple[int, Report]:
-    """The program's own time, and its report."""
-    with tempfile.TemporaryDirectory() as runs:
-        recording = variables and variables | {"PROBE_OUT": runs, "PROBE_REPORT": "off"}
-        nanos = int(subprocess.check_output([program], env=recording))
-        if not os.listdir(runs):
-            return nanos, {}
-        return nanos, json.loads(subprocess.check_output([sys.argv[1], "report", "--json", runs]))
+def call(*command: str | Path, **variables: str) -> float:
+    """Returns the seconds that it took."""
+    start = time.monotonic()
+    subprocess.run(command, cwd=HERE, env=os.environ | variables, check=True, capture_output=True)
+    return time.monotonic() - start
 
 
-def total(program: Path, variables: dict[str, str], name: str) -> int:
-    return next(int(row["total_ns"]) for row in run(program, variables)[1]["regions"] if row["name"] == name)
+class Bench:
+    def __init__(self, crate: str, scratch: Path) -> None:
+        self.crate, self.scratch = crate, scratch
+        self.arguments = ["--release", "--locked", f"--bin={crate}"]
+        self.marking = [f"--mark={crate}", f"--out={scratch / 'runs'}"]
 
+    def keep(self, folder: str, name: str) -> Path:
+        return Path(shutil.copy(HERE / folder / "release" / self.crate, self.scratch / name))
 
-def print_slowdowns(unmarked: Path, marked: Path) -> None:
-    suggested = {"PROBE_FILTER": run(marked, BUDGET)[1]["budget_filter"]}
-    modes = MODES | {"and its report's filter": BUDGET | suggested}
-    rounds = [[run(unmarked, {})[0], *(run(marked, mode)[0] for mode in modes.values())] for _ in range(RUNS)]
-    calls = sum(row["calls"] for row in run(marked, STATISTICS)[1]["regions"])
-    bare = median(times[0] for times in rounds)
-    print(f"Unmarked: {bare / 1e6:.0f} ms. Marked: {calls:,} calls, one for every {bare / calls:.1f} ns of that.\n")
-    print("| " + " | ".join(modes) + " |\n" + "|--:" * len(modes) + "|")
-    ratios = (median(times[column] / times[0] for times in rounds) for column in range(1, len(modes) + 1))
-    print("| " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |\n")
+    def marked(self, name: str, **variables: str) -> Path:
+        call(PROBE, "cargo", *self.marking, "build", *self.arguments, **variables)
+        return self.keep("target/probe", name)
 
+    def run(self, subject: Subject, *question: str) -> tuple[int, Any]:
+        """The program's own time, and any answer of the command about the run."""
+        program, variables = subject
+        with tempfile.TemporaryDirectory() as runs:
+            recording = variables and variables | {"PROBE_OUT": runs, "PROBE_REPORT": "off"}
+            nanos = int(subprocess.check_output([program], env=recording))
+            return nanos, question and json.loads(subprocess.check_output([PROBE, *question, "--json", runs]))
 
-def print_totals(crate: Path, originals: dict[Path, str], marked: Path) -> None:
-    print("| function | marked alone, ms | all marked, 2% budget | all marked, filtered to it |\n|---|--:|--:|--:|")
-    for row in sorted(run(marked, BUDGET)[1]["regions"], key=lambda row: -row["total_ns"])[:10]:
-        for path, text in originals.items():
-            lines = text.split("\n")
-            if path == crate / row["file"]:
-                lines[row["line"] - 1] = "#[probe::region] " + lines[row["line"] - 1]
-            path.write_text("\n".join(lines), encoding="utf-8")
-        subjects = [(build(crate, "alone"), STATISTICS), (marked, BUDGET), (marked, {"PROBE_FILTER": row["path"]})]
-        rounds = [[total(*subject, row["name"]) for subject in subjects] for _ in range(RUNS)]
-        alone = median(times[0] for times in rounds)
-        budgeted, filtered = (median(times[column] / times[0] for times in rounds) for column in (1, 2))
-        label = row["path"].removeprefix("regex_syntax::")
-        print(f"| `{label}` | {alone / 1e6:.1f} | {budgeted:.2f} | {filtered:.2f} |", flush=True)
+    def slowdowns(self, unmarked: Path, subjects: list[Subject]) -> list[float]:
+        rounds = [[self.run(subject)[0] for subject in [(unmarked, {}), *subjects]] for _ in range(RUNS)]
+        return [median(times[column] / times[0] for times in rounds) for column in range(1, len(subjects) + 1)]
+
+    def largest_totals(self, marked: Path, fitted: Path) -> list[float]:
+        """Each as a multiple of what it is in a build that marks only that function."""
+        every = self.run((marked, THROTTLED), "list")[1]["probes"]
+        rows = self.run((fitted, RECORDING), "report")[1]["regions"]
+        rows = [row for row in rows if not row["path"].endswith("::main")]
+        ratios = []
+        for row in sorted(rows, key=lambda row: -row["total_ns"])[:5]:
+            others = {f"{one['path']} in {Path(one['file']).name}\n" for one in every if one["path"] != row["path"]}
+            (self.scratch / "others.txt").write_text("".join(others), encoding="utf-8")
+            alone = self.marked("alone", PROBE_BUILD_SKIP=str(self.scratch / "others.txt"))
+            ratios.append(median(self.total(fitted, row) / self.total(alone, row) for _ in range(RUNS)))
+        return ratios
+
+    def total(self, program: Path, wanted: dict[str, Any]) -> int:
+        rows = self.run((program, RECORDING), "report")[1]["regions"]
+        return sum(row["total_ns"] for row in rows if row["name"] == wanted["name"])
+
+    def cells(self) -> list[str]:
+        plain = ["cargo", "build", *self.arguments]
+        call(*plain)
+        FIT.unlink(missing_ok=True)
+        unmarked, marked = self.keep("target", "unmarked"), self.marked("marked")
+        call(PROBE, "cargo", "--fit", *self.marking, "run", *self.arguments)
+        fitted = self.keep("target/probe", "fitted")
+        extra = median(call(PROBE, "cargo", *self.marking, *plain[1:]) - call(*plain) for _ in range(RUNS))
+        subjects = [(marked, {}), (marked, RECORDING), (marked, THROTTLED), (fitted, {}), (fitted, RECORDING)]
+        slowdowns = [f"{ratio:.2f}" for ratio in self.slowdowns(unmarked, subjects)]
+        totals = self.largest_totals(marked, fitted)
+        return [f"`{self.crate}`", *slowdowns, f"{min(totals):.2f} to {max(totals):.2f}", f"{extra:+.2f}"]
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        crate = download("regex-syntax", "0.8.12", Path(scratch))
-        originals = {path: path.read_text(encoding="utf-8") for path in crate.glob("src/**/*.rs")}
-        with (crate / "Cargo.toml").open("a") as manifest:
-            manifest.write(f'\n[[bin]]\nname = "parse"\npath = {json.dumps(str(HERE / "parse.rs"))}\n')
-        unmarked = build(crate, "unmarked")
-        mark(crate)
-        marked = build(crate, "marked")
-        print_slowdowns(unmarked, marked)
-        print_totals(crate, originals, marked)
+    print("| crate | " + " | ".join(HEADINGS) + " |\n|---" + "|--:" * len(HEADINGS) + "|")
+    for crate in CRATES:
+        with tempfile.TemporaryDirectory() as scratch:
+            print("| " + " | ".join(Bench(crate, Path(scratch)).cells()) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,13 @@ mod advice;
 mod commands;
 mod diff;
 mod export;
+mod fit;
 mod history;
 mod html;
 mod json;
 mod liveness;
+mod marking;
+mod recording;
 mod repeats;
 mod runs;
 mod selection;
@@ -21,9 +24,9 @@ use clap::Parser;
 
 /// Run instrumented Rust programs, and read what they recorded.
 ///
-/// Mark functions with `#[probe::region]`, and start the program with `probe run -- CMD`. Each process writes a run
-/// file, by default into the directory probe-runs. The other commands read those files, whether the program has
-/// exited, was killed or is still running.
+/// Profile any crate with `probe cargo run --release`. Or mark functions with `#[probe::region]`, and start the program
+/// with `probe run -- CMD`. Each process writes a run file, by default into the directory probe-runs. The other commands
+/// read those files, whether the program has exited, was killed or is still running.
 #[derive(Parser)]
 #[command(name = "probe", version, max_term_width = 100)]
 struct Cli {
@@ -32,7 +35,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match Cli::parse().command.execute() {
+    match marking::stand_in().unwrap_or_else(|| Cli::parse().command.execute()) {
         Ok(status) => status,
         Err(error) if terminal::reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {

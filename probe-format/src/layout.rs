@@ -203,6 +203,8 @@ pub mod header {
         pub const HISTORY: u64 = 4096;
         /// It had no room for some of that.
         pub const HISTORY_CUT: u64 = 8192;
+        /// Some regions were throttled.
+        pub const THROTTLED: u64 = 16384;
     }
 }
 
@@ -224,8 +226,10 @@ pub mod probe {
     pub const CLASS: usize = 2;
     /// Its line in the source file.
     pub const LINE: usize = 3;
-    /// 1 once the program has come to it, even if it was off.
+    /// Not zero once the program has come to it, even if it was off. It may have [`THROTTLED`].
     pub const REACHED: usize = 4;
+    /// The throttle has switched it off, for the rest of the run or for a part of it.
+    pub const THROTTLED: u64 = 2;
     /// Where the texts start.
     pub const TEXTS: usize = 5;
 }

@@ -21,6 +21,7 @@ pub mod layout;
 pub mod metrics;
 mod probe;
 pub mod schema;
+pub mod skip_list;
 mod units;
 pub mod values;
 pub mod words;

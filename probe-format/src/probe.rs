@@ -127,6 +127,8 @@ pub struct Probe {
     pub group: String,
     /// Whether the program came to it, even if it was off.
     pub reached: bool,
+    /// Whether the throttle switched it off. In a merged profile, ask the rows.
+    pub throttled: bool,
     /// An event's fields and outcomes.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub schema: Schema,
@@ -152,6 +154,7 @@ impl Probe {
             origin: None,
             group: String::new(),
             reached: true,
+            throttled: false,
             schema: Schema::default(),
         }
     }
@@ -179,6 +182,7 @@ impl Probe {
             origin: (origin != 0).then_some(origin),
             group: String::new(),
             reached: block.word(at::REACHED) != 0,
+            throttled: block.word(at::REACHED) & at::THROTTLED != 0,
             schema: Schema::default(),
         };
         Some((id, probe))

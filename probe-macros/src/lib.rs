@@ -10,6 +10,7 @@ mod phase;
 mod region;
 mod selection;
 mod site;
+mod skip_list;
 mod tokens;
 
 use proc_macro::TokenStream;
@@ -98,6 +99,13 @@ pub fn __scope(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn __future(input: TokenStream) -> TokenStream {
     region::future(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a crate depend on `PROBE_BUILD_SKIP` and its file. The argument is the path of the runtime's hidden module.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __skip_list(private: TokenStream) -> TokenStream {
+    skip_list::track(&private.into()).into()
 }
 
 /// What this build keeps, as `(finest level, &[(category, included), ..], unlisted categories included)`.

@@ -29,6 +29,10 @@ impl Site {
         Site { library, private, level, category, verdict }
     }
 
+    pub fn build_out(&mut self) {
+        self.verdict = Verdict::BuiltOut;
+    }
+
     /// Whether that is known from literals alone.
     pub fn is_built_out(&self) -> bool {
         matches!(self.verdict, Verdict::BuiltOut)

@@ -19,6 +19,7 @@
 //! |---|---|---|
 //! | `mpi` | the module `mpi`, which aligns the ranks' clocks and prints one report | an MPI library, libclang |
 //! | `nvtx` | `PROBE_FORWARD=nvtx`, which shows regions in NVIDIA's profilers | a C compiler, libclang |
+//! | `outlined` | nothing; the hot path is compiled with the runtime, which a debug build can have optimised | |
 
 #![deny(unsafe_code)]
 
@@ -39,6 +40,8 @@ mod api;
 
 /// The one call that goes up the layers. A program has no init call, so its first probe has to start the run.
 const AT_FIRST_USE: fn() = control::start_if_asked;
+
+probe_macros::__skip_list!(crate::__private);
 
 pub use api::allocator::Allocator;
 pub use api::catalog::{CatalogEntry, Kind, catalog};
@@ -177,16 +180,16 @@ pub mod __private {
     pub use core::option::Option::{self, None, Some};
     pub use core::pin::pin;
     pub use core::primitive::{bool, u32};
-    pub use core::{cfg, concat, file, line, module_path};
+    pub use core::{cfg, concat, file, include_bytes, line, module_path, option_env};
 
     pub use inventory::submit;
     pub use probe_format::Kind;
-    pub use probe_macros::{__counters, __future, __scope, region as instrument};
+    pub use probe_macros::{__counters, __future, __scope, __skip_list, region as instrument};
 
     pub use crate::api::event::{Begun, Decoder, NoOutcome, Refused, Summable, Value};
     pub use crate::api::event::{begin, begin_detached, borrowed, emit, enabled, interned, read_outcome};
     pub use crate::api::polled::{AsyncRegion, Call, never};
     pub use crate::api::region::Guard;
-    pub use crate::catalog::{About, FieldInfo, Reader, Schema, Shape, Site, Variant, kept};
+    pub use crate::catalog::{About, FieldInfo, Reader, Schema, Shape, Site, Skipped, Variant, kept};
     pub use crate::recorder::{Addend, Body};
 }

@@ -82,9 +82,9 @@ fn a_short_region_is_filtered_out_on_top_of_the_earlier_settings() {
 }
 
 #[test]
-fn many_short_regions_get_a_budget() {
+fn many_short_regions_get_a_throttle() {
     let again = AdvisedRun::run(&[], &[PROGRAM, "spread calls"]).follow("probes took about");
-    assert!(again.contains("estimated from a sample") && advice(&again).is_empty(), "{again}");
+    assert!(again.contains(" (throttled)") && advice(&again).is_empty(), "{again}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod advice;
 mod budget;
 mod building;
 mod c_interface;
+mod cargo;
 mod command;
 mod control;
 mod counters;
@@ -32,6 +33,7 @@ mod ranks;
 mod regions;
 mod shapes;
 mod tables;
+mod throttle;
 mod variables;
 mod waits;
 

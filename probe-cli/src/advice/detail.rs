@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use probe_format::{Allowance, Filter};
 use probe_report::profile::Region;
 use probe_report::text::{
-    cost_in_words, count, counted, exact_percent, excluding, fewest_to_leave_out, percent, time, waiting_is_the_answer,
+    cost_in_words, count, counted, exact_percent, excluding, is_distorted, percent, time, to_leave_out,
+    waiting_is_the_answer,
 };
 
 use super::rerun::Rerun;
@@ -16,30 +17,39 @@ const MOST_GLOBS: usize = 4;
 const LEAST_OVERHEAD_PERCENT: u64 = 5;
 const LEAST_OVERHEAD_NS: u64 = MILLISECOND;
 const LITTLE_WORK_NS: u64 = 100 * MILLISECOND;
+/// A call that a budget only counts costs about one part in so many of a timed one.
+const TIMINGS_FOR_A_COUNT: u64 = 6;
 const LEAST_SELF_PERCENT: u64 = 40;
 const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
 
-/// Regions too short for what timing them costs. Under a budget, the report's own note covers this.
+/// Regions too short for what timing them costs. Under a budget or a throttle, the report's own note covers this.
 pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let subprofile = subject.subprofile;
     let overhead_ns = subprofile.overhead_ns.min(subprofile.cpu_ns);
     // In a program that hardly computes, the probes' first uses alone are much of the CPU time.
     let whole_ns = subprofile.cpu_ns.max(subprofile.busy_ns.min(LITTLE_WORK_NS));
     let floor_ns = LEAST_OVERHEAD_NS.max(whole_ns / 100 * LEAST_OVERHEAD_PERCENT);
-    if subprofile.budget_millionths != 0 || overhead_ns < floor_ns {
+    let facts = &subject.profile.longest_process()?.facts;
+    let has_its_remedy = subprofile.budget_millionths != 0 || facts.throttle.is_some() || !facts.cargo.is_empty();
+    if has_its_remedy || overhead_ns < floor_ns {
         return None;
     }
     let cost_ns = subject.profile.longest_process()?.call_cost_ns;
     let cost_of = |row: &Region| cost_ns.saturating_mul(timings(row));
     let short = || subprofile.regions.iter().filter(|row| !Allowance::ADVISED.affords(cost_of(row), row.total_ns));
-    let costs = || short().map(|row| (row.probe.path.as_str(), cost_of(row)));
-    if costs().map(|(_, cost)| cost).fold(0, u64::saturating_add) < floor_ns {
+    let costs = || short().map(|row| (row.probe.path.as_str(), cost_of(row), row.total_ns));
+    if costs().map(|(_, cost, _)| cost).fold(0, u64::saturating_add) < floor_ns {
         return None;
     }
 
     let mut rerun = Rerun::of(subject)?;
-    let paths = fewest_to_leave_out(costs(), subprofile.cpu_ns, Allowance::ADVISED);
-    let step = if paths.len() > MOST_GLOBS {
+    let paths = to_leave_out(costs(), subprofile.cpu_ns, Allowance::ADVISED);
+    let counting_ns = costs().map(|(_, cost, _)| cost / TIMINGS_FOR_A_COUNT).fold(0, u64::saturating_add);
+    let step = if paths.len() > MOST_GLOBS && !Allowance::ADVISED.affords(counting_ns, subprofile.cpu_ns - overhead_ns)
+    {
+        rerun.throttle = Some(exact_percent(Allowance::USUAL.millionths));
+        "Even counting them would cost too much, so switch off the shortest"
+    } else if paths.len() > MOST_GLOBS {
         rerun.budget = Some(exact_percent(Allowance::ADVISED.millionths));
         "Time only a sample of the short calls"
     } else {
@@ -59,6 +69,19 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
         time(worst.mean_ns()),
     );
     Some(Advice { finding, command: rerun.command() })
+}
+
+/// A run of `probe cargo` in which too much is marked. Only a build without those marks gives true figures.
+pub fn unfitted(subject: &Subject) -> Option<Advice> {
+    let mut rerun = Rerun::of(subject)?;
+    let is_throttled = subject.subprofile.regions.iter().any(|row| row.throttled);
+    if !rerun.is_of_cargo() || !(is_throttled || is_distorted(subject.profile)) {
+        return None;
+    }
+    (rerun.fit, rerun.budget, rerun.throttle) = (true, None, None);
+    let finding = "some functions are too short for a probe, which stretches their callers even while it is off. \
+                   Build those out for true figures; this runs the program twice:";
+    Some(Advice { finding: finding.to_owned(), command: rerun.command() })
 }
 
 fn timings(row: &Region) -> u64 {

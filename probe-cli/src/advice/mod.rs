@@ -72,7 +72,9 @@ pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option
         balance::straggler,
         detail::too_coarse,
     ];
-    rules.iter().filter_map(|rule| rule(&subject)).take(MOST_LINES).collect()
+    // Last, where the eye ends up, since all else is in doubt until it is followed.
+    let fit = detail::unfitted(&subject);
+    rules.iter().filter_map(|rule| rule(&subject)).take(MOST_LINES - usize::from(fit.is_some())).chain(fit).collect()
 }
 
 /// For the end of a report. A command is never wrapped, so that it can be copied.

@@ -2,6 +2,7 @@
 
 use probe_format::layout::header::flag;
 use probe_report::process::Facts;
+use probe_report::text::exact_percent;
 
 use super::Subject;
 use crate::shell;
@@ -12,6 +13,9 @@ pub struct Rerun<'a> {
     pub level: u8,
     pub filter: String,
     pub budget: Option<String>,
+    pub throttle: Option<String>,
+    /// Whether `probe cargo` is to make a new fit.
+    pub fit: bool,
 }
 
 impl<'a> Rerun<'a> {
@@ -21,7 +25,12 @@ impl<'a> Rerun<'a> {
         let recorded = subject.subprofile.regions.iter().map(|row| row.probe.level);
         let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
         let budget = subject.profile.budget_percent().map(|percent| format!("{percent}%"));
-        Some(Self { subject, facts, level, filter: facts.filter.clone(), budget })
+        let throttle = facts.throttle.map(exact_percent);
+        Some(Self { subject, facts, level, filter: facts.filter.clone(), budget, throttle, fit: false })
+    }
+
+    pub fn is_of_cargo(&self) -> bool {
+        !self.facts.cargo.is_empty()
     }
 
     pub fn categories(&self) -> &str {
@@ -35,12 +44,20 @@ impl<'a> Rerun<'a> {
         let profile = self.subject.profile;
         let was_off = profile.usage().is_some() && !profile.has(flag::CPU_TIME | flag::CPU_CLOCK_REFUSED);
         let (budget, metrics) = (self.budget.clone(), was_off.then(|| "none".to_owned()));
-        let options =
-            [("--level", level), ("--filter", filter), ("--budget", budget), ("--metrics", metrics), ("--out", out)];
-        let mut words = vec!["probe".to_owned(), "run".to_owned()];
+        let options = [
+            ("--level", level),
+            ("--filter", filter),
+            ("--budget", budget),
+            ("--throttle", self.throttle.clone()),
+            ("--metrics", metrics),
+            ("--out", out),
+        ];
+        let mut words = vec!["probe".to_owned(), if self.is_of_cargo() { "cargo" } else { "run" }.to_owned()];
+        words.extend(self.fit.then(|| "--fit".to_owned()));
         words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
-        words.push("--".to_owned());
+        words.extend((!self.is_of_cargo()).then(|| "--".to_owned()));
         match self.subject.typed {
+            _ if self.is_of_cargo() => words.extend(shlex::split(&self.facts.cargo).unwrap_or_default()),
             Some(typed) => words.extend_from_slice(typed),
             None => words.extend(self.launcher().into_iter().flatten().chain(self.facts.command.iter().cloned())),
         }

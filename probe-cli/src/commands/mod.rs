@@ -1,8 +1,10 @@
 //! One file for each command.
 
+mod cargo;
 mod completions;
 mod diff;
 mod export;
+mod fit;
 mod html;
 mod list;
 mod man;
@@ -16,17 +18,21 @@ use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Mark every function of a Cargo project without changing it, run it, and print its profile
+    Cargo(cargo::Args),
     /// Run a command with recording on, and print its profile
     Run(run::Args),
     /// Print the profile of a finished, killed or running program
     Report(report::Args),
     /// List every probe in the program, also those that were never reached
     List(list::Args),
+    /// Write the list of functions that are too short to afford a probe, for PROBE_BUILD_SKIP
+    Fit(fit::Args),
     /// Show where every thread is or was, and for how long
     Stacks(stacks::Args),
     /// Watch a running program in the terminal
     Top(top::Args),
-    /// Change the level or the filter of a running program
+    /// Change the level, the filter or the throttle of a running program
     Set(set::Args),
     /// Show what changed between two runs, and fail on a regression
     Diff(diff::Args),
@@ -43,9 +49,11 @@ pub enum Command {
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Cargo(args) => return cargo::execute(&args),
             Self::Run(args) => return run::execute(&args),
             Self::Report(args) => report::execute(&args)?,
             Self::List(args) => list::execute(&args)?,
+            Self::Fit(args) => fit::execute(&args)?,
             Self::Stacks(args) => stacks::execute(&args)?,
             Self::Top(args) => top::execute(&args)?,
             Self::Set(args) => set::execute(&args)?,

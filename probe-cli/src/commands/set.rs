@@ -12,6 +12,7 @@ use probe_format::Filter;
 use probe_report::process::{Facts, State};
 use probe_report::text::{self, Style, name_processes};
 
+use crate::recording;
 use crate::runs::{self, RunArgs};
 use crate::terminal::{self, warn};
 use mailbox::{Change, Mailbox};
@@ -30,11 +31,14 @@ pub struct Args {
     #[command(flatten)]
     run: RunArgs,
     /// Record probes up to this level: a number, `all` or `off`
-    #[arg(long, value_name = "N", group = "change", allow_negative_numbers = true, value_parser = super::run::level)]
+    #[arg(long, value_name = "N", group = "change", allow_negative_numbers = true, value_parser = recording::level)]
     level: Option<String>,
     /// Record only the paths that these globs let in, as in 'heat::*,-*::len'; '' clears the filter
     #[arg(long, value_name = "GLOBS", group = "change", allow_hyphen_values = true)]
     filter: Vec<String>,
+    /// Bring back the throttled regions, and throttle anew to this share, as in 20%; or `off`
+    #[arg(long, value_name = "P", group = "change", value_parser = recording::throttle)]
+    throttle: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +58,7 @@ struct Target {
 
 pub fn execute(args: &Args) -> Result<()> {
     let filter = (!args.filter.is_empty()).then(|| checked_filter(&args.filter.join(","))).transpose()?;
-    let change = Change { level: args.level.clone(), filter };
+    let change = Change { level: args.level.clone(), filter, throttle: args.throttle.clone() };
     let mut targets = targets(&args.run, &change)?;
     let total = targets.len();
     for (done, target) in targets.iter_mut().enumerate() {

@@ -57,6 +57,8 @@ enum Verdict {
     Unchanged,
     /// A side has no repeats.
     Untested,
+    /// A side has only its first calls.
+    Throttled,
 }
 
 impl<'a> Diff<'a> {
@@ -84,6 +86,7 @@ impl<'a> Diff<'a> {
         let change_percent = if before == after { 0.0 } else { (after - before) * 100.0 / before };
         let is_significant = p_value.is_some_and(|p| p <= SIGNIFICANCE);
         let verdict = match change_percent {
+            _ if old.throttled || new.throttled => Verdict::Throttled,
             _ if !self.is_tested() => Verdict::Untested,
             change if is_significant && change > 0.0 => Verdict::Increased,
             change if is_significant && change < 0.0 => Verdict::Decreased,

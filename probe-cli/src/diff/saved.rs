@@ -75,6 +75,8 @@ pub struct Row {
     pub estimated: bool,
     #[serde(default)]
     pub self_estimated: bool,
+    #[serde(default)]
+    pub throttled: bool,
 }
 
 /// A float, since tools that rewrite JSON may spell a large number as one.

@@ -36,6 +36,8 @@ pub struct Region {
     pub values: Vec<f64>,
     /// Whether any of them rests on a budget's sample.
     pub estimated: bool,
+    /// Whether the throttle stopped it in any repeat, so that its figures say nothing of a change.
+    pub throttled: bool,
 }
 
 impl Side {
@@ -74,7 +76,8 @@ impl Side {
         let regions = rows.into_values().map(|(first, by_repeat)| {
             let values = by_repeat.iter().filter_map(|rows| metric.of(rows).transpose()).collect::<Result<_, _>>();
             let estimated = by_repeat.iter().flatten().any(|row| metric.is_estimated(row));
-            Ok(Region { probe: probe(first), estimated, values: values.map_err(|cause| anyhow!(cause))? })
+            let throttled = by_repeat.iter().flatten().any(|row| row.throttled);
+            Ok(Region { probe: probe(first), estimated, throttled, values: values.map_err(|cause| anyhow!(cause))? })
         });
         let regions = regions.collect::<Result<_>>()?;
         let lacks_ranks = report.ranks.is_some_and(|ranks| !ranks.missing.is_empty());

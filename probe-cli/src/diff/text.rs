@@ -56,6 +56,6 @@ fn ink(pair: &Pair) -> Ink {
         _ if pair.is_regression => Ink::Warning,
         Verdict::Increased | Verdict::Decreased => Ink::Strong,
         Verdict::Uncertain | Verdict::Untested => Ink::Plain,
-        Verdict::Unchanged => Ink::Faint,
+        Verdict::Unchanged | Verdict::Throttled => Ink::Faint,
     }
 }

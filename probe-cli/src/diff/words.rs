@@ -44,6 +44,7 @@ impl Diff<'_> {
             (Verdict::Uncertain, _) => "uncertain",
             (Verdict::Unchanged, _) => "unchanged",
             (Verdict::Untested, _) => "",
+            (Verdict::Throttled, _) => "throttled",
         }
     }
 
@@ -97,6 +98,12 @@ impl Diff<'_> {
         }
         if self.old.regions.iter().chain(&self.new.regions).any(|region| region.estimated) {
             notes.push("Figures marked ~ are estimated from a sample of the calls, for PROBE_BUDGET.".to_owned());
+        }
+        if self.old.regions.iter().chain(&self.new.regions).any(|region| region.throttled) {
+            notes.push(
+                "A throttled region has only its first calls, and is not judged. Its later time is its callers'."
+                    .to_owned(),
+            );
         }
         if self.metric.is_time() && self.old.budget_percent != self.new.budget_percent {
             notes.push("The runs differ in their budget, and so in how much of their times is the probes'.".to_owned());

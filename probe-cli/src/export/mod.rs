@@ -69,3 +69,10 @@ pub trait Sink: Sized {
         Ok(())
     }
 }
+
+/// `flags` are those of all processes.
+fn warn_of_throttle(flags: u64) {
+    if flags & probe_format::layout::header::flag::THROTTLED != 0 {
+        crate::terminal::warn("throttled regions have only their first calls; `probe report` marks them");
+    }
+}

@@ -83,6 +83,7 @@ impl<'a> TracedRun<'a> {
     /// Streams what is selected into `sink`.
     pub fn export(&self, selection: &Selection, mut sink: impl Sink, mut progress: Progress) -> Result<()> {
         let (mut events, mut exported, mut end, mut traced, mut sampled) = (0, 0, 0, false, false);
+        let mut flags = 0;
         runs::each(self.files, |Loaded { path, file, image, process }| {
             let place = path.display();
             progress.begin_file(&path)?;
@@ -92,6 +93,7 @@ impl<'a> TracedRun<'a> {
             }
             traced = true;
             sampled |= process.has_estimates();
+            flags |= process.flags;
             let unreadable = |error| anyhow::Error::new(error).context(format!("cannot read {place}"));
             let timeline = Timeline::open(progress.watch(file), &image).map_err(unreadable)?;
             events += timeline.events();
@@ -113,6 +115,7 @@ impl<'a> TracedRun<'a> {
         if sampled {
             warn("the trace has only a sample of the short calls, for PROBE_BUDGET; `probe report` counts them all");
         }
+        super::warn_of_throttle(flags);
         match (events, exported) {
             (0, 0) => warn("the export is empty, because the trace has no events; `probe list` shows what was reached"),
             (_, 0) => warn(format_args!(

@@ -1,10 +1,10 @@
 //! A number and a label for each probe, so that a name is in the views only once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use probe_format::{Kind, Probe};
 use probe_report::Profile;
-use probe_report::text::{FOLDED_LABEL, short_labels};
+use probe_report::text::{FOLDED_LABEL, THROTTLED_MARK, short_labels};
 
 /// The regions come first, in the order of the profile's rows. Colours go by number, so events and phases are next.
 pub struct Index<'a> {
@@ -16,12 +16,15 @@ impl<'a> Index<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let short = short_labels(profile);
         let (mut numbers, mut labels) = (HashMap::new(), Vec::new());
+        let throttled = profile.regions().filter(|row| row.throttled).map(|row| row.probe.identity());
+        let throttled = HashSet::<_>::from_iter(throttled);
         let reached = profile.catalog.iter().filter(|listed| listed.reached).map(|listed| &listed.probe);
         let events = profile.subprofiles.iter().flat_map(|subprofile| &subprofile.events).map(|row| &row.probe);
         let phases = profile.subprofiles.iter().flat_map(|subprofile| &subprofile.phases).map(|row| &row.probe);
         for probe in profile.regions().map(|row| &row.probe).chain(events).chain(phases).chain(reached) {
             numbers.entry(probe.identity()).or_insert_with(|| {
-                labels.push(short.of(probe).to_owned());
+                let mark = if throttled.contains(&probe.identity()) { THROTTLED_MARK } else { "" };
+                labels.push(format!("{}{mark}", short.of(probe)));
                 labels.len() - 1
             });
         }

@@ -233,13 +233,18 @@ struct Entry<'a> {
     description: &'a str,
     reached: bool,
     recorded: bool,
+    throttled: bool,
     count: u64,
 }
 
 /// The output of `probe list --json`.
 pub fn catalog(profile: &Profile) -> anyhow::Result<String> {
-    let probes = profile.catalog.iter().map(|&Listed { ref probe, reached, recorded, count }| {
-        row(probe, None, Entry { kind: probe.kind.word(), description: &probe.description, reached, recorded, count })
+    let probes = profile.catalog.iter().map(|&Listed { ref probe, reached, recorded, throttled, count }| {
+        row(
+            probe,
+            None,
+            Entry { kind: probe.kind.word(), description: &probe.description, reached, recorded, throttled, count },
+        )
     });
     text(&Catalog { schema: SCHEMA, probes: probes.collect() })
 }

@@ -26,6 +26,8 @@ pub struct Process<'a> {
     usage: Option<Usage>,
     #[serde(flatten)]
     steps: Option<Steps>,
+    /// How many regions `PROBE_BUILD_SKIP` removed.
+    built_out: usize,
     traced: bool,
     incomplete: bool,
     damaged: bool,
@@ -84,6 +86,7 @@ impl<'a> Process<'a> {
             wall_ns: summary.wall_ns,
             usage: summary.usage.map(|usage| Usage { cpu_ns: usage.cpu_ns, max_rss_bytes: usage.peak_bytes }),
             steps: Steps::of(summary),
+            built_out: facts.built_out.len(),
             traced: summary.flags & flag::TRACED != 0,
             incomplete: summary.flags & flag::INCOMPLETE != 0,
             damaged: summary.damaged,

@@ -77,6 +77,11 @@ impl Supervisor {
         }
     }
 
+    /// Whether anyone has asked for the end of all the work.
+    pub fn is_interrupted(&self) -> bool {
+        self.interruption.is_some()
+    }
+
     fn next(&mut self) -> io::Result<Received> {
         let received = signals::next(&SigSet::all())?;
         let ending = self.ending.iter().find(|&signal| received.is_among(&[signal]));

@@ -79,6 +79,14 @@ pub fn cpu_time(text: &str) -> Option<bool> {
     if is_just("cpu") { Some(true) } else { (is_just("none") || is_just("off")).then_some(false) }
 }
 
+/// What [`throttle`] takes.
+pub const THROTTLES: &str = "a percentage above 0 and up to 100, as in `5%`, or `off`";
+
+/// The millionths that a throttle allows, or `None` inside for `off`.
+pub fn throttle(text: &str) -> Option<Option<u64>> {
+    if trim(text).eq_ignore_ascii_case("off") { Some(None) } else { budget(text).map(Some) }
+}
+
 /// As [`share`], and above 0.
 pub fn budget(text: &str) -> Option<u64> {
     share(text).filter(|&millionths| millionths > 0)

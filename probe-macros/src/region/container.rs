@@ -6,7 +6,7 @@
 
 use super::item::{Item, Kind};
 use super::members::member_length;
-use super::options::Options;
+use super::options::{Options, is_inherited_copy};
 use super::validate;
 use crate::tokens::{contents, fragments, split_inner_attributes};
 use proc_macro2::TokenStream;
@@ -22,7 +22,8 @@ pub fn expand(item: &Item, options: Options) -> Option<TokenStream> {
     while !rest.is_empty() {
         let (tokens, after) = rest.split_at(member_length(rest));
         let member = Item::from_protected(tokens.to_vec());
-        marked.extend(member.attributes().flatten().cloned());
+        // `probe cargo` puts such a copy on every function, and the user's arguments replace that.
+        marked.extend(member.attributes().filter(|attribute| !is_inherited_copy(attribute)).flatten().cloned());
         if validate::obstacle(&member).is_none() {
             marked.extend_from_slice(&copy);
         }

@@ -14,7 +14,7 @@ use quote::quote;
 pub fn expand(item: &Item, options: &Options) -> Option<TokenStream> {
     let (lead, header) = item.header();
     let (body, mut signature) = (item.body()?, Signature::parse(header)?);
-    let region = Region::new(options);
+    let region = Region::new(options, Some(signature.name));
     let (inner_attributes, statements) = split_body(body)?;
 
     if region.site.is_built_out() {

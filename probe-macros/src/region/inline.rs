@@ -15,7 +15,7 @@ pub fn scope(input: TokenStream) -> Result<TokenStream> {
     let members = arguments::split(input)?;
     let ([library, name], rest) = positional(&members, SCOPE_USAGE)?;
     let options = options(library, name, rest)?;
-    let region = Region::new(&options);
+    let region = Region::new(&options, None);
     Ok(region.guard(&origin(quote!(Scope), &region)))
 }
 
@@ -23,7 +23,7 @@ pub fn future(input: TokenStream) -> Result<TokenStream> {
     let members = arguments::split(input)?;
     let ([library, name, future], rest) = positional(&members, FUTURE_USAGE)?;
     let options = options(library, name, rest)?;
-    let region = Region::new(&options);
+    let region = Region::new(&options, None);
     let (private, future) = (&region.site.private, stream(&fragments::protect(future)));
     Ok(region.around(&origin(quote!(Future), &region), quote!(#private::IntoFuture::into_future(#future))))
 }

@@ -3,8 +3,9 @@
 use super::options::Options;
 use crate::arguments::{self, Value};
 use crate::site::Site;
+use crate::skip_list;
 use crate::tokens::hidden;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::quote;
 
 /// What differs between a function's site and that of a `scope!` or `future!`.
@@ -22,24 +23,41 @@ pub struct Origin {
 pub struct Region<'a> {
     pub site: Site,
     pub options: &'a Options,
+    /// What builds it out, in the list of `PROBE_BUILD_SKIP`.
+    entry: Option<String>,
 }
 
 impl<'a> Region<'a> {
-    pub fn new(options: &'a Options) -> Self {
+    /// `function` is the name of the one that it is, if it is one.
+    pub fn new(options: &'a Options, function: Option<&TokenTree>) -> Self {
         let library = arguments::library(options.library.as_ref());
-        Region { site: Site::with_switches(library, options.level.clone(), options.category.clone()), options }
+        let mut site = Site::with_switches(library, options.level.clone(), options.category.clone());
+        let name = match &options.name {
+            Some(Value::Literal(name)) => Some(name.clone()),
+            Some(Value::Constant(_)) => None,
+            None => function.map(TokenTree::to_string),
+        };
+        let span = function.map_or_else(Span::call_site, TokenTree::span);
+        let entry = name.and_then(|name| skip_list::entry_for(&name, span)).map(ToString::to_string);
+        if entry.is_some() {
+            site.build_out();
+        }
+        Region { site, options, entry }
     }
 
-    /// An item that stands in for a site that is built out. It leaves nothing in the binary, but the constants and
+    /// An item that stands in for a site that is built out. It leaves no code in the binary, but the constants and
     /// the path in the arguments are still checked, and still count as used.
     pub fn mention(&self) -> Option<TokenStream> {
         fn is_constant<T>(value: &Option<Value<T>>) -> bool {
             matches!(value, Some(Value::Constant(_)))
         }
         let (private, Options { level, category, name, library, .. }) = (&self.site.private, self.options);
-        (is_constant(level) || is_constant(category) || is_constant(name) || library.is_some()).then(|| {
+        let entry = self.entry.iter();
+        let has_arguments = is_constant(level) || is_constant(category) || is_constant(name) || library.is_some();
+        (has_arguments || self.entry.is_some()).then(|| {
             let (level, category, name) = (self.site.level(), self.site.category(), name.iter());
             quote! {
+                #(#private::submit!(#private::Skipped::By(#entry));)*
                 const _: (#private::Site, #private::About) =
                     (#private::Site::BUILT_OUT #level, #private::About::NOTHING #category #(.name(#name))*);
             }

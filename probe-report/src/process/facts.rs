@@ -42,6 +42,14 @@ pub struct Facts {
     pub filter: String,
     /// The categories that it was started with.
     pub categories: String,
+    /// The throttle that it was started with, in millionths.
+    pub throttle: Option<u64>,
+    /// The arguments of the `probe cargo` that started it, as a line for a shell.
+    pub cargo: String,
+    /// For each region that `PROBE_BUILD_SKIP` built out, its entry in that list.
+    pub built_out: Vec<String>,
+    /// How many entries the list had.
+    pub entries: usize,
     /// What the program said about the run.
     pub metadata: Map<String, String>,
 }
@@ -76,6 +84,10 @@ impl Facts {
             "categories" => self.categories = value,
             "program" => self.program = cut(value, MAX_PROGRAM_BYTES),
             "argument" => self.command.push(value),
+            "throttle" => self.throttle = Some(value.parse().ok()?),
+            "cargo" => self.cargo = value,
+            "built_out" => self.built_out.push(value),
+            "entries" => self.entries = value.parse().ok()?,
             "host" => self.host = value,
             "boot" => self.boot = value,
             "pid" => self.pid = value.parse().ok()?,

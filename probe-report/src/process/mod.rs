@@ -15,7 +15,6 @@ pub use estimates::{Costs, Effort};
 pub use facts::Facts;
 pub use history::Steps;
 pub use identity::Identity;
-pub use overhead::without_overhead;
 pub(crate) use thread::add_count;
 pub use thread::{Buckets, Misused, Node, Open, RegionStats, Row, RowKey, Thread, Total};
 pub use waits::Waited;

@@ -5,20 +5,14 @@
 //! factors for that are from one machine and err on the high side, so each node's share is held to its CPU time.
 
 use probe_format::collections::Map;
+use probe_format::cost::without_overhead;
 use probe_format::layout::node::FOLDED;
 
 use super::{Costs, Node, Thread};
 
-/// However much the probes seem to have cost, the program is taken to need one part in so many of the CPU time.
-const MOST_PARTS: u64 = 50;
 /// The cost of a call in 16ths of the measured one, where at most 1, 4, 16, .. nodes are called about as often or more.
 const SIXTEENTHS_BY_NODES: [u64; 10] = [26, 27, 30, 33, 37, 42, 60, 108, 176, 208];
 const CLASSES: usize = u64::BITS as usize + 1;
-
-/// What is left of some CPU time without the probes.
-pub fn without_overhead(cpu: u64, overhead: u64) -> u64 {
-    cpu.saturating_sub(overhead).max(cpu / MOST_PARTS)
-}
 
 impl Thread {
     /// The ticks that its calls have taken. `timed` of them were timed, which under a budget are not all.

@@ -62,9 +62,16 @@ impl Catalog {
     pub fn list(&mut self, probe: &Arc<Probe>) -> usize {
         let index = self.indices.position_or_add(SameProbe(probe.clone()));
         if index == self.listed.len() {
-            self.listed.push(Listed { probe: probe.clone(), reached: false, recorded: false, count: 0 });
+            self.listed.push(Listed {
+                probe: probe.clone(),
+                reached: false,
+                recorded: false,
+                throttled: false,
+                count: 0,
+            });
         }
         self.listed[index].reached |= probe.reached;
+        self.listed[index].throttled |= probe.throttled;
         index
     }
 

@@ -28,9 +28,10 @@ pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
 pub use spread::Spread;
 
 use probe_format::collections::Map;
+use probe_format::cost::without_overhead;
 use probe_format::{Filter, Kind, Probe};
 
-use crate::process::{Facts, Liveness, Shortfalls, Usage, without_overhead};
+use crate::process::{Facts, Liveness, Shortfalls, Usage};
 
 /// How figures are split into subprofiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -172,6 +173,8 @@ pub struct Listed {
     pub reached: bool,
     /// Whether anything was recorded for it.
     pub recorded: bool,
+    /// Whether the throttle switched it off in any process.
+    pub throttled: bool,
     /// How often it was called, emitted, entered or added to.
     pub count: u64,
 }

@@ -47,6 +47,8 @@ pub struct Region {
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
     pub self_estimated: bool,
+    /// Whether the throttle switched it off in any process. Its later time there is its callers'.
+    pub throttled: bool,
     /// The shortest ended call.
     pub min_ns: u64,
     /// The longest ended call.
@@ -88,6 +90,7 @@ impl Region {
             preempted_ns: 0,
             estimated: false,
             self_estimated: false,
+            throttled: false,
             min_ns: 0,
             max_ns: 0,
             durations: Distribution::default(),
@@ -147,6 +150,8 @@ pub struct TreeNode {
     pub self_cpu_ns: u64,
     /// The self CPU time of it and of all below it, on whichever thread.
     pub branch_cpu_ns: u64,
+    /// Whether the throttle switched its region off.
+    pub throttled: bool,
     /// Whether its calls ran beside their parent, which their threads had adopted.
     pub adopted: bool,
     /// Whether its times rest on a sample of its calls, under a budget.

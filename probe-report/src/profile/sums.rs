@@ -135,6 +135,10 @@ impl ProfileSums {
             let place = self.branch(parent, Some((index, probe)), node.adopted);
             places.insert(id, Some(place));
             self.add_node(place, (index, probe), node, Times::of(source.process, thread, (id, node)));
+            if source.process.probes.get(&node.probe).is_some_and(|own| own.throttled) {
+                self.tree[place].throttled = true;
+                self.regions.get_mut(&index).into_iter().for_each(|region| region.throttled = true);
+            }
         }
         for (&id, stats) in &thread.region_stats {
             if let Some(region) = source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {

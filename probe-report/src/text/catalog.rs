@@ -50,7 +50,7 @@ pub fn render_catalog(profile: &Profile, options: &Options) -> String {
         })
         .print(&mut page, if options.full { "name" } else { "path" }, options.full, |listed| Name {
             ink: if listed.recorded { Ink::Plain } else { Ink::Faint },
-            ..Name::new(&labels[&Arc::as_ptr(&listed.probe)])
+            ..Name::new(&labels[&Arc::as_ptr(&listed.probe)]).with_throttle(listed.throttled)
         });
     page.finish()
 }

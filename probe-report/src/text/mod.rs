@@ -3,6 +3,7 @@
 //! The recorder prints this inside the user's program, so nothing here panics, recurses on the profile or computes
 //! with floats. Sections fill a `Table`, which fits itself to the `Page`.
 
+mod absent;
 mod at_exit;
 mod catalog;
 mod characters;
@@ -31,6 +32,7 @@ mod tree;
 mod units;
 mod waiting;
 
+pub use absent::THROTTLED_MARK;
 pub use at_exit::{EachThreadsPages, render_at_exit};
 pub use catalog::render_catalog;
 pub use glob::{excluding, glob};
@@ -39,7 +41,7 @@ pub use labels::{Labels, Start};
 pub use losses::lost_events;
 pub use misuse::Remedies;
 pub use options::{Options, Sort, Style};
-pub use overhead::{budget_filter, cost_in_words, fewest_to_leave_out, marked};
+pub use overhead::{budget_filter, cost_in_words, is_distorted, marked, to_leave_out};
 pub use page::{Ink, Page};
 pub use probe_format::values::View;
 pub use rank_names::{name_ranks, rank_ranges};

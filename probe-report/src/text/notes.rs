@@ -68,6 +68,8 @@ pub fn add(profile: &Profile, notes: &mut Vec<String>) {
         "there is no CPU time, since the system refused a thread its CPU clock or has only a coarse one, as some \
          sandboxes do. The times include waiting.",
     ));
+    note(super::absent::throttled_note(profile));
+    note(super::absent::built_out_note(profile));
     note(overhead::estimates_note(profile));
     note(overhead::over_budget_note(profile));
     note(super::forwarding::held_back_note(profile));

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use probe_format::Allowance;
 use probe_format::collections::{Map, sort_by_key};
+use probe_format::cost::{without_overhead, worth};
 use probe_format::layout::header::flag;
 
 use super::signature::tail;
 use super::units::{count, exact_percent, percent, time};
 use super::{excluding, glob};
-use crate::process::without_overhead;
 use crate::profile::Profile;
 use crate::profile::{Owner, Subprofile};
 
@@ -55,7 +55,12 @@ pub fn cost_in_words(overhead_ns: u64, bare_ns: u64) -> String {
     format!("about {}, and added {added} to the CPU time", time(overhead_ns))
 }
 
-/// For the top of a report, if the probes have cost so much that its rows mislead.
+/// Whether the probes have cost so much that the rows mislead.
+pub fn is_distorted(profile: &Profile) -> bool {
+    warning(profile).is_some()
+}
+
+/// For the top of such a report.
 pub fn warning(profile: &Profile) -> Option<String> {
     let (overhead_ns, bare_ns) = profile.overhead();
     let bare_ns = bare_ns.filter(|bare_ns| overhead_ns >= LEAST_DISTORTING_NS.max(bare_ns / DISTORTING_PARTS))?;
@@ -85,7 +90,7 @@ pub fn estimates_note(profile: &Profile) -> Option<String> {
 struct Excess<'a> {
     counting_ns: u64,
     busy_ns: u64,
-    /// The fewest paths whose loss would mend that, the costliest first.
+    /// The paths whose loss would mend that, the costliest first.
     paths: Vec<&'a str>,
     /// The filter that the run had already.
     earlier: &'a str,
@@ -95,39 +100,42 @@ impl<'a> Excess<'a> {
     fn of(profile: &'a Profile) -> Option<Self> {
         let allowance = Allowance { millionths: profile.budget_millionths()? };
         let busy_ns = profile.subprofiles.iter().map(|subprofile| subprofile.busy_ns).fold(0, u64::saturating_add);
-        let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns));
-        let counting_ns = costs().map(|(_, cost)| cost).fold(0, u64::saturating_add);
-        let paths = fewest_to_leave_out(costs(), busy_ns, allowance);
+        let costs = || profile.regions().map(|row| (row.probe.path.as_str(), row.counting_ns, row.total_ns));
+        let counting_ns = costs().map(|(_, cost, _)| cost).fold(0, u64::saturating_add);
+        let paths = to_leave_out(costs(), busy_ns, allowance);
         let earlier = profile.longest_process().map_or("", |process| &process.facts.filter);
         (!paths.is_empty()).then_some(Self { counting_ns, busy_ns, paths, earlier })
     }
 }
 
-/// The costliest paths, without which the others' costs in nanoseconds are within a share of the run.
-pub fn fewest_to_leave_out<'a>(
-    costs: impl Iterator<Item = (&'a str, u64)>,
+/// The paths of the least worth, without which the others' costs are within a share of the run; the costliest first.
+/// Each row is a path, its cost and its total, in nanoseconds.
+pub fn to_leave_out<'a>(
+    rows: impl Iterator<Item = (&'a str, u64, u64)>,
     busy_ns: u64,
     allowance: Allowance,
 ) -> Vec<&'a str> {
-    let mut by_path = Map::<_, u64>::default();
-    for (path, cost) in costs {
-        let sum = by_path.get_or_default(path);
-        *sum = sum.saturating_add(cost);
+    let mut by_path = Map::<_, [u64; 2]>::default();
+    for (path, cost, total) in rows {
+        let sums = by_path.get_or_default(path);
+        *sums = [sums[0].saturating_add(cost), sums[1].saturating_add(total)];
     }
     // What is left out shortens the run too, and with it what the share allows.
-    let mut left = [by_path.values().copied().fold(0, u64::saturating_add), busy_ns];
-    let mut costliest = Vec::from_iter(by_path);
-    sort_by_key(&mut costliest, |&(path, cost)| (Reverse(cost), path));
-    let needed = costliest.into_iter().take_while(|&(_, cost)| {
+    let mut left = [by_path.values().fold(0u64, |sum, [cost, _]| sum.saturating_add(*cost)), busy_ns];
+    let mut paths = Vec::from_iter(by_path);
+    sort_by_key(&mut paths, |&(path, [cost, total])| (worth(cost, total, busy_ns), Reverse(cost), path));
+    let needed = paths.iter().take_while(|&&(_, [cost, _])| {
         // The costs are rough, and may seem to be all of the run.
         let is_enough = allowance.affords(left[0], left[1].max(busy_ns / 10));
         left = left.map(|nanos| nanos.saturating_sub(cost));
         !is_enough
     });
-    needed.map(|(path, _)| path).collect()
+    let needed = needed.count();
+    sort_by_key(&mut paths[..needed], |&(path, [cost, _])| (Reverse(cost), path));
+    paths[..needed].iter().map(|&(path, _)| path).collect()
 }
 
-/// If counting alone costs more than the budget: the run's filter, less the fewest regions whose loss would mend that.
+/// If counting alone costs more than the budget: the run's filter, less the regions whose loss would mend that.
 pub fn budget_filter(profile: &Profile) -> Option<String> {
     let Excess { paths, earlier, .. } = Excess::of(profile)?;
     Some(excluding(earlier, paths.into_iter().map(glob)))
@@ -163,12 +171,14 @@ fn short_glob(path: &str, profile: &Profile) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Allowance, fewest_to_leave_out};
+    use super::{Allowance, to_leave_out};
 
     #[test]
     fn the_share_is_of_the_run_that_remains() {
         let costs = [("generic", 250), ("rare", 1), ("generic", 250), ("busy", 15), ("idle", 0)];
-        let left_out = |millionths| fewest_to_leave_out(costs.into_iter(), 1000, Allowance { millionths });
+        let left_out = |millionths| {
+            to_leave_out(costs.into_iter().map(|(path, cost)| (path, cost, 10)), 1000, Allowance { millionths })
+        };
         // 16 is within 2% of the whole run, but not of the 500 that remain.
         assert_eq!(left_out(20_000), ["generic", "busy"]);
         assert_eq!(left_out(40_000), ["generic"]);

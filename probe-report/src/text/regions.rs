@@ -51,7 +51,8 @@ pub fn print(page: &mut Page, section: &Section) {
 }
 
 pub fn name(row: &Region, section: &Section) -> Name {
-    Name::new(section.labels.of(&row.probe)).with_open(row.open).with_share(row.self_cpu_ns, section.subprofile.cpu_ns)
+    let name = Name::new(section.labels.of(&row.probe)).with_open(row.open).with_throttle(row.throttled);
+    name.with_share(row.self_cpu_ns, section.subprofile.cpu_ns)
 }
 
 /// The first columns. Those that have a time end in `suffix`, and `show` makes their cells.

@@ -63,6 +63,11 @@ impl Name {
         Self { mark, ..self }
     }
 
+    /// Marks a region that the throttle switched off.
+    pub fn with_throttle(self, throttled: bool) -> Self {
+        Self { mark: self.mark + if throttled { super::THROTTLED_MARK } else { "" }, ..self }
+    }
+
     /// Sets a row apart that has a tenth of the whole or more.
     pub fn with_share(self, part: u64, whole: u64) -> Self {
         Self { ink: if part > 0 && part >= whole / 10 { Ink::Hot } else { Ink::Plain }, ..self }

@@ -28,7 +28,8 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     pub fn name(&self, section: &Section) -> Name {
-        let mut name = Name::new(label(section.labels, self.node)).with_open(self.node.open);
+        let mut name =
+            Name::new(label(section.labels, self.node)).with_open(self.node.open).with_throttle(self.node.throttled);
         name.mark += if self.node.adopted { ADOPTED_MARK } else { "" };
         Name { guides: self.guides.clone(), ..name.with_share(self.node.self_cpu_ns, section.subprofile.cpu_ns) }
     }

@@ -12,6 +12,8 @@ mod shares;
 #[allow(missing_docs, reason = "only generated code sees it")]
 #[allow(unsafe_code)]
 mod site;
+#[allow(missing_docs, reason = "only generated code sees it")]
+mod skipped;
 mod step;
 
 pub use about::About;
@@ -20,6 +22,7 @@ pub use registry::{KnownCalls, Probe};
 pub use schema::{Decode, Decoding, FieldInfo, Reader, Schema, Shape, Variant};
 pub use selection::{Level, Selection};
 pub use site::{Site, kept};
+pub use skipped::{Skipped, publish_skipped};
 pub use step::STEP;
 
 use crate::memory::{Arena, List};

@@ -32,7 +32,9 @@ pub struct Probe {
     pub targets: OnceLock<&'static (dyn Any + Send + Sync)>,
     /// This and the rest are touched under the lock only.
     pub counter: Shares,
-    reached: Cell<bool>,
+    /// As [`layout::probe::REACHED`] has it.
+    reached: Cell<u64>,
+    is_throttled: Cell<bool>,
     block: Cell<&'static [Word]>,
 }
 
@@ -42,15 +44,34 @@ impl Probe {
     }
 
     pub fn mark_reached(&self) {
-        self.reached.set(true);
-        self.block.get().get(layout::probe::REACHED).inspect(|word| word.set(1));
+        self.mark(1);
+    }
+
+    fn mark(&self, bits: u64) {
+        self.reached.update(|reached| reached | bits);
+        self.block.get().get(layout::probe::REACHED).inspect(|word| word.set(self.reached.get()));
+    }
+
+    pub fn is_throttled(&self) -> bool {
+        self.is_throttled.get()
+    }
+
+    /// Keeps its sites off from their next decision on.
+    pub fn throttle(&self) {
+        self.is_throttled.set(true);
+        self.mark(layout::probe::THROTTLED);
+    }
+
+    /// The mark stays, since its figures have a gap.
+    pub fn release(&self) {
+        self.is_throttled.set(false);
     }
 
     fn publish(&self, store: &mut Store) {
         let site = self.site;
         let texts = [self.name, self.path, site.category_name(), site.texts()[1], site.description()];
         let class = pair(site.kind as u32, site.level.into());
-        let words = [pair(self.id, self.origin), class, site.line.into(), self.reached.get().into()];
+        let words = [pair(self.id, self.origin), class, site.line.into(), self.reached.get()];
         let length = layout::probe::TEXTS + texts.into_iter().map(text_words).sum::<usize>();
         let body = words.into_iter().chain(texts.into_iter().flat_map(encode_text));
         self.block.set(store.block(layout::probe::KIND, length, body).unwrap_or_default());
@@ -182,7 +203,8 @@ impl Registry {
                 origin,
                 targets: OnceLock::new(),
                 counter: Shares::default(),
-                reached: Cell::new(false),
+                reached: Cell::new(0),
+                is_throttled: Cell::new(false),
                 block: Cell::new(&[]),
             };
             let probe = self.probes.push(&self.arena, probe)?;
@@ -201,8 +223,11 @@ impl Registry {
         }
     }
 
-    /// For a new session.
+    /// For a new session, in which nothing has been throttled yet.
     pub fn publish_all(&self, store: &mut Store) {
-        self.probes.iter().for_each(|probe| probe.publish(store));
+        for probe in self.probes.iter() {
+            probe.reached.update(|reached| reached & !layout::probe::THROTTLED);
+            probe.publish(store);
+        }
     }
 }

@@ -85,7 +85,7 @@ impl Catalog {
                     && selection.counters.is_none_or(|counters| counters.admits_any(&names))
             }),
             _ if std::ptr::eq(site, &STEP) => selection.level != Some(Level::Off),
-            _ => selection.admits(site, &[probe.path]),
+            _ => !probe.is_throttled() && selection.admits(site, &[probe.path]),
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use probe_format::layout::fact;
 
 use super::settings::Settings;
-use crate::catalog::Level;
+use crate::catalog::{Level, publish_skipped};
 use crate::memory::Arena;
 use crate::store::Store;
 use crate::sys::status::{Field, Status};
@@ -52,12 +52,15 @@ impl Identity {
         if let Some(Level::UpTo(level)) = settings.level {
             publish("level", &level);
         }
+        settings.throttle.inspect(|millionths| publish("throttle", millionths));
         for argument in self.arguments.strip_suffix(&[0]).unwrap_or(self.arguments).split(|&byte| byte == 0) {
             publish("argument", &Lossy(argument));
         }
         // Whole, however long, since reports build on them to suggest the next run.
         settings.filter.inspect(|filter| store.texts(fact::KIND, "filter", filter));
         settings.categories.inspect(|categories| store.texts(fact::KIND, "categories", categories));
+        settings.cargo.inspect(|arguments| store.texts(fact::KIND, "cargo", arguments));
+        publish_skipped(store);
         Some(())
     }
 }

@@ -3,8 +3,8 @@
 //! It stores the time, without which an hour's deadlock would read as no time at all. It also takes the checkpoints
 //! and the snapshots of the history, and looks for the file that `probe set` leaves.
 
-use probe_format::Filter;
 use probe_format::layout::header;
+use probe_format::{Filter, values};
 
 use super::settings::{Settings, parse_level};
 use super::with;
@@ -46,6 +46,7 @@ fn run() {
                 return;
             }
             periods.take_if_due();
+            recorder::throttle_if_due(session);
             // `probe set` is waiting for the answer, which only a checkpoint shows.
             let answered = request.look(session, file.request).is_some();
             if file.checkpoints.is_some_and(|plan| answered || plan.is_due(sys::monotonic_ns() - checkpointed)) {
@@ -61,7 +62,7 @@ pub fn drop_request(session: &Session) {
     session.file.iter().for_each(|file| sys::remove(file.request));
 }
 
-/// The latest request that was carried out. The file has lines of `key=value`: `level`, `filter`, and last `request`,
+/// The latest request that was carried out. The file has lines of `key=value`: `level`, `filter`, `throttle`, and last `request`,
 /// a number above all earlier ones, which goes into the header as the answer.
 #[derive(Default)]
 struct Request(u64);
@@ -81,6 +82,10 @@ impl Request {
             if let Some(globs) = filter {
                 state.replace_facts(&[("filter", globs)]);
                 state.change_settings(|settings| Settings { filter, ..settings });
+            }
+            if let Some(throttle) = value("throttle").and_then(values::throttle) {
+                state.change_settings(|settings| Settings { throttle, ..settings });
+                state.set_throttle(throttle);
             }
             state.change_selection(|selection| {
                 selection.level = value("level").and_then(parse_level).or(selection.level);

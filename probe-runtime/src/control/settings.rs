@@ -41,6 +41,10 @@ pub struct Settings {
     pub checkpointing: Checkpointing,
     /// Whether threads tell running from waiting.
     pub cpu_time: bool,
+    /// The share of the CPU time in millionths, beyond which regions are switched off.
+    pub throttle: Option<u64>,
+    /// The arguments of the `probe cargo` that started it, for advice to repeat.
+    pub cargo: Option<&'static str>,
     pub recording: recorder::Options,
 }
 
@@ -81,16 +85,19 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", values::budget);
 
     let cpu_time = variables.get(c"PROBE_METRICS", values::METRICS, values::cpu_time);
+    let throttle = variables.get(c"PROBE_THROTTLE", values::THROTTLES, values::throttle).flatten();
     let (forward, spam) = read_forwarding(&variables);
     let placement = launcher::placement(arena);
     // All ranks of a job have the same variables.
     if placement.is_none_or(|placement| placement.rank == 0) {
         variables.doubt(c"PROBE_OUT", Doubt::of_directory);
         variables.doubt(c"PROBE_BUDGET", |value| Doubt::of_budget(str::from_utf8(value).ok()?));
+        variables.doubt(c"PROBE_THROTTLE", |value| Doubt::of_budget(str::from_utf8(value).ok()?));
         variables.doubt(c"PROBE_TRACE_LIMIT", |value| Doubt::of_trace_limit(str::from_utf8(value).ok()?));
     }
 
     let asked = budget_millionths.is_some()
+        || throttle.is_some()
         || forward.is_any()
         || mode.is_some()
         || cpu_time == Some(true)
@@ -114,6 +121,8 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
         checkpointing: checkpointing.unwrap_or(Checkpointing::Auto),
         cpu_time: cpu_time.unwrap_or(true),
+        throttle,
+        cargo: variables.get(c"PROBE_CARGO", "any text in UTF-8", Some),
         recording: recorder::Options { budget_millionths, forward, spam },
     };
     let selection = Selection {

@@ -69,6 +69,7 @@ impl State {
         identity.publish(settings, &mut store, self.catalog.arena())?;
         self.catalog.publish_all(&mut store);
         self.begin_session(store, recording);
+        self.set_throttle(settings.throttle);
         self.publish_catalog();
         self.set_paused(self.plan.paused);
         self.beat();

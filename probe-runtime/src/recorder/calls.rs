@@ -23,7 +23,11 @@ use crate::sys::ticks;
 
 /// Names the copy of [`enter`] and [`exit`] that is compiled with the program. Being generic, they are compiled in the
 /// crate that calls them, where the call is direct and, in an executable, the thread-local is one load.
+#[cfg(not(feature = "outlined"))]
 pub enum InProgram {}
+/// With this feature, there is only the one copy.
+#[cfg(feature = "outlined")]
+pub type InProgram = InRuntime;
 
 /// Names the copy for this crate's own calls. If those used the other, the program would get that one from here.
 pub enum InRuntime {}

@@ -29,6 +29,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod throttle;
 mod trace;
 mod tree;
 mod waits;
@@ -54,6 +55,7 @@ pub use rows::Addend;
 pub use shared::{Locked, Shared, is_on, lock};
 pub use stack::{ends_as_leaf, ends_latest_leaf};
 pub use steps::step;
+pub use throttle::throttle_if_due;
 pub use trace::Body;
 pub use waits::try_cpu_clock;
 

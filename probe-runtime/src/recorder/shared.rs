@@ -9,6 +9,7 @@ use probe_format::layout::header;
 use super::contact::Contact;
 use super::control::Control;
 use super::threads::Threads;
+use super::throttle::Throttle;
 use super::{Options, forward, local};
 use crate::catalog::{Catalog, Probe, Site};
 use crate::memory::List;
@@ -27,6 +28,7 @@ pub struct Shared {
     /// Only [`Self::change_control`] changes it, so that every recorder hears of that.
     pub(super) control: Control,
     pub(super) threads: Threads,
+    pub(super) throttle: Throttle,
     /// The process's CPU time at the latest beat.
     cpu_ns: u64,
 }
@@ -76,7 +78,7 @@ fn decide(site: &'static Site) {
 impl Shared {
     const fn new(threads: Threads, control: Control) -> Self {
         let (catalog, options) = (Catalog::new(), Options::DEFAULT);
-        Self { catalog, store: None, session: None, options, control, threads, cpu_ns: 0 }
+        Self { catalog, store: None, session: None, options, control, threads, throttle: Throttle::new(), cpu_ns: 0 }
     }
 
     pub fn begin_session(&mut self, store: Store, options: Options) {

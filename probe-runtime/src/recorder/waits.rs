@@ -12,7 +12,7 @@ use probe_format::layout::header::{self, flag};
 use probe_format::layout::{thread, wait};
 
 use super::node::Node;
-use super::{Now, Recorder, Shared};
+use super::{Now, Recorder, Shared, throttle};
 use crate::memory::{Table, address};
 use crate::store::Session;
 use crate::sys::{self, OWN_CPU_CLOCK, Word};
@@ -32,13 +32,15 @@ const MOST_FINE_READINGS: u64 = 256;
 const INTERVALS_WORTH_A_CAUSE: u64 = 2;
 /// One of so many is worth reading a file for that.
 const INTERVALS_WORTH_A_FILE: u64 = 50;
+/// Without a CPU clock, the deadline serves the throttle alone.
+const TICKS_FOR_THE_THROTTLE: u64 = 1 << 18;
 /// Visiting so many frames takes about as long as a reading.
 const FRAMES_FOR_A_READING: u64 = 256;
 
 pub(super) struct Waits {
-    /// The tick after which a probe looks at the CPU clock. It never comes if that is not measured.
+    /// The tick after which a probe looks at the CPU clock. It never comes if neither that nor a throttle needs it.
     due_at: Cell<u64>,
-    /// Zero if it is not.
+    /// Zero if CPU time is not measured.
     interval: Cell<u64>,
     calm_readings: Cell<u32>,
     /// How many readings are still to come early.
@@ -108,6 +110,9 @@ impl Recorder {
     /// For a new thread.
     pub(super) fn start_waits(&self) {
         let cost = self.session.header[header::COST_CPU_CLOCK].get();
+        if throttle::is_on() {
+            self.waits.due_at.set(0);
+        }
         if cost == 0 || !self.catch_up() {
             return;
         }
@@ -116,6 +121,8 @@ impl Recorder {
         self.waits.preempted.take();
         self.waits.fine_readings.take();
         self.waits.calm_readings.take();
+        // Many short threads may each end before their deadline.
+        self.throttle_if_due(self.now().tick);
         if self.read_cpu_clock(self.now()).is_some() {
             self.contact.get().inspect(|contact| contact.set_cpu_clock(sys::cpu_clock_of_this_thread()));
         }
@@ -152,8 +159,16 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn look_for_waiting(&self, now: Now) {
+        let (waits, interval) = (&self.waits, self.waits.interval.get());
+        waits.due_at.set(now.tick.saturating_add(if interval == 0 { TICKS_FOR_THE_THROTTLE } else { interval }));
+        if interval != 0 {
+            self.find_waiting(now);
+        }
+        self.throttle_if_due(now.tick);
+    }
+
+    fn find_waiting(&self, now: Now) {
         let (waits, interval, top) = (&self.waits, self.waits.interval.get(), self.stack.top());
-        waits.due_at.set(now.tick.saturating_add(interval));
         let [read_at, cpu_before] = [thread::READ_AT, thread::READ_CPU_NS].map(|at| self.words[at].get());
         let elapsed = now.active.saturating_sub(read_at);
         let last_probe = top.start().max(top.known_above().map_or(0, |ended| ended.shown.tick()));

@@ -25,6 +25,7 @@ const MOST_REQUEST_BYTES: u64 = 64 << 10;
 pub struct Change {
     pub level: Option<String>,
     pub filter: Option<String>,
+    pub throttle: Option<String>,
 }
 
 impl fmt::Display for Change {
@@ -32,7 +33,8 @@ impl fmt::Display for Change {
         let level = self.level.iter().map(|level| format!("level {level}"));
         let filter =
             self.filter.iter().map(|it| if it.is_empty() { "no filter".into() } else { format!("filter `{it}`") });
-        out.write_str(&level.chain(filter).collect::<Vec<_>>().join(" and "))
+        let throttle = self.throttle.iter().map(|throttle| format!("throttle {throttle}"));
+        out.write_str(&level.chain(filter).chain(throttle).collect::<Vec<_>>().join(" and "))
     }
 }
 
@@ -98,14 +100,18 @@ impl Mailbox {
         let text = io::read_to_string(file.take(MOST_REQUEST_BYTES)).ok()?;
         let value =
             |key: &str| text.lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.to_owned()));
-        Some((value("request")?.parse().ok()?, Change { level: value("level"), filter: value("filter") }))
+        Some((
+            value("request")?.parse().ok()?,
+            Change { level: value("level"), filter: value("filter"), throttle: value("throttle") },
+        ))
     }
 
     fn write(&self, compose: impl FnOnce((u64, Change)) -> (u64, Change)) -> Result<u64> {
         let failure = || format!("cannot write the request {}", self.request.display());
         let mut draft = self.open_draft().with_context(failure)?;
-        let (number, Change { level, filter }) = compose(self.pending().unwrap_or_default());
-        let lines = [("level", level), ("filter", filter), ("request", Some(number.to_string()))];
+        let (number, Change { level, filter, throttle }) = compose(self.pending().unwrap_or_default());
+        let lines =
+            [("level", level), ("filter", filter), ("throttle", throttle), ("request", Some(number.to_string()))];
         let text: String = lines.into_iter().filter_map(|(key, value)| Some(format!("{key}={}\n", value?))).collect();
         let written = fchown(&draft, Some(self.owner), None)
             .with_context(|| format!("only the run's owner, user {}, can change it", self.owner))
@@ -140,6 +146,10 @@ impl Mailbox {
 impl Change {
     fn over(&self, earlier: &Self) -> Self {
         let either = |new: &Option<String>, old: &Option<String>| new.as_ref().or(old.as_ref()).cloned();
-        Self { level: either(&self.level, &earlier.level), filter: either(&self.filter, &earlier.filter) }
+        Self {
+            level: either(&self.level, &earlier.level),
+            filter: either(&self.filter, &earlier.filter),
+            throttle: either(&self.throttle, &earlier.throttle),
+        }
     }
 }

@@ -87,6 +87,7 @@ impl CallTree {
         if sampled {
             warn("some times are estimated from a sample of the calls, for PROBE_BUDGET; `probe report` marks them");
         }
+        super::warn_of_throttle(tree.flags);
         if tree.stacks.is_empty() {
             warn("the export is empty, because no region was called or none passes --filter; see `probe list`");
         }

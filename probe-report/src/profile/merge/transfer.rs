@@ -23,7 +23,7 @@ impl Merger {
     pub(in crate::profile) fn into_sent(mut self) -> SentProfile {
         let sums = std::mem::take(self.whole()).into_sent();
         let catalog = self.catalog.listed.iter().enumerate().map(|(index, listed)| {
-            let probe = Probe { reached: listed.reached, ..Probe::clone(&listed.probe) };
+            let probe = Probe { reached: listed.reached, throttled: listed.throttled, ..Probe::clone(&listed.probe) };
             (probe, self.catalog.instantiated.contains(&index))
         });
         SentProfile { catalog: catalog.collect(), sums, misuses: self.misuses.into_sent() }

@@ -79,6 +79,7 @@ impl ProfileSums {
             add(&mut node.cpu_ns, more.cpu_ns);
             add(&mut node.self_cpu_ns, more.self_cpu_ns);
             node.amounts.add(&more.amounts);
+            node.throttled |= more.throttled;
             node.estimated |= more.estimated;
             node.self_estimated |= more.self_estimated;
         }
@@ -124,6 +125,7 @@ impl Region {
         add(&mut self.preempted_ns, more.preempted_ns);
         self.estimated |= more.estimated;
         self.self_estimated |= more.self_estimated;
+        self.throttled |= more.throttled;
         add(&mut self.polls, more.polls);
         add(&mut self.cancelled, more.cancelled);
         add(&mut self.wait_ns, more.wait_ns);

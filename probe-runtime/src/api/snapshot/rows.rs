@@ -39,6 +39,8 @@ pub struct RegionRow {
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
     pub self_estimated: bool,
+    /// Whether `PROBE_THROTTLE` switched it off. Its later time is its callers'.
+    pub throttled: bool,
     /// The shortest ended call.
     pub min_ns: u64,
     /// The median, within 4%.
@@ -145,6 +147,7 @@ impl RegionRow {
             self_cpu_ns: has_cpu_time.then_some(row.self_cpu_ns),
             estimated: row.estimated,
             self_estimated: row.self_estimated,
+            throttled: row.throttled,
             min_ns: row.min_ns,
             p50_ns: row.percentile_ns(50),
             p99_ns: row.percentile_ns(99),

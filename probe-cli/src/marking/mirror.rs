@@ -1,0 +1,125 @@
+//! A copy of the file system in which one crate's sources are marked.
+//!
+//! Only the folders on the way to a marked file are real. All else in them is a link, so any relative path in the
+//! sources still leads where it did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::{self, Component, Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use super::invocation::Invocation;
+use super::runtime::{FOLLOW_THE_FIT, LIBRARY};
+use super::scan::{self, Reach, Source};
+
+/// Each marked async function doubles the depth of its future's type.
+const DEEPER_TYPES: &str = "#![recursion_limit=\"512\"]";
+
+/// It is removed when this is dropped.
+pub struct Mirror<'a>(&'a Path);
+
+impl<'a> Mirror<'a> {
+    pub fn write(folder: &'a Path, call: &Invocation, reach: Reach) -> Result<Self> {
+        let root = tidy(&path::absolute(call.root())?);
+        let mut files = marked_files(&root, reach)?;
+        let is_2015 = call.values("--edition").next().is_none_or(|edition| edition == "2015");
+        files.entry(root).and_modify(|text| complete_root(text, is_2015));
+
+        let mirror = Self(folder);
+        mirror.remove();
+        let folders = BTreeSet::from_iter(files.keys().flat_map(|path| path.ancestors().skip(1)));
+        // The links come last, so that nothing is ever written through one.
+        folders.iter().try_for_each(|folder| fs::create_dir_all(mirror.of(folder)))?;
+        for (path, text) in &files {
+            fs::File::create_new(mirror.of(path))?.write_all(text.as_bytes())?;
+        }
+        for entry in folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten() {
+            let path = entry?.path();
+            if !files.contains_key(&path) && !folders.contains(&*path) {
+                symlink(&path, mirror.of(&path))?;
+            }
+        }
+        Ok(mirror)
+    }
+
+    fn of(&self, real: &Path) -> PathBuf {
+        self.0.join(real.strip_prefix("/").unwrap_or(real))
+    }
+
+    fn remove(&self) {
+        // Mostly there is none. If one stays, writing the next fails.
+        let _ = fs::remove_dir_all(self.0);
+    }
+
+    /// The call on the marked files, which still names the real ones. Of several prefixes, rustc takes the last.
+    pub fn redirect(&self, call: Invocation) -> Invocation {
+        let (root, here) = (PathBuf::from(call.root()), env::current_dir().unwrap_or_default());
+        let mut prefixes = vec![(self.0.to_owned(), "/")];
+        let users = call.values("--remap-path-prefix").filter_map(|prefix| prefix.rsplit_once('='));
+        prefixes.extend(users.filter(|(from, _)| from.starts_with('/')).map(|(from, to)| (self.of(from.as_ref()), to)));
+        prefixes.extend(root.is_relative().then(|| (self.of(&here), "")));
+        let flags =
+            Vec::from_iter(prefixes.iter().map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())));
+        call.with(flags).with_root(self.of(&here.join(root)).display().to_string())
+    }
+}
+
+impl Drop for Mirror<'_> {
+    fn drop(&mut self) {
+        self.remove();
+    }
+}
+
+/// rustc's messages in JSON, with source lines as the user wrote them.
+pub fn without_marks(messages: &str) -> String {
+    messages.replace(scan::MARK, "").replace(&DEEPER_TYPES.replace('"', "\\\""), "")
+}
+
+/// Without `.` and `..`.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            tidied.pop();
+        } else {
+            tidied.push(part);
+        }
+    }
+    tidied
+}
+
+/// The marked text of each file that the root may lead to, under any `cfg`.
+fn marked_files(root: &Path, reach: Reach) -> Result<BTreeMap<PathBuf, String>> {
+    let (mut files, mut sources) = (BTreeMap::new(), vec![Source::owning_its_folder(root.to_owned())]);
+    while let Some(source) = sources.pop() {
+        let path = tidy(&source.path);
+        if files.contains_key(&path) {
+            continue;
+        }
+        let marked = fs::read_to_string(&path).map_err(Into::into).and_then(|text| scan::mark(&text, &source, reach));
+        match marked {
+            Ok((text, more)) => {
+                files.insert(path, text);
+                sources.extend(more);
+            }
+            Err(error) if path == root => return Err(error).with_context(|| root.display().to_string()),
+            // If it is a part of the crate after all, rustc will say what is wrong with it.
+            Err(_) => {}
+        }
+    }
+    Ok(files)
+}
+
+/// No line moves.
+fn complete_root(text: &mut String, is_2015: bool) {
+    if !text.contains("recursion_limit") {
+        text.insert_str(scan::start_of_code(text), DEEPER_TYPES);
+    }
+    *text += &format!("\n{FOLLOW_THE_FIT}\n");
+    if is_2015 {
+        *text += &format!("extern crate {LIBRARY};\n");
+    }
+}

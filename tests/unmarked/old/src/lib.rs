@@ -1,0 +1,5 @@
+pub trait Shape {
+    fn scale(&self, u8) {}
+}
+
+pub fn async() {}

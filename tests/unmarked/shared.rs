@@ -1,0 +1,3 @@
+pub fn place() -> (&'static str, u32, u32) {
+    (file!(), line!(), column!())
+}
