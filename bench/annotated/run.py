@@ -65,7 +65,7 @@ class Bench:
         rows = [row for row in rows if not row["path"].endswith("::main")]
         ratios = []
         for row in sorted(rows, key=lambda row: -row["total_ns"])[:5]:
-            others = {f"{one['path']} in {Path(one['file']).name}\n" for one in every if one["path"] != row["path"]}
+            others = {f"{one['path']} in {one['file']}\n" for one in every if one["path"] != row["path"]}
             (self.scratch / "others.txt").write_text("".join(others), encoding="utf-8")
             alone = self.marked("alone", PROBE_BUILD_SKIP=str(self.scratch / "others.txt"))
             ratios.append(median(self.total(fitted, row) / self.total(alone, row) for _ in range(RUNS)))

@@ -76,15 +76,13 @@ fn pages() -> Vec<Page> {
     docs.chain(["README.md", "bench/README.md"].map(|name| repository().join(name))).map(Page::read).collect()
 }
 
-/// A folder with a short run of `heat` under each name that the manual gives a program, and a source file to mark.
+/// A folder with a short run of `heat` under each name that the manual gives a program.
 fn workplace() -> tempfile::TempDir {
     let directory = tempfile::tempdir().unwrap();
     let script = format!("#!/bin/sh\nexec {:?} --size 16 --steps 10\n", example("heat").get_program());
     // Written by another process: a fork in this one would hold the scripts open for writing.
     let write = r#"for name in app app-before app-after; do printf %s "$0" >$name; chmod +x $name; done"#;
     assert!(program("sh").args(["-ec", write, &script]).current_dir(&directory).status().unwrap().success());
-    fs::create_dir(directory.path().join("src")).unwrap();
-    fs::write(directory.path().join("src/lib.rs"), "pub fn solve() {}\n").unwrap();
     directory
 }
 
@@ -122,7 +120,8 @@ fn every_subcommand_and_flag_that_is_mentioned_exists() {
         if let (Some("probe"), Some(subcommand)) = (words.next(), words.next())
             && subcommand != ":"
         {
-            let own = words.take_while(|word| !["--", "&&", "|", "#"].contains(word));
+            // What follows `probe cargo .. run` is Cargo's.
+            let own = words.take_while(|word| !["--", "&&", "|", "#", "run"].contains(word));
             let flags = own.map(|word| word.trim_matches(['[', ']'])).filter(|word| word.starts_with("--"));
             mentioned.extend(flags.chain(["--help"]).map(|flag| (subcommand.to_owned(), flag.to_owned())));
         }

@@ -89,14 +89,16 @@ PATH=$scratch/$way/bin:$PATH
 whole_api 2024 "probe-runtime = { git = '$url' }"
 library "git = '$url'"
 
-echo 'the tutorial'
+echo 'the tutorial, with the packaged command and its sources deleted'
+PATH=$scratch/packaged/bin:$PATH
+rm -r "$scratch/crates" "$scratch/repository"
 cd "$scratch"
 unset CARGO_TARGET_DIR
 # Its shell blocks run in order, and a Rust block becomes the file that its first line names. The command is installed.
 awk '/^```sh$/ { kind = "sh"; next }
     /^```rust$/ { kind = "rust"; getline; print "cat >" $2 " <<\"RUST\""; next }
     /^```/ { if (kind == "rust") print "RUST"; kind = ""; next }
-    kind && !/^cargo install/ { sub(/CHECKOUT/, "../repository"); print }' "$checkout/docs/tutorial.md" >tutorial.sh
+    kind && !/^cargo install/ { print }' "$checkout/docs/tutorial.md" >tutorial.sh
 bash -e tutorial.sh >tutorial.txt 2>&1 || { cat tutorial.txt && false; }
 grep -E '100,000 .* is_in$' tutorial.txt
 grep -E 'faster .* distinct$' tutorial.txt

@@ -4,8 +4,10 @@ Usage: marked_crate.py NAME VERSION DIRECTORY
 """
 
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 RUNTIME = Path(__file__).resolve().parents[2] / "probe-runtime"
@@ -14,12 +16,19 @@ RUNTIME = Path(__file__).resolve().parents[2] / "probe-runtime"
 TOP_LEVEL_ITEM = re.compile(r"^(?=(pub(\(\w+\))? )?(async )?(unsafe )?(fn|impl)\b)", re.MULTILINE)
 
 
+def fetch(crate: str, root: Path) -> None:
+    """Makes `root` a private copy of a crate, which is given as NAME@VERSION."""
+    name, version = crate.split("@")
+    with tempfile.TemporaryDirectory() as scratch:
+        for command in ["init --lib --vcs=none --name=download", f"add {name}@={version}", "vendor"]:
+            subprocess.run(["cargo", "--quiet", *command.split()], cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+        shutil.copytree(Path(scratch, "vendor", name), root)
+
+
 def download(name: str, version: str, directory: Path) -> Path:
     """Returns the root of a private copy of the crate, which depends on this repository's runtime."""
-    subprocess.run(["cargo", "init", "--quiet", "--lib", "--vcs=none", "--name=download", directory], check=True)
-    subprocess.run(["cargo", "add", "--quiet", f"{name}@={version}"], cwd=directory, check=True)
-    subprocess.run(["cargo", "vendor", "--quiet"], cwd=directory, check=True)
-    root = directory / "vendor" / name
+    root = directory / name
+    fetch(f"{name}@{version}", root)
     subprocess.run(["cargo", "add", "--quiet", "--path", RUNTIME], cwd=root, check=True)
     return root
 
