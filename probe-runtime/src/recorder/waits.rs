@@ -47,7 +47,7 @@ pub(super) struct Waits {
     fine_readings: Cell<u64>,
     /// The thread's context switches when they were last counted.
     switches: Cell<[u64; 2]>,
-    /// The ticks so far that were found to be for a core.
+    /// The ticks for which it is known to have lacked a core, since it started.
     preempted: Cell<u64>,
     /// The rate of the ticks. It is rough while the run is young, so it is taken again whenever its age has doubled.
     clock: Cell<Option<Clock>>,
@@ -117,8 +117,11 @@ impl Recorder {
             return;
         }
         self.waits.interval.set(cost.saturating_mul(COSTS_IN_INTERVAL));
-        self.waits.switches.take();
-        self.waits.preempted.take();
+        // What it waited for a core before its first probe belongs to no region.
+        let switches = sys::context_switches().unwrap_or_default();
+        let earlier_ns = (switches[1] > 0).then(sys::status::waited_for_core_ns).flatten();
+        self.waits.switches.set(switches);
+        self.waits.preempted.set(earlier_ns.map_or(0, |nanos| self.ticks_of(nanos, self.now().tick)));
         self.waits.fine_readings.take();
         self.waits.calm_readings.take();
         // Many short threads may each end before their deadline.
