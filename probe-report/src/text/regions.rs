@@ -59,7 +59,9 @@ pub fn name(row: &Region, section: &Section) -> Name {
 pub fn add_self_columns(table: &mut Table<&Region>, section: &Section, suffix: &str, show: &dyn Fn(u64) -> String) {
     let (subprofile, has_cpu_time) = (section.subprofile, section.subprofile.has_cpu_time);
     let (share, own) = if has_cpu_time { ("CPU %", "self CPU") } else { ("self %", "self") };
-    table.figures(share, Need::Important, |row| percent(row.self_cpu_ns, subprofile.cpu_ns));
+    // A short wait that is placed in a run's only call can take all of it, and the column must not go with that.
+    let whole_ns = subprofile.cpu_ns.max(has_cpu_time.into());
+    table.figures(share, Need::Important, |row| percent(row.self_cpu_ns, whole_ns));
     let mut add = |heading: &str, need, figure: fn(&Region) -> u64| {
         table.figures(&format!("{heading}{suffix}"), need, |row| marked(show(figure(row)), row.self_estimated));
     };

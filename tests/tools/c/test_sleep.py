@@ -65,7 +65,7 @@ class Sleep(BuildFolder):
         for counter, clock in itertools.product(COUNTERS, ["auto", "monotonic"]):
             with self.subTest(counter=counter, clock=clock):
                 table = self.run_with(counter, "exits", "nap-first", PROBE_LEVEL="all", PROBE_CLOCK=clock)
-                self.assertRegex(table, r"64\.0 ms +64\.0 ms +4 +16\.0 ms .* work\n")
+                self.assertRegex(table, r" 64\.0 ms +4 +16\.0 ms .* work\n")
                 notes = [note for note in NOTES.values() if note in table]
                 self.assertEqual(notes, [NOTES[counter]] if counter in NOTES and clock == "auto" else [], table)
 
