@@ -83,6 +83,8 @@ cargo check --quiet --manifest-path "$scratch/crates/probe-c-$version/Cargo.toml
 
 way=git
 url=file://$scratch/repository
+# Cargo takes a Git checkout never to change, and would use what it built from an earlier one.
+cargo clean --quiet --manifest-path "$scratch/repository/Cargo.toml" "${crates[@]/#/--package=}"
 cd "$scratch"
 cargo install --quiet --debug --root "$way" --git "$url" probe-cli
 PATH=$scratch/$way/bin:$PATH
