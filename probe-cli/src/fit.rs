@@ -55,7 +55,7 @@ impl Fit {
         let mut functions = Vec::from_iter(entries.iter().map(|_| Function::default()));
         let mut fixed_ns = 0u64;
         for row in &subprofile.regions {
-            let cost_ns = call_ns.saturating_mul(row.calls.max(row.polls));
+            let cost_ns = call_ns.saturating_mul(row.entries());
             let Some(function) = index(&row.probe).map(|index| &mut functions[index]) else {
                 fixed_ns = fixed_ns.saturating_add(cost_ns);
                 continue;

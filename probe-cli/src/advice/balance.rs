@@ -162,8 +162,8 @@ fn leads_of_threads(profile: &Profile) -> Vec<Lead<'_>> {
         let others_ns = peers.iter().map(|(node, _)| node.total_ns / peers.len() as u64).sum::<u64>();
         let who = format!("{} (tid {})", thread.name, thread.tid).trim_start().to_owned();
         let lead_ns = most_ns.saturating_sub(others_ns);
-        let peers_preempted_ns = peers.iter().map(|(_, (_, peer))| preempted_ns(peer) / peers.len() as u64).sum();
-        let lacked_a_core = preempted_ns(own).saturating_sub(peers_preempted_ns) > lead_ns / 2;
+        let peers_preempted_ns = peers.iter().map(|(_, (_, peer))| peer.preempted_ns() / peers.len() as u64).sum();
+        let lacked_a_core = own.preempted_ns().saturating_sub(peers_preempted_ns) > lead_ns / 2;
         let stands_out = lead_ns > others_ns.saturating_sub(least.total_ns) && !lacked_a_core;
         // With one call each, the work was cut to fit the threads, and none of them drew it.
         let share_jobs = peers.iter().map(|&(node, _)| node).chain([node]).any(|node| node.calls > 1);
@@ -172,10 +172,6 @@ fn leads_of_threads(profile: &Profile) -> Vec<Lead<'_>> {
         stands_out.then_some(Lead { probe, who, most_ns, others_ns, is_idle, largest_job })
     });
     leads.collect()
-}
-
-fn preempted_ns(thread: &Subprofile) -> u64 {
-    thread.regions.iter().fold(0, |sum, row| sum.saturating_add(row.preempted_ns))
 }
 
 /// A region's longest call on one thread, and its median on another.

@@ -35,7 +35,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
         return None;
     }
     let cost_ns = subject.profile.longest_process()?.call_cost_ns;
-    let cost_of = |row: &Region| cost_ns.saturating_mul(timings(row));
+    let cost_of = |row: &Region| cost_ns.saturating_mul(row.entries());
     let short = || subprofile.regions.iter().filter(|row| !Allowance::ADVISED.affords(cost_of(row), row.total_ns));
     let costs = || short().map(|row| (row.probe.path.as_str(), cost_of(row), row.total_ns));
     if costs().map(|(_, cost, _)| cost).fold(0, u64::saturating_add) < floor_ns {
@@ -56,7 +56,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
         rerun.filter = excluding(&rerun.filter, paths.iter().map(|path| glob(path)));
         if paths.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" }
     };
-    let worst = short().min_by_key(|row| Reverse(timings(row)))?;
+    let worst = short().min_by_key(|row| Reverse(row.entries()))?;
     let took = match subject.profile.overhead() {
         (all_ns, Some(bare_ns)) => cost_in_words(all_ns, bare_ns),
         _ => format!("about {} of the time", percent(overhead_ns, subprofile.busy_ns)),
@@ -82,10 +82,6 @@ pub fn unfitted(subject: &Subject) -> Option<Advice> {
     let finding = "some functions are too short for a probe, which stretches their callers even while it is off. \
                    Build those out for true figures; this runs the program twice:";
     Some(Advice { finding: finding.to_owned(), command: rerun.command() })
-}
-
-fn timings(row: &Region) -> u64 {
-    row.calls.max(row.polls)
 }
 
 /// A large self time, while the program came to regions that only the level kept off.

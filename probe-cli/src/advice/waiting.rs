@@ -19,7 +19,7 @@ fn sum(figures: impl Iterator<Item = u64>) -> u64 {
 
 pub fn lack_of_cores(subject: &Subject) -> Option<Advice> {
     let Subject { profile, subprofile, .. } = subject;
-    let (preempted_ns, cpu_ns) = (sum(subprofile.regions.iter().map(|row| row.preempted_ns)), subprofile.cpu_ns);
+    let (preempted_ns, cpu_ns) = (subprofile.preempted_ns(), subprofile.cpu_ns);
     let wanted = cpu_ns.saturating_add(preempted_ns) as f64 / sum(profile.processes.iter().map(|it| it.wall_ns)) as f64;
     let cores = profile.longest_process()?.facts.cores.filter(|&cores| wanted > 1.2 * f64::from(cores));
     let (least_ns, cause) = match cores {

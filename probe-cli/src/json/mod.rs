@@ -124,7 +124,7 @@ impl<'a> Whose<'a> {
         let rank = match subprofile.owner {
             Owner::All => return None,
             Owner::Steps { first, last, .. } => {
-                let after_steps = profile.processes.iter().all(|process| process.steps <= first);
+                let after_steps = profile.is_after_steps(first);
                 return Some(Self::Steps { step: first, last_step: last, after_steps });
             }
             Owner::Rank(rank) => rank,

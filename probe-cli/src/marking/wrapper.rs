@@ -14,6 +14,7 @@ use super::mirror::{self, Mirror};
 use super::place::{self, Place, choice_variable};
 use super::runtime::{LIBRARY, Runtime};
 use super::scan::Reach;
+use crate::supervise::exit_code;
 use crate::terminal::warn;
 
 /// `None` unless this program was started under the name of a stand-in.
@@ -35,7 +36,7 @@ pub fn stand_in() -> Option<Result<ExitCode>> {
     let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
     let mirror = place.own("mirrors").join(call.unit());
     let status = Unit { call: call.with([search]), package, runtime, mirror }.compile();
-    Some(status.map(|status| ExitCode::from(status.code().or(status.signal().map(|it| 128 + it)).unwrap_or(1) as u8)))
+    Some(status.map(exit_code))
 }
 
 fn become_command(words: &[OsString]) -> Result<ExitCode> {

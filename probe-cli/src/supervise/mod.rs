@@ -117,7 +117,7 @@ impl Supervisor {
         if let Some(&signal) = late.get().into_iter().chain(&fatal).find(|signal| HEEDED_BY_SHELLS.contains(signal)) {
             signals::die_of(signal);
         }
-        Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+        Ok(exit_code(status))
     }
 }
 
@@ -166,6 +166,11 @@ impl Child {
             self.just_woken = true;
         }
     }
+}
+
+/// A command's status as our own, in a shell's terms.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 /// The name of the signal that ended the command, if one did.

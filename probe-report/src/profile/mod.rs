@@ -105,6 +105,13 @@ pub struct Subprofile {
     pub counters: Vec<Counter>,
 }
 
+impl Subprofile {
+    /// The part of its regions' waiting that is known to have been for a core.
+    pub fn preempted_ns(&self) -> u64 {
+        self.regions.iter().fold(0, |sum, row| sum.saturating_add(row.preempted_ns))
+    }
+}
+
 /// A call that has not ended.
 #[derive(Clone, Debug)]
 pub struct OpenCall {
@@ -235,6 +242,11 @@ impl Profile {
     pub fn stretch(&self) -> Option<[u64; 2]> {
         let all = self.processes.iter().filter_map(|process| process.stretch);
         all.reduce(|[from, to], [other_from, other_to]| [from.min(other_from), to.max(other_to)])
+    }
+
+    /// Whether no process has ended the step of this number, which is then what followed the last.
+    pub fn is_after_steps(&self, step: u64) -> bool {
+        self.processes.iter().all(|process| process.steps <= step)
     }
 
     /// The process that ran longest, whose settings stand for the run's.

@@ -111,6 +111,11 @@ impl Region {
         self.self_ns.saturating_sub(self.self_cpu_ns)
     }
 
+    /// How often its probe ran: for each call, or for each poll of a future.
+    pub fn entries(&self) -> u64 {
+        self.calls.max(self.polls)
+    }
+
     /// The calls whose time was measured.
     pub fn timed_calls(&self) -> u64 {
         self.durations.count().min(self.calls)

@@ -106,7 +106,7 @@ fn rank_title(profile: &Profile, rank: Option<u32>) -> String {
 
 fn steps_title(profile: &Profile, steps: RangeInclusive<u64>, to_end: bool, wall_ns: u64) -> String {
     let (first, last, elapsed) = (*steps.start(), *steps.end(), time(wall_ns));
-    if profile.processes.iter().all(|process| process.steps <= first) {
+    if profile.is_after_steps(first) {
         return format!("After step {}: {elapsed}", first.saturating_sub(1));
     }
     let rest = if to_end { " and what followed" } else { "" };

@@ -31,7 +31,7 @@ pub fn sentence(subprofile: &Subprofile, labels: &Labels) -> Option<String> {
             labels.of(&row.probe)
         );
     }
-    let preempted_ns = subprofile.regions.iter().fold(0u64, |sum, row| sum.saturating_add(row.preempted_ns));
+    let preempted_ns = subprofile.preempted_ns();
     if preempted_ns >= all_ns / PARTS {
         text += &format!(". At least {} of it was for a core", time(preempted_ns));
     }
