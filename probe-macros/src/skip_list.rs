@@ -60,38 +60,60 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
-/// Whether the function at a line, counted from 1, may be in the type, trait or module `owner`. It goes by indentation.
-fn may_belong_to(owner: &str, name: &str, source: &str, line: usize) -> bool {
-    let namesakes = source.split("fn ").skip(1).filter(|after| words(after).next() == Some(name));
+const OPENERS: [&str; 4] = ["impl", "trait", "mod", "fn"];
+
+/// The head of the item that the function at a line is in, going by indentation. It is empty at the top of the file.
+fn header_around(source: &str, line: usize) -> String {
     let lines = Vec::from_iter(source.lines().take(line));
-    let Some((own, above)) = lines.split_last().filter(|_| namesakes.count() > 1) else { return true };
+    let Some((own, above)) = lines.split_last() else { return String::new() };
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let opens = |line: &&str| words(line).any(|word| ["impl", "trait", "mod", "fn"].contains(&word));
+    let opens = |line: &&str| words(line).any(|word| OPENERS.contains(&word));
     let is_around = |line: &&str| indent(line) < indent(own) && !line.trim_start().starts_with("//") && opens(line);
     let header = match above.iter().rposition(is_around) {
         Some(start) => above[start..].join(" "),
         None => own.split("fn ").next().unwrap_or_default().to_owned(),
     };
-    let header = header.split('{').next().unwrap_or_default();
-    match words(header).find(|word| ["impl", "trait", "mod", "fn"].contains(word)) {
-        _ if header.contains('$') => true,
-        Some("impl") => {
-            // What a trait's arguments name is not the owner, but a slice or a tuple goes by the trait itself.
-            let (of_trait, of_type) = header.rsplit_once(" for ").unwrap_or(("", header));
-            words(of_type).any(|word| word == owner)
-                || of_trait.split(['<', ' ', ':']).any(|word| word == owner) && !of_trait.contains(&format!("<{owner}"))
-        }
-        Some(_) => words(header).any(|word| word == owner),
-        None => !owner.starts_with(char::is_uppercase),
+    header.split('{').next().unwrap_or_default().to_owned()
+}
+
+/// Whether the function at a line, counted from 1, may be in the type, trait or module `owner`.
+fn may_belong_to(owner: &str, name: &str, source: &str, line: usize) -> bool {
+    let namesakes = source.split("fn ").skip(1).filter(|after| words(after).next() == Some(name));
+    if namesakes.count() < 2 {
+        return true;
     }
+    let header = &header_around(source, line);
+    match words(header).find(|word| OPENERS.contains(word)) {
+        _ if header.contains('$') => true,
+        Some("impl") => words(&without_arguments(header)).take_while(|&word| word != "where").any(|word| word == owner),
+        Some(_) => words(header).any(|word| word == owner),
+        None => !owner.starts_with(char::is_uppercase) && !has_namesake_in(owner, name, source),
+    }
+}
+
+/// Whether a function of this name is in an inline module, or in another function, that is called `owner`.
+fn has_namesake_in(owner: &str, name: &str, source: &str) -> bool {
+    let declares = |line: &str| line.split("fn ").skip(1).any(|after| words(after).next() == Some(name));
+    let mut namesakes = source.lines().zip(1..).filter(|(line, _)| declares(line));
+    namesakes.any(|(_, line)| words(&header_around(source, line)).any(|word| word == owner))
+}
+
+/// Without what is in angle brackets, which never names the owner.
+fn without_arguments(text: &str) -> String {
+    let mut depth = 0;
+    let is_outside = |letter: &char| {
+        depth += i32::from(*letter == '<') - i32::from(*letter == '>');
+        depth == 0 && *letter != '>'
+    };
+    text.replace("->", "").chars().filter(is_outside).collect()
 }
 
 #[cfg(test)]
 mod tests {
     const SOURCE: &str = "\
-impl<T> Grid<T>
+impl<T: Fn() -> Line> Grid<T, Strip>
 where
-    T: Copy,
+    T: Sized,
 {
     fn len(&self) {}
     fn only() {}
@@ -117,7 +139,7 @@ impl Line { fn len() {} }";
             )
         };
         let found = ["Grid", "Strip", "Sized", "Line", "app", "inner"].map(lines_of);
-        assert_eq!(found, [&[5][..], &[10], &[13], &[19], &[18], &[16, 18]]);
+        assert_eq!(found, [&[5][..], &[10], &[13], &[19], &[18], &[16]]);
         assert!(super::may_belong_to("Renamed", "only", SOURCE, 6));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -150,6 +150,51 @@ fn errors_and_panics_read_as_under_cargo() {
 }
 
 #[test]
+fn warnings_read_as_under_cargo_also_where_rustc_cuts_a_line() {
+    let project = Project::new();
+    let long = "a".repeat(150);
+    project.edit("old/src/lib.rs", "pub fn", &format!("pub fn {long}() {{ let unused = 1; }}\npub fn"));
+    let warning = |said: Said| {
+        let mut messages = said.out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["message"].take());
+        messages.find(|message| message["message"] == "unused variable: `unused`").unwrap()
+    };
+    let arguments = "build -p old --message-format json";
+    assert_eq!(warning(project.well(arguments)), warning(project.cargo(arguments)));
+}
+
+#[test]
+fn files_are_found_through_links_and_outside_the_package() {
+    let project = Project::new();
+    project.write(
+        "side/Cargo.toml",
+        "[workspace]\n[package]\nname = 'side'\n[[bin]]\nname = 'side'\npath = '../out/main.rs'",
+    );
+    let main =
+        r#"mod linked; #[path = "a.rs"] mod a; fn main() { a::b::beside(); println!("{}", linked::version()); }"#;
+    project.write("out/main.rs", main);
+    project.write("out/a.rs", "pub mod b;");
+    project.write("out/b.rs", "pub fn beside() {}");
+    project.write("out/VERSION", "wrong");
+    project.write("common/VERSION", "right");
+    project.write("common/src/mod.rs", r#"pub fn version() -> &'static str { include_str!("../VERSION") }"#);
+    symlink("../common/src", project.root.join("out/linked")).unwrap();
+    assert_eq!(project.well("run -q --manifest-path side/Cargo.toml").out, "right\n");
+    assert_eq!(project.paths(), ["side::a::b::beside", "side::linked::version", "side::main"]);
+}
+
+#[test]
+fn a_recorder_that_did_not_build_is_tried_again() {
+    let project = Project::new();
+    project.write("side/Cargo.toml", "[workspace]\n[package]\nname = 'offline'");
+    project.write("side/src/main.rs", "fn main() {}");
+    let arguments = "run -q --offline --manifest-path side/Cargo.toml";
+    let said = project.run(probe().arg("cargo").env("CARGO_HOME", project.root.join("empty")), arguments).err;
+    assert!(said.contains("is built unmarked: the recorder does not build"), "{said}");
+    project.well(arguments);
+    assert_eq!(project.paths(), ["offline::main"]);
+}
+
+#[test]
 fn tests_and_doctests_pass_and_are_one_run() {
     let project = Project::new();
     assert_eq!(project.well("test -p solver").out.matches("1 passed").count(), 2);
@@ -198,6 +243,11 @@ fn the_users_own_wrapper_and_lto_hold() {
     let call = log.lines().find(|line| line.contains("--crate-name app ")).unwrap();
     assert!(["-C lto=fat", "-C panic=abort", "--extern=__probe="].iter().all(|flag| call.contains(flag)), "{call}");
     assert!(project.paths().contains(&"app::main".to_owned()));
+
+    fs::remove_file(project.root.join(".cargo/config.toml")).unwrap();
+    project.edit("solver/src/lib.rs", "2 * value", "value * 2");
+    project.well("build -p solver --config build.rustc-wrapper='./wrap'");
+    assert!(fs::read_to_string(project.root.join("wrap.log")).unwrap()[log.len()..].contains("--crate-name solver "));
 }
 
 #[test]

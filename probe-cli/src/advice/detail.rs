@@ -22,6 +22,24 @@ const TIMINGS_FOR_A_COUNT: u64 = 6;
 const LEAST_SELF_PERCENT: u64 = 40;
 const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
 
+#[derive(Debug, PartialEq)]
+enum Remedy {
+    Filter,
+    Budget,
+    Throttle,
+}
+
+impl Remedy {
+    /// For so many paths that are too short, whose calls would take `counting_ns` to count in a run of `bare_ns`.
+    fn of(paths: usize, counting_ns: u64, bare_ns: u64) -> Self {
+        match paths {
+            ..=MOST_GLOBS => Self::Filter,
+            _ if Allowance::ADVISED.affords(counting_ns, bare_ns) => Self::Budget,
+            _ => Self::Throttle,
+        }
+    }
+}
+
 /// Regions too short for what timing them costs. Under a budget or a throttle, the report's own note covers this.
 pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let subprofile = subject.subprofile;
@@ -45,16 +63,19 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let mut rerun = Rerun::of(subject)?;
     let paths = to_leave_out(costs(), subprofile.cpu_ns, Allowance::ADVISED);
     let counting_ns = costs().map(|(_, cost, _)| cost / TIMINGS_FOR_A_COUNT).fold(0, u64::saturating_add);
-    let step = if paths.len() > MOST_GLOBS && !Allowance::ADVISED.affords(counting_ns, subprofile.cpu_ns - overhead_ns)
-    {
-        rerun.throttle = Some(exact_percent(Allowance::USUAL.millionths));
-        "Even counting them would cost too much, so switch off the shortest"
-    } else if paths.len() > MOST_GLOBS {
-        rerun.budget = Some(exact_percent(Allowance::ADVISED.millionths));
-        "Time only a sample of the short calls"
-    } else {
-        rerun.filter = excluding(&rerun.filter, paths.iter().map(|path| glob(path)));
-        if paths.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" }
+    let step = match Remedy::of(paths.len(), counting_ns, subprofile.cpu_ns - overhead_ns) {
+        Remedy::Throttle => {
+            rerun.throttle = Some(exact_percent(Allowance::USUAL.millionths));
+            "Even counting them would cost too much, so switch off the shortest"
+        }
+        Remedy::Budget => {
+            rerun.budget = Some(exact_percent(Allowance::ADVISED.millionths));
+            "Time only a sample of the short calls"
+        }
+        Remedy::Filter => {
+            rerun.filter = excluding(&rerun.filter, paths.iter().map(|path| glob(path)));
+            if paths.len() == 1 { "Leave it out" } else { "Leave out the busiest regions" }
+        }
     };
     let worst = short().min_by_key(|row| Reverse(row.entries()))?;
     let took = match subject.profile.overhead() {
@@ -114,4 +135,15 @@ pub fn too_coarse(subject: &Subject) -> Option<Advice> {
         rerun.level,
     );
     Some(Advice { finding, command: rerun.command() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Remedy;
+
+    #[test]
+    fn a_budget_is_offered_only_where_it_can_be_kept() {
+        let remedies = [(4, 900), (5, 20), (5, 21)].map(|(paths, counting_ns)| Remedy::of(paths, counting_ns, 1000));
+        assert_eq!(remedies, [Remedy::Filter, Remedy::Budget, Remedy::Throttle]);
+    }
 }

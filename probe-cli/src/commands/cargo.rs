@@ -49,7 +49,9 @@ impl Args {
         if !THAT_RUN.iter().chain(&THAT_BUILD).any(|known| *known == command) {
             bail!("`probe cargo` takes `run`, `test`, `bench`, `build` or `nextest`, not `{command}`");
         }
-        Ok(THAT_RUN.contains(&&*command) && !own().any(|word| word == "--no-run"))
+        let only_looks = own().any(|word| ["--no-run", "--help", "-h"].contains(&&*word))
+            || (command == "nextest" && !own().any(|word| word == "run" || word == "r" || word == "bench"));
+        Ok(THAT_RUN.contains(&&*command) && !only_looks)
     }
 
     /// What advice puts after `probe cargo` and its own flags.
@@ -93,13 +95,10 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
     }
     if !runs_programs {
         let status = supervisor.run_to_end(&mut job.command()).context("cannot run `cargo`")?;
-        let tell = || {
-            warn(format_args!(
-                "the marked build is in {}; `probe run` records it",
-                project.target_directory().display()
-            ))
-        };
-        return Ok(supervisor.finish(status, || status.success().then(tell).unwrap_or_default())?);
+        let place = project.target_directory().display();
+        let tell = || warn(format_args!("the marked build is in {place}; `probe run` records it"));
+        let has_built = status.success() && !args.cargo.iter().any(|word| word == "--help" || word == "-h");
+        return Ok(supervisor.finish(status, || has_built.then(tell).unwrap_or_default())?);
     }
     let throttle = entries.is_none().then(|| exact_percent(Allowance::USUAL.millionths));
     recording::record(&args.record.with_default_throttle(throttle), &job, supervisor)

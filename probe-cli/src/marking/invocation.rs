@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -81,6 +81,20 @@ impl Invocation {
         self
     }
 
+    /// Makes no code, and leaves what it does write in `folder`.
+    pub fn only_checking(&self, folder: &Path) -> Self {
+        let mut call = self.clone();
+        for (at, word) in call.arguments.iter_mut().enumerate().skip(1) {
+            match &*self.arguments[at - 1] {
+                "--out-dir" => *word = folder.display().to_string(),
+                "-C" if word.starts_with("incremental=") => *word = format!("incremental={}", folder.display()),
+                _ if word.starts_with("--emit=") => *word = "--emit=metadata".to_owned(),
+                _ => {}
+            }
+        }
+        call
+    }
+
     pub fn run<T>(&self, how: impl FnOnce(&mut Command) -> std::io::Result<T>) -> Result<T> {
         let mut command = Command::new(&self.programs[0]);
         // A procedural macro may use a marked library, and its calls are no part of the run.
@@ -96,11 +110,13 @@ impl Invocation {
         how(&mut command).with_context(|| format!("cannot run `{}`", self.programs[0]))
     }
 
-    /// Makes Cargo watch a variable too, and the real files in place of those under a `mirror`.
-    pub fn amend_dependencies(&self, variable: &str, mirror: &str) -> Result<()> {
+    /// Makes Cargo watch a variable too, and the real files in place of those under a `mirror`. With `retry`, it
+    /// finds the variable changed at its next build.
+    pub fn amend_dependencies(&self, variable: &str, mirror: &str, retry: bool) -> Result<()> {
         let path = PathBuf::from(self.values("--out-dir").next().unwrap_or(".")).join(self.unit() + ".d");
         let listed = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
-        let value = env::var(variable).map(|value| format!("={}", value.replace('\\', r"\\"))).unwrap_or_default();
+        let value = env::var(variable).ok().filter(|_| !retry);
+        let value = value.map(|value| format!("={}", value.replace('\\', r"\\"))).unwrap_or_default();
         let listed = listed.replace(&format!("{}/", mirror.replace(' ', r"\ ")), "/");
         Ok(fs::write(&path, format!("{listed}\n# env-dep:{variable}{value}\n"))?)
     }

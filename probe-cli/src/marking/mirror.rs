@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::path::{self, Component, Path, PathBuf};
-use std::{env, fs};
+use std::path::{self, Path, PathBuf};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 
@@ -23,14 +23,13 @@ pub struct Mirror<'a>(&'a Path);
 
 impl<'a> Mirror<'a> {
     pub fn write(folder: &'a Path, call: &Invocation, reach: Reach) -> Result<Self> {
-        let root = tidy(&path::absolute(call.root())?);
-        let mut files = marked_files(&root, reach)?;
+        let root = path::absolute(call.root())?;
+        let Marked { mut files, folders } = marked_files(&root, reach)?;
         let is_2015 = call.values("--edition").next().is_none_or(|edition| edition == "2015");
-        files.entry(root).and_modify(|text| complete_root(text, is_2015));
+        files.entry(in_real_folder(&root)?).and_modify(|text| complete_root(text, is_2015));
 
         let mirror = Self(folder);
         mirror.remove();
-        let folders = BTreeSet::from_iter(files.keys().flat_map(|path| path.ancestors().skip(1)));
         // The links come last, so that nothing is ever written through one.
         folders.iter().try_for_each(|folder| fs::create_dir_all(mirror.of(folder)))?;
         for (path, text) in &files {
@@ -38,8 +37,9 @@ impl<'a> Mirror<'a> {
         }
         for entry in folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten() {
             let path = entry?.path();
-            if !files.contains_key(&path) && !folders.contains(&*path) {
-                symlink(&path, mirror.of(&path))?;
+            if !files.contains_key(&path) && !folders.contains(&path) {
+                let mirrored = path.is_symlink().then(|| path.canonicalize().ok().filter(|it| folders.contains(it)));
+                symlink(mirrored.flatten().map_or(path.clone(), |folder| mirror.of(&folder)), mirror.of(&path))?;
             }
         }
         Ok(mirror)
@@ -73,44 +73,39 @@ impl Drop for Mirror<'_> {
     }
 }
 
-/// rustc's messages in JSON, with source lines as the user wrote them.
-pub fn without_marks(messages: &str) -> String {
-    messages.replace(scan::MARK, "").replace(&DEEPER_TYPES.replace('"', "\\\""), "")
+/// Without links, `.` and `..` among its folders. A link to the file itself stays, since paths in it count from there.
+fn in_real_folder(path: &Path) -> io::Result<PathBuf> {
+    Ok(path.parent().unwrap_or(path).canonicalize()?.join(path.file_name().unwrap_or_default()))
 }
 
-/// Without `.` and `..`.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            tidied.pop();
-        } else {
-            tidied.push(part);
-        }
-    }
-    tidied
+#[derive(Default)]
+struct Marked {
+    /// The marked text of each file that the root may lead to, under any `cfg`.
+    files: BTreeMap<PathBuf, String>,
+    /// All that rustc passes through on its way to them.
+    folders: BTreeSet<PathBuf>,
 }
 
-/// The marked text of each file that the root may lead to, under any `cfg`.
-fn marked_files(root: &Path, reach: Reach) -> Result<BTreeMap<PathBuf, String>> {
-    let (mut files, mut sources) = (BTreeMap::new(), vec![Source::owning_its_folder(root.to_owned())]);
+fn marked_files(root: &Path, reach: Reach) -> Result<Marked> {
+    let (mut marked, mut seen) = (Marked::default(), BTreeSet::new());
+    let mut sources = vec![Source::owning_its_folder(root.to_owned())];
     while let Some(source) = sources.pop() {
-        let path = tidy(&source.path);
-        if files.contains_key(&path) {
-            continue;
-        }
-        let marked = fs::read_to_string(&path).map_err(Into::into).and_then(|text| scan::mark(&text, &source, reach));
-        match marked {
-            Ok((text, more)) => {
-                files.insert(path, text);
+        let read = |path: PathBuf| anyhow::Ok((scan::mark(&fs::read_to_string(&path)?, &source, reach)?, path));
+        match in_real_folder(&source.path).map_err(Into::into).and_then(read) {
+            // The files of its modules depend on how it was named.
+            Ok(((text, more), path)) if seen.insert((path.clone(), source.owns_its_folder())) => {
+                marked.files.insert(path, text);
                 sources.extend(more);
+                for folder in source.path.ancestors().skip(1) {
+                    marked.folders.extend(folder.canonicalize()?.ancestors().map(Path::to_owned));
+                }
             }
-            Err(error) if path == root => return Err(error).with_context(|| root.display().to_string()),
+            Err(error) if source.path == root => return Err(error).with_context(|| root.display().to_string()),
             // If it is a part of the crate after all, rustc will say what is wrong with it.
-            Err(_) => {}
+            _ => {}
         }
     }
-    Ok(files)
+    Ok(marked)
 }
 
 /// No line moves.

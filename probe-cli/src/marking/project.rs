@@ -60,8 +60,12 @@ impl Project {
         let choices = chosen.into_iter().map(|(name, folder)| (choice_variable(&name), format!("{marking}\t{folder}")));
         let mut variables = Vec::from_iter(choices.map(|(name, value)| (name.into(), value.into())));
         let paths = [("CARGO_TARGET_DIR", place.0.clone()), ("CARGO_BUILD_BUILD_DIR", place.0.clone())];
-        let paths = paths.into_iter().chain([(place::RUNTIME, runtime.0)]).chain(stand_ins(&place)?);
+        let paths = paths.into_iter().chain([(place::RUNTIME, runtime.0)]).chain(stand_ins(&place, &arguments)?);
         variables.extend(paths.map(|(name, path)| (name.into(), path.into())));
+        // For the recorder's build.
+        variables.extend(
+            has_flag(&arguments, &["--offline", "--frozen"]).then(|| ("CARGO_NET_OFFLINE".into(), "true".into())),
+        );
         Ok(Self { place, command: ["cargo".into()].into_iter().chain(arguments).collect(), variables })
     }
 
@@ -89,15 +93,33 @@ fn take_option(arguments: &mut Vec<OsString>, name: &str) -> Option<OsString> {
     joined(&arguments.remove(at)).or_else(|| (at < arguments.len()).then(|| arguments.remove(at)))
 }
 
+fn option_values(arguments: &[OsString], name: &str) -> impl Iterator<Item = OsString> {
+    let mut rest = arguments.to_vec();
+    std::iter::from_fn(move || take_option(&mut rest, name))
+}
+
+fn has_flag(arguments: &[OsString], flags: &[&str]) -> bool {
+    arguments.iter().take_while(|word| *word != "--").any(|word| flags.iter().any(|flag| word == flag))
+}
+
+/// The text that `--config` gives a key, as in `build.rustdoc="path"`.
+fn configured(arguments: &[OsString], key: &str) -> Option<PathBuf> {
+    let text = |setting: OsString| {
+        let (_, value) = setting.to_str()?.split_once('=').filter(|(name, _)| name.trim() == key)?;
+        Some(value.trim().trim_matches(['"', '\'']).to_owned())
+    };
+    let value = option_values(arguments, "--config").filter_map(text).last()?;
+    if value.contains('/') { path::absolute(value).ok() } else { Some(value.into()) }
+}
+
 /// Runs another of Cargo's commands on the same workspace. Cargo itself says what is wrong with that.
 fn ask_cargo(arguments: &[OsString], question: &str) -> Result<Vec<u8>> {
     let mut cargo = Command::new("cargo");
     cargo.args(arguments.first().filter(|first| first.as_encoded_bytes().starts_with(b"+"))).args(question.split(' '));
-    if let Some(manifest) = take_option(&mut arguments.to_vec(), "--manifest-path") {
-        cargo.arg("--manifest-path").arg(manifest);
+    for name in ["--manifest-path", "--config"] {
+        cargo.args(option_values(arguments, name).flat_map(|value| [name.into(), value]));
     }
-    let own = arguments.iter().take_while(|word| *word != "--");
-    cargo.args(own.filter(|word| ["--offline", "--locked", "--frozen"].iter().any(|flag| word == flag)));
+    cargo.args(["--offline", "--locked", "--frozen"].into_iter().filter(|flag| has_flag(arguments, &[flag])));
     let output = cargo.stderr(Stdio::inherit()).output().context("cannot run `cargo`")?;
     ensure!(output.status.success(), "Cargo cannot read the project, for the reason above");
     Ok(output.stdout)
@@ -140,11 +162,16 @@ fn near_names(glob: &str, mut names: Vec<String>) -> String {
 }
 
 /// Links this program under the names of its stand-ins. Returns the variables for those, and for the user's own tools.
-fn stand_ins(place: &Place) -> Result<Vec<(&'static str, PathBuf)>> {
+fn stand_ins(place: &Place, arguments: &[OsString]) -> Result<Vec<(&'static str, PathBuf)>> {
     let (program, config) = (env::current_exe()?, cargo_config2::Config::load()?.build);
     let tools = [
-        ("RUSTC_WRAPPER", place::RUSTC, place::OWN_WRAPPER, config.rustc_wrapper),
-        ("RUSTDOC", place::RUSTDOC, place::OWN_RUSTDOC, config.rustdoc),
+        (
+            "RUSTC_WRAPPER",
+            place::RUSTC,
+            place::OWN_WRAPPER,
+            configured(arguments, "build.rustc-wrapper").or(config.rustc_wrapper),
+        ),
+        ("RUSTDOC", place::RUSTDOC, place::OWN_RUSTDOC, configured(arguments, "build.rustdoc").or(config.rustdoc)),
     ];
     let mut variables = Vec::new();
     for (variable, name, own_variable, own) in tools {

@@ -120,7 +120,9 @@ impl Runtime {
         let output = cargo.output()?;
         let said = String::from_utf8_lossy(&output.stderr);
         let error = said.lines().find(|line| line.starts_with("error")).unwrap_or_default();
-        ensure!(output.status.success(), "the recorder does not build for {target}: {error}");
+        let cause = said.rsplit_once("Caused by:").and_then(|(_, cause)| cause.trim().lines().next());
+        let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+        ensure!(output.status.success(), "the recorder does not build for {target}: {error}{cause}");
         self.link_libraries(&output.stdout)?.context("Cargo did not name the recorder's library")
     }
 

@@ -12,7 +12,7 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// The copy of `#[region]` that a marked `impl` gives its functions. It passes over what cannot be marked, and gives way
 /// to an attribute of the user's.
-pub const MARK: &str = "#[::__probe::__private::instrument(__inherited,crate=::__probe)]";
+const MARK: &str = "#[::__probe::__private::instrument(__inherited,crate=::__probe)]";
 
 /// After these, a `!` is no call of a macro.
 const BEFORE_A_NOT: [&str; 4] = ["if", "while", "match", "return"];
@@ -36,6 +36,10 @@ impl Source {
     /// A crate's root, a `mod.rs`, or a file that `#[path]` names.
     pub fn owning_its_folder(path: PathBuf) -> Self {
         Self { modules: path.parent().unwrap_or(&path).to_owned(), path }
+    }
+
+    pub fn owns_its_folder(&self) -> bool {
+        self.path.parent() == Some(&self.modules)
     }
 }
 

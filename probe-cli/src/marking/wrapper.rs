@@ -1,5 +1,6 @@
 //! This program as Cargo's wrapper around rustc, and as its rustdoc.
 
+use std::cell::Cell;
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -10,7 +11,7 @@ use std::process::{Command, ExitCode, ExitStatus, Output};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::invocation::Invocation;
-use super::mirror::{self, Mirror};
+use super::mirror::Mirror;
 use super::place::{self, Place, choice_variable};
 use super::runtime::{LIBRARY, Runtime};
 use super::scan::Reach;
@@ -35,7 +36,8 @@ pub fn stand_in() -> Option<Result<ExitCode>> {
     let Some(call) = Invocation::parse(&words) else { return Some(become_command(&words)) };
     let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
     let mirror = place.own("mirrors").join(call.unit());
-    let status = Unit { call: call.with([search]), package, runtime, mirror }.compile();
+    let status =
+        Unit { call: call.with([search]), package, runtime, mirror, lacks_runtime: Cell::new(false) }.compile();
     Some(status.map(exit_code))
 }
 
@@ -50,6 +52,8 @@ struct Unit {
     package: String,
     runtime: Runtime,
     mirror: PathBuf,
+    /// The recorder did not build, perhaps only for want of a network.
+    lacks_runtime: Cell<bool>,
 }
 
 impl Unit {
@@ -67,13 +71,14 @@ impl Unit {
             () => self.compile_marked()?,
         };
         if status.success() {
-            self.call.amend_dependencies(&variable, &self.mirror.to_string_lossy())?;
+            self.call.amend_dependencies(&variable, &self.mirror.to_string_lossy(), self.lacks_runtime.get())?;
         }
         Ok(status)
     }
 
     fn with_runtime(&self) -> Result<Invocation> {
-        let library = self.runtime.build(self.call.rustc(), self.call.values("--target").next())?;
+        let library = self.runtime.build(self.call.rustc(), self.call.values("--target").next());
+        let library = library.inspect_err(|_| self.lacks_runtime.set(true))?;
         Ok(self.call.clone().with([format!("--extern={LIBRARY}={}", library.display())]))
     }
 
@@ -97,7 +102,8 @@ impl Unit {
     /// Only the outcome that stands is shown, since Cargo starts on dependents as soon as rustc announces a file.
     fn compile_marked(&self) -> Result<ExitStatus> {
         let marked = match self.try_marked(Reach::MacrosToo) {
-            Ok(marked) if marked.status.success() || marked.status.signal().is_some() => return show(&marked),
+            Ok(marked) if marked.status.signal().is_some() => return show(&marked),
+            Ok(marked) if marked.status.success() => return show(&self.with_plain_warnings(marked)?),
             Ok(marked) => marked,
             Err(reason) => return self.compile_unmarked(reason),
         };
@@ -107,6 +113,20 @@ impl Unit {
             return show(&plain);
         }
         self.compile_unmarked(anyhow!("with marks, {}", first_error(&marked.stderr)))
+    }
+
+    /// Warnings about marked text have pieces of the marks in their lines, and the wrong offsets for tools.
+    fn with_plain_warnings(&self, marked: Output) -> Result<Output> {
+        fn lines(output: &Output, diagnostics: bool) -> impl Iterator<Item = &[u8]> {
+            let all = output.stderr.split_inclusive(|&byte| byte == b'\n');
+            all.filter(move |line| line.starts_with(br#"{"$message_type":"diagnostic""#) == diagnostics)
+        }
+        if lines(&marked, true).next().is_none() {
+            return Ok(marked);
+        }
+        let folder = tempfile::tempdir()?;
+        let plain = self.call.only_checking(folder.path()).run(Command::output)?;
+        Ok(Output { stderr: Vec::from_iter(lines(&plain, true).chain(lines(&marked, false))).concat(), ..marked })
     }
 
     fn try_marked(&self, reach: Reach) -> Result<Output> {
@@ -127,7 +147,7 @@ impl Unit {
 
 fn show(output: &Output) -> Result<ExitStatus> {
     io::stdout().write_all(&output.stdout)?;
-    io::stderr().write_all(mirror::without_marks(&String::from_utf8_lossy(&output.stderr)).as_bytes())?;
+    io::stderr().write_all(&output.stderr)?;
     Ok(output.status)
 }
 
