@@ -1,11 +1,11 @@
 // The panel about the selected region.
-import { element, fill, hint } from "./dom.js";
+import { element, fill, hint, tail, visible } from "./dom.js";
 import { histogramChart } from "./histogram.js";
-import { markedTime, meanNs, regionCalls, regionTime, selfTime, waitingNs } from "./regions.js";
+import { eventCounts, markedTime, meanNs, regionCalls, regionTime, selfTime, waitingNs } from "./regions.js";
 import { bytes, count, counted, percent, time } from "./units.js";
 
 /** @import { Model } from "./model.js" */
-/** @import { Links, Region } from "./types.js" */
+/** @import { Inside, Links, Region } from "./types.js" */
 
 /** @param {Model} model */
 export function detailsPanel(model) {
@@ -23,13 +23,15 @@ export function detailsPanel(model) {
 
 /** @param {Model} model @param {Region} region */
 function regionDetails(model, region) {
-    const { durations, latencies, file, line } = region;
+    const { durations, latencies, inside, file, line } = region;
     const heading = (/** @type {string} */ title) => element("h3", {}, title);
     return [
         element("h2", {}, model.labels[region.probe]),
         region.name !== model.labels[region.probe] && element("code", { class: "signature" }, region.name),
         hint(file && `${file}:${line} · `, `level ${region.level} · ${region.category}`),
-        element("dl", { class: "figures" }, ...regionFigures(region, model.views.cpu_ns ?? model.views.busy_ns)),
+        element("dl", { class: "figures" }, ...regionFigures(model, region)),
+        inside && heading("Inside its self time"),
+        inside && functionList(inside, region.self_cpu_ns ?? region.self_ns),
         heading(latencies ? "Busy time per call" : "Time per call"),
         durations ? histogramChart(durations, time, "call") : hint("No timed call has ended."),
         latencies && heading("Latency, from the first poll to the end"),
@@ -41,8 +43,9 @@ function regionDetails(model, region) {
     ];
 }
 
-/** @param {Region} region @param {number} wholeNs */
-function regionFigures(region, wholeNs) {
+/** @param {Model} model @param {Region} region */
+function regionFigures(model, region) {
+    const wholeNs = model.views.cpu_ns ?? model.views.busy_ns;
     /** @param {string} name @param {number | null | undefined} figure @param {(figure: number) => string} spell */
     const entry = (name, figure, spell) =>
         typeof figure === "number" && element("div", {}, element("dt", {}, name), element("dd", {}, spell(figure)));
@@ -71,8 +74,25 @@ function regionFigures(region, wholeNs) {
         entry("latency p99", region.latency_p99_ns, time),
         entry("allocations", region.allocs, count),
         entry("allocated", region.alloc_bytes, bytes),
+        ...eventCounts(model).map(({ name, of, spell }) => entry(name, of(region), spell)),
         region.estimated && entry("timed calls", region.timed_calls, count),
     ];
+}
+
+/** @param {Inside} inside @param {number} selfNs */
+function functionList({ samples, too_few, functions, left_out }, selfNs) {
+    const lines = functions.map(({ label, name, source, cpu_ns }) =>
+        element(
+            "li",
+            { title: name },
+            element("span", { class: "label" }, tail(visible(label))),
+            element("span", { class: "figure hint" }, visible(source)),
+            element("span", { class: "figure" }, `~${percent(cpu_ns, selfNs)}`),
+        ),
+    );
+    const basis = `Estimates from ${counted(samples, "sample")}${too_few ? ", too few to trust" : ""}.`;
+    const rest = left_out > 0 && `And ${count(left_out)} smaller. `;
+    return element("ol", { class: "calls inside" }, ...lines, element("li", { class: "hint" }, rest, basis));
 }
 
 /** The times are those of `callee`, or else of each link's own region.

@@ -1,5 +1,5 @@
 // The call tree as a flame graph, callers above callees. Frames are buttons, so that they have focus and names.
-import { button, choice, element, fill, hint, onKeys, readout, section, tail } from "./dom.js";
+import { button, choice, element, fill, hint, onKeys, readout, section, tail, visible } from "./dom.js";
 import { COLOURS } from "./model.js";
 import { markedTime } from "./regions.js";
 import { ROW_HEIGHT } from "./surface.js";
@@ -39,7 +39,8 @@ export function flameSection(model) {
     const weigh = choice(names, (place) => graph.weigh(weights[place]));
     const controls = [weigh, hint("Click a frame to zoom."), button("Reset zoom", () => graph.zoom(graph.root))];
     const cut = left_out > 0 && hint(`Left out: the narrowest ${counted(left_out, "frame")}.`);
-    return section("flame", "Flame graph", controls, graph.element, graph.line, cut);
+    const sampled = frames.some((frame) => frame.sampled) && hint("Hatched frames are estimates from samples.");
+    return section("flame", "Flame graph", controls, graph.element, graph.line, sampled, cut);
 }
 
 class FlameGraph {
@@ -121,7 +122,7 @@ class FlameGraph {
             this.zoom(branch);
         };
         const colour = branch.frame ? `colour-${branch.frame.probe % COLOURS}` : "bundle";
-        const attributes = { class: colour, tabindex: "-1", "aria-label": description };
+        const attributes = { class: branch.frame?.sampled ? `${colour} sampled` : colour, tabindex: "-1", "aria-label": description };
         const made = button(share > 0.045 && tail(this.#label(branch)), choose, attributes);
         Object.assign(made.style, { top: `${row * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * share}%` });
         for (const name of ["pointerenter", "focus"]) {
@@ -133,7 +134,7 @@ class FlameGraph {
 
     /** @param {Branch} branch */
     #label({ frame, parent, children }) {
-        if (frame) return this.model.labels[frame.probe];
+        if (frame) return frame.sampled ? visible(frame.sampled.label) : this.model.labels[frame.probe];
         return parent ? `${count(children.length)} narrow` : "all";
     }
 
@@ -141,8 +142,13 @@ class FlameGraph {
     #describe(branch) {
         const { frame, width } = branch;
         const region = frame && this.model.regions[frame.probe];
-        const whole = `${markedTime(width, region?.estimated)}${this.weight.words} (${percent(width, this.root.width)})`;
+        const isEstimate = region?.estimated || frame?.sampled !== undefined;
+        const whole = `${markedTime(width, isEstimate)}${this.weight.words} (${percent(width, this.root.width)})`;
         if (!frame) return `${this.#label(branch)}: ${whole}`;
+        if (frame.sampled) {
+            const doubt = frame.sampled.too_few ? ", too few to trust" : "";
+            return `${this.#label(branch)}: ${whole}, from ${counted(frame.sampled.samples, "sample")}${doubt}`;
+        }
         const own = markedTime(this.weight.of(frame.self_ns, frame.self_cpu_ns), region?.self_estimated);
         const beside = frame.adopted ? ", beside its parent" : "";
         return `${this.#label(branch)}: ${whole}, ${own} self, ${counted(frame.calls, "call")}${beside}`;
@@ -151,10 +157,14 @@ class FlameGraph {
     #highlight() {
         const { model } = this;
         /** @type {(branch: Branch) => boolean} */
-        const found = ({ frame, children }) => (frame ? model.found(frame.probe) : children.some(found));
+        const found = ({ frame, children }) => {
+            if (frame?.sampled) return model.matches(undefined, frame.sampled.label);
+            return frame ? model.found(frame.probe) : children.some(found);
+        };
         for (const drawn of this.#drawn) {
             drawn.button.classList.toggle("dimmed", model.searching && !found(drawn.branch));
-            drawn.button.classList.toggle("selected", drawn.branch.frame?.probe === model.selected);
+            const { frame } = drawn.branch;
+            drawn.button.classList.toggle("selected", frame?.probe === model.selected && !frame.sampled);
         }
     }
 

@@ -26,10 +26,35 @@ export const meanNs = (region) => Math.floor(region.total_ns / Math.max(1, regio
 export const regionCalls = ({ calls, open_calls }) =>
     [calls > 0 && count(calls), open_calls > 0 && `${count(open_calls)} open`].filter(Boolean).join(" + ");
 
+/** The perf events of the run and their ratios, outside a region's callees.
+ * @param {Model} model
+ * @returns {{ name: string, of: (region: Region) => number | undefined, spell: (figure: number) => string }[]} */
+export function eventCounts({ regions, report }) {
+    const names = Object.keys(regions[0]?.self_metrics ?? {});
+    const mark = (/** @type {string[]} */ ...events) =>
+        events.some((event) => report.estimated_metrics?.includes(event)) ? "~" : "";
+    /** @param {string} name @param {string} above @param {string} below @param {number} factor */
+    const ratio = (name, above, below, factor) => ({
+        name,
+        of: (/** @type {Region} */ { self_metrics: counts }) =>
+            counts?.[below] && above in counts ? (factor * counts[above]) / counts[below] : undefined,
+        spell: (/** @type {number} */ figure) => mark(above, below) + figure.toFixed(2),
+    });
+    return [
+        ratio("instr/cycle", "instructions", "cycles", 1),
+        ratio("misses/1k instr", "cache-misses", "instructions", 1000),
+        ...names.map((name) => ({
+            name,
+            of: (/** @type {Region} */ region) => region.self_metrics?.[name],
+            spell: (/** @type {number} */ figure) => mark(name) + count(figure),
+        })),
+    ];
+}
+
 /** @param {Model} model */
 export function regionsSection(model) {
     const { regions } = model;
-    const { cpu_ns, busy_ns, waiting } = model.views;
+    const { cpu_ns, busy_ns, waiting, hottest } = model.views;
     if (regions.length === 0) return null;
     /** @type {Column<Region>[]} */
     const columns = [
@@ -64,6 +89,7 @@ export function regionsSection(model) {
             "The time between a future's polls",
         ),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
+        ...eventCounts(model).map(({ name, of, spell }) => figures(name, of, spell, "Outside the regions that it calls")),
         figures(
             "Imbalance",
             (row) => row.imbalance,
@@ -86,7 +112,8 @@ export function regionsSection(model) {
         const part = model.searching ? `${count(regions.filter(found).length)} of ` : "";
         numberShown.textContent = part + counted(regions.length, "region");
     });
-    return section("regions", "Regions", [numberShown], table.element, waiting && hint(prose(waiting)));
+    const lead = hottest && element("p", { class: "hottest" }, prose(hottest));
+    return section("regions", "Regions", [numberShown], lead, table.element, waiting && hint(prose(waiting)));
 }
 
 /** @param {number} part @param {number} whole */

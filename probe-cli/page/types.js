@@ -3,7 +3,7 @@
 /**
  * What the page uses of `probe report --json`.
  * @typedef {{ processes: Process[], regions: RegionRow[], events: EventRow[], phases: PhaseRow[],
- *     counters: CounterRow[], advice: Advice[] }} Report
+ *     counters: CounterRow[], advice: Advice[], estimated_metrics?: string[] }} Report
  * @typedef {{ finding: string, command: string }} Advice
  * @typedef {{ run: string, host: string, command: string[], started: string, metadata: Record<string, string>,
  *     wall_ns: number }} Process
@@ -14,7 +14,7 @@
  *     cpu_ns?: number, self_cpu_ns?: number,
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
  *     cancelled?: number, latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
- *     alloc_bytes?: number, estimated: boolean, self_estimated: boolean }} RegionRow
+ *     alloc_bytes?: number, self_metrics?: Record<string, number>, estimated: boolean, self_estimated: boolean }} RegionRow
  * @typedef {Row & { outcome: string | null, count: number, open: number, total_ns: number, max_ns: number,
  *     sums: Record<string, number | null> }} EventRow
  * @typedef {Row & { group: string, count: number, total_ns: number }} PhaseRow
@@ -25,16 +25,20 @@
 /**
  * The fields are explained where they are written, in `src/html`.
  * @typedef {{ headline: string, warning: string | null, basis: string | null, waiting: string | null,
- *     notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
+ *     hottest: string | null, notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
  *     labels: string[], regions: RegionView[], event_probes: number[], phase_probes: number[],
  *     counter_values: (Histogram | null)[],
  *     flame: { frames: Frame[], left_out: number }, grids: Grid[], stacks: Stack[], timeline: Timeline | null,
  *     export_command: string, report_command: string }} Views
- * @typedef {{ durations: Histogram | null, latencies: Histogram | null, callers: Links, callees: Links }} RegionView
+ * @typedef {{ durations: Histogram | null, latencies: Histogram | null, inside: Inside | null, callers: Links,
+ *     callees: Links }} RegionView
+ * @typedef {{ samples: number, too_few: boolean, left_out: number,
+ *     functions: { label: string, name: string, source: string, cpu_ns: number }[] }} Inside
  * @typedef {{ per_octave: number, first: number, counts: number[] }} Histogram
  * @typedef {{ links: { probe: number | null, calls: number, total_ns: number }[], left_out: number }} Links
  * @typedef {{ parent: number | null, probe: number, calls: number, self_ns: number, self_cpu_ns: number,
- *     width_ns: number, cpu_width_ns: number, adopted: boolean }} Frame
+ *     width_ns: number, cpu_width_ns: number, adopted: boolean,
+ *     sampled?: { label: string, samples: number, too_few: boolean } }} Frame
  * @typedef {{ edges_ns: number[], series: { probe: number | null, figures: number[][] }[],
  *     files: number[] }} Periods
  * @typedef {{ by: string, per_column: number, columns: { first: string, last: string }[], self_ns: GridRow[],

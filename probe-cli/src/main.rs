@@ -10,6 +10,7 @@ mod html;
 mod json;
 mod liveness;
 mod marking;
+mod naming;
 mod recording;
 mod repeats;
 mod runs;

@@ -12,10 +12,12 @@ use std::{env, thread};
 use anyhow::{Context, Result};
 use probe_format::layout::header::flag;
 use probe_format::values::{self, Doubt};
+use probe_report::Profile;
 use probe_report::process::Facts;
-use probe_report::profile::Split;
+use probe_report::profile::{Merger, Split};
 use probe_report::text::{self, Options, View};
 
+use crate::naming::Namer;
 use crate::runs::{self, RunArgs};
 use crate::supervise::{self, Supervisor};
 use crate::terminal::{self, warn};
@@ -42,9 +44,13 @@ pub struct RecordArgs {
     /// Switch off the regions too short to afford, until probes cost about this share, as in 5%; or `off`
     #[arg(long, value_name = "P", value_parser = throttle)]
     throttle: Option<String>,
-    /// What to measure beside calls and times: `cpu` or `none` [default: PROBE_METRICS, else cpu]
+    /// What to measure beside calls and times: `cpu`, `none`, or events to add, of page-faults, context-switches,
+    /// instructions, cycles, cache-misses and branch-misses [default: PROBE_METRICS, else cpu]
     #[arg(long, value_name = "LIST", value_parser = metrics)]
     metrics: Option<String>,
+    /// Sample where the CPU time goes inside regions; with an interval, as in --sample=500us; or --sample=off
+    #[arg(long, value_name = "INTERVAL", num_args = 0..=1, require_equals = true, default_missing_value = "on", value_parser = sample)]
+    sample: Option<String>,
     /// Run the command this many times as one run, so that `probe diff` can tell a change from noise
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = repeats)]
     repeat: Option<u32>,
@@ -58,6 +64,16 @@ impl RecordArgs {
     pub fn with_default_throttle(&self, throttle: Option<String>) -> Self {
         let has_chosen = self.budget.is_some() || inherited("PROBE_BUDGET").or(inherited("PROBE_THROTTLE")).is_some();
         Self { throttle: self.throttle.clone().or(throttle.filter(|_| !has_chosen)), ..self.clone() }
+    }
+
+    /// With samples, unless the user has chosen otherwise.
+    pub fn with_samples(self) -> Self {
+        Self { sample: self.sample.or_else(|| inherited("PROBE_SAMPLE").is_none().then(|| "on".to_owned())), ..self }
+    }
+
+    /// The variable for `--metrics`.
+    pub fn metrics(&self) -> Option<(&'static str, &str)> {
+        Some(("PROBE_METRICS", self.metrics.as_deref()?))
     }
 
     /// The variables that say which probes record.
@@ -100,7 +116,13 @@ pub fn throttle(text: &str) -> Result<String, String> {
 }
 
 fn metrics(text: &str) -> Result<String, String> {
-    values::cpu_time(text).map(|_| text.to_owned()).ok_or_else(|| format!("expected {}", values::METRICS))
+    values::metrics(text, &mut |_| {}).map(|_| text.to_owned()).ok_or_else(|| format!("expected {}", values::METRICS))
+}
+
+fn sample(text: &str) -> Result<String, String> {
+    values::sample_interval(text)
+        .map(|_| text.to_owned())
+        .ok_or_else(|| format!("expected {}", values::SAMPLE_INTERVALS))
 }
 
 fn repeats(text: &str) -> Result<u32, &'static str> {
@@ -139,7 +161,13 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
         if signal.is_some() {
             wait_for_deaths(&files);
         }
-        view.map_or(Ok(()), |view| report(job, &files, view, &directory, name))
+        if view.is_none()
+            && !files.iter().any(|path| runs::identify(path).is_ok_and(|it| it.flags & flag::SAMPLES != 0))
+        {
+            return Ok(());
+        }
+        let profile = named_profile(&files)?;
+        view.map_or(Ok(()), |view| report(job, &profile, &files, view, &directory, name))
     };
     // Whatever went wrong with the report, the status is the command's.
     Ok(supervisor.finish(status, || conclude().unwrap_or_else(|error| warn(format_args!("{error:#}"))))?)
@@ -239,7 +267,8 @@ fn command(args: &RecordArgs, job: &Job, directory: &Path, name: &str, view: Opt
         None => "off",
     };
     command.env("PROBE_RESCUE", rescue);
-    command.envs(args.metrics.iter().map(|metrics| ("PROBE_METRICS", metrics)));
+    command.envs(args.metrics());
+    command.envs(args.sample.iter().map(|interval| ("PROBE_SAMPLE", interval)));
     if args.trace {
         command.env("PROBE_MODE", "trace");
     }
@@ -278,25 +307,46 @@ fn wait_for_deaths(files: &[PathBuf]) {
     }
 }
 
-fn report(job: &Job, files: &[PathBuf], view: View, directory: &Path, name: &str) -> Result<()> {
-    let profile = runs::profile(files, Split::Whole)?;
+/// This saves the samples' names too, before a build can replace the binaries.
+fn named_profile(files: &[PathBuf]) -> Result<Profile> {
+    let (mut merger, mut namer) = (Merger::new(Split::Whole), Namer::saving());
+    runs::each(files, |mut loaded| {
+        namer.name(&loaded.path, &mut loaded.process);
+        merger.consume(loaded.into_process());
+        Ok(())
+    })?;
+    namer.warn_of_addresses();
+    Ok(merger.finish())
+}
+
+fn report(job: &Job, profile: &Profile, files: &[PathBuf], view: View, directory: &Path, name: &str) -> Result<()> {
     let style = terminal::style(io::stderr());
     let most_rows = io::stderr().is_terminal().then_some(ROWS_ON_A_TERMINAL);
-    let tables = text::render(&profile, &Options { view, most_rows, style, ..Options::default() });
+    let tables =
+        text::render(profile, &Options { view, most_rows, style, has_all_regions: true, ..Options::default() });
     let run = RunArgs::new(directory.to_owned(), Some(name.to_owned()));
     let saved = text::paragraph(&format!("Saved in {} as the run {name}.", directory.display()), style);
     // Not wrapped, so that each can be copied.
-    let next = next_steps(&run, profile.has(flag::TRACED)).map(|line| line + "\n").concat();
+    let next = next_steps(&run, profile).map(|line| line + "\n").concat();
     let typed: Vec<_> = job.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let advice = advice::render(&advice::advise(&profile, files, &run, Some(&typed)), style);
+    let advice = advice::render(&advice::advise(profile, files, &run, Some(&typed)), style);
     Ok(write!(io::stderr(), "\n{tables}\n{saved}{next}{advice}")?)
 }
 
-fn next_steps(run: &RunArgs, traced: bool) -> [String; 2] {
-    let timeline = if traced {
+fn next_steps(run: &RunArgs, profile: &Profile) -> [String; 3] {
+    let inside = if profile.has(flag::SAMPLES) {
+        shell::on_run("report", run, ["--inside"])
+    } else {
+        "run again with --sample".to_owned()
+    };
+    let timeline = if profile.has(flag::TRACED) {
         shell::on_run("export", run, ["--format", "perfetto", "-o", "run.pftrace"])
     } else {
         "run again with --trace".to_owned()
     };
-    [format!("Call tree:  {}", shell::on_run("report", run, ["--tree"])), format!("Timeline:   {timeline}")]
+    [
+        format!("Call tree:  {}", shell::on_run("report", run, ["--tree"])),
+        format!("Inside:     {inside}"),
+        format!("Timeline:   {timeline}"),
+    ]
 }

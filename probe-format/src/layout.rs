@@ -5,9 +5,12 @@
 //! and length, up to the first zero word. The first segment starts with the [`header`]. The constants in each module
 //! below are word indices from the start of that block.
 
+pub mod counts;
 pub mod forwarded;
 pub mod misuse;
+pub mod object;
 pub mod record;
+pub mod sample;
 pub mod snapshot;
 pub mod wait;
 
@@ -39,6 +42,8 @@ pub const fn first_figure(kind: u16) -> Option<usize> {
         row::KIND => Some(row::COUNT),
         forwarded::KIND => Some(forwarded::CALLS),
         wait::KIND => Some(wait::SELF),
+        sample::KIND => Some(sample::COUNT),
+        counts::KIND => Some(counts::SELF),
         _ => None,
     }
 }
@@ -153,6 +158,8 @@ pub mod header {
     pub const COST_INSIDE: usize = 36;
     /// The whole ticks that a reading of a thread's CPU clock costs.
     pub const COST_CPU_CLOCK: usize = 37;
+    /// What reading the [perf events](crate::metrics::PERF_EVENTS) adds to a call.
+    pub const COST_PERF_EVENTS: usize = 38;
     /// Costs are in this many parts of a tick.
     pub const COST_UNIT: u64 = 256;
     /// Two points, from the start and the end of an MPI job: a tick, and the job's common time at it in nanoseconds.
@@ -205,6 +212,24 @@ pub mod header {
         pub const HISTORY_CUT: u64 = 8192;
         /// Some regions were throttled.
         pub const THROTTLED: u64 = 16384;
+        /// Threads took [samples](crate::layout::sample).
+        pub const SAMPLES: u64 = 1 << 15;
+        /// Some thread could not.
+        pub const UNSAMPLED_THREAD: u64 = 1 << 16;
+        /// The samples leave out the time in the kernel.
+        pub const USER_SAMPLES: u64 = 1 << 17;
+        /// Some thread could not count its perf events, or not to its end.
+        pub const UNCOUNTED_THREAD: u64 = 1 << 18;
+
+        /// The [perf event](crate::metrics::PERF_EVENTS) with this index was counted.
+        pub const fn counted(event: usize) -> u64 {
+            1 << (32 + event)
+        }
+
+        /// It had to share a counter, so its counts are scaled up from a part of the time.
+        pub const fn shared(event: usize) -> u64 {
+            1 << (48 + event)
+        }
     }
 }
 

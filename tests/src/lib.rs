@@ -3,6 +3,7 @@
 pub mod child;
 mod command;
 pub mod descriptors;
+pub mod sandbox;
 pub mod scenario;
 pub mod scratch;
 

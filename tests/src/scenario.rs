@@ -167,6 +167,14 @@ pub fn linger(milliseconds: u64) -> u64 {
     timed(|| std::thread::sleep(std::time::Duration::from_millis(milliseconds))).1
 }
 
+/// For the programs: this thread's CPU time.
+pub fn cpu_time() -> std::time::Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only the time.
+    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) }, 0);
+    std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// For the programs: the result of `work`, and the nanoseconds that it took.
 pub fn timed<R>(work: impl FnOnce() -> R) -> (R, u64) {
     let started = std::time::Instant::now();

@@ -218,3 +218,13 @@ fn a_made_up_token_ends_nothing_under_a_budget() {
     assert_eq!(run.calls(), counts([("short", 100_000)]));
     assert!(run.profile().regions().all(|row| row.estimated));
 }
+
+#[test]
+fn the_throttle_switches_off_a_short_region_and_its_handles_still_match() {
+    let run = run("busy", &[ON, OUT, ("PROBE_THROTTLE", "5%")]).ok();
+    let profile = run.profile();
+    let throttled =
+        Vec::from_iter(profile.regions().filter(|row| row.throttled).map(|row| (&*row.probe.name, row.calls)));
+    assert!(matches!(throttled[..], [("tiny", ..250_000)]), "{throttled:?}");
+    assert_eq!((run.calls()["inner"], profile.processes[0].shortfalls.misuses), (1, 0));
+}

@@ -192,7 +192,7 @@ fn without_the_metric_there_is_no_cpu_time_and_diff_says_so() {
 
     let output = program(PROGRAM).arg("names").env("PROBE_LEVEL", "0").env("PROBE_METRICS", "gpu").output().unwrap();
     let told = String::from_utf8(output.stderr).unwrap();
-    assert!(told.contains("it takes `cpu` or `none`") && told.contains("CPU %"), "{told}");
+    assert!(told.contains("it takes `cpu`, `none`, or") && told.contains("CPU %"), "{told}");
 }
 
 #[test]

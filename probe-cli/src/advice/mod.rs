@@ -4,6 +4,7 @@
 
 mod balance;
 mod detail;
+mod inside;
 mod polls;
 mod rerun;
 mod waiting;
@@ -70,6 +71,7 @@ pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option
         polls::blocking,
         waiting::contention,
         balance::straggler,
+        inside::large_self_time,
         detail::too_coarse,
     ];
     // Last, where the eye ends up, since all else is in doubt until it is followed.

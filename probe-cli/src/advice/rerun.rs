@@ -1,6 +1,7 @@
 //! The command that records a run again, with one setting changed.
 
 use probe_format::layout::header::flag;
+use probe_format::metrics;
 use probe_report::process::Facts;
 use probe_report::text::exact_percent;
 
@@ -43,17 +44,19 @@ impl<'a> Rerun<'a> {
         let out = self.subject.run.directory().and(self.subject.run.path_word());
         let profile = self.subject.profile;
         let was_off = profile.usage().is_some() && !profile.has(flag::CPU_TIME | flag::CPU_CLOCK_REFUSED);
-        let (budget, metrics) = (self.budget.clone(), was_off.then(|| "none".to_owned()));
+        let events = metrics::counted(profile.flags()).map(|(_, event)| event.figure.key);
+        let metrics = Vec::from_iter(was_off.then_some("none").into_iter().chain(events)).join(",");
         let options = [
             ("--level", level),
             ("--filter", filter),
-            ("--budget", budget),
+            ("--budget", self.budget.clone()),
             ("--throttle", self.throttle.clone()),
-            ("--metrics", metrics),
+            ("--metrics", Some(metrics).filter(|list| !list.is_empty())),
             ("--out", out),
         ];
         let mut words = vec!["probe".to_owned(), if self.is_of_cargo() { "cargo" } else { "run" }.to_owned()];
         words.extend(self.fit.then(|| "--fit".to_owned()));
+        words.extend((profile.has(flag::SAMPLES) && !self.fit).then(|| "--sample".to_owned()));
         words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
         words.extend((!self.is_of_cargo()).then(|| "--".to_owned()));
         match self.subject.typed {

@@ -101,7 +101,9 @@ pub fn execute(args: &Args) -> Result<ExitCode> {
         return Ok(supervisor.finish(status, || has_built.then(tell).unwrap_or_default())?);
     }
     let throttle = entries.is_none().then(|| exact_percent(Allowance::USUAL.millionths));
-    recording::record(&args.record.with_default_throttle(throttle), &job, supervisor)
+    let flags = args.record.with_default_throttle(throttle);
+    // Only samples can tell apart the functions that a fit has built out.
+    recording::record(&if args.fit { flags.with_samples() } else { flags }, &job, supervisor)
 }
 
 /// Runs the trial and writes the fit. Returns the trial's status if there is nothing to go on with.
@@ -118,8 +120,10 @@ fn learn(project: &Project, job: &Job, flags: &RecordArgs, supervisor: &mut Supe
     }
     fs::create_dir_all(&directory)?;
     let mut trial = job.command();
-    trial.env("PROBE_OUT", &directory).env_remove("PROBE_BUDGET").envs(flags.selection());
+    trial.env("PROBE_OUT", &directory).env_remove("PROBE_BUDGET").env_remove("PROBE_SAMPLE").envs(flags.selection());
     trial.envs([("PROBE_REPORT", "off"), ("PROBE_MODE", "stats"), ("PROBE_THROTTLE", TRIAL_THROTTLE)]);
+    // The fit has to allow for what reading events costs.
+    trial.envs(flags.metrics());
     let status = supervisor.run_to_end(&mut trial).context("cannot run `cargo`")?;
     let files = recording::without_build_scripts(runs::files_in(&directory)?);
     if status.signal().is_some() || supervisor.is_interrupted() || (files.is_empty() && !status.success()) {

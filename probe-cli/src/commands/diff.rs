@@ -15,7 +15,7 @@ pub struct Args {
     old: PathBuf,
     /// What to compare with it, in any of those forms
     new: PathBuf,
-    /// The figure to compare; `mean` is the time per call, and `cpu` the CPU time outside callees
+    /// The figure to compare; `mean` is the time per call, and `cpu` and the events are outside callees
     #[arg(long, default_value = "mean", ignore_case = true)]
     metric: Metric,
     /// Exit with status 1 if a region's figure rose by more than this, as in 5%

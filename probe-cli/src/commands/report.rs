@@ -5,12 +5,14 @@ use std::collections::HashSet;
 use std::io;
 
 use anyhow::ensure;
+use probe_format::layout::header::flag;
 use probe_format::values;
 use probe_report::Profile;
 use probe_report::profile::Split;
 use probe_report::text::{self, Options, Sort, View};
 
 use crate::history::{self, Stretch, StretchArgs};
+use crate::naming::Namer;
 use crate::repeats::profile_and_repeats;
 use crate::runs::RunArgs;
 use crate::selection::FilterArgs;
@@ -26,6 +28,9 @@ pub struct Args {
     /// Show who calls whom
     #[arg(long)]
     tree: bool,
+    /// Show the functions that hold each region's self time, in a run with samples
+    #[arg(long)]
+    inside: bool,
     /// Split the figures
     #[arg(long, value_name = "OWNER", ignore_case = true)]
     by: Option<By>,
@@ -133,10 +138,14 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         "--by step splits the whole run, and takes no --from or --to"
     );
     let files = args.run.files()?;
+    let namer = Some(Namer::default());
     let (mut profile, mut repeats) = match split {
-        Split::Step => (history::profile_by_step(&files)?, Vec::new()),
-        _ => profile_and_repeats(&files, split, &Stretch::new(&args.stretch, &files)?)?,
+        Split::Step => (history::profile_by_step(&files, namer)?, Vec::new()),
+        _ => profile_and_repeats(&files, split, &Stretch::new(&args.stretch, &files)?, namer)?,
     };
+    if args.inside && !profile.has(flag::SAMPLES) {
+        terminal::warn("the run has no samples for --inside; record it with `probe run --sample`, or PROBE_SAMPLE=on");
+    }
     if !tree {
         // Advice on threads reads the files again.
         profile.thin_trees();
@@ -161,12 +170,14 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         {
             subprofile.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
         }
-        terminal::print(&json::report(&profile, &repeats, tree, &advice)?)?;
+        terminal::print(&json::report(&profile, &repeats, json::Extra { tree, inside: args.inside }, &advice)?)?;
     } else if matched {
         let options = Options {
             view: if tree { View::Tree } else { View::Table },
             sort,
             full: args.full,
+            inside: args.inside && profile.has(flag::SAMPLES),
+            has_all_regions: args.filter.is_empty() && args.min_share.is_none(),
             most_rows: None,
             most_tree_rows: (!args.is_trimmed()).then_some(ROWS_OF_A_TREE),
             style: terminal::style(io::stdout()),

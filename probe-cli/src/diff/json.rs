@@ -10,7 +10,7 @@ use crate::json::{SCHEMA, text};
 pub fn render(diff: &Diff) -> anyhow::Result<String> {
     text(&json!({
         "schema": SCHEMA,
-        "metric": diff.metric,
+        "metric": diff.metric.name(),
         "fail_above_percent": diff.fail_above_percent,
         "regressions": diff.regressions(),
         "test": diff.is_tested().then(|| json!({ "method": METHOD, "significance": SIGNIFICANCE })),

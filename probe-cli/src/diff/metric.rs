@@ -1,27 +1,58 @@
 //! The figure that is compared.
 
+use std::sync::LazyLock;
+
+use clap::builder::PossibleValue;
+use probe_format::metrics::PERF_EVENTS;
 use probe_report::text::{count, time};
-use serde::Serialize;
 
 use super::saved::Row;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Metric {
     Mean,
     Total,
-    #[value(name = "self")]
-    #[serde(rename = "self")]
     SelfTime,
     Cpu,
     P99,
     Calls,
     Allocs,
+    /// A perf event outside callees, by its name.
+    Counted(&'static str),
+}
+
+impl clap::ValueEnum for Metric {
+    fn value_variants<'a>() -> &'a [Self] {
+        use Metric::{Allocs, Calls, Counted, Cpu, Mean, P99, SelfTime, Total};
+        static ALL: LazyLock<Vec<Metric>> = LazyLock::new(|| {
+            let events = PERF_EVENTS.iter().map(|event| Counted(event.figure.key));
+            [Mean, Total, SelfTime, Cpu, P99, Calls, Allocs].into_iter().chain(events).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()))
+    }
 }
 
 impl Metric {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Mean => "mean",
+            Self::Total => "total",
+            Self::SelfTime => "self",
+            Self::Cpu => "cpu",
+            Self::P99 => "p99",
+            Self::Calls => "calls",
+            Self::Allocs => "allocs",
+            Self::Counted(name) => name,
+        }
+    }
+
     pub(super) fn title(self) -> &'static str {
         match self {
+            Self::Counted(name) => name,
             Self::Mean => "mean time per call",
             Self::Total => "total time",
             Self::SelfTime => "self time",
@@ -53,6 +84,10 @@ impl Metric {
             Self::Calls => calls()?,
             Self::Allocs => sum(|row| row.allocs)
                 .ok_or("allocations were not counted; that takes `probe::Allocator` as the global allocator")?,
+            Self::Counted(name) => rows
+                .iter()
+                .try_fold(0.0, |sum, row| Some(sum + row.self_metrics.get(name)?.0?))
+                .ok_or("that event was not counted; record the run with `probe run --metrics` and its name")?,
         }))
     }
 
@@ -67,7 +102,7 @@ impl Metric {
     }
 
     pub(super) fn is_time(self) -> bool {
-        !matches!(self, Self::Calls | Self::Allocs)
+        !matches!(self, Self::Calls | Self::Allocs | Self::Counted(_))
     }
 
     pub(super) fn show(self, value: f64) -> String {

@@ -21,6 +21,8 @@ pub struct Report {
     pub repeats: Vec<Repeat>,
     pub ranks: Option<Ranks>,
     pub budget_percent: Option<f64>,
+    #[serde(default)]
+    pub estimated_metrics: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,12 +74,17 @@ pub struct Row {
     #[serde(default, deserialize_with = "figure")]
     pub allocs: Option<f64>,
     #[serde(default)]
+    pub self_metrics: BTreeMap<String, Count>,
+    #[serde(default)]
     pub estimated: bool,
     #[serde(default)]
     pub self_estimated: bool,
     #[serde(default)]
     pub throttled: bool,
 }
+
+#[derive(Deserialize)]
+pub struct Count(#[serde(deserialize_with = "figure")] pub Option<f64>);
 
 /// A float, since tools that rewrite JSON may spell a large number as one.
 fn figure<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {

@@ -47,8 +47,8 @@ impl Side {
         let report = if is_run(path) {
             // By way of its JSON, so that a run and its saved report cannot differ.
             let files = RunArgs::new(path.to_owned(), run_name.map(str::to_owned)).files()?;
-            let (whole, repeats) = profile_and_repeats(&files, Split::Whole, &Stretch::whole())?;
-            Report::read(json::report(&whole, &repeats, false, &[])?.as_bytes())
+            let (whole, repeats) = profile_and_repeats(&files, Split::Whole, &Stretch::whole(), None)?;
+            Report::read(json::report(&whole, &repeats, json::Extra::default(), &[])?.as_bytes())
         } else {
             File::open(path).map_err(Into::into).and_then(Report::read)
         };
@@ -73,9 +73,10 @@ impl Side {
             }
         }
         ensure!(!rows.is_empty(), "the run has no regions to compare");
+        let is_shared = report.estimated_metrics.iter().any(|name| name == metric.name());
         let regions = rows.into_values().map(|(first, by_repeat)| {
             let values = by_repeat.iter().filter_map(|rows| metric.of(rows).transpose()).collect::<Result<_, _>>();
-            let estimated = by_repeat.iter().flatten().any(|row| metric.is_estimated(row));
+            let estimated = is_shared || by_repeat.iter().flatten().any(|row| metric.is_estimated(row));
             let throttled = by_repeat.iter().flatten().any(|row| row.throttled);
             Ok(Region { probe: probe(first), estimated, throttled, values: values.map_err(|cause| anyhow!(cause))? })
         });

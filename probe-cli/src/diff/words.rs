@@ -97,7 +97,12 @@ impl Diff<'_> {
             );
         }
         if self.old.regions.iter().chain(&self.new.regions).any(|region| region.estimated) {
-            notes.push("Figures marked ~ are estimated from a sample of the calls, for PROBE_BUDGET.".to_owned());
+            let why = if self.metric.is_time() {
+                "a sample of the calls, for PROBE_BUDGET"
+            } else {
+                "a part of the time, for want of counters"
+            };
+            notes.push(format!("Figures marked ~ are estimated from {why}."));
         }
         if self.old.regions.iter().chain(&self.new.regions).any(|region| region.throttled) {
             notes.push(

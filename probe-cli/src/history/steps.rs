@@ -8,6 +8,7 @@ use probe_report::profile::{Merger, Split};
 use probe_report::{Process, Profile};
 
 use super::History;
+use crate::naming::Namer;
 use crate::runs;
 use crate::terminal::warn;
 
@@ -18,14 +19,16 @@ fn has_steps(process: &Process) -> bool {
     process.steps.ended > process.steps.first
 }
 
-pub fn profile_by_step(files: &[PathBuf]) -> Result<Profile> {
+pub fn profile_by_step(files: &[PathBuf], mut namer: Option<Namer>) -> Result<Profile> {
     let borders = Borders::find(files)?;
     let (mut merger, mut without_steps) = (Merger::new(Split::Step), 0);
-    runs::each(files, |loaded| {
+    runs::each(files, |mut loaded| {
+        namer.iter_mut().for_each(|namer| namer.name(&loaded.path, &mut loaded.process));
         merger.add(&loaded.process);
         without_steps += usize::from(!has_steps(&loaded.process));
         if has_steps(&loaded.process) { borders.add_ranges(&History::read(loaded)?, &mut merger) } else { Ok(()) }
     })?;
+    namer.into_iter().for_each(Namer::warn_of_addresses);
     let mut profile = merger.finish();
     ensure!(
         !profile.subprofiles.is_empty(),

@@ -8,6 +8,7 @@ mod document;
 mod grid;
 mod histogram;
 mod index;
+mod inside;
 mod periods;
 mod stacks;
 mod timeline;
@@ -23,6 +24,7 @@ use serde::Serialize;
 
 use crate::export::interrupt;
 use crate::history::Stretch;
+use crate::naming::Namer;
 use crate::runs::RunArgs;
 use crate::{advice, json, shell};
 use histogram::Histogram;
@@ -34,6 +36,7 @@ struct Views<'a> {
     warning: Option<&'a str>,
     basis: Option<&'a str>,
     waiting: Option<&'a str>,
+    hottest: Option<&'a str>,
     notes: &'a [String],
     busy_ns: u64,
     /// `None` if it was not measured.
@@ -58,6 +61,7 @@ struct Views<'a> {
 struct Region {
     durations: Option<Histogram>,
     latencies: Option<Histogram>,
+    inside: Option<inside::Inside>,
     #[serde(flatten)]
     neighbours: tree::Neighbours,
 }
@@ -73,6 +77,7 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
             row.durations.counts().iter().map(|&(nanos, count)| (nanos.max(row.min_ns).min(row.max_ns), count)),
         ),
         latencies: Histogram::of_times(row.latencies.counts().iter().copied()),
+        inside: inside::Inside::of(row, subprofile),
         neighbours,
     });
     let counter_values =
@@ -81,6 +86,7 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
         headline: &synopsis.headline,
         warning: synopsis.warning.as_deref(),
         waiting: synopsis.waiting.as_deref(),
+        hottest: synopsis.hottest.as_deref(),
         basis: synopsis.basis.as_deref(),
         notes: &synopsis.notes,
         busy_ns: subprofile.busy_ns,
@@ -99,17 +105,20 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
         report_command: shell::on_run("report", &named, [""; 0]),
     };
     let advice = if profile.stretch().is_none() { advice::advise(&profile, &files, run, None) } else { Vec::new() };
-    let report = json::report(&profile, &[], false, &advice)?;
+    let report = json::report(&profile, &[], json::Extra::default(), &advice)?;
     document::assemble(&synopsis.headline, &report, &views)
 }
 
 /// Also returns the files that could be read, so that later passes do not name the others again.
 fn read(files: &[PathBuf], stretch: &Stretch) -> Result<(Profile, Vec<PathBuf>)> {
     let (mut merger, mut readable) = (Merger::new(Split::Whole), Vec::new());
-    stretch.each(files, |path, process| {
+    let mut namer = Namer::default();
+    stretch.each(files, |path, mut process| {
+        namer.name(&path, &mut process);
         merger.add(&process);
         readable.push(path);
         Ok(interrupt::check()?)
     })?;
+    namer.warn_of_addresses();
     Ok((merger.finish(), readable))
 }

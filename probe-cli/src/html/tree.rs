@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use probe_report::profile::{Subprofile, TreeNode};
+use probe_report::profile::{ENOUGH_SAMPLES, Part, Subprofile, TreeNode};
 use serde::Serialize;
 
 use super::index::Index;
 
 const MOST_FRAMES: usize = 30_000;
+/// A sampled function has a frame from one part in so many of the CPU time, which bounds their number.
+const PARTS_FOR_A_FUNCTION: u64 = 5000;
 const MOST_NEIGHBOURS: usize = 12;
 
 /// The widest nodes of the tree. A parent comes before its children.
@@ -29,10 +31,20 @@ struct Frame {
     width_ns: u64,
     cpu_width_ns: u64,
     adopted: bool,
+    /// For a function that samples found in its parent. Its `probe` is then the parent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sampled: Option<Sampled>,
+}
+
+#[derive(Serialize)]
+struct Sampled {
+    label: String,
+    samples: u64,
+    too_few: bool,
 }
 
 impl Flame {
-    pub fn of(Subprofile { tree, busy_ns, cpu_ns, .. }: &Subprofile, index: &Index) -> Self {
+    pub fn of(Subprofile { tree, busy_ns, cpu_ns, has_cpu_time, .. }: &Subprofile, index: &Index) -> Self {
         let mut widths: Vec<_> = tree.iter().map(|node| node.self_ns).collect();
         for (place, node) in tree.iter().enumerate().rev() {
             if let Some(parent) = node.parent {
@@ -61,9 +73,29 @@ impl Flame {
                 width_ns: widths[place],
                 cpu_width_ns: node.branch_cpu_ns,
                 adopted: node.adopted,
+                sampled: None,
             }
         });
-        Self { frames: frames.collect(), left_out: tree.len() - kept.len() }
+        let functions = kept.iter().map(|&place| &tree[place]).enumerate().flat_map(|(parent, node)| {
+            let too_few = node.inside.sum().samples < ENOUGH_SAMPLES;
+            let parts = node.inside.parts(has_cpu_time.then_some(node.self_cpu_ns)).into_iter();
+            let is_shown = move |part: &Part| {
+                part.cpu_ns > cpu_ns / PARTS_FOR_A_FUNCTION
+                    && node.probe.as_ref().is_some_and(|probe| !part.place.is_in(probe))
+            };
+            parts.filter(is_shown).map(move |Part { place, samples, cpu_ns }| Frame {
+                parent: Some(parent),
+                probe: number(node, index),
+                calls: 0,
+                self_ns: cpu_ns,
+                self_cpu_ns: cpu_ns,
+                width_ns: cpu_ns,
+                cpu_width_ns: cpu_ns,
+                adopted: false,
+                sampled: Some(Sampled { label: place.label(), samples, too_few }),
+            })
+        });
+        Self { frames: frames.chain(functions).collect(), left_out: tree.len() - kept.len() }
     }
 }
 

@@ -6,8 +6,9 @@ mod ranks;
 mod rows;
 mod stacks;
 
-use probe_format::Probe;
 use probe_format::characters::drives_terminal;
+use probe_format::layout::header::flag;
+use probe_format::{Probe, metrics};
 use probe_report::Profile;
 use probe_report::profile::{Listed, Owner, Subprofile};
 use serde::Serialize;
@@ -32,6 +33,9 @@ struct Report<'a> {
     budget_percent: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     budget_filter: Option<String>,
+    /// The perf events that shared a counter.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    estimated_metrics: Vec<&'static str>,
     processes: Vec<process::Process<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<ranks::Ranks>,
@@ -158,22 +162,30 @@ impl<'a> Thread<'a> {
     }
 }
 
+/// What a report has only if it is asked for.
+#[derive(Clone, Copy, Default)]
+pub struct Extra {
+    pub tree: bool,
+    pub inside: bool,
+}
+
 /// The output of `probe report --json`.
 pub fn report(
     profile: &Profile,
     repeats: &[repeats::Repeat],
-    with_tree: bool,
+    extra: Extra,
     advice: &[Advice],
 ) -> anyhow::Result<String> {
     let repeats = repeats.iter().map(|repeats::Repeat { number, profile }| Repeat {
         repeat: *number,
         wall_ns: profile.wall_ns(),
-        lists: lists(profile, false),
+        lists: lists(profile, Extra::default()),
     });
     let (overhead_ns, bare_ns) = profile.overhead();
     let [regions, tree] =
         [0, 1].map(|list| profile.subprofiles.iter().map(|subprofile| subprofile.left_out[list]).sum());
-    let left_out = LeftOut { regions, tree: if with_tree { tree } else { 0 } };
+    let left_out = LeftOut { regions, tree: if extra.tree { tree } else { 0 } };
+    let shared = metrics::counted(profile.flags()).filter(|&(event, _)| profile.has(flag::shared(event)));
     text(&Report {
         schema: SCHEMA,
         overhead_ns,
@@ -182,21 +194,24 @@ pub fn report(
         left_out: Some(left_out).filter(|left_out| left_out.regions + left_out.tree > 0),
         budget_percent: profile.budget_percent(),
         budget_filter: probe_report::text::budget_filter(profile),
+        estimated_metrics: shared.map(|(_, event)| event.figure.key).collect(),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),
-        lists: lists(profile, with_tree),
+        lists: lists(profile, extra),
         repeats: repeats.collect(),
         misuses: misuses::list(profile),
         advice,
     })
 }
 
-fn lists(profile: &Profile, with_tree: bool) -> Lists<'_> {
+fn lists(profile: &Profile, extra: Extra) -> Lists<'_> {
     let flags = profile.flags();
-    let mut lists = Lists { tree: with_tree.then(Vec::new), ..Lists::default() };
+    let mut lists = Lists { tree: extra.tree.then(Vec::new), ..Lists::default() };
     for subprofile in &profile.subprofiles {
-        let (whose, measured) =
-            (Whose::of(subprofile, profile), rows::Measured { flags, cpu_time: subprofile.has_cpu_time });
+        let (whose, measured) = (
+            Whose::of(subprofile, profile),
+            rows::Measured { flags, cpu_time: subprofile.has_cpu_time, inside: extra.inside },
+        );
         lists.regions.extend(subprofile.regions.iter().map(|it| row(&it.probe, whose, rows::Region::of(it, measured))));
         lists.events.extend(subprofile.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
         lists.phases.extend(subprofile.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use probe_format::Kind;
 use probe_format::metrics::{self, Amounts};
-use probe_report::profile::{self, Number};
+use probe_report::profile::{self, Inside, Number};
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::ranks::Spread;
@@ -29,6 +30,8 @@ pub struct Region {
     future: Option<Future>,
     #[serde(flatten)]
     metrics: Metrics,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inside: Option<Vec<Part>>,
     #[serde(flatten)]
     forwarding: Option<Forwarding>,
     #[serde(flatten)]
@@ -40,6 +43,30 @@ pub struct Region {
 pub struct Measured {
     pub flags: u64,
     pub cpu_time: bool,
+    /// Whether samples are to be listed.
+    pub inside: bool,
+}
+
+#[derive(Serialize)]
+struct Part {
+    function: String,
+    file: String,
+    line: u32,
+    samples: u64,
+    cpu_ns: u64,
+}
+
+impl Measured {
+    fn parts(self, inside: &Inside, self_cpu_ns: u64) -> Option<Vec<Part>> {
+        let part = |profile::Part { place, samples, cpu_ns }| Part {
+            function: place.function.clone(),
+            file: place.file.clone(),
+            line: place.line,
+            samples,
+            cpu_ns,
+        };
+        self.inside.then(|| inside.parts(self.cpu_time.then_some(self_cpu_ns)).into_iter().map(part).collect())
+    }
 }
 
 #[derive(Serialize)]
@@ -62,8 +89,18 @@ struct Metrics(Amounts, u64);
 
 impl Serialize for Metrics {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let &Self(Amounts(amounts), flags) = self;
-        to.collect_map(metrics::measured(flags).map(|(index, figure)| (figure.key, amounts[index])))
+        let (Self(amounts, flags), mut map) = (self, to.serialize_map(None)?);
+        for (index, figure) in metrics::measured_in_nodes(*flags) {
+            map.serialize_entry(figure.key, &amounts.get(index))?;
+        }
+        for (key, index) in [("metrics", Amounts::total as fn(_) -> _), ("self_metrics", Amounts::own)] {
+            let counts = metrics::counted(*flags).map(|(event, about)| (about.figure.key, amounts.get(index(event))));
+            let counts = BTreeMap::from_iter(counts);
+            if !counts.is_empty() {
+                map.serialize_entry(key, &counts)?;
+            }
+        }
+        map.end()
     }
 }
 
@@ -98,7 +135,8 @@ impl Region {
             }),
             forwarding: (row.forwarded | row.held_back != 0)
                 .then_some(Forwarding { forwarded: row.forwarded, held_back: row.held_back }),
-            metrics: Metrics(row.amounts, measured.flags),
+            metrics: Metrics(row.amounts.clone(), measured.flags),
+            inside: measured.parts(&row.inside, row.self_cpu_ns),
             spread: Spread::of(row.spread, true),
         }
     }
@@ -120,6 +158,8 @@ pub struct Node {
     self_estimated: bool,
     #[serde(flatten)]
     metrics: Metrics,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inside: Option<Vec<Part>>,
     #[serde(flatten)]
     spread: Option<Spread>,
 }
@@ -138,7 +178,8 @@ impl Node {
             throttled: node.throttled,
             estimated: node.estimated,
             self_estimated: node.self_estimated,
-            metrics: Metrics(node.amounts, measured.flags),
+            metrics: Metrics(node.amounts.clone(), measured.flags),
+            inside: measured.parts(&node.inside, node.self_cpu_ns),
             spread: Spread::of(node.spread.as_deref().copied(), true),
         }
     }

@@ -75,6 +75,12 @@ impl Invocation {
         self
     }
 
+    /// For the names of samples. rustc takes the last of each option, so a profile that asks for more has its way.
+    pub fn with_line_tables(mut self) -> Self {
+        self.arguments.insert(self.root + 1, "-Cdebuginfo=1".to_owned());
+        self.with(["-Cstrip=none".to_owned()])
+    }
+
     /// rustc takes the first of these.
     pub fn without_lints(mut self) -> Self {
         self.arguments.insert(self.root + 1, "--cap-lints=allow".to_owned());

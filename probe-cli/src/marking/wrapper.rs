@@ -36,8 +36,14 @@ pub fn stand_in() -> Option<Result<ExitCode>> {
     let Some(call) = Invocation::parse(&words) else { return Some(become_command(&words)) };
     let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
     let mirror = place.own("mirrors").join(call.unit());
-    let status =
-        Unit { call: call.with([search]), package, runtime, mirror, lacks_runtime: Cell::new(false) }.compile();
+    let status = Unit {
+        call: call.with([search]).with_line_tables(),
+        package,
+        runtime,
+        mirror,
+        lacks_runtime: Cell::new(false),
+    }
+    .compile();
     Some(status.map(exit_code))
 }
 

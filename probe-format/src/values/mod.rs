@@ -6,6 +6,8 @@ mod doubt;
 mod number;
 
 use crate::characters::trim;
+use crate::layout::header::flag;
+use crate::metrics::PERF_EVENTS;
 
 pub use doubt::Doubt;
 use number::Decimal;
@@ -67,16 +69,47 @@ pub fn size(text: &str) -> Option<u64> {
     number.times(unit(word.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']), &SIZE_UNITS)?)
 }
 
-/// What [`cpu_time`] takes.
-pub const METRICS: &str = "`cpu` or `none`";
+/// What [`metrics`] takes.
+pub const METRICS: &str = "`cpu`, `none`, or a list of `page-faults`, `context-switches`, `instructions`, `cycles`, \
+                           `cache-misses` and `branch-misses`";
 
-/// Whether a list of metrics asks for CPU time.
-pub fn cpu_time(text: &str) -> Option<bool> {
-    let is_just = |word: &str| {
-        let mut names = text.split(',').map(trim).filter(|name| !name.is_empty()).peekable();
-        names.peek().is_some() && names.all(|name| name.eq_ignore_ascii_case(word))
-    };
-    if is_just("cpu") { Some(true) } else { (is_just("none") || is_just("off")).then_some(false) }
+/// What is to be measured beside calls and times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Metrics {
+    /// Whether threads tell running from waiting.
+    pub cpu_time: bool,
+    /// The [`flag::counted`] of each perf event.
+    pub perf_events: u64,
+}
+
+/// Events add to CPU time, unless the list has `none` too. Other names are shown to `unknown`, and passed over.
+pub fn metrics(text: &str, unknown: &mut dyn FnMut(&str)) -> Option<Metrics> {
+    let (mut cpu, mut none, mut perf_events) = (false, false, 0);
+    for name in text.split([',', ' ']).map(trim).filter(|name| !name.is_empty()) {
+        let is = |word: &str| name.eq_ignore_ascii_case(word);
+        match PERF_EVENTS.iter().position(|event| is(event.figure.key) || event.alias.is_some_and(is)) {
+            Some(event) => perf_events |= flag::counted(event),
+            None if is("cpu") => cpu = true,
+            None if is("none") || is("off") => none = true,
+            None => unknown(name),
+        }
+    }
+    (cpu != none || (!cpu && perf_events != 0)).then_some(Metrics { cpu_time: !none, perf_events })
+}
+
+/// What [`sample_interval`] takes.
+pub const SAMPLE_INTERVALS: &str = "`on`, `off`, or an interval from 50us to 10s, as in `500us`";
+/// The CPU time between two samples, in nanoseconds, unless the user chooses it.
+pub const USUAL_SAMPLE_INTERVAL: u64 = 2_000_000;
+
+/// The nanoseconds between two samples, or `None` inside for `off`.
+pub fn sample_interval(text: &str) -> Option<Option<u64>> {
+    let is_any = |words: [&str; 4]| words.iter().any(|word| trim(text).eq_ignore_ascii_case(word));
+    match duration(text) {
+        _ if is_any(["on", "1", "true", "yes"]) => Some(Some(USUAL_SAMPLE_INTERVAL)),
+        _ if is_any(["off", "0", "false", "no"]) => Some(None),
+        nanos => nanos.ok().filter(|nanos| (50_000..=10 * SECOND).contains(nanos)).map(Some),
+    }
 }
 
 /// What [`throttle`] takes.
@@ -138,6 +171,30 @@ mod tests {
             let text = format!("{}.{:02}e{exponent}", digits / 100, digits % 100);
             assert_eq!(duration(&text), Ok((text.parse::<f64>().unwrap() * 1e9).round() as u64), "{text}");
         }
+    }
+
+    #[test]
+    fn lists_of_metrics_read_as_people_type_them() {
+        let read = |text| {
+            let mut unknown = Vec::new();
+            let found = metrics(text, &mut |name| unknown.push(name.to_owned()));
+            (found.map(|found| (found.cpu_time, found.perf_events >> 32)), unknown.join("|"))
+        };
+        assert_eq!(read(" CPU, "), (Some((true, 0)), String::new()));
+        assert_eq!(read("off"), (Some((false, 0)), String::new()));
+        assert_eq!(read("Page-Faults cs, cpu-cycles"), (Some((true, 0b1011)), String::new()));
+        assert_eq!(read("none,instructions"), (Some((false, 0b100)), String::new()));
+        assert_eq!(read("flops,faults,watts"), (Some((true, 1)), "flops|watts".to_owned()));
+        assert_eq!(["", ",", "cpu,none", "flops"].map(|text| read(text).0), [None; 4]);
+        assert!(PERF_EVENTS.iter().all(|event| METRICS.contains(event.figure.key)));
+    }
+
+    #[test]
+    fn a_sample_interval_is_a_switch_or_a_time_within_limits() {
+        let usual = Some(USUAL_SAMPLE_INTERVAL);
+        let read = ["ON", "1", "off", "0", "500 µs", "1s"].map(sample_interval);
+        assert_eq!(read, [usual, usual, None, None, Some(500_000), Some(SECOND)].map(Some));
+        assert_eq!(["", "49us", "1000", "1kHz", "-1ms"].map(sample_interval), [None; 5]);
     }
 
     #[test]

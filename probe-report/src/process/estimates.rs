@@ -15,18 +15,24 @@ pub struct Costs {
     timed: u64,
     counted: u64,
     framed: u64,
+    perf_events: u64,
 }
 
 impl Costs {
     pub(super) fn parse(image: &Image) -> Self {
         let [budget_millionths, timed, counted, framed] =
             [header::BUDGET, header::COST_TIMED, header::COST_COUNTED, header::COST_FRAMED].map(|at| image.header(at));
-        Self { budget_millionths, timed, counted, framed }
+        Self { budget_millionths, timed, counted, framed, perf_events: image.header(header::COST_PERF_EVENTS) }
     }
 
     /// The ticks that so many timed calls took.
     pub fn of_timed(&self, calls: u64) -> u64 {
         calls.saturating_mul(self.timed) / header::COST_UNIT
+    }
+
+    /// The ticks that reading perf events has added to them. It is mostly system calls, and the same in any code.
+    pub fn of_perf_events(&self, calls: u64) -> u64 {
+        calls.saturating_mul(self.perf_events) / header::COST_UNIT
     }
 
     /// The ticks that so many untimed calls took.

@@ -51,6 +51,8 @@ impl Process {
             probes: self.probes.clone(),
             threads: Vec::new(),
             gauges: Map::default(),
+            objects: self.objects.clone(),
+            places: self.places.clone(),
             ..*self
         };
         Some(Self {

@@ -5,6 +5,7 @@ mod facts;
 mod history;
 mod identity;
 mod overhead;
+mod samples;
 mod since;
 mod thread;
 mod waits;
@@ -15,12 +16,13 @@ pub use estimates::{Costs, Effort};
 pub use facts::Facts;
 pub use history::Steps;
 pub use identity::Identity;
+pub use samples::{Address, Hits, Object, Place};
 pub(crate) use thread::add_count;
 pub use thread::{Buckets, Misused, Node, Open, RegionStats, Row, RowKey, Thread, Total};
 pub use waits::Waited;
 
 use probe_format::collections::{Map, Set};
-use probe_format::layout::{fact, field, gauge, header, outcome, page, probe};
+use probe_format::layout::{fact, field, gauge, header, object, outcome, page, probe};
 use probe_format::words::{Block, cut};
 use probe_format::{Clock, Error, Image, Kind, Probe};
 
@@ -163,6 +165,10 @@ pub struct Process {
     pub threads: Vec<Thread>,
     /// Its gauges, by probe id.
     pub gauges: Map<u32, Gauge>,
+    /// The objects that its samples are in, by id.
+    pub objects: Map<u32, Object>,
+    /// What their addresses are called. It is empty until a reader names them.
+    pub places: Arc<Map<Address, Arc<Place>>>,
     /// What is wrong with its file. The rest of this struct is what was whole.
     pub damage: Option<&'static str>,
     /// How often its statistics were reset.
@@ -218,6 +224,8 @@ impl Process {
             probes: parts.probes.map_values(Arc::new),
             threads,
             gauges: parts.gauges,
+            objects: parts.objects,
+            places: Arc::default(),
             epoch,
             damage: image.damage.or(torn.then_some("some of its blocks are not whole")),
         })
@@ -254,6 +262,7 @@ struct Parts<'a> {
     /// The ids of probes whose sort is from a later release.
     passed_over: Set<u32>,
     gauges: Map<u32, Gauge>,
+    objects: Map<u32, Object>,
     /// The pages of each thread.
     slots: Map<u32, Vec<Block<'a>>>,
     torn: bool,
@@ -295,6 +304,7 @@ impl<'a> Parts<'a> {
                 let (value, peak) = (block.word(gauge::VALUE) as i64, block.word(gauge::PEAK) as i64);
                 self.gauges.insert(block.word(gauge::PROBE) as u32, Gauge { value, peak: peak.max(value) });
             }
+            object::KIND => self.objects.extend([Object::parse(block)?]),
             page::KIND => {
                 self.slots.get_or_default(block.word(page::SLOT) as u32).push(block);
                 block.from(page::BLOCKS).blocks().try_for_each(|inner| inner.map(drop))?;

@@ -24,7 +24,9 @@ impl Thread {
         let (sixteenths, mut by_node) = (self.sixteenths(), Map::<u32, u64>::default());
         for (&id, node) in &self.nodes {
             let cost = costs.of_timed(node.calls.saturating_mul(sixteenths[class_of(node)])) / 16;
-            for (id, part) in [(id, cost / 3), (node.parent, cost - cost / 3)] {
+            // Perf events are read before the clock at an entry, and after it at an exit.
+            let outside = (cost - cost / 3).saturating_add(costs.of_perf_events(node.calls));
+            for (id, part) in [(id, cost / 3), (node.parent, outside)] {
                 let sum = by_node.get_or_default(id);
                 *sum = sum.saturating_add(part);
             }
@@ -38,7 +40,8 @@ impl Thread {
         });
         let calls = self.nodes.values().fold(0u64, |sum, node| sum.saturating_add(node.calls));
         // A future's further polls are known only by region.
-        of_nodes.fold(costs.of_timed(timed.saturating_sub(calls)), u64::saturating_add)
+        let polls = timed.saturating_sub(calls);
+        of_nodes.fold(costs.of_timed(polls).saturating_add(costs.of_perf_events(polls)), u64::saturating_add)
     }
 
     /// The cost of a call in each class of nodes.

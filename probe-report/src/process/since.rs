@@ -42,6 +42,8 @@ impl Process {
             facts: self.facts.clone(),
             probes: self.probes.clone(),
             gauges: self.gauges.clone(),
+            objects: self.objects.clone(),
+            places: self.places.clone(),
             ..*self
         }
     }
@@ -55,6 +57,9 @@ impl Process {
         }
         for (id, waited) in &mut thread.waits {
             before.waits.get(id).inspect(|before| waited.subtract(before));
+        }
+        for (key, hits) in &mut thread.samples {
+            before.samples.get(key).inspect(|&&before| hits.subtract(before));
         }
         thread.upkeep = thread.upkeep.saturating_sub(before.upkeep);
         for (probe, stats) in &mut thread.region_stats {

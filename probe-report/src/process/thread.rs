@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use probe_format::collections::{Map, Set, sort_by};
+use probe_format::layout::{counts, region, row, sample, thread, wait};
 use probe_format::layout::{first_figure, forwarded, frames, long_name, misuse, node, octave, page, phase};
-use probe_format::layout::{region, row, thread, wait};
-use probe_format::metrics::Amounts;
+use probe_format::metrics::{Amounts, PERF_EVENTS};
 use probe_format::words::{Block, bytes};
 
+use super::samples::{Address, Hits};
 use super::waits::{CpuReadings, Waited};
 
 /// Counts by [`octave::bucket`], in order, without the empty ones.
@@ -160,6 +161,8 @@ pub struct Thread {
     pub nodes: Map<u32, Node>,
     /// The waits of those nodes that have any.
     pub waits: Map<u32, Waited>,
+    /// Its samples, by their node's id and their address.
+    pub samples: Map<(u32, Address), Hits>,
     /// The ticks that the recorder took for all but plain calls.
     pub upkeep: u64,
     pub(super) cpu_readings: CpuReadings,
@@ -175,6 +178,7 @@ pub struct Thread {
     pub(super) last_active: u64,
     /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
     frames: Vec<(u32, u64, bool)>,
+    has_counts: bool,
     /// The probe and the first tick of each present phase, until [`Self::settle`].
     phases: Vec<(u32, u64)>,
 }
@@ -193,6 +197,8 @@ impl Thread {
                 thread::KIND => this.identify(block, current),
                 long_name::KIND => this.name_if_any(block.from(long_name::NAME).0),
                 wait::KIND => this.waits.extend([Waited::parse(block)]),
+                sample::KIND => this.samples.extend([Hits::parse(block)]),
+                counts::KIND => this.add_counts(block),
                 frames::KIND => this.add_frames(block),
                 node::KIND => this.add_node(block, current),
                 phase::KIND if frames::id(block.word(phase::PROBE)) != 0 => {
@@ -265,14 +271,14 @@ impl Thread {
         let caller = self.nodes.get(&parent).filter(|_| parent < id);
         let (known, (probe, flags)) = (parent == node::ROOT || caller.is_some(), block.halves(node::PROBE));
         let is_stand_in = flags & node::STAND_IN != 0;
-        let node = Node {
+        let mut node = Node {
             parent: if known { parent } else { node::FOLDED },
             probe,
             calls: block.word(node::CALLS),
             open: 0,
             total: block.word(node::TOTAL),
             own: block.word(node::SELF),
-            amounts: Amounts::parse(block),
+            amounts: Amounts::default(),
             estimated: is_current && flags & node::SAMPLED != 0,
             self_estimated: false,
             is_stand_in,
@@ -281,8 +287,29 @@ impl Thread {
                 _ => flags & node::ADOPTED != 0,
             },
         };
+        node.amounts.read(block);
         if id != node::ROOT && id != node::FOLDED {
             self.nodes.insert(id, node);
+        }
+    }
+
+    /// A node is published before its counts are.
+    fn add_counts(&mut self, block: Block) {
+        self.has_counts = true;
+        self.nodes.get_mut(&(block.word(counts::NODE) as u32)).into_iter().for_each(|node| node.amounts.read(block));
+    }
+
+    /// A total count grows only when a call ends. Until then it is at least all that was counted at and below its node.
+    fn complete_open_counts(&mut self) {
+        let mut below = Map::<u32, Amounts>::default();
+        for (id, node) in self.nodes.iter_mut().rev().filter(|(_, node)| !node.is_stand_in) {
+            let mut branch = below.get_mut(id).map(std::mem::take).unwrap_or_default();
+            branch.add(&node.amounts);
+            for event in (0..PERF_EVENTS.len()).filter(|_| node.open > 0) {
+                let (total, least) = (Amounts::total(event), branch.get(Amounts::own(event)));
+                node.amounts.set(total, node.amounts.get(total).max(least));
+            }
+            below.get_or_default(node.parent).add(&branch);
         }
     }
 
@@ -375,6 +402,9 @@ impl Thread {
             [node.total, node.own] = [node.total, node.own].map(at_least_zero);
         }
         self.add_open_waits(&timed_calls, end);
+        if self.has_counts && !self.open.is_empty() {
+            self.complete_open_counts();
+        }
         for (probe, since) in std::mem::take(&mut self.phases) {
             let row = self.rows.get_or_default(RowKey { probe, event: probe, outcome: 0 });
             row.count = row.count.saturating_add(1);

@@ -163,7 +163,9 @@ fn summarise(process: &Process, threads: Vec<ThreadSummary>) -> Summary {
         wall_ns: process.wall_ns(),
         stretch: process.stretch,
         usage: process.usage,
-        call_cost_ns: process.clock.nanos(cost::in_real_code(process.costs.of_timed(1))),
+        call_cost_ns: process
+            .clock
+            .nanos(cost::in_real_code(process.costs.of_timed(1)).saturating_add(process.costs.of_perf_events(1))),
         steps: process.steps.ended,
         slowest_steps: process.slowest_steps(),
         flags: process.flags,

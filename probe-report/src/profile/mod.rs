@@ -5,6 +5,7 @@
 
 mod catalog;
 mod distribution;
+mod inside;
 mod members;
 mod merge;
 mod misuse;
@@ -19,6 +20,7 @@ mod tree;
 use std::sync::Arc;
 
 pub use distribution::Distribution;
+pub use inside::{ENOUGH_SAMPLES, Inside, Part};
 pub use merge::Merger;
 pub use misuse::{Cause, Misuse};
 pub use ranks::{Origin, RankSet, Ranks};

@@ -7,8 +7,8 @@ use probe_format::Probe;
 use probe_format::layout::octave;
 use probe_format::metrics::Amounts;
 
-use super::Spread;
 use super::distribution::{self, Distribution};
+use super::{Inside, Spread};
 use crate::process::Buckets;
 
 /// A message names a row's probe by its index in the sender's catalog, so the row's own copy is not sent.
@@ -16,11 +16,6 @@ use crate::process::Buckets;
 fn unsent_probe() -> Arc<Probe> {
     Arc::new(Probe::made_up(""))
 }
-
-#[cfg(feature = "reduction")]
-#[derive(serde::Serialize, serde::Deserialize)]
-#[serde(remote = "Amounts")]
-struct SentAmounts([u64; probe_format::metrics::WORDS]);
 
 /// A region, wherever it was called from.
 #[derive(Clone, Debug)]
@@ -63,9 +58,11 @@ pub struct Region {
     pub wait_ns: u64,
     /// The times from a future's first poll to its end.
     pub latencies: Distribution,
-    /// What the metrics counted outside any region below.
-    #[cfg_attr(feature = "reduction", serde(with = "SentAmounts"))]
+    /// What the metrics counted.
     pub amounts: Amounts,
+    /// The samples of its self time, if they were named.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub inside: Inside,
     /// Its total over the ranks, if there are several.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
@@ -99,6 +96,7 @@ impl Region {
             wait_ns: 0,
             latencies: Distribution::default(),
             amounts: Amounts::default(),
+            inside: Inside::default(),
             spread: None,
             counting_ns: 0,
             forwarded: 0,
@@ -163,9 +161,11 @@ pub struct TreeNode {
     pub estimated: bool,
     /// Whether its self time does, or rests on a callee's estimate.
     pub self_estimated: bool,
-    /// What the metrics counted outside any region below.
-    #[cfg_attr(feature = "reduction", serde(with = "SentAmounts"))]
+    /// What the metrics counted.
     pub amounts: Amounts,
+    /// The samples of its self time, if they were named.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub inside: Inside,
     /// Its total over the ranks, if there are several. Boxed, since a tree may have millions of nodes without one.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Box<Spread>>,

@@ -140,6 +140,12 @@ impl ProfileSums {
                 self.regions.get_mut(&index).into_iter().for_each(|region| region.throttled = true);
             }
         }
+        source.process.each_sample(thread, &mut |id, place, hits| {
+            let Some((index, _)) = thread.nodes.get(&id).and_then(|node| source.probe(node.probe)) else { return };
+            let branch = places.get(&id).copied().flatten().map(|branch| &mut self.tree[branch].inside);
+            let region = self.regions.get_mut(&index).map(|region| &mut region.inside);
+            branch.into_iter().chain(region).for_each(|inside| inside.add(place, hits));
+        });
         for (&id, stats) in &thread.region_stats {
             if let Some(region) = source.probe(id).and_then(|(index, _)| self.regions.get_mut(&index)) {
                 add_stats(region, stats, clock);

@@ -1,5 +1,8 @@
 //! The pages of `probe top`. Each table is a block of lines that starts with its heading.
 
+use probe_format::layout::header::flag;
+use probe_format::metrics::{Amounts, counted};
+
 use super::labels::{Labels, Start};
 use super::page::{Ink, Page};
 use super::table::{Need, Table};
@@ -47,8 +50,14 @@ fn tables(profile: &Profile, options: &Options, print_calls: fn(&mut Page, &Sect
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), Start::Short);
     for subprofile in &profile.subprofiles {
-        let section =
-            Section { subprofile, labels: &labels, options, wall_ns: profile.wall_ns(), extras: super::EXTRAS };
+        let section = Section {
+            subprofile,
+            labels: &labels,
+            options,
+            wall_ns: profile.wall_ns(),
+            flags: profile.flags(),
+            extras: super::EXTRAS,
+        };
         print_calls(&mut page, &section);
         waiting::print(&mut page, waiting::sentence(subprofile, &labels));
         events::print_events(&mut page, &section);
@@ -88,6 +97,14 @@ fn print_regions(page: &mut Page, section: &Section) {
     table.figures("mean", Need::Useful, |row| marked(mean(row.total_ns, row.calls), row.estimated));
     table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
     table.figures("max", section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    for (index, event) in counted(section.flags) {
+        table.figures(&format!("{}/s", event.figure.heading), Need::Important, |row| {
+            marked(
+                calls_a_second(row.amounts.get(Amounts::own(index)), section),
+                section.flags & flag::shared(index) != 0,
+            )
+        });
+    }
     table.print(page, "region", false, |row| regions::name(row, section));
 }
 

@@ -12,6 +12,7 @@ mod events;
 mod forwarding;
 mod glob;
 mod heading;
+mod inside;
 mod labels;
 pub mod live;
 mod losses;
@@ -37,6 +38,7 @@ pub use at_exit::{EachThreadsPages, render_at_exit};
 pub use catalog::render_catalog;
 pub use glob::{excluding, glob};
 pub use heading::some_of;
+pub use inside::rough_percent;
 pub use labels::{Labels, Start};
 pub use losses::lost_events;
 pub use misuse::Remedies;
@@ -55,17 +57,20 @@ pub use waiting::waiting_is_the_answer;
 use std::cmp::Reverse;
 
 use probe_format::collections::sort_by_key;
+use probe_format::layout::header::flag;
 
 use crate::profile::Profile;
 use crate::profile::{Owner, Region, Subprofile};
 
-/// The parts of a report that only several processes, a split or a process that has not exited can have. They are
-/// pointers so that the table at exit does not link them.
+/// The parts of a report that only several processes, a split, named samples or a process that has not exited can
+/// have. They are pointers so that the table at exit does not link them.
 struct Extras {
     title: fn(&mut Page, &Profile, &Subprofile),
     spreads: ranks::AddSpreads,
     stacks: fn(&mut Page, &Profile, &Labels, &Options),
     notes: fn(&Profile, &mut Vec<String>),
+    hottest: fn(&mut Page, &Section),
+    inside: fn(&mut Page, &Section),
 }
 
 const EXTRAS: Option<&Extras> = Some(&Extras {
@@ -73,6 +78,8 @@ const EXTRAS: Option<&Extras> = Some(&Extras {
     spreads: ranks::add_spreads,
     stacks: stacks::print,
     notes: ranks::note_troubles,
+    hottest: inside::print_sentence,
+    inside: inside::print,
 });
 
 /// The whole report, ending in a newline.
@@ -90,13 +97,16 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
         heading::print_basis(&mut page, profile, subprofile);
         ranks::print_legend(&mut page, profile);
         let wall_ns = if let Owner::Steps { .. } = subprofile.owner { subprofile.wall_ns } else { profile.wall_ns() };
-        let section = Section { subprofile, labels: &labels, options, wall_ns, extras };
+        let section = Section { subprofile, labels: &labels, options, wall_ns, flags: profile.flags(), extras };
         let (waits, lead) = (waiting::sentence(subprofile, &labels), waiting_is_the_answer(profile, subprofile));
         waits.iter().filter(|_| lead).for_each(|waits| page.paragraph(Ink::Warning, waits));
+        extras.inspect(|extras| (extras.hottest)(&mut page, &section));
         match options.view {
+            View::Table if options.inside => {}
             View::Table => regions::print(&mut page, &section),
             View::Tree => tree::print(&mut page, &section),
         }
+        extras.filter(|_| options.inside).inspect(|extras| (extras.inside)(&mut page, &section));
         waiting::print(&mut page, waits.filter(|_| !lead));
         events::print_events(&mut page, &section);
         events::print_phases(&mut page, &section);
@@ -114,6 +124,8 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
             (extras.stacks)(&mut page, profile, &labels, options);
         }
         (extras.notes)(profile, &mut first_notes);
+    } else if profile.has(flag::SAMPLES) {
+        first_notes.push("the samples are in the run file, and `probe report --inside` names them.".to_owned());
     }
     notes::print_after(&mut page, profile, first_notes);
     page.finish()
@@ -156,6 +168,8 @@ struct Section<'a> {
     options: &'a Options,
     /// The time that rates are over.
     wall_ns: u64,
+    /// Those that any process has.
+    flags: u64,
     extras: Option<&'a Extras>,
 }
 

@@ -90,6 +90,10 @@ pub struct Options {
     pub sort: Sort,
     /// Whole names, in place of the shortest labels that tell rows apart.
     pub full: bool,
+    /// The functions inside each region, in place of the table or after the tree.
+    pub inside: bool,
+    /// Whether no filter has taken rows away.
+    pub has_all_regions: bool,
     /// The rows of a section beyond this number are folded into one line.
     pub most_rows: Option<usize>,
     /// The same for a tree alone.

@@ -40,7 +40,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("polls", Need::Detail, |row| of_future(row, count(row.polls)));
     table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
     table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));
-    metrics::add_columns(&mut table, |row| row.amounts);
+    metrics::add_columns(&mut table, section.flags, |row| &row.amounts);
     ranks::add_columns(&mut table, section, |row| Some((row.spread?, Unit::Time)));
     page.blank_line();
     table.print(page, "region", options.full, |row| name(row, section));

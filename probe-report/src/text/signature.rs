@@ -79,6 +79,17 @@ pub fn abbreviate(text: &str, outer: usize, inner: usize) -> String {
     short
 }
 
+/// A demangled name as a region's path would have it: without generic arguments, a trait or parameters.
+pub fn plain_path(function: &str) -> String {
+    let end = outermost(function, "::").next().filter(|_| function.starts_with('<'));
+    let function = match end.and_then(|end| Some((function.get(1..end.checked_sub(1)?)?, &function[end..]))) {
+        Some((owner, rest)) => [&owner[..outermost(owner, " as ").next().unwrap_or(owner.len())], rest].concat(),
+        None => function.to_owned(),
+    };
+    let outside = depths(&function).filter(|&(_, character, depth)| depth == 0 && !"<(".contains(character));
+    outside.map(|(_, character, _)| character).collect::<String>().trim_end_matches("::").to_owned()
+}
+
 /// The last `segments` of a path.
 #[inline(never)]
 pub fn tail(path: &str, segments: usize) -> &str {

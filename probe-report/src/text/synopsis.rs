@@ -1,6 +1,6 @@
 //! The sentences around a report's tables, for a report in another medium.
 
-use super::{has_figures, heading, notes, overhead, ranks, short_labels, waiting};
+use super::{has_figures, heading, inside, notes, overhead, ranks, short_labels, waiting};
 use crate::profile::Profile;
 
 /// What the text report says of an unsplit profile, apart from its rows. None of it is escaped.
@@ -11,6 +11,8 @@ pub struct Synopsis {
     pub warning: Option<String>,
     /// Where threads waited, if they did much.
     pub waiting: Option<String>,
+    /// The functions with the most samples.
+    pub hottest: Option<String>,
     /// What percentages are of, or why there are no figures.
     pub basis: Option<String>,
     /// What a reader must know before trusting the figures.
@@ -28,7 +30,16 @@ impl Synopsis {
         ranks::note_missing(profile, &mut notes);
         ranks::note_troubles(profile, &mut notes);
         notes::add(profile, &mut notes);
-        let waiting = profile.subprofiles.first().and_then(|all| waiting::sentence(all, &short_labels(profile)));
-        Self { headline: heading::headline(profile), warning: overhead::warning(profile), waiting, basis, notes }
+        let (all, labels) = (profile.subprofiles.first(), short_labels(profile));
+        let (waiting, hottest) =
+            (all.and_then(|all| waiting::sentence(all, &labels)), all.and_then(|all| inside::sentence(all, &labels)));
+        Self {
+            headline: heading::headline(profile),
+            warning: overhead::warning(profile),
+            waiting,
+            hottest,
+            basis,
+            notes,
+        }
     }
 }

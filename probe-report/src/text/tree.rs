@@ -49,7 +49,7 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("mean", Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
-    metrics::add_columns(&mut table, |row| row.node.amounts);
+    metrics::add_columns(&mut table, section.flags, |row| &row.node.amounts);
     ranks::add_columns(&mut table, section, |row| {
         row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time)))
     });

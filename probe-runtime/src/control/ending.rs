@@ -29,6 +29,7 @@ pub fn finish() {
 }
 
 pub fn flush() {
+    recorder::update_counts();
     let running = State::lock().and_then(|mut state| state.beat().and(state.session()));
     if let Some(session) = running.filter(|_| !recorder::is_suspended()) {
         guarded(|| save(session, true));
@@ -36,6 +37,7 @@ pub fn flush() {
 }
 
 fn end(may_decode: bool) {
+    recorder::update_counts();
     // Not `with`, which would start a session in a forked child that has met no probe.
     let ended = State::lock().and_then(|mut state| state.finish().zip(state.plan.settings));
     let Some((session, settings)) = ended else { return };

@@ -1,5 +1,6 @@
 //! A run from its start to its end: the variables, the heartbeat, pauses and resets, and the report at exit.
 
+mod allowed;
 mod decoders;
 mod ending;
 mod facts;

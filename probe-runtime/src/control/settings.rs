@@ -84,7 +84,10 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let budget_millionths =
         variables.get(c"PROBE_BUDGET", "a percentage above 0 and up to 100, as in `2%`", values::budget);
 
-    let cpu_time = variables.get(c"PROBE_METRICS", values::METRICS, values::cpu_time);
+    let metrics = variables.get(c"PROBE_METRICS", values::METRICS, parse_metrics);
+    let perf_events = metrics.map_or(0, |metrics| metrics.perf_events);
+    let sample_interval_ns =
+        variables.get(c"PROBE_SAMPLE", values::SAMPLE_INTERVALS, values::sample_interval).flatten();
     let throttle = variables.get(c"PROBE_THROTTLE", values::THROTTLES, values::throttle).flatten();
     let (forward, spam) = read_forwarding(&variables);
     let placement = launcher::placement(arena);
@@ -100,7 +103,9 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         || throttle.is_some()
         || forward.is_any()
         || mode.is_some()
-        || cpu_time == Some(true)
+        || metrics.is_some_and(|metrics| metrics.cpu_time)
+        || perf_events != 0
+        || sample_interval_ns.is_some()
         || out.is_some()
         || filter.is_some()
         || categories.is_some()
@@ -109,7 +114,7 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let settings = Settings {
         forbidden: level == Some(Level::Off),
         mode,
-        out: out.or((mode != Mode::Stats).then_some(b"probe-runs")),
+        out: out.or((mode != Mode::Stats || sample_interval_ns.is_some()).then_some(b"probe-runs")),
         report: report.unwrap_or(Some(View::Table)),
         rescue: rescue.flatten(),
         clock: clock.flatten(),
@@ -120,10 +125,10 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         categories,
         trace_limit: trace_limit.unwrap_or(if mode == Mode::Ring { 64 << 20 } else { 4 << 30 }),
         checkpointing: checkpointing.unwrap_or(Checkpointing::Auto),
-        cpu_time: cpu_time.unwrap_or(true),
+        cpu_time: metrics.is_none_or(|metrics| metrics.cpu_time),
         throttle,
         cargo: variables.get(c"PROBE_CARGO", "any text in UTF-8", Some),
-        recording: recorder::Options { budget_millionths, forward, spam },
+        recording: recorder::Options { budget_millionths, forward, spam, sample_interval_ns, perf_events },
     };
     let selection = Selection {
         level: level.or(asked.then_some(Level::UpTo(u8::MAX))),
@@ -133,6 +138,14 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
         attached: false,
     };
     (settings, selection)
+}
+
+/// One unknown name does not cost a job the other events of its list.
+fn parse_metrics(value: &str) -> Option<values::Metrics> {
+    values::metrics(value, &mut |_| {})?;
+    values::metrics(value, &mut |name| {
+        warn(format_args!("ignoring {} in PROBE_METRICS: it takes {}", Quoted(name.as_bytes()), values::METRICS));
+    })
 }
 
 fn read_forwarding(variables: &Variables) -> (Wanted, SpamRule) {

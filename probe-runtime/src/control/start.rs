@@ -10,7 +10,7 @@ use probe_format::layout::header;
 use super::facts::Identity;
 use super::settings::{self, Settings};
 use super::state::State;
-use super::{ending, heartbeat, supplied};
+use super::{allowed, ending, heartbeat, supplied};
 use crate::recorder::{self, Shared, forward};
 use crate::store::{self, Session};
 use crate::sys;
@@ -55,12 +55,13 @@ impl State {
     /// `None` without memory.
     fn start(&mut self, settings: &Settings) -> Option<()> {
         let identity = Identity::find(self.catalog.arena())?;
-        let Settings { mode, out, clock, trace_limit, checkpointing, recording, .. } = *settings;
+        let Settings { mode, out, clock, trace_limit, checkpointing, .. } = *settings;
         let (program, rank) = (identity.program, settings.placement.map(|placement| placement.rank));
         self.plan.decoding = Some(self.catalog.arena().keep(Mutex::new(None))?);
         let options = store::Options { mode, out, program, rank, clock, trace_limit, checkpointing };
         let mut store = Session::start(&options, self.catalog.arena())?;
         let session = store.session();
+        let recording = allowed::options(settings, session);
         session.header[header::BUDGET].set(recording.budget_millionths.unwrap_or(0));
         if settings.cpu_time {
             recorder::try_cpu_clock(session);

@@ -16,7 +16,7 @@ pub(super) mod route {
     pub const TRACE: u8 = 1;
     /// With or without a trace.
     pub const BUDGET: u8 = 2;
-    /// For a pause, the monotonic clock, a counter that was reset, forwarding, or the end of the run.
+    /// For a pause, the monotonic clock, a counter that was reset, forwarding, perf events, or the end of the run.
     pub const SLOW: u8 = 3;
     /// There is a change to apply first.
     pub const CHANGED: u8 = 4;
@@ -86,7 +86,7 @@ impl Recorder {
         let counter_is_whole = self.session.source == Source::Counter && self.session.lost_ticks() == 0;
         let is_fast = counter_is_whole && control.paused_at.is_none() && !control.finished;
         let route = match self.options.budget_millionths {
-            _ if !is_fast || forward::loaded().is_some() => route::SLOW,
+            _ if !is_fast || forward::loaded().is_some() || self.counts_events() => route::SLOW,
             Some(_) => route::BUDGET,
             None if self.trace.is_on() => route::TRACE,
             None => route::STATISTICS,
@@ -103,6 +103,9 @@ impl Recorder {
             return self.pop_all();
         }
         self.follow_counter();
+        if self.counts_events() {
+            self.charge_events(before.paused_at.is_some());
+        }
         if self.forwarder.get().is_none() && forward::loaded().is_some() && self.serves_a_thread() {
             self.start_forwarding();
         }
@@ -111,6 +114,10 @@ impl Recorder {
             self.tree.restart();
             self.restart_spam_rule();
             self.stack.restart_at(control.reset_at);
+            if self.counts_events() {
+                self.stack.frames().for_each(|frame| self.begin_total_counts(frame));
+                self.skip_counts();
+            }
             self.words[thread::UPKEEP].set(0);
             self.words[thread::EPOCH].publish(control.epoch);
         }

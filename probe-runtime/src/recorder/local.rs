@@ -62,6 +62,11 @@ pub(super) fn ready() -> Option<Busy> {
     READY.with(Cell::get).filter(|recorder| !recorder.busy.get()).map(Busy::new)
 }
 
+/// For a signal handler that keeps away from all that a probe may be changing.
+pub(super) fn even_if_busy() -> Option<&'static Recorder> {
+    READY.get()
+}
+
 /// The recorder, up to date, if the thread has one that is free and the run goes on.
 #[inline]
 pub(super) fn attached() -> Option<Busy> {
@@ -89,12 +94,12 @@ pub(super) fn attaching() -> Option<Busy> {
 fn attach() -> Option<Busy> {
     match ROLE.get() {
         Role::Unattached => {
-            let _signals = sys::delay_signals();
+            let signals = sys::delay_signals();
             // A handler may have attached one just now.
             if let Some(recorder) = ready() {
                 return Some(recorder);
             }
-            let recorder = suspended(Recorder::for_this_thread)?;
+            let recorder = suspended(|| Recorder::for_this_thread(&signals))?;
             ROLE.set(Role::Attached(recorder));
             READY.set(Some(recorder));
             Some(Busy::new(recorder))

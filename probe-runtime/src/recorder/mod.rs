@@ -20,9 +20,12 @@ mod history;
 mod local;
 mod misuses;
 mod node;
+mod objects;
 mod pages;
+mod perf_events;
 mod phases;
 mod rows;
+mod samples;
 mod shared;
 mod stack;
 mod steps;
@@ -50,8 +53,10 @@ pub use forwarding::end_forwarding;
 pub use futures::{PollEnd, Progress, end_cancelling, exit_poll};
 pub use history::Periods;
 pub use local::{catch_up, inspect, is_suspended, suspended};
+pub use perf_events::{try_perf_events, update_counts};
 pub use phases::switch_phase;
 pub use rows::Addend;
+pub use samples::try_sampling;
 pub use shared::{Locked, Shared, is_on, lock};
 pub use stack::{ends_as_leaf, ends_latest_leaf};
 pub use steps::step;
@@ -68,7 +73,9 @@ use contact::Contact;
 use control::Control;
 use forward::{SpamRule, Wanted};
 use pages::Memory;
+use perf_events::PerfEvents;
 use rows::Rows;
+use samples::Samples;
 use stack::Stack;
 use trace::Trace;
 use tree::Tree;
@@ -81,10 +88,20 @@ pub struct Options {
     pub budget_millionths: Option<u64>,
     pub forward: Wanted,
     pub spam: SpamRule,
+    /// The CPU time between two samples.
+    pub sample_interval_ns: Option<u64>,
+    /// The header's flag of each perf event that is counted.
+    pub perf_events: u64,
 }
 
 impl Options {
-    const DEFAULT: Self = Self { budget_millionths: None, forward: Wanted::NONE, spam: SpamRule::DEFAULT };
+    const DEFAULT: Self = Self {
+        budget_millionths: None,
+        forward: Wanted::NONE,
+        spam: SpamRule::DEFAULT,
+        sample_interval_ns: None,
+        perf_events: 0,
+    };
 }
 
 pub struct Recorder {
@@ -100,6 +117,8 @@ pub struct Recorder {
     trace: Trace,
     rows: Rows,
     adoptions: Adoptions,
+    samples: Samples,
+    perf_events: PerfEvents,
     phases: Table<phases::Phases>,
     gauges: Table<[Word; gauge::WORDS]>,
     memory: Memory,

@@ -87,6 +87,11 @@ impl Node {
         (self.words.get()[node::IDS].get() >> 32) as u32
     }
 
+    /// The id of the node whose self time runs while this is on top, or zero for none. A stand-in has borrowed that.
+    pub fn charged_id(&self) -> u32 {
+        self.words.get()[node::IDS].get() as u32
+    }
+
     #[inline(always)]
     pub fn count_call(&self) {
         self.words.get()[node::CALLS].add(1);

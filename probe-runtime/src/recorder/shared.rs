@@ -8,6 +8,7 @@ use probe_format::layout::header;
 
 use super::contact::Contact;
 use super::control::Control;
+use super::objects::Objects;
 use super::threads::Threads;
 use super::throttle::Throttle;
 use super::{Options, forward, local};
@@ -29,6 +30,7 @@ pub struct Shared {
     pub(super) control: Control,
     pub(super) threads: Threads,
     pub(super) throttle: Throttle,
+    pub(super) objects: Objects,
     /// The process's CPU time at the latest beat.
     cpu_ns: u64,
 }
@@ -78,7 +80,17 @@ fn decide(site: &'static Site) {
 impl Shared {
     const fn new(threads: Threads, control: Control) -> Self {
         let (catalog, options) = (Catalog::new(), Options::DEFAULT);
-        Self { catalog, store: None, session: None, options, control, threads, throttle: Throttle::new(), cpu_ns: 0 }
+        Self {
+            catalog,
+            store: None,
+            session: None,
+            options,
+            control,
+            threads,
+            throttle: Throttle::new(),
+            objects: Objects::new(),
+            cpu_ns: 0,
+        }
     }
 
     pub fn begin_session(&mut self, store: Store, options: Options) {
@@ -156,6 +168,7 @@ impl Shared {
         forward::loaded().inspect(|back_ends| back_ends.forget_ranges());
         if is_whole {
             (self.session, self.store, self.threads, self.control) = (None, None, self.threads.for_child(), control);
+            self.objects = Objects::new();
         } else {
             *self = Self::new(Threads::new(self.threads.next_number), control);
         }

@@ -14,7 +14,9 @@ use super::adoption::Adoptions;
 use super::contact::Contact;
 use super::control::{Control, route};
 use super::pages::{Memory, Pages};
+use super::perf_events::PerfEvents;
 use super::rows::Rows;
+use super::samples::Samples;
 use super::stack::{Stack, first_token, thread_of};
 use super::trace::Trace;
 use super::tree::{Pool, Tree};
@@ -109,7 +111,7 @@ extern "C" fn thread_ended(round: *mut c_void) {
 }
 
 impl Recorder {
-    pub(super) fn for_this_thread() -> Option<&'static Self> {
+    pub(super) fn for_this_thread(signals: &sys::Delayed) -> Option<&'static Self> {
         // In a forked child the sites are decided already, so this is where its session starts.
         crate::AT_FIRST_USE();
         let (session, options, allotment) =
@@ -120,7 +122,7 @@ impl Recorder {
             end_hook.inspect(|hook| hook.arm_for_this_thread(FIRST_ROUND));
             let recorder =
                 recorder.map_or_else(|(slot, chunk)| Self::new(session, options, Pages::new(slot), chunk), Some)?;
-            recorder.serve(number);
+            recorder.serve(number, signals);
             recorder.add_upkeep_since(began);
             Some(recorder)
         });
@@ -153,6 +155,8 @@ impl Recorder {
             steps: Cell::new(None),
             rows: Rows::new(),
             adoptions: Adoptions::new(),
+            samples: Samples::new(),
+            perf_events: PerfEvents::new(),
             phases: Table::new(),
             gauges: Table::new(),
             inherited_at: Cell::new(None),
@@ -181,7 +185,7 @@ impl Recorder {
         self.memory.pages.slot != 0
     }
 
-    fn serve(&self, number: u32) {
+    fn serve(&self, number: u32, signals: &sys::Delayed) {
         self.start_forwarding();
         if self.words[thread::OCCUPANTS].get() != 0 && self.catch_up() {
             self.inherited_at.set(self.save_figures().map(|()| self.now().active));
@@ -194,6 +198,8 @@ impl Recorder {
         self.words[thread::ENDED].publish(0);
         self.stack.serve_thread(number);
         self.start_trace(number);
+        self.start_samples(signals);
+        self.start_perf_events();
         self.start_waits();
     }
 
@@ -220,17 +226,24 @@ impl Recorder {
         let (Memory { arena, pages }, mut is_whole) = (&self.memory, true);
         let mut save = |block| is_whole &= pages.save(block, arena).is_some();
         self.forwarded_blocks().chain([self.words.as_slice()]).for_each(&mut save);
-        self.tree.hand_over(|block| [block].into_iter().chain(self.waits.block_beside(block)).for_each(&mut save));
+        self.tree.hand_over(|block| {
+            [Some(block), self.waits.block_beside(block), self.perf_events.block_beside(block)]
+                .into_iter()
+                .flatten()
+                .for_each(&mut save);
+        });
         self.rows.hand_over(arena, &mut save)?;
         is_whole.then_some(())
     }
 
     fn release(&'static self) {
+        self.stop_samples();
         if !self.catch_up() {
-            return;
+            return self.stop_perf_events();
         }
         let now = self.now();
         self.close_while(now, |_| true, (misuse::OUTLIVED_THREAD, 0));
+        self.stop_perf_events();
         self.stop_waits();
         self.stop_phases(now);
         self.end_trace();

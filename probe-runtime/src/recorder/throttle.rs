@@ -195,5 +195,7 @@ impl Shared {
 /// Under a budget, the short calls are only counted.
 fn cost_of_calls(calls: u64, session: &Session) -> u64 {
     let each = if session.header[header::BUDGET].get() == 0 { header::COST_TIMED } else { header::COST_COUNTED };
-    cost::in_real_code(session.header[each].get().saturating_mul(calls) / COST_UNIT)
+    let [probes, events] =
+        [each, header::COST_PERF_EVENTS].map(|at| session.header[at].get().saturating_mul(calls) / COST_UNIT);
+    cost::in_real_code(probes).saturating_add(events)
 }

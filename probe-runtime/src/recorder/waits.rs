@@ -282,6 +282,7 @@ impl Recorder {
     /// Does some of the recorder's rarer work, and counts its time for the estimate of the overhead.
     #[inline(always)]
     pub(super) fn as_upkeep<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.count_so_far();
         let began = self.session.source.now();
         let result = work();
         self.add_upkeep_since(began);
@@ -296,5 +297,6 @@ impl Recorder {
         let most =
             cpu_ns.map(|cpu_ns| self.ticks_of(cpu_ns.saturating_sub(self.words[thread::READ_CPU_NS].get()), began));
         self.words[thread::UPKEEP].add(most.map_or(ticks, |most| ticks.min(most.max(interval))));
+        self.skip_counts();
     }
 }

@@ -1,5 +1,8 @@
 //! Systems that are not Unix. They have no variables and no memory to give, so nothing is ever recorded.
 
+#[path = "no_profiling.rs"]
+pub mod profiling;
+
 use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU32;

@@ -11,6 +11,7 @@ pub mod hint;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(not(unix), path = "inert.rs")]
 mod platform;
+mod profiling_types;
 pub mod status;
 mod text;
 #[allow(unsafe_code)]
@@ -19,6 +20,7 @@ mod warnings;
 mod word;
 
 pub use platform::*;
+pub use profiling_types::{Code, Count, FileIdentity, Interrupt, Refusal};
 pub use text::{Bounded, Lossy, Quoted, prefix};
 pub use warnings::{
     Warnings, forget_faults, hold_warnings_back, take_warnings, unless_out_of_memory, warn, warn_of_fault,

@@ -134,6 +134,7 @@ fn main() {
         "names" => names(),
         "sizes" => sizes_and_threads(),
         "probes" => probes(),
+        "busy" => then_leave(|| (0..500_000).for_each(|_| call(b"tiny"))),
         "tokens" => made_up_tokens(),
         "nested" => then_leave(|| println!("{drhook_lhook:?}")),
         "wrong-handle" => nested(|outer, _| leave(b"outer", outer)),

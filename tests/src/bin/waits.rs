@@ -9,17 +9,10 @@ use std::time::{Duration, Instant};
 use std::{env, mem, thread};
 
 use probe::{Region, region};
+use probe_tests::scenario::cpu_time;
 
 /// The elapsed and the CPU time of each region.
 static OWN: Mutex<BTreeMap<&str, [u64; 2]>> = Mutex::new(BTreeMap::new());
-
-fn cpu_time() -> Duration {
-    // SAFETY: zeros are a valid `timespec`, which the call fills in.
-    let mut time = unsafe { mem::zeroed() };
-    // SAFETY: as above.
-    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) }, 0);
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
 
 fn spin(micros: u64) {
     let end = cpu_time() + Duration::from_micros(micros);

@@ -105,6 +105,8 @@ fn print(profile: &Profile, choice: u32, most_bytes: usize) {
         full: choice & 8 != 0,
         most_rows: (choice & 16 != 0).then_some(2),
         most_tree_rows: (choice & 8 != 0).then_some(3),
+        inside: choice & 1 << 13 != 0,
+        has_all_regions: true,
         style,
     };
     let page = match (choice >> 10) % 8 {

@@ -14,10 +14,12 @@ use probe_format::metrics::Amounts;
 use probe_format::{Filter, Probe};
 use probe_report::Process;
 use probe_report::process::Thread;
+use probe_report::profile::{Inside, Part};
 use probe_report::text::{FOLDED_LABEL, time};
 
 use super::Progress;
 use crate::history::Stretch;
+use crate::naming::Namer;
 use crate::terminal::warn;
 
 /// Which part of a stack's self time.
@@ -57,6 +59,7 @@ struct Stack {
     self_ns: u64,
     self_cpu_ns: u64,
     amounts: Amounts,
+    inside: Inside,
 }
 
 impl Stack {
@@ -73,14 +76,22 @@ impl CallTree {
     /// A frame that the filter drops takes its own figures with it, and what it calls moves up a level.
     pub fn read(files: &[PathBuf], stretch: &Stretch, filter: Filter, mut progress: Progress) -> Result<Self> {
         let (mut tree, mut sampled, mut stretches) = (Self::default(), false, Vec::new());
-        stretch.each(files, |path, process| {
+        let mut namer = Namer::default();
+        stretch.each(files, |path, mut process| {
             progress.begin_file(&path)?;
+            namer.name(&path, &mut process);
             tree.add_process(&process, filter);
             sampled |= process.has_estimates();
             stretches.extend(process.stretch.into_iter().flatten());
             Ok(())
         })?;
         drop(progress);
+        namer.warn_of_addresses();
+        if tree.share_out_self_times() {
+            warn(
+                "the innermost frames that are no regions are estimates from samples; `probe report --inside` counts those",
+            );
+        }
         if let Some((&from, &to)) = stretches.iter().min().zip(stretches.iter().max()) {
             warn(format_args!("the export covers {} to {} of the run", time(from), time(to)));
         }
@@ -133,6 +144,33 @@ impl CallTree {
                 stack.amounts.add(&node.amounts);
             }
         }
+        process.each_sample(thread, &mut |id, place, hits| {
+            let is_shown = thread.nodes.get(&id).is_some_and(|node| frames.contains_key(&node.probe));
+            if let Some(&Some(stack)) = places.get(&id).filter(|_| is_shown) {
+                self.stacks[stack].inside.add(place, hits);
+            }
+        });
+    }
+
+    /// Gives each function that samples found a frame above its region, which keeps the time of its own code. Returns
+    /// whether there were any.
+    fn share_out_self_times(&mut self) -> bool {
+        let regions = self.stacks.len();
+        for caller in 0..regions {
+            let Stack { frame, self_cpu_ns, ref inside, .. } = self.stacks[caller];
+            let (region, parts) =
+                (self.frames[frame].clone(), inside.parts((!self.lacks_cpu_time).then_some(self_cpu_ns)));
+            for Part { place, cpu_ns, .. } in parts.into_iter().filter(|part| !part.place.is_in(&region)) {
+                let function = Probe { file: place.file.clone(), line: place.line, ..Probe::made_up(&place.function) };
+                let frame = self.frame(&Arc::new(Probe { path: String::new(), ..function }));
+                let stack = self.stack(Some(caller), frame);
+                let moved = cpu_ns.min(self.stacks[caller].self_cpu_ns);
+                (self.stacks[stack].self_ns, self.stacks[stack].self_cpu_ns) = (moved, moved);
+                self.stacks[caller].self_ns = self.stacks[caller].self_ns.saturating_sub(moved);
+                self.stacks[caller].self_cpu_ns -= moved;
+            }
+        }
+        self.stacks.len() > regions
     }
 
     fn frame(&mut self, probe: &Arc<Probe>) -> usize {

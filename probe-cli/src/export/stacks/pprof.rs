@@ -34,7 +34,7 @@ pub fn write(tree: &CallTree, weight: Weight, output: &mut Output) -> Result<()>
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
     gzip.write_all(&tables(tree, &types, default_type).encode_to_vec())?;
     for stack in &tree.stacks {
-        let amounts = metrics::measured(tree.flags).map(|(index, _)| stack.amounts.0[index]);
+        let amounts = metrics::measured(tree.flags).map(|(index, _)| stack.amounts.get(index));
         let times = of_cpu.iter().map(|&(_, weight)| stack.nanos(weight));
         let sample = Sample {
             location_id: tree.frames_of(stack).map(|frame| frame as u64 + 1).collect(),

@@ -44,6 +44,7 @@ fn parse(image: &Image) -> Option<Process> {
 /// ```
 #[must_use]
 pub fn snapshot() -> Snapshot {
+    recorder::update_counts();
     // The beat brings the CPU time of open calls up to date.
     let session = control::with(|state| (state.beat(), state.session()).1).flatten();
     recorder::suspended(|| Snapshot::of(session.and_then(|session| parse(&session.image(&|_, _| true)))))
@@ -52,6 +53,7 @@ pub fn snapshot() -> Snapshot {
 /// As [`snapshot`], for the calling thread alone. Gauges belong to no thread, and are left out.
 #[must_use]
 pub fn thread_snapshot() -> Snapshot {
+    recorder::update_counts();
     recorder::lock().and_then(|mut state| state.beat());
     let snapshot = recorder::inspect(|recorder| {
         let shared = |kind| kind != page::KIND && kind != gauge::KIND;
@@ -71,9 +73,10 @@ impl Snapshot {
         let Some(lane) = process.as_ref().and_then(|process| Profile::of(process).subprofiles.pop()) else {
             return Self::default();
         };
+        let flags = process.as_ref().map_or(0, |process| process.flags);
         Self {
             process,
-            regions: lane.regions.iter().map(|row| RegionRow::new(row, lane.has_cpu_time)).collect(),
+            regions: lane.regions.iter().map(|row| RegionRow::new(row, lane.has_cpu_time, flags)).collect(),
             events: lane.events.iter().map(EventRow::new).collect(),
             phases: lane.phases.iter().map(PhaseRow::new).collect(),
             counters: lane.counters.iter().filter_map(CounterRow::new).collect(),

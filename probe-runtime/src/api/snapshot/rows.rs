@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use probe_format::metrics::ALLOCATIONS;
+use probe_format::metrics::{ALLOCATIONS, Amounts, counted};
 use probe_report::profile::{Counter, Event, Phase, Region};
 
 use crate::api::counter::CounterKind;
@@ -63,6 +63,10 @@ pub struct RegionRow {
     pub allocs: u64,
     /// The bytes that they asked for.
     pub alloc_bytes: u64,
+    /// The count of each event of `PROBE_METRICS` in its outermost calls, by name.
+    pub metrics: Vec<(&'static str, u64)>,
+    /// The part of that outside any region below.
+    pub self_metrics: Vec<(&'static str, u64)>,
 }
 
 /// The figures of one outcome of an event.
@@ -130,7 +134,10 @@ pub struct Bucket {
 }
 
 impl RegionRow {
-    pub(super) fn new(row: &Region, has_cpu_time: bool) -> Self {
+    pub(super) fn new(row: &Region, has_cpu_time: bool, flags: u64) -> Self {
+        let counts = |index: fn(usize) -> usize| {
+            counted(flags).map(|(event, about)| (about.figure.key, row.amounts.get(index(event)))).collect()
+        };
         let [allocs, alloc_bytes] = row.amounts.of(&ALLOCATIONS);
         Self {
             name: row.probe.name.clone(),
@@ -159,6 +166,8 @@ impl RegionRow {
             latency_p99_ns: row.latencies.percentile(99),
             allocs,
             alloc_bytes,
+            metrics: counts(Amounts::total),
+            self_metrics: counts(Amounts::own),
         }
     }
 }

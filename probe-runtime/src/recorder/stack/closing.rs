@@ -87,6 +87,9 @@ impl Recorder {
     #[inline]
     fn close_top(&self, now: Now, trace: impl FnOnce(u64)) -> Closed {
         let frame = self.stack.top();
+        if self.counts_events() {
+            self.end_counts(frame);
+        }
         self.note_waiting(now);
         if self.trace.is_on() && frame.is_traced() {
             trace(now.tick);

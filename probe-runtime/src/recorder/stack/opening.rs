@@ -46,11 +46,15 @@ impl Recorder {
         if let Some(forwarder) = self.forwarder.get().filter(|_| !paused) {
             self.forward_entry(forwarder, frame, node);
         }
+        self.count_so_far();
         let now = self.now_after_waiting();
         if self.trace.is_on() && !paused {
             trace(node.stats.id, now.tick);
         }
         let token = self.stack.begin(frame, node, Some(now.active));
+        if self.counts_events() {
+            self.begin_total_counts(frame);
+        }
         if paused {
             frame.mark(UNTRACED);
         }

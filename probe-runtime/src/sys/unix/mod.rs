@@ -7,6 +7,15 @@ mod flavour;
 mod library;
 mod memory;
 mod process;
+#[cfg_attr(
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+    path = "linux/profiling/mod.rs"
+)]
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "../no_profiling.rs"
+)]
+pub mod profiling;
 mod signals;
 mod stderr;
 mod stream;

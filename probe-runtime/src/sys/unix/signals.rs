@@ -13,7 +13,7 @@ const LAST_SIGNAL: c_int = 64;
 
 /// While this lives, signals for its thread wait.
 pub struct Delayed {
-    before: libc::sigset_t,
+    pub(super) before: libc::sigset_t,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
@@ -38,20 +38,24 @@ impl Drop for Delayed {
     }
 }
 
-fn has(set: &libc::sigset_t, signal: c_int) -> bool {
+pub(super) fn has(set: &libc::sigset_t, signal: c_int) -> bool {
     // SAFETY: the set is initialised.
     keeping_errno(|| unsafe { libc::sigismember(set, signal) }) == 1
 }
 
 /// Keeps the program's handlers off this thread for a moment, but for those of faults.
 pub fn delay_signals() -> Delayed {
+    block(all_but_faults)
+}
+
+pub(super) fn all_but_faults(set: &mut libc::sigset_t) {
     // SAFETY: the set is initialised.
-    block(|set| unsafe {
+    unsafe {
         libc::sigfillset(set);
         for fault in FAULTS {
             libc::sigdelset(set, fault);
         }
-    })
+    }
 }
 
 /// Makes a call that writes, and swallows the deadly signal that comes with a broken pipe or a file that is too large.

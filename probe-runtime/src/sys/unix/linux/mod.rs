@@ -92,7 +92,7 @@ pub(super) fn hold_lock(descriptor: c_int) {
 }
 
 /// Where a symbolic link points, as far as that fits; nothing if it cannot be read.
-fn read_link<'a>(link: &CStr, buffer: &'a mut [u8]) -> &'a [u8] {
+pub(super) fn read_link<'a>(link: &CStr, buffer: &'a mut [u8]) -> &'a [u8] {
     // SAFETY: the path ends in a zero byte, and the length is the buffer's.
     let length = checked(|| unsafe { libc::readlink(link.as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) });
     &buffer[..length.unwrap_or(0) as usize]
