@@ -117,8 +117,9 @@ pub struct Recorder {
     trace: Trace,
     rows: Rows,
     adoptions: Adoptions,
-    samples: Samples,
-    perf_events: PerfEvents,
+    /// These two are apart, since a recorder is made on its thread's stack, which may be tiny.
+    samples: &'static Samples,
+    perf_events: &'static PerfEvents,
     phases: Table<phases::Phases>,
     gauges: Table<[Word; gauge::WORDS]>,
     memory: Memory,

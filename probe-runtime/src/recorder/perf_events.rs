@@ -13,7 +13,7 @@ use probe_format::metrics::{PERF_EVENTS, PerfEvent, counted};
 use super::node::Node;
 use super::stack::Frame;
 use super::{Recorder, local};
-use crate::memory::{Table, address};
+use crate::memory::{Arena, Table, address};
 use crate::store::Session;
 use crate::sys::profiling::Counter;
 use crate::sys::{Count, Refusal, Word};
@@ -36,8 +36,8 @@ pub(super) struct PerfEvents {
 }
 
 impl PerfEvents {
-    pub fn new() -> Self {
-        Self { counters: RefCell::default(), sums: Cell::default(), nodes: Table::new() }
+    pub fn new(arena: &Arena) -> Option<&'static Self> {
+        arena.keep(Self { counters: RefCell::default(), sums: Cell::default(), nodes: Table::new() })
     }
 
     /// If `block` is that of a node which has counts, those.

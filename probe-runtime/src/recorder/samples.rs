@@ -10,7 +10,7 @@ use probe_format::layout::{pair, sample};
 
 use super::objects::Mapping;
 use super::{Recorder, local, lock};
-use crate::memory::{List, Table};
+use crate::memory::{Arena, List, Table};
 use crate::store::Session;
 use crate::sys::profiling::{self, Timers};
 use crate::sys::{self, Delayed, Interrupt, Refusal, Word};
@@ -61,9 +61,9 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    pub fn new() -> Self {
+    pub fn new(arena: &Arena) -> Option<&'static Self> {
         let (timers, room, mappings, owed) = Default::default();
-        Self { timers, blocks: Table::new(), room, mappings, owed }
+        arena.keep(Self { timers, blocks: Table::new(), room, mappings, owed })
     }
 }
 
