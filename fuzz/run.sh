@@ -12,7 +12,7 @@ cargo build --quiet --package probe-tests --bin workload --bin events --bin know
     known_run "$runs/known.probe" troubled
     scripted_run "$runs"
     workload
-    PROBE_MODE=ring workload
+    PROBE_MODE=ring PROBE_SAMPLE=50us PROBE_METRICS=page-faults workload
     PROBE_MODE=trace events tour >/dev/null
     coproc PROBE_MODE=trace exec workload wait
     waiting=$COPROC_PID

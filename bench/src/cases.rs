@@ -20,6 +20,7 @@ pub const CASES: &[Case] = &[
     case("a parent with 200 children", marked::parent, bare::parent, 201),
     case("recursion, 20 deep", |_| marked::recurse(19), |_| bare::recurse(19), 20),
     case("async function, one poll", marked::poll_once, bare::poll_once, 1),
+    case("async function, each of two polls", marked::poll_twice, bare::poll_twice, 2),
     case("interval with two integer fields", interval, bare::tiny, 1),
     case("instant with two integer fields", instant, bare::tiny, 1),
     case("phase switch", phase, bare::tiny, 1),
@@ -62,6 +63,26 @@ macro_rules! functions {
                 match std::pin::pin!(later(value)).poll(&mut Context::from_waker(Waker::noop())) {
                     Poll::Ready(result) => result,
                     Poll::Pending => 0,
+                }
+            }
+
+            $(#[$attribute])?
+            async fn after_a_wait(value: u64) -> u64 {
+                let mut is_ready = true;
+                std::future::poll_fn(|_| {
+                    is_ready = black_box(!is_ready);
+                    if is_ready { Poll::Ready(mix(value)) } else { Poll::Pending }
+                })
+                .await
+            }
+
+            #[inline(never)]
+            pub fn poll_twice(value: u64) -> u64 {
+                let mut future = std::pin::pin!(after_a_wait(value));
+                loop {
+                    if let Poll::Ready(result) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                        return result;
+                    }
                 }
             }
         }

@@ -122,7 +122,11 @@ class FlameGraph {
             this.zoom(branch);
         };
         const colour = branch.frame ? `colour-${branch.frame.probe % COLOURS}` : "bundle";
-        const attributes = { class: branch.frame?.sampled ? `${colour} sampled` : colour, tabindex: "-1", "aria-label": description };
+        const attributes = {
+            class: branch.frame?.sampled ? `${colour} sampled` : colour,
+            tabindex: "-1",
+            "aria-label": description,
+        };
         const made = button(share > 0.045 && tail(this.#label(branch)), choose, attributes);
         Object.assign(made.style, { top: `${row * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * share}%` });
         for (const name of ["pointerenter", "focus"]) {

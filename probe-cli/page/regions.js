@@ -89,7 +89,9 @@ export function regionsSection(model) {
             "The time between a future's polls",
         ),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
-        ...eventCounts(model).map(({ name, of, spell }) => figures(name, of, spell, "Outside the regions that it calls")),
+        ...eventCounts(model).map(({ name, of, spell }) =>
+            figures(name, of, spell, "Outside the regions that it calls"),
+        ),
         figures(
             "Imbalance",
             (row) => row.imbalance,

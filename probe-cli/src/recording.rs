@@ -71,6 +71,10 @@ impl RecordArgs {
         Self { sample: self.sample.or_else(|| inherited("PROBE_SAMPLE").is_none().then(|| "on".to_owned())), ..self }
     }
 
+    pub fn asks_for_samples(&self) -> bool {
+        self.sample.is_some()
+    }
+
     /// The variable for `--metrics`.
     pub fn metrics(&self) -> Option<(&'static str, &str)> {
         Some(("PROBE_METRICS", self.metrics.as_deref()?))

@@ -28,6 +28,10 @@ fn events() -> Vec<u8> {
     recorded(env!("CARGO_BIN_EXE_events"), "tour", TRACE)
 }
 
+fn sampled() -> Vec<u8> {
+    recorded(env!("CARGO_BIN_EXE_sampled"), "stages", "PROBE_SAMPLE=on")
+}
+
 fn ring() -> Vec<u8> {
     recorded(WORKLOAD, "", "PROBE_MODE=ring")
 }
@@ -86,7 +90,7 @@ fn whole(file: &[u8]) -> Outcome {
 #[test]
 fn a_flip_in_sealed_statistics_is_always_noticed() {
     let mut random = Rng::with_seed(1);
-    for file in [recorded(WORKLOAD, "", STATS), events()] {
+    for file in [recorded(WORKLOAD, "", STATS), events(), sampled()] {
         whole(&file);
         let all = statistics(&file);
         let used = used(&file, all.iter().copied());

@@ -71,6 +71,7 @@ fn every_view_leads_to_the_hot_function_and_marks_estimates() {
     );
     let advice = report.lines().find(|line| line.starts_with("Advice: `solve` has")).expect(&report);
     assert!(advice.contains("% in `sampled::heavy` (most at sampled.rs:") && advice.ends_with("--inside"), "{advice}");
+    assert!(!report.contains("Allocating"), "{report}");
     let table = run.text("report --inside");
     let line = |ending| table.lines().find(|line| line.ends_with(ending)).expect(&table);
     assert!(line("├ sampled::heavy").trim().starts_with('~') && !line(" solve").contains('~'), "{table}");
@@ -92,6 +93,13 @@ fn time_in_the_kernel_goes_to_the_system_call() {
 }
 
 #[test]
+fn the_advice_adds_up_the_allocators_functions() {
+    let report = run("churns", "").text("report");
+    let advice = report.lines().find(|line| line.starts_with("Advice: ")).expect(&report);
+    assert!(advice.contains("Allocating and freeing memory takes ~") && advice.contains("inside `churns`"), "{advice}");
+}
+
+#[test]
 fn the_probes_own_time_is_called_so() {
     let report = inside(&run("too-fine", ""), "");
     assert!(share(row(&report, "tiny"), "[probes]") > 50, "{report:#}");
@@ -101,6 +109,8 @@ fn the_probes_own_time_is_called_so() {
 fn samples_are_off_unless_asked_for() {
     let (refused, warning) = warned("pool", "PROBE_OUT=probe-runs PROBE_SAMPLE=1ns");
     assert!(warning.contains("from 50us to 10s"), "{warning}");
+    let spaced = probe().args(["run", "--sample", "500us", "true"]).output().unwrap();
+    assert!(String::from_utf8(spaced.stderr).unwrap().contains("--sample=500us"));
     for run in [run("pool", "PROBE_OUT=probe-runs PROBE_SAMPLE=off"), refused] {
         let (table, told) = run.probe("report --inside");
         assert!(
@@ -150,6 +160,12 @@ fn the_program_sees_no_interrupted_call_and_keeps_its_signals() {
     let (taken, warning) = warned("own-signal", "PROBE_SAMPLE=on");
     assert!(warning.contains("its own for SIGURG") && taken.number() == 0, "{warning}");
     assert!(run("blocked", "").text("report").contains("some threads took no samples"));
+}
+
+#[test]
+fn time_without_samples_is_not_given_to_the_functions_that_have_some() {
+    let report = inside(&run("blocked-later", ""), "");
+    assert_shares(row(&report, "goes_deaf"), &[("[not sampled]", 75), ("light", 25)]);
 }
 
 #[test]

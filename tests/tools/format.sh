@@ -3,5 +3,5 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 
-use_programs probe server control counters events workload waits parents over_time
+use_programs probe server control counters events workload waits parents over_time sampled
 python3 tests/tools/test_format.py --verbose

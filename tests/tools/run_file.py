@@ -17,6 +17,7 @@ ABANDONED = 1
 STAND_IN = 2
 REGIONS, EVENT, PHASE, SUM, GAUGE, TIMER, HISTOGRAM = (1, 2, 3), 4, 6, 7, 8, 9, 10
 FLOAT = 3
+PERF_EVENTS = ["page-faults", "context-switches", "instructions", "cycles", "cache-misses", "branch-misses"]
 
 Words = tuple[int, ...]
 
@@ -123,6 +124,7 @@ class RunFile:
 
         self.facts: dict[str, str] = {}
         self.probes: dict[int, Probe] = {}
+        self.objects: dict[int, str] = {}
         self.live_chunks: list[Words] = []
         self.slots: defaultdict[int, list[tuple[int, Words]]] = defaultdict(list)
         self.rows: defaultdict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
@@ -191,6 +193,8 @@ class RunFile:
             self.slots[block[1]].extend(blocks(block[2:]))
         elif kind == 8:
             self.live_chunks.append(block[1:])
+        elif kind == 9:
+            self.objects[block[1]] = texts(block[5:], 1)[0][0]
 
     def add_thread(self, slot: list[tuple[int, Words]]) -> list[tuple[str, int]]:
         """Returns its open calls, each with its nanoseconds so far."""
@@ -215,6 +219,11 @@ class RunFile:
                 self.row(node.probe).update({key: self.nanos(ticks) for key, ticks in times.items()}, calls=node.calls)
         phases = {block[1] & ~ENDING: self.so_far(block[2]) for block in of_kind(22) if block[1]}
         if current:
+            for block in of_kind(27):
+                self.row(nodes[halves(block[1])[0]].probe).update(samples=block[3])
+            for block in of_kind(28):
+                keys = [f"{whose} {event}" for whose in ["self_metrics", "metrics"] for event in PERF_EVENTS]
+                self.row(nodes[block[1]].probe).update(dict(zip(keys, block[2:], strict=True)))
             self.add_distributions(of_kind(19), of_kind(20))
             for block in of_kind(21):
                 self.add_row(block, phases.pop(halves(block[1])[0], None))

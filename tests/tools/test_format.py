@@ -133,6 +133,16 @@ class Format(unittest.TestCase):
             ours = RunFile(self.path, steps=1).rows[row["name"], None]
             self.assertEqual([ours[key] for key in ["calls", *TIMES]], [row[key] for key in ["calls", *TIMES]])
 
+    def test_samples_and_perf_events(self):
+        self.record("sampled", "kernel", PROBE_SAMPLE="on", PROBE_METRICS="page-faults")
+        [theirs] = self.run_.report("--inside")["regions"]
+        ours = self.file.rows[theirs["name"], None]
+        self.assertEqual(ours["samples"], sum(part["samples"] for part in theirs["inside"]))
+        for key in ["self_metrics", "metrics"]:
+            self.assertEqual({"page-faults": ours[f"{key} page-faults"]}, theirs[key])
+        self.assertGreater(min(ours["samples"], ours["metrics page-faults"]), 0)
+        self.assertIn("libc.so.6", [Path(path).name for path in self.file.objects.values()])
+
     def test_the_seal(self):
         self.record("workload")
         data = bytearray(self.path.read_bytes())

@@ -78,7 +78,9 @@ class Events(unittest.TestCase):
         self.call("probe run --out plain -- perf_events nested")
         diff = json.loads(self.call("probe diff old new --metric page-faults --fail-above 5% --json", 1).stdout)
         touch = next(pair for pair in diff["matched"] if pair["path"].endswith("touch"))
-        self.assertEqual((diff["metric"], touch["regression"], round(touch["change_percent"])), ("page-faults", True, 10))
+        self.assertEqual(
+            (diff["metric"], touch["regression"], round(touch["change_percent"])), ("page-faults", True, 10)
+        )
         same = json.loads(self.call("probe diff old same --metric page-faults --json").stdout)
         self.assertLess(max(abs(pair["new"] - pair["old"]) for pair in same["matched"]), 5)
         self.assertIn("was not counted", self.call("probe diff old plain --metric page-faults", 2).stderr)

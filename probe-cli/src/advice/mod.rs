@@ -2,6 +2,7 @@
 //!
 //! Each rule has a floor in absolute time as well as a share, so that a short or a noisy run gets no advice.
 
+mod allocator;
 mod balance;
 mod detail;
 mod inside;
@@ -71,6 +72,7 @@ pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option
         polls::blocking,
         waiting::contention,
         balance::straggler,
+        allocator::busy,
         inside::large_self_time,
         detail::too_coarse,
     ];

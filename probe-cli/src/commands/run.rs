@@ -16,6 +16,10 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> anyhow::Result<ExitCode> {
+    let first = args.command[0].to_str().filter(|first| probe_format::values::duration(first).is_ok());
+    if let Some(interval) = first.filter(|_| args.record.asks_for_samples() && args.command.len() > 1) {
+        anyhow::bail!("an interval follows --sample with a `=`, as in --sample={interval}");
+    }
     let job = Job { command: args.command.clone(), variables: Vec::new(), builds_first: false };
     recording::record(&args.record, &job, Supervisor::new()?)
 }

@@ -1,6 +1,7 @@
 //! A program or a library on disk, and what it says of an instruction.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::Read;
 use std::ops::Range;
@@ -18,13 +19,15 @@ use super::origin::{self, OwnCode};
 use super::{Lack, Name, PROBES};
 
 type Elf<'a> = object::File<'a, &'a ReadCache<File>>;
+/// Functions, each with its addresses.
+type Symbols = Vec<(Range<u64>, String)>;
 
 pub struct Binary {
     object: Object,
     /// Each range of the file that is loaded, with the address of its start.
     segments: Vec<(Range<u64>, u64)>,
-    /// Functions by their starts.
-    symbols: Vec<(Range<u64>, String)>,
+    /// By their starts.
+    symbols: Symbols,
     /// The same from the unwinding tables, which even a stripped binary has.
     extents: OnceCell<Vec<(Range<u64>, ())>>,
     lines: Option<Loader>,
@@ -76,8 +79,10 @@ impl Binary {
             with_lines = apart;
         }
         // Of several names for one function, programs call the plainest: `malloc`, and not `__libc_malloc`.
+        // After that the longest is taken, as `perf` does.
         symbols.sort_by_cached_key(|(range, name)| {
-            (range.start, name.starts_with('_'), name.contains('@') || name == "cfree", name.len(), name.clone())
+            let is_internal = name.contains('@') || name.starts_with("__GI_") || name == "cfree";
+            (range.start, name.starts_with('_'), is_internal, Reverse(name.len()), name.clone())
         });
         symbols.dedup_by_key(|(range, _)| range.start);
         let lines = Loader::new(with_lines).ok();
@@ -131,14 +136,17 @@ fn holding<T>(sorted: &[(Range<u64>, T)], address: u64) -> Option<&(Range<u64>, 
     before.last().filter(|(range, _)| range.contains(&address))
 }
 
-fn functions(elf: &Elf) -> Vec<(Range<u64>, String)> {
+fn functions(elf: &Elf) -> Symbols {
     let all = elf.symbols().chain(elf.dynamic_symbols()).filter(|it| it.kind() == SymbolKind::Text && it.size() > 0);
-    all.filter_map(|it| Some((it.address()..it.address().checked_add(it.size())?, it.name().ok()?.to_owned())))
-        .collect()
+    let all = all.filter_map(|it| Some((it.address(), it.size(), it.name().ok()?)));
+    // The linker's stubs for calls into libraries have no symbols.
+    let stubs = elf.sections().filter(|it| it.name().is_ok_and(|name| name.starts_with(".plt")));
+    let all = all.chain(stubs.map(|it| (it.address(), it.size(), "[plt]")));
+    all.map(|(start, bytes, name)| (start..start.saturating_add(bytes), name.to_owned())).collect()
 }
 
 /// The file that a binary's symbols were moved to, with its functions. It must have the same build id.
-fn debug_file(elf: &Elf, path: &Path) -> Option<(PathBuf, Vec<(Range<u64>, String)>)> {
+fn debug_file(elf: &Elf, path: &Path) -> Option<(PathBuf, Symbols)> {
     let id = elf.build_id().ok()??;
     let digits: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
     let of_system = format!("/usr/lib/debug/.build-id/{}/{}.debug", digits.get(..2)?, digits.get(2..)?);

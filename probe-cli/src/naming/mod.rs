@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use probe_format::collections::Map;
+use probe_format::layout::header::flag;
 use probe_format::layout::sample;
 use probe_report::Process;
 use probe_report::process::{Address, Object, Place};
@@ -84,7 +85,8 @@ impl Namer {
         if addresses.is_empty() {
             return;
         }
-        addresses.insert(Address::KERNEL, 0);
+        addresses.insert(Address::UNSAMPLED, 0);
+        let lacks_only_kernel = process.has(flag::USER_SAMPLES) && !process.has(flag::UNSAMPLED_THREAD);
         let (mut saved, own, mut places) = (Saved::beside(path), OwnCode::of(process), Map::default());
         for (address, nanos) in addresses {
             let object = process.objects.get(&address.object);
@@ -92,7 +94,9 @@ impl Namer {
                 // Such as `[vdso]`, which is the kernel's code for reading clocks.
                 Some(object) if object.path.starts_with('[') => Name::plain(&object.path),
                 Some(object) => self.find(object, address.offset, &mut saved, &own),
-                None if address == Address::KERNEL => Name::plain("[kernel]"),
+                None if address == Address::UNSAMPLED => {
+                    Name::plain(if lacks_only_kernel { "[kernel]" } else { "[not sampled]" })
+                }
                 None => Name::plain(if address.offset == sample::PROBES { PROBES } else { "[unknown]" }),
             };
             self.sampled_ns = self.sampled_ns.saturating_add(nanos);

@@ -9,6 +9,7 @@ const OF_TOOLS: [&str; 6] = ["/rustc/", "/rust/deps/", "/lib/rustlib/", "/usr/in
 /// Under each of these, Cargo keeps a package two folders down.
 const OF_PACKAGES: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
 const OUR_CRATES: [&str; 4] = ["probe::", "probe_runtime::", "probe_format::", "probe_c::"];
+const OUR_C_FUNCTIONS: [&str; 3] = ["probe_enter", "probe_enter_site", "probe_exit"];
 
 /// The folders of the dependencies that have regions, and so count as the user's own.
 pub struct OwnCode(HashSet<String>);
@@ -34,7 +35,8 @@ pub fn is_of_system(path: &str) -> bool {
 }
 
 pub fn is_probe(function: &str) -> bool {
-    OUR_CRATES.iter().any(|ours| function.trim_start_matches('<').starts_with(ours))
+    OUR_C_FUNCTIONS.contains(&function)
+        || OUR_CRATES.iter().any(|ours| function.trim_start_matches('<').starts_with(ours))
 }
 
 #[cfg(test)]

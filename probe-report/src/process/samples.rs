@@ -9,8 +9,9 @@ use probe_format::words::Block;
 
 use super::{Process, Thread};
 
-/// Samples explain a node's CPU time well enough unless they lack this much of it, and a quarter.
-const LEAST_KERNEL_NS: u64 = 20_000_000;
+/// Samples explain a CPU time well enough unless they lack a quarter of it, this much, and the time of so many samples.
+const LEAST_UNSAMPLED_NS: u64 = 20_000_000;
+const LEAST_MISSING_SAMPLES: u64 = 20;
 
 /// A program or a library, as [`object`] describes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,8 +44,8 @@ pub struct Address {
 }
 
 impl Address {
-    /// In no file. It stands for the time that the samples of an old kernel leave out.
-    pub const KERNEL: Self = Self { object: sample::NO_OBJECT, offset: u64::MAX };
+    /// In no file. It stands for the time that samples leave out, as in an old kernel, or once the signal is blocked.
+    pub const UNSAMPLED: Self = Self { object: sample::NO_OBJECT, offset: u64::MAX };
 }
 
 /// What an address is called.
@@ -56,6 +57,13 @@ pub struct Place {
     pub file: String,
     /// The line there, or zero.
     pub line: u32,
+}
+
+impl Place {
+    /// What is equal for the lines of one function. Two files of C may each have one of the same name.
+    pub fn identity(&self) -> (&str, &str) {
+        (&self.function, if self.function.contains("::") { "" } else { &self.file })
+    }
 }
 
 /// So many samples, which stand for so much CPU time.
@@ -89,19 +97,27 @@ impl Hits {
 impl Process {
     /// Shows each of a thread's samples that has a place, with the id of its node.
     pub fn each_sample(&self, thread: &Thread, visit: &mut dyn FnMut(u32, &Arc<Place>, Hits)) {
-        let mut sampled_ns = Map::<u32, u64>::default();
+        let (mut sampled_ns, mut all) = (Map::<u32, u64>::default(), Hits::default());
         for (&(node, address), &hits) in thread.samples.iter().filter(|(_, hits)| hits.samples > 0) {
             self.places.get(&address).inspect(|place| visit(node, place, hits));
             let sum = sampled_ns.get_or_default(node);
             *sum = sum.saturating_add(hits.nanos);
+            all.add(hits);
         }
-        let lacks_kernel = self.has(flag::USER_SAMPLES) && self.has_cpu_time() && !self.has(flag::UNSAMPLED_THREAD);
-        let Some(kernel) = self.places.get(&Address::KERNEL).filter(|_| lacks_kernel) else { return };
-        for (&id, node) in &thread.nodes {
-            let own_ns = self.clock.nanos(thread.cpu_ticks(id, node)[1]);
-            let nanos = own_ns.saturating_sub(sampled_ns.get(&id).copied().unwrap_or(0));
-            if nanos >= LEAST_KERNEL_NS.max(own_ns / 4) {
-                visit(id, kernel, Hits { samples: 0, nanos });
+        let Some(unsampled) = self.places.get(&Address::UNSAMPLED).filter(|_| self.has_cpu_time()) else { return };
+        let least_ns = LEAST_UNSAMPLED_NS.max((all.nanos / all.samples.max(1)).saturating_mul(LEAST_MISSING_SAMPLES));
+        let lack = |own_ns: u64, sampled_ns| {
+            Some(own_ns.saturating_sub(sampled_ns)).filter(|&nanos| nanos >= least_ns.max(own_ns / 4))
+        };
+        let own = || thread.nodes.iter().map(|(&id, node)| (id, self.clock.nanos(thread.cpu_ticks(id, node)[1])));
+        // Samples and probes may disagree on which of two tiny regions had the time, but not on the thread's sum.
+        let whole_ns = own().fold(0u64, |sum, (_, nanos)| sum.saturating_add(nanos));
+        if !self.has(flag::USER_SAMPLES) && lack(whole_ns, all.nanos).is_none() {
+            return;
+        }
+        for (id, own_ns) in own() {
+            if let Some(nanos) = lack(own_ns, sampled_ns.get(&id).copied().unwrap_or(0)) {
+                visit(id, unsampled, Hits { samples: 0, nanos });
             }
         }
     }

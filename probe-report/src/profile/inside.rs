@@ -50,9 +50,9 @@ impl Inside {
 
     /// The largest first. Where the CPU time was `measured`, they share that out, since it is exact and their sum is not.
     pub fn parts(&self, measured_ns: Option<u64>) -> Vec<Part> {
-        let mut functions = Map::<&str, (&(Arc<Place>, Hits), Hits)>::default();
+        let mut functions = Map::<_, (&(Arc<Place>, Hits), Hits)>::default();
         for line in self.places() {
-            let (hottest, sum) = functions.get_or_insert_with(&line.0.function, || (line, Hits::default()));
+            let (hottest, sum) = functions.get_or_insert_with(line.0.identity(), || (line, Hits::default()));
             // Code that the compiler has merged from several lines has none.
             let rank = |(place, hits): &(Arc<Place>, Hits)| (place.line > 0, hits.nanos);
             *hottest = if rank(line) > rank(hottest) { line } else { hottest };
@@ -78,10 +78,12 @@ impl Subprofile {
         region.inside.parts(self.has_cpu_time.then_some(region.self_cpu_ns))
     }
 
-    /// The samples of all its regions.
+    /// The parts of all its regions.
     pub fn inside(&self) -> Inside {
         let mut all = Inside::default();
-        self.regions.iter().flat_map(|row| row.inside.places()).for_each(|(place, hits)| all.add(place, *hits));
+        for Part { place, samples, cpu_ns } in self.regions.iter().flat_map(|row| self.parts_of(row)) {
+            all.add(&place, Hits { samples, nanos: cpu_ns });
+        }
         all
     }
 }
@@ -89,6 +91,16 @@ impl Subprofile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn namesakes_in_two_files_of_c_stay_apart() {
+        let mut inside = Inside::default();
+        for (function, file) in [("helper", "a.c"), ("helper", "b.c"), ("app::step", "a.rs"), ("app::step", "b.rs")] {
+            let place = Arc::new(Place { function: function.to_owned(), file: file.to_owned(), line: 1 });
+            inside.add(&place, Hits { samples: 1, nanos: 1 });
+        }
+        assert_eq!(Vec::from_iter(inside.parts(None).iter().map(|part| part.samples)), [2, 1, 1]);
+    }
 
     #[test]
     fn lines_add_up_to_functions_which_share_out_the_measured_time() {

@@ -5,7 +5,7 @@ use probe_format::layout::header::flag;
 
 use super::labels::Labels;
 use super::page::{Ink, Page};
-use super::signature::{abbreviate, plain_path};
+use super::signature::{abbreviate, fit, plain_path};
 use super::table::{Name, Need, Table};
 use super::units::{count, counted, percent, time_cell};
 use super::{Section, marked, regions};
@@ -14,6 +14,7 @@ use crate::profile::{ENOUGH_SAMPLES, Part, Profile, Region, Subprofile};
 
 const MOST_UNDER_A_REGION: usize = 10;
 const MOST_IN_A_SENTENCE: usize = 3;
+const MOST_LABEL_WIDTH: usize = 72;
 /// A function is worth a row, or a word, from one part in so many.
 const PARTS_FOR_A_ROW: u64 = 100;
 const PARTS_FOR_A_WORD: u64 = 25;
@@ -21,7 +22,7 @@ const PARTS_FOR_A_WORD: u64 = 25;
 impl Place {
     /// The function's name with one module, or its type.
     pub fn label(&self) -> String {
-        abbreviate(&self.function, 2, 1)
+        fit(&abbreviate(&self.function, 2, 1), MOST_LABEL_WIDTH)
     }
 
     /// The name of the file and the line, as far as they are known. With `whole`, the file's path.
@@ -46,10 +47,10 @@ pub fn sentence(subprofile: &Subprofile, labels: &Labels) -> Option<String> {
     let all = subprofile.inside();
     let (sum, parts) = (all.sum(), all.parts(None));
     let hottest = parts.iter().take(MOST_IN_A_SENTENCE).filter(|part| part.cpu_ns >= sum.nanos / PARTS_FOR_A_WORD);
-    let of_regions = Vec::from_iter(subprofile.regions.iter().map(|row| (row, row.inside.parts(None))));
+    let of_regions = Vec::from_iter(subprofile.regions.iter().map(|row| (row, subprofile.parts_of(row))));
     let describe = |part: &Part| {
         let holders = of_regions.iter().filter_map(|(row, parts)| {
-            Some((row, parts.iter().find(|its| its.place.function == part.place.function)?.cpu_ns))
+            Some((row, parts.iter().find(|its| its.place.identity() == part.place.identity())?.cpu_ns))
         });
         let main = holders.max_by_key(|&(_, nanos)| nanos).filter(|&(_, nanos)| nanos > part.cpu_ns / 2);
         let share = rough_percent(part.cpu_ns, sum.nanos);

@@ -31,6 +31,8 @@ pub fn set_level(level: impl TryInto<i128>) {
 /// true. Pauses do not nest: a second one does nothing, and the first `resume` ends both.
 pub fn pause() {
     control::with(|state| state.set_paused(true));
+    // This thread's perf events are read now, and not at its next probe.
+    recorder::catch_up();
 }
 
 /// Ends a [`pause`], if there is one.

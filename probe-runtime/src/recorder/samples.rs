@@ -83,13 +83,9 @@ impl Recorder {
     /// For a new thread.
     pub(super) fn start_samples(&self, signals: &Delayed) {
         let Some(interval_ns) = self.options.sample_interval_ns else { return };
-        let mut timers = Timers::start(interval_ns, signals);
-        match &mut timers {
-            None => self.session.flag(flag::UNSAMPLED_THREAD),
-            // The first use of `perf_event` can take milliseconds, which are best spent before any call is open.
-            Some(timers) if self.memory.pages.slot == 1 => timers.refine(),
-            // Other threads wait for their first tick, which short ones never see.
-            Some(_) => {}
+        let timers = Timers::start(interval_ns, signals);
+        if timers.is_none() {
+            self.session.flag(flag::UNSAMPLED_THREAD);
         }
         self.samples.timers.replace(timers);
     }
@@ -105,7 +101,6 @@ impl Recorder {
         }
         let Some(timers) = timers.as_mut() else { return };
         let nanos = timers.weight(interrupt);
-        timers.refine();
         let node = self.stack.leaf().unwrap_or_else(|| self.stack.top().node()).charged_id();
         if nanos == 0 || node == 0 || self.session.header[header::PAUSED_AT].get() != 0 {
             return;

@@ -34,10 +34,6 @@ impl Timers {
         None
     }
 
-    pub fn refine(&mut self) {
-        match *self {}
-    }
-
     pub fn weight(&mut self, _: Interrupt) -> u64 {
         match *self {}
     }

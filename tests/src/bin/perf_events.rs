@@ -64,8 +64,8 @@ fn window() {
     probe::reset();
     fault(400);
     probe::pause();
-    touch();
     fault(700);
+    touch();
     probe::resume();
     touch();
     fault(100);

@@ -68,6 +68,25 @@ fn in_kernel() {
     light(100);
 }
 
+/// The blocks are too large for its caches, so that the C library has the time even in a debug build.
+#[region]
+fn churns() {
+    let end = cpu_time() + Duration::from_millis(300);
+    while cpu_time() < end {
+        // SAFETY: each block is freed once, and is never touched.
+        unsafe {
+            let mut blocks = [ptr::null_mut(); 256];
+            let mut place = 0;
+            while place < 4096 {
+                libc::free(blocks[place * 7 % 256]);
+                blocks[place * 7 % 256] = libc::malloc(2000 + place * 37 % 3000);
+                place += 1;
+            }
+            blocks.into_iter().for_each(|block| libc::free(block));
+        }
+    }
+}
+
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
 
 extern "C" fn catch(_: c_int) {
@@ -122,14 +141,20 @@ fn forks() {
     }
 }
 
-fn without_the_signal() {
+fn block_signals() {
     // SAFETY: zeros are a valid set.
     unsafe {
         let mut all = mem::zeroed();
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_BLOCK, &all, ptr::null_mut());
     }
-    refine();
+}
+
+#[region]
+fn goes_deaf() {
+    light(100);
+    block_signals();
+    heavy(300);
 }
 
 #[region]
@@ -182,10 +207,12 @@ fn main() {
         "shares" => (solve(), glance()).0,
         "container" => (probe_tests::sandbox::forbid_perf_events(), solve()).0,
         "kernel" => in_kernel(),
+        "churns" => churns(),
         "sleeps" => sleeps(),
         "own-profiler" => with_own_profiler(),
         "own-signal" => (handle(libc::SIGURG), refine(), println!("{}", CAUGHT.load(Relaxed))).0,
-        "blocked" => without_the_signal(),
+        "blocked" => (block_signals(), refine()).0,
+        "blocked-later" => goes_deaf(),
         "forks" => forks(),
         "pool" => pool(),
         "window" => window(),

@@ -26,6 +26,7 @@ before(async () => {
     record("markup", ["markup", "two\nlines\u202e", ...MARKUP], traced);
     record("budget", ["rare_work", "miss"], { PROBE_BUDGET: "0.1%" });
     record("waits", ["waits", "kinds"]);
+    record("sampled", ["sampled", "shares"], { PROBE_SAMPLE: "4ms", PROBE_METRICS: "page-faults" });
     record("slower", ["over_time", "slower"]);
     record("empty", ["rank"], { PROBE_FILTER: "nothing", PROBE_COUNTERS: "none" });
     record("wide", ["rank", ...Array.from({ length: 3000 }, (_, number) => `region ${number}`)]);
@@ -104,6 +105,16 @@ onPage("waits", "the table and the flame graph lead with CPU time, and offer the
     assert.match(await page.locator(".flame button").nth(1).getAttribute("aria-label"), / of CPU time /);
     await press(page, "#flame", "Waiting");
     assert.ok((await width("crowded")) > whole / 10 && (await width("locks")) > whole / 50);
+});
+
+onPage("sampled", "samples show above the table, in the panel and in the flame graph, as estimates", async (page) => {
+    assert.match(await text(page, "#regions .hottest"), /^Hottest by samples: sampled::heavy \(~/);
+    assert.match(await text(page, "#regions thead"), /page-faults/);
+    assert.match((await texts(page, "#details .inside li"))[0], /^sampled::heavysampled.rs:\d+~/);
+    const frame = page.locator(".flame button.sampled", { hasText: "heavy" });
+    assert.match(await frame.getAttribute("aria-label"), /^sampled::heavy: ~.* from \d+ samples$/);
+    await press(page, "#regions", "glance");
+    assert.match(await text(page, "#details .inside"), /too few to trust/);
 });
 
 onPage("slower", "the chart over time shows the turn, and a period's command reports on it", async (page) => {

@@ -88,8 +88,7 @@ pub struct Timers {
     clock: libc::clockid_t,
     /// The interval of the tick timer as it really is.
     coarse_ns: u64,
-    /// The interval of the fine timer, until that has been tried.
-    wanted_ns: Option<u64>,
+    /// With its period, if it is of use and allowed.
     fine: Option<(Page, u64)>,
     /// The tick timer's clock and [`USER_TICKS`], when it last fired.
     latest: [u64; 2],
@@ -102,29 +101,18 @@ impl Timers {
             return None;
         }
         let (clock, tick_ns) = (if samples_kernel() { ALL_TICKS } else { USER_TICKS }, tick_ns()?);
+        // An odd period keeps step neither with the tick nor with a loop of the program.
+        let period = (interval_ns < tick_ns).then(|| interval_ns + interval_ns / 61);
+        let fine = period.and_then(start_fine_timer).zip(period);
         let latest = [cpu_ns(clock)?, cpu_ns(USER_TICKS)?];
-        let timers = Self {
-            tick_timer: create_timer(clock)?,
-            clock,
-            coarse_ns: interval_ns.max(tick_ns),
-            wanted_ns: Some(interval_ns).filter(|&wanted| wanted < tick_ns),
-            fine: None,
-            latest,
-        };
+        let timers =
+            Self { tick_timer: create_timer(clock)?, clock, coarse_ns: interval_ns.max(tick_ns), fine, latest };
         let time =
             |nanos: u64| libc::timespec { tv_sec: (nanos / 1_000_000_000) as _, tv_nsec: (nanos % 1_000_000_000) as _ };
         let plan = libc::itimerspec { it_interval: time(interval_ns), it_value: time(1) };
         // SAFETY: the call only reads the plan.
         checked(|| unsafe { libc::syscall(libc::SYS_timer_settime, timers.tick_timer, 0, &plan, 0usize) }).ok()?;
         Some(timers)
-    }
-
-    /// Starts the fine timer, if that is of use and allowed. Only the first call does anything.
-    pub fn refine(&mut self) {
-        // An odd period keeps step neither with the tick nor with a loop of the program.
-        if let Some(period) = self.wanted_ns.take().map(|wanted| wanted + wanted / 61) {
-            self.fine = start_fine_timer(period).map(|page| (page, period));
-        }
     }
 
     /// The CPU time that an interrupt stands for. Zero if the other timer has that.
