@@ -20,7 +20,7 @@ pub const CASES: &[Case] = &[
     case("a parent with 200 children", marked::parent, bare::parent, 201),
     case("recursion, 20 deep", |_| marked::recurse(19), |_| bare::recurse(19), 20),
     case("async function, one poll", marked::poll_once, bare::poll_once, 1),
-    case("async function, each of two polls", marked::poll_twice, bare::poll_twice, 2),
+    case("async function, two polls", marked::poll_twice, bare::poll_twice, 1),
     case("interval with two integer fields", interval, bare::tiny, 1),
     case("instant with two integer fields", instant, bare::tiny, 1),
     case("phase switch", phase, bare::tiny, 1),

@@ -11,11 +11,14 @@ mod json;
 mod liveness;
 mod marking;
 mod naming;
+mod prometheus;
 mod recording;
 mod repeats;
 mod runs;
 mod selection;
+mod serve;
 mod shell;
+mod slowest;
 mod supervise;
 mod terminal;
 

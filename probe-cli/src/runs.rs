@@ -21,7 +21,7 @@ const HOW_TO_RECORD: &str = "record a run with `probe run -- COMMAND`";
 const MOST_NAMES_IN_AN_ERROR: usize = 10;
 
 /// The arguments that choose a run.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct RunArgs {
     /// A run file, or a directory, which stands for the newest run in it
     #[arg(value_name = "RUN", default_value = DEFAULT_DIRECTORY)]
@@ -41,6 +41,11 @@ impl RunArgs {
     pub fn naming(&self, profile: &Profile) -> Self {
         let own = self.directory().and(profile.processes.first()).map(|process| process.facts.run.clone());
         Self::new(self.path.clone(), own.or_else(|| self.name.clone()))
+    }
+
+    /// The run that was asked for, if not the newest.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref().map(str::trim)
     }
 
     /// The directory that was named, unless it was a file.
@@ -75,7 +80,7 @@ impl RunArgs {
         };
         ensure!(!paths.is_empty(), "{place}: the directory has no run files (*.{EXTENSION}); {HOW_TO_RECORD}");
         let mut runs = group(&paths)?;
-        let index = match self.name.as_deref().map(str::trim) {
+        let index = match self.name() {
             None => 0,
             Some(name) => runs
                 .iter()

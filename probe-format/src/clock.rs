@@ -54,6 +54,13 @@ impl Clock {
         }
     }
 
+    /// With its rate rounded to one part in 8,000, so that a new heartbeat does not move the last digits of old times.
+    #[must_use]
+    pub fn steadied(self) -> Self {
+        let step = 1 << self.rate.ilog2().saturating_sub(12);
+        Self { rate: self.rate.saturating_add(step / 2) / step * step, ..self }
+    }
+
     /// A tick on the time axis that the processes of a run share, in Unix nanoseconds. A later tick never gives less.
     ///
     /// That is rank 0's clock where the clocks were aligned, and otherwise this machine's wall clock at the start.

@@ -12,6 +12,7 @@ pub mod object;
 pub mod record;
 pub mod sample;
 pub mod snapshot;
+pub mod tasks;
 pub mod wait;
 
 /// The first word of every run file.
@@ -160,6 +161,8 @@ pub mod header {
     pub const COST_CPU_CLOCK: usize = 37;
     /// What reading the [perf events](crate::metrics::PERF_EVENTS) adds to a call.
     pub const COST_PERF_EVENTS: usize = 38;
+    /// How many futures are waiting without an entry among the [tasks](super::tasks). It is signed.
+    pub const UNLISTED_TASKS: usize = 39;
     /// Costs are in this many parts of a tick.
     pub const COST_UNIT: u64 = 256;
     /// Two points, from the start and the end of an MPI job: a tick, and the job's common time at it in nanoseconds.
@@ -251,10 +254,12 @@ pub mod probe {
     pub const CLASS: usize = 2;
     /// Its line in the source file.
     pub const LINE: usize = 3;
-    /// Not zero once the program has come to it, even if it was off. It may have [`THROTTLED`].
+    /// Not zero once the program has come to it, even if it was off. It may have [`THROTTLED`] and [`SPAN`].
     pub const REACHED: usize = 4;
     /// The throttle has switched it off, for the rest of the run or for a part of it.
     pub const THROTTLED: u64 = 2;
+    /// It is a span of another library, recorded as a future because it may be entered many times.
+    pub const SPAN: u64 = 4;
     /// Where the texts start.
     pub const TEXTS: usize = 5;
 }
@@ -420,8 +425,10 @@ pub mod region {
     pub const INVERTED_LATEST: usize = 7;
     /// The polls that a budget left untimed.
     pub const UNTIMED_POLLS: usize = 8;
+    /// Ticks from the first poll to the end, of ended futures.
+    pub const LATENCY: usize = 9;
     /// The block's length.
-    pub const WORDS: usize = 9;
+    pub const WORDS: usize = 10;
 }
 
 /// One octave of a histogram: sixteen buckets, so that a bucket's middle is within 3.2% of all its values.
@@ -442,6 +449,8 @@ pub mod octave {
     pub const VALUES: u32 = 0;
     /// The series of the times from a future's first poll to its end.
     pub const LATENCIES: u32 = 1;
+    /// Plus an outcome's number, the series of the intervals that ended with it.
+    pub const INTERVALS: u32 = 2;
 
     /// The bucket of a value, counting through all octaves.
     #[inline(always)]

@@ -129,6 +129,8 @@ pub struct Probe {
     pub reached: bool,
     /// Whether the throttle switched it off. In a merged profile, ask the rows.
     pub throttled: bool,
+    /// Whether it is a span of another library, which counts as a future only if it was entered again.
+    pub is_span: bool,
     /// An event's fields and outcomes.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub schema: Schema,
@@ -155,6 +157,7 @@ impl Probe {
             group: String::new(),
             reached: true,
             throttled: false,
+            is_span: false,
             schema: Schema::default(),
         }
     }
@@ -183,6 +186,7 @@ impl Probe {
             group: String::new(),
             reached: block.word(at::REACHED) != 0,
             throttled: block.word(at::REACHED) & at::THROTTLED != 0,
+            is_span: block.word(at::REACHED) & at::SPAN != 0,
             schema: Schema::default(),
         };
         Some((id, probe))

@@ -52,6 +52,7 @@ pub use api::host;
 #[cfg(feature = "mpi")]
 pub use api::mpi;
 pub use api::parent::{Adopted, Adoption, Parent, parent};
+pub use api::polled::Polled;
 pub use api::region::{Guard, Region, RegionBuilder};
 pub use api::run::{finish, flush, metadata, pause, reset, resume, set_level, step};
 pub use api::snapshot::{Bucket, CounterRow, EventRow, PhaseRow, RegionRow, Snapshot, snapshot, thread_snapshot};

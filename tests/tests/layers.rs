@@ -7,7 +7,7 @@ use probe_tests::scratch::repository;
 
 const RUNTIME: &[&str] = &["sys", "memory", "store", "catalog", "recorder", "control", "api"];
 const REPORT: &[&str] = &["process", "profile", "text", "trace"];
-const CRATES: &[&str] = &["probe-format", "probe-report", "probe-runtime", "probe-c"];
+const CRATES: &[&str] = &["probe-format", "probe-report", "probe-runtime", "probe-c", "probe-tracing"];
 /// The function pointer by which a program's first probe starts the run.
 const CALL_UP: &str = "AT_FIRST_USE";
 

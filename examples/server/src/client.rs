@@ -1,41 +1,38 @@
-//! The load: one request after another on a connection. It has no probes, so the profile is the server's alone.
+//! The load: one request after another on each connection. It has no probes, so the profile is the server's alone.
 
 use std::io;
-use std::ops::AddAssign;
+use std::net::SocketAddr;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use axum::body::Body;
+use http_body_util::BodyExt;
+use hyper::Request;
+use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
+use tokio::task::JoinSet;
 
-#[derive(Default)]
-pub struct Replies {
-    pub ok: u64,
-    pub timed_out: u64,
-    pub refused: u64,
+/// Returns how many answers were not `200 OK`.
+pub async fn load(address: SocketAddr, clients: u32, requests: u32) -> io::Result<u64> {
+    let asking = JoinSet::from_iter((0..clients).map(|client| ask(address, client, requests)));
+    asking.join_all().await.into_iter().sum()
 }
 
-impl AddAssign for Replies {
-    fn add_assign(&mut self, more: Self) {
-        self.ok += more.ok;
-        self.timed_out += more.timed_out;
-        self.refused += more.refused;
-    }
-}
-
-pub async fn ask(mut stream: TcpStream, requests: u32) -> io::Result<Replies> {
-    let (reader, mut writer) = stream.split();
-    let (mut lines, mut replies) = (BufReader::new(reader).lines(), Replies::default());
-    for number in 1..=requests {
-        let request = match number % 50 {
-            0 => "dance\n".to_owned(),
-            odd if odd % 2 == 1 => format!("primes {}\n", odd * 4000),
-            _ => format!("fetch {number}\n"),
+async fn ask(address: SocketAddr, client: u32, requests: u32) -> io::Result<u64> {
+    let stream = TokioIo::new(TcpStream::connect(address).await?);
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await.map_err(io::Error::other)?;
+    tokio::spawn(connection);
+    let mut failed = 0;
+    for number in (0..requests).map(|turn| u64::from(client) * u64::from(requests) + u64::from(turn)) {
+        let path = match number % 10 {
+            0 => "/primes/20000".to_owned(),
+            1 if number % 100 == 1 => "/primes/many".to_owned(),
+            1..=5 => "/visits".to_owned(),
+            _ => format!("/items/{number}"),
         };
-        writer.write_all(request.as_bytes()).await?;
-        match lines.next_line().await?.ok_or(io::ErrorKind::UnexpectedEof)?.as_str() {
-            "timed out" => replies.timed_out += 1,
-            "refused" => replies.refused += 1,
-            _ => replies.ok += 1,
-        }
+        let request = Request::get(path).body(Body::empty()).map_err(io::Error::other)?;
+        sender.ready().await.map_err(io::Error::other)?;
+        let response = sender.send_request(request).await.map_err(io::Error::other)?;
+        failed += u64::from(!response.status().is_success());
+        response.collect().await.map_err(io::Error::other)?;
     }
-    Ok(replies)
+    Ok(failed)
 }

@@ -1,59 +1,54 @@
-//! A tokio request loop that shows busy time against waiting time. It serves its own clients on loopback, and ends.
+//! An axum service with a row for each route. It serves its own clients on loopback and ends, or with `--listen` anyone.
 //!
-//! An async region's `total` is the time in its polls, and its `pending` the time between them. Here `count_primes` is
-//! all work, and `Store::fetch` is nearly all waiting, although a client sees both as slow requests.
-//!
-//! | `PROBE_LEVEL` | adds |
-//! |---|---|
-//! | 0 | connections, requests by outcome, and the counters |
-//! | 1 | the work behind each kind of request |
-//! | 2 | each read and write, and the queue for the store |
+//! Each `--fault` plants a common one, which the report's advice then leads to.
 //!
 //! ```sh
-//! PROBE_LEVEL=2 cargo run --release -p server
+//! cargo build --release -p server
+//! probe run --trace -- target/release/server --fault slow-query
 //! ```
 
 mod client;
-mod service;
+mod measure;
+mod routes;
 mod store;
 
 use std::alloc::System;
-use std::io;
-use std::net::Ipv4Addr;
+use std::error::Error;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{Parser, value_parser};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::runtime;
-use tokio::task::JoinSet;
+use tracing_subscriber::prelude::*;
 
-use client::Replies;
-use store::Store;
+use measure::Stopwatch;
+use routes::Fault;
 
 #[global_allocator]
 static ALLOCATOR: probe::Allocator<System> = probe::Allocator::new(System);
 
-/// Serves its own clients on loopback, and ends. Set PROBE_LEVEL to 0, 1 or 2 for a profile.
+/// Serves its own clients on loopback, and ends. Run it under `probe run` for a profile.
 #[derive(Parser)]
 struct Options {
     /// Connections at once, up to 256
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u32).range(1..=256))]
     clients: u32,
     /// Requests on each connection
-    #[arg(long, value_name = "N", default_value_t = 200)]
+    #[arg(long, value_name = "N", default_value_t = 300)]
     requests: u32,
+    /// Plant this fault
+    #[arg(long)]
+    fault: Vec<Fault>,
+    /// Serve other clients at this address until killed, as in 127.0.0.1:8080
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["clients", "requests"])]
+    listen: Option<SocketAddr>,
 }
 
 fn main() -> ExitCode {
-    let options = Options::parse();
-    probe::metadata("clients", options.clients);
-    let runtime = runtime::Builder::new_multi_thread().thread_name("tokio").enable_all().build();
-    match runtime.and_then(|runtime| runtime.block_on(run(options))) {
-        Ok(Replies { ok, timed_out, refused }) => {
-            println!("{} requests: {ok} ok, {timed_out} timed out, {refused} refused", ok + timed_out + refused);
-            ExitCode::SUCCESS
-        }
+    tracing_subscriber::registry().with(probe_tracing::layer()).init();
+    match run(Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("server: {error}");
             ExitCode::FAILURE
@@ -61,21 +56,22 @@ fn main() -> ExitCode {
     }
 }
 
-#[probe::region]
-async fn run(Options { clients, requests }: Options) -> io::Result<Replies> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let (address, store) = (listener.local_addr()?, Arc::new(Store::new()));
-    let (mut asking, mut serving) = (JoinSet::new(), JoinSet::new());
-    // A spawned task has no caller. This puts both kinds under `run` in the call tree.
-    let parent = probe::parent();
-    for _ in 0..clients {
-        asking.spawn(parent.around(client::ask(TcpStream::connect(address).await?, requests)));
-        serving.spawn(parent.around(service::serve(listener.accept().await?.0, store.clone())));
-    }
-    let mut all = Replies::default();
-    for replies in asking.join_all().await {
-        all += replies?;
-    }
-    serving.join_all().await.into_iter().collect::<io::Result<()>>()?;
-    Ok(all)
+fn run(Options { clients, requests, fault, listen }: Options) -> Result<(), Box<dyn Error>> {
+    let server = runtime::Builder::new_multi_thread().thread_name("tokio").enable_all().build()?;
+    let listener = server.block_on(TcpListener::bind(listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into())))?;
+    let (address, stopwatch) = (listener.local_addr()?, listen.is_none().then(Stopwatch::default));
+    let serving = server.spawn(axum::serve(listener, routes::all(fault, stopwatch.clone())).into_future());
+    let Some(stopwatch) = stopwatch else {
+        println!("http://{address}");
+        return Ok(server.block_on(serving)??);
+    };
+    probe::metadata("clients", clients);
+    // On a thread of their own, so that they go on while a handler blocks the server's.
+    let failed = runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(client::load(address, clients, requests))?;
+    println!("{} requests, {failed} not ok", u64::from(clients) * u64::from(requests));
+    stopwatch.print();
+    Ok(())
 }

@@ -1,32 +1,31 @@
-//! Stands in for a database: it takes few queries at once, and answers each after a delay.
+//! Stands in for a database's client library, which has spans of `tracing` and knows nothing of probe.
 
 use std::time::Duration;
 
-use probe::region;
-use tokio::sync::Semaphore;
 use tokio::time::sleep;
+use tracing::instrument;
 
-const QUERIES_AT_ONCE: usize = 4;
-const DELAY: Duration = Duration::from_millis(2);
-/// Keys that this divides are never answered, so that some requests time out.
-const STUCK_KEYS: u32 = 48;
+const ROUND_TRIP: Duration = Duration::from_millis(1);
+const FULL_SCAN: Duration = Duration::from_millis(80);
 
 pub struct Store {
-    turns: Semaphore,
+    pub lacks_index: bool,
 }
 
 impl Store {
-    pub fn new() -> Self {
-        Self { turns: Semaphore::new(QUERIES_AT_ONCE) }
+    #[instrument(skip(self))]
+    pub async fn check_access(&self) {
+        sleep(ROUND_TRIP).await;
     }
 
-    #[region(level = 1)]
-    pub async fn fetch(&self, key: u32) -> String {
-        if key.is_multiple_of(STUCK_KEYS) {
-            std::future::pending::<()>().await;
-        }
-        let _turn = probe::future!("queue for the store", self.turns.acquire(), level = 2).await;
-        sleep(DELAY).await;
-        format!("record {key}")
+    #[instrument(skip(self))]
+    pub async fn query(&self, id: u64) -> String {
+        sleep(if self.lacks_index && id % 100 == 7 { FULL_SCAN } else { ROUND_TRIP }).await;
+        format!("item {id}")
+    }
+
+    #[instrument(skip(self))]
+    pub async fn save(&self) {
+        sleep(ROUND_TRIP).await;
     }
 }

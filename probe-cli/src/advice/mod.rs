@@ -6,6 +6,7 @@ mod allocator;
 mod balance;
 mod detail;
 mod inside;
+mod latency;
 mod polls;
 mod rerun;
 mod waiting;
@@ -70,6 +71,8 @@ pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option
         detail::too_fine,
         waiting::lack_of_cores,
         polls::blocking,
+        latency::queue,
+        latency::tail,
         waiting::contention,
         balance::straggler,
         allocator::busy,

@@ -9,14 +9,15 @@ use super::Subject;
 use crate::shell;
 
 pub struct Rerun<'a> {
-    subject: &'a Subject<'a>,
-    facts: &'a Facts,
+    pub(super) subject: &'a Subject<'a>,
+    pub(super) facts: &'a Facts,
     pub level: u8,
     pub filter: String,
     pub budget: Option<String>,
     pub throttle: Option<String>,
     /// Whether `probe cargo` is to make a new fit.
     pub fit: bool,
+    pub trace: bool,
 }
 
 impl<'a> Rerun<'a> {
@@ -27,7 +28,7 @@ impl<'a> Rerun<'a> {
         let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
         let budget = subject.profile.budget_percent().map(|percent| format!("{percent}%"));
         let throttle = facts.throttle.map(exact_percent);
-        Some(Self { subject, facts, level, filter: facts.filter.clone(), budget, throttle, fit: false })
+        Some(Self { subject, facts, level, filter: facts.filter.clone(), budget, throttle, fit: false, trace: false })
     }
 
     pub fn is_of_cargo(&self) -> bool {
@@ -56,6 +57,7 @@ impl<'a> Rerun<'a> {
         ];
         let mut words = vec!["probe".to_owned(), if self.is_of_cargo() { "cargo" } else { "run" }.to_owned()];
         words.extend(self.fit.then(|| "--fit".to_owned()));
+        words.extend(self.trace.then(|| "--trace".to_owned()));
         words.extend((profile.has(flag::SAMPLES) && !self.fit).then(|| "--sample".to_owned()));
         words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
         words.extend((!self.is_of_cargo()).then(|| "--".to_owned()));

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use probe_report::text::Start;
 
-use crate::diff::{self, Diff, Metric, Side};
+use crate::diff::{self, Diff, Metric, Question, Side};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -16,8 +16,15 @@ pub struct Args {
     /// What to compare with it, in any of those forms
     new: PathBuf,
     /// The figure to compare; `mean` is the time per call, and `cpu` and the events are outside callees
-    #[arg(long, default_value = "mean", ignore_case = true)]
-    metric: Metric,
+    /// [default: mean, and latency too for async regions]
+    #[arg(long, ignore_case = true)]
+    metric: Option<Metric>,
+    /// Compare only the paths that these globs let in, as in 'heat::*,-*::len'
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = crate::selection::globs)]
+    filter: Vec<String>,
+    /// Leave out the regions whose total is below this in both runs, as in 10ms
+    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = probe_format::values::duration)]
+    min_time: Option<u64>,
     /// Exit with status 1 if a region's figure rose by more than this, as in 5%
     #[arg(long, value_name = "P", allow_hyphen_values = true, value_parser = percentage)]
     fail_above: Option<f64>,
@@ -45,12 +52,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn execute(args: &Args) -> anyhow::Result<ExitCode> {
-    let old = Side::load(&args.old, args.old_run.as_deref(), args.metric)?;
-    let new = Side::load(&args.new, args.new_run.as_deref(), args.metric)?;
+    let (globs, min_time_ns) = (args.filter.join(","), args.min_time.unwrap_or(0));
+    let question = Question { metric: args.metric, fail_above_percent: args.fail_above, globs, min_time_ns };
+    let old = Side::load(&args.old, args.old_run.as_deref(), &question)?;
+    let new = Side::load(&args.new, args.new_run.as_deref(), &question)?;
     if args.old == args.new && args.old_run == args.new_run {
         terminal::warn("both sides are the same run; --old-run NAME picks an earlier one from a directory");
     }
-    let diff = Diff::new(&old, &new, args.metric, args.fail_above)?;
+    let diff = Diff::new(&old, &new, &question)?;
     let start = if args.full { Start::Name } else { Start::Short };
     let output = if args.json {
         diff::json::render(&diff)?

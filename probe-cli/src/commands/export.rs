@@ -1,5 +1,6 @@
 //! `probe export`: a run in another tool's format.
 
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -11,7 +12,8 @@ use crate::export::{
     TracedRun, cannot_write, interrupt,
 };
 use crate::history::{Stretch, StretchArgs};
-use crate::runs::RunArgs;
+use crate::prometheus::{self, Ledger};
+use crate::runs::{self, RunArgs};
 use crate::terminal::warn;
 
 /// Viewers fail from about this size.
@@ -35,6 +37,8 @@ enum Format {
     Pprof,
     /// Self time by stack, for flame graphs; needs no trace
     Folded,
+    /// Totals and latency histograms in Prometheus's text format; needs no trace
+    Prometheus,
 }
 
 #[derive(clap::Args)]
@@ -88,6 +92,7 @@ pub fn execute(args: &Args) -> Result<()> {
         Format::Parquet => job.parquet(),
         Format::Pprof => job.stacks(pprof::write),
         Format::Folded => job.stacks(folded::write),
+        Format::Prometheus => job.prometheus(),
     };
     interrupt::resume()?;
     result
@@ -136,6 +141,23 @@ impl Job<'_> {
             )
         };
         self.file(export).map(drop)
+    }
+
+    fn prometheus(&self) -> Result<()> {
+        ensure!(
+            self.args.min_duration.is_none() && !self.args.stretch.is_given(),
+            "this format has the totals so far, and takes no --from, --to or --min-duration"
+        );
+        let mut ledger = Ledger::new(&self.args.filter.join(","));
+        runs::each(&self.chosen, |loaded| {
+            ledger.read(&loaded.path, loaded.process);
+            Ok(())
+        })?;
+        let write = |output: &mut Output, _| {
+            let earlier = (!output.is_stream()).then(|| fs::read_to_string(&self.args.output).ok()).flatten();
+            output.write(prometheus::not_below(&ledger.text()?, &earlier.unwrap_or_default()).as_bytes())
+        };
+        self.file(write).map(drop)
     }
 
     fn directory(&self, write: impl FnOnce(PathBuf, Progress) -> Result<()>) -> Result<u64> {

@@ -10,7 +10,9 @@ mod list;
 mod man;
 mod report;
 mod run;
+mod serve;
 mod set;
+mod slowest;
 mod stacks;
 mod top;
 
@@ -28,8 +30,10 @@ pub enum Command {
     List(list::Args),
     /// Write the list of functions that are too short to afford a probe, for PROBE_BUILD_SKIP
     Fit(fit::Args),
-    /// Show where every thread is or was, and for how long
+    /// Show where every thread and waiting task is or was, and for how long
     Stacks(stacks::Args),
+    /// Show the slowest calls of a region in a trace, and why they were slow
+    Slowest(slowest::Args),
     /// Watch a running program in the terminal
     Top(top::Args),
     /// Change the level, the filter or the throttle of a running program
@@ -40,6 +44,8 @@ pub enum Command {
     Html(html::Args),
     /// Write a timeline or a profile for another tool, such as Perfetto, Vampir, DuckDB or pprof
     Export(export::Args),
+    /// Serve a running program's metrics for Prometheus, and its page
+    Serve(serve::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),
     /// Print the manual page
@@ -55,6 +61,8 @@ impl Command {
             Self::List(args) => list::execute(&args)?,
             Self::Fit(args) => fit::execute(&args)?,
             Self::Stacks(args) => stacks::execute(&args)?,
+            Self::Slowest(args) => slowest::execute(&args)?,
+            Self::Serve(args) => serve::execute(args)?,
             Self::Top(args) => top::execute(&args)?,
             Self::Set(args) => set::execute(&args)?,
             Self::Diff(args) => return diff::execute(&args),

@@ -2,12 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::side::Region;
+use super::region::{Group, Region};
 use super::statistics::METHOD;
 use super::{Diff, Pair, SIGNIFICANCE, Side};
 use crate::json::{SCHEMA, text};
 
 pub fn render(diff: &Diff) -> anyhow::Result<String> {
+    let pairs = |group| Value::from_iter(diff.pairs.iter().filter(|pair| pair.new.group == group).map(pair));
+    let regions =
+        |all: &[&Region]| Value::from_iter(all.iter().copied().filter(|it| it.group == Group::Regions).map(unmatched));
     text(&json!({
         "schema": SCHEMA,
         "metric": diff.metric.name(),
@@ -17,9 +20,11 @@ pub fn render(diff: &Diff) -> anyhow::Result<String> {
         "notes": diff.notes(),
         "old": side(diff.old),
         "new": side(diff.new),
-        "matched": Value::from_iter(diff.pairs.iter().map(pair)),
-        "removed": Value::from_iter(diff.removed.iter().copied().map(unmatched)),
-        "added": Value::from_iter(diff.added.iter().copied().map(unmatched)),
+        "matched": pairs(Group::Regions),
+        "latencies": pairs(Group::Latencies),
+        "intervals": pairs(Group::Intervals),
+        "removed": regions(&diff.removed),
+        "added": regions(&diff.added),
     }))
 }
 
@@ -39,6 +44,7 @@ fn pair(pair: &Pair) -> Value {
     json!({
         "name": pair.new.probe.name,
         "path": pair.new.probe.path,
+        "outcome": pair.new.outcome,
         "old_name": pair.old.probe.name,
         "old_path": pair.old.probe.path,
         "old": pair.old.median(),
@@ -48,6 +54,9 @@ fn pair(pair: &Pair) -> Value {
         "old_estimated": pair.old.estimated,
         "new_estimated": pair.new.estimated,
         "change_percent": pair.change_percent,
+        "noise_percent": pair.noise_percent,
+        "negligible": pair.is_negligible,
+        "mix_differs": pair.mix_differs,
         "p_value": pair.p_value,
         "verdict": pair.verdict,
         "regression": pair.is_regression,

@@ -11,17 +11,18 @@ const MOST_TABLE_BYTES: usize = 12_000;
 const MOST_NAME_CHARACTERS: usize = 300;
 
 pub fn render(diff: &Diff, start: Start) -> String {
-    let labels = diff.labels(start);
+    let label = diff.labels(start);
     let of_pairs = |pairs: &[&Pair]| {
         let rows = pairs.iter().map(|pair| {
             let [old, new, change, noise, p_value, verdict] = diff.cells(pair);
             let verdict = if pair.is_regression { format!("**{verdict}**") } else { verdict };
-            [code(labels.of(&pair.new.probe)), figure(&old), figure(&new), change, noise, figure(&p_value), verdict]
+            [code(&label(pair.new)), figure(&old), figure(&new), change, noise, figure(&p_value), verdict]
         });
         let [old, new, change, noise, p_value, verdict] = HEADINGS;
         table(["region", old, new, change, noise, p_value, verdict], 1..6, rows.collect())
     };
-    let (unchanged, changed): (Vec<_>, Vec<_>) = diff.pairs.iter().partition(|pair| pair.verdict == Verdict::Unchanged);
+    let (unchanged, changed): (Vec<_>, Vec<_>) =
+        diff.shown().partition(|pair| pair.verdict == Verdict::Unchanged && !pair.mix_differs);
 
     let mut blocks = vec![format!("**{}**\n", diff.summary())];
     blocks.extend((!changed.is_empty()).then(|| of_pairs(&changed)));
@@ -30,7 +31,7 @@ pub fn render(diff: &Diff, start: Start) -> String {
         blocks.push(folded(&counted(unchanged.len(), "unchanged region", "unchanged regions"), &of_pairs(&unchanged)));
     }
     for (which, regions) in [("old", &diff.removed), ("new", &diff.added)] {
-        let rows = regions.iter().map(|region| [code(labels.of(&region.probe)), figure(&region.show(diff.metric))]);
+        let rows = regions.iter().map(|region| [code(&label(region)), figure(&region.show())]);
         let title = format!("{} only in the {which} run", counted(regions.len(), "region", "regions"));
         blocks.extend((!regions.is_empty()).then(|| folded(&title, &table(["region", which], 1..2, rows.collect()))));
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::side::Region;
+use super::region::Region;
 
 pub struct Matches<'a> {
     pub pairs: Vec<(&'a Region, &'a Region)>,
@@ -11,6 +11,12 @@ pub struct Matches<'a> {
 }
 
 type Key = fn(&Region) -> [&str; 2];
+type WholeKey<'a> = ([&'a str; 2], u8, Option<&'a str>);
+
+/// Rows of different groups or outcomes never match.
+fn whole_key(region: &Region, key: Key) -> WholeKey<'_> {
+    (key(region), region.group as u8, region.outcome.as_deref())
+}
 
 /// The same region; one that was named by hand and has moved; a function whose signature has changed.
 const KEYS: [Key; 3] = [|it| [&it.probe.name, &it.probe.path], |it| [&it.probe.name, ""], |it| ["", &it.probe.path]];
@@ -21,7 +27,8 @@ pub fn pair_up<'a>(old: &'a [Region], new: &'a [Region]) -> Matches<'a> {
     for key in KEYS {
         let (in_old, in_new) = (unique(old, key), unique(new, key));
         for region in old {
-            if let (Some(&Some(before)), Some(&Some(after))) = (in_old.get(&key(region)), in_new.get(&key(region)))
+            if let (Some(&Some(before)), Some(&Some(after))) =
+                (in_old.get(&whole_key(region, key)), in_new.get(&whole_key(region, key)))
                 && let Some(pair) = removed[before].zip(added[after])
             {
                 pairs.push(pair);
@@ -34,10 +41,10 @@ pub fn pair_up<'a>(old: &'a [Region], new: &'a [Region]) -> Matches<'a> {
 
 /// The index of the one region with each key. Matched ones count too, or an instantiation that has gone would be
 /// taken for another that has come.
-fn unique(regions: &[Region], key: Key) -> HashMap<[&str; 2], Option<usize>> {
+fn unique(regions: &[Region], key: Key) -> HashMap<WholeKey<'_>, Option<usize>> {
     let mut indices = HashMap::new();
     for (index, region) in regions.iter().enumerate() {
-        indices.entry(key(region)).and_modify(|only| *only = None).or_insert(Some(index));
+        indices.entry(whole_key(region, key)).and_modify(|only| *only = None).or_insert(Some(index));
     }
     indices
 }

@@ -15,6 +15,8 @@ pub enum Metric {
     SelfTime,
     Cpu,
     P99,
+    Latency,
+    LatencyP99,
     Calls,
     Allocs,
     /// A perf event outside callees, by its name.
@@ -23,10 +25,10 @@ pub enum Metric {
 
 impl clap::ValueEnum for Metric {
     fn value_variants<'a>() -> &'a [Self] {
-        use Metric::{Allocs, Calls, Counted, Cpu, Mean, P99, SelfTime, Total};
+        use Metric::{Allocs, Calls, Counted, Cpu, Latency, LatencyP99, Mean, P99, SelfTime, Total};
         static ALL: LazyLock<Vec<Metric>> = LazyLock::new(|| {
             let events = PERF_EVENTS.iter().map(|event| Counted(event.figure.key));
-            [Mean, Total, SelfTime, Cpu, P99, Calls, Allocs].into_iter().chain(events).collect()
+            [Mean, Total, SelfTime, Cpu, P99, Latency, LatencyP99, Calls, Allocs].into_iter().chain(events).collect()
         });
         &ALL
     }
@@ -44,6 +46,8 @@ impl Metric {
             Self::SelfTime => "self",
             Self::Cpu => "cpu",
             Self::P99 => "p99",
+            Self::Latency => "latency",
+            Self::LatencyP99 => "latency-p99",
             Self::Calls => "calls",
             Self::Allocs => "allocs",
             Self::Counted(name) => name,
@@ -58,6 +62,8 @@ impl Metric {
             Self::SelfTime => "self time",
             Self::Cpu => "self CPU time",
             Self::P99 => "99th percentile of the time per call",
+            Self::Latency => "mean latency",
+            Self::LatencyP99 => "99th percentile of the latency",
             Self::Calls => "number of calls",
             Self::Allocs => "number of allocations",
         }
@@ -68,19 +74,25 @@ impl Metric {
     /// A region that did not run has a total of zero, but no time per call.
     pub(super) fn of(self, rows: &[&Row]) -> Result<Option<f64>, &'static str> {
         let sum = |figure: fn(&Row) -> Option<f64>| rows.iter().try_fold(0.0, |sum, row| Some(sum + figure(row)?));
+        let longest =
+            |figure: fn(&Row) -> Option<f64>| rows.iter().try_fold(0.0, |most, row| Some(figure(row)?.max(most)));
         let total = || sum(|row| row.total_ns).ok_or("a region has no `total_ns`");
         let calls = || sum(|row| row.calls).ok_or("a region has no `calls`");
         Ok(Some(match self {
-            Self::Mean | Self::P99 if rows.is_empty() => return Ok(None),
+            _ if self.is_per_call() && rows.is_empty() => return Ok(None),
+            Self::Latency | Self::LatencyP99 if calls()? == 0.0 => return Ok(None),
+            // A report of the first release has only the two parts.
+            Self::Latency => {
+                let latency = sum(|row| row.latency_ns.or(Some(row.total_ns? + row.wait_ns?)));
+                latency.ok_or("an async region has no `total_ns`")? / calls()?
+            }
+            Self::LatencyP99 => longest(|row| row.latency_p99_ns).ok_or("an async region has no `latency_p99_ns`")?,
             Self::Mean => total()? / (calls()? + sum(|row| row.open_calls).unwrap_or(0.0)).max(1.0),
             Self::Total => total()?,
             Self::SelfTime => sum(|row| row.self_ns).ok_or("a region has no `self_ns`")?,
             Self::Cpu => sum(|row| row.self_cpu_ns)
                 .ok_or("CPU time was not measured, as in a run of the first release or with PROBE_METRICS=none")?,
-            Self::P99 => {
-                let longest = rows.iter().try_fold(0.0, |longest, row| Some(row.p99_ns?.max(longest)));
-                longest.ok_or("a region has no `p99_ns`")?
-            }
+            Self::P99 => longest(|row| row.p99_ns).ok_or("a region has no `p99_ns`")?,
             Self::Calls => calls()?,
             Self::Allocs => sum(|row| row.allocs)
                 .ok_or("allocations were not counted; that takes `probe::Allocator` as the global allocator")?,
@@ -98,7 +110,25 @@ impl Metric {
 
     /// The relative standard error that no number of repeats removes: a percentile is the middle of a bucket.
     pub(super) fn error(self) -> f64 {
-        if self == Self::P99 { 0.025 } else { 0.0 }
+        if matches!(self, Self::P99 | Self::LatencyP99) { 0.025 } else { 0.0 }
+    }
+
+    pub(super) fn is_per_call(self) -> bool {
+        matches!(self, Self::Mean | Self::P99) || self.is_latency()
+    }
+
+    pub(super) fn is_latency(self) -> bool {
+        matches!(self, Self::Latency | Self::LatencyP99)
+    }
+
+    /// What stands for it in an interval, if anything does.
+    pub(super) fn of_intervals(self) -> Option<Self> {
+        match self {
+            Self::Mean | Self::Latency => Some(Self::Mean),
+            Self::P99 | Self::LatencyP99 => Some(Self::P99),
+            Self::Total => Some(Self::Total),
+            _ => None,
+        }
     }
 
     pub(super) fn is_time(self) -> bool {

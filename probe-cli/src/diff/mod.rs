@@ -7,6 +7,7 @@ pub mod json;
 pub mod markdown;
 mod matching;
 mod metric;
+mod region;
 mod saved;
 mod side;
 mod statistics;
@@ -15,14 +16,43 @@ mod words;
 
 use anyhow::{Result, ensure};
 pub use metric::Metric;
+use probe_report::text::time;
+use region::{Group, Region};
 use serde::Serialize;
-use side::Region;
 pub use side::Side;
+use statistics::Test;
 
 /// The chance that noise alone makes any region of a diff count as changed.
 const SIGNIFICANCE: f64 = 0.05;
 /// Without a threshold, a change of this many percent is worth a word even where noise may explain it.
 const NOTABLE_PERCENT: f64 = 5.0;
+
+/// Noise is not worth a row under this share of the largest total.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
+/// The numbers of calls differ if one is so many times the other.
+const OTHER_NUMBER_OF_CALLS: f64 = 1.1;
+
+/// What to compare.
+pub struct Question {
+    /// `None` for the mean, and for the latency of async regions beside it.
+    pub metric: Option<Metric>,
+    pub fail_above_percent: Option<f64>,
+    pub globs: String,
+    /// A row is left out if its total is below this on both sides.
+    pub min_time_ns: u64,
+}
+
+impl Question {
+    fn metric(&self) -> Metric {
+        self.metric.unwrap_or(Metric::Mean)
+    }
+
+    fn figures(&self) -> impl Iterator<Item = (Group, Metric)> {
+        let latencies = self.metric.is_none().then_some((Group::Latencies, Metric::Latency));
+        let intervals = self.metric().of_intervals().map(|metric| (Group::Intervals, metric));
+        [(Group::Regions, self.metric())].into_iter().chain(latencies).chain(intervals)
+    }
+}
 
 pub struct Diff<'a> {
     metric: Metric,
@@ -41,10 +71,16 @@ struct Pair<'a> {
     new: &'a Region,
     /// Infinite if it rose from zero.
     change_percent: f64,
+    /// How large a change in that direction noise could explain. A significant one is larger, and no other is.
+    noise_percent: Option<f64>,
     /// Corrected for the number of regions.
     p_value: Option<f64>,
     verdict: Verdict,
     is_regression: bool,
+    /// It is uncertain, and too small a part of the run to matter.
+    is_negligible: bool,
+    /// The sides have different numbers of calls that differ in length, so a figure per call may mean nothing.
+    mix_differs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -62,18 +98,35 @@ enum Verdict {
 }
 
 impl<'a> Diff<'a> {
-    pub fn new(old: &'a Side, new: &'a Side, metric: Metric, fail_above_percent: Option<f64>) -> Result<Self> {
-        let matching::Matches { pairs, removed, added } = matching::pair_up(&old.regions, &new.regions);
+    pub fn new(old: &'a Side, new: &'a Side, question: &Question) -> Result<Self> {
+        ensure!(
+            !old.regions.is_empty() || !new.regions.is_empty(),
+            "nothing matches the filter `{}`; a glob matches a whole path, as `*::step` does, and `probe list` shows the paths",
+            question.globs
+        );
+        let matching::Matches { mut pairs, mut removed, mut added } = matching::pair_up(&old.regions, &new.regions);
         ensure!(
             !pairs.is_empty(),
             "no region of {} has the name or the path of one of {}; are they runs of the same program?",
             old.source,
             new.source
         );
-        let test = |(old, new): &(&Region, &Region)| statistics::test(&old.values, &new.values, metric.error());
-        let p_values = statistics::holm(&pairs.iter().map(test).collect::<Vec<_>>());
+        let is_long = |region: &Region| region.total_ns >= question.min_time_ns as f64;
+        pairs.retain(|(old, new)| is_long(old) || is_long(new));
+        ensure!(!pairs.is_empty(), "no region has a total of {} or more; lower --min-time", time(question.min_time_ns));
+        for unmatched in [&mut removed, &mut added] {
+            unmatched.retain(|region| region.group != Group::Latencies && is_long(region));
+        }
+
+        let tests = Vec::from_iter(
+            pairs.iter().map(|(old, new)| statistics::test(&old.values, &new.values, new.metric.error())),
+        );
+        let corrected = statistics::holm(&Vec::from_iter(tests.iter().map(|test| test.map(|test| test.p_value))));
+        let (metric, fail_above_percent) = (question.metric(), question.fail_above_percent);
         let mut diff = Self { metric, fail_above_percent, old, new, pairs: Vec::new(), removed, added };
-        diff.pairs = pairs.into_iter().zip(p_values).map(|((old, new), p)| diff.judge(old, new, p)).collect();
+        let tested = tests.into_iter().zip(corrected).map(|(test, corrected)| test.zip(corrected));
+        diff.pairs = pairs.into_iter().zip(tested).map(|((old, new), tested)| diff.judge(old, new, tested)).collect();
+        diff.find_negligible();
         diff.pairs.sort_by(|a, b| {
             let group = |pair: &Pair| (!pair.is_regression, pair.verdict);
             group(a).cmp(&group(b)).then(b.change_percent.abs().total_cmp(&a.change_percent.abs()))
@@ -81,10 +134,17 @@ impl<'a> Diff<'a> {
         Ok(diff)
     }
 
-    fn judge(&self, old: &'a Region, new: &'a Region, p_value: Option<f64>) -> Pair<'a> {
+    /// The test comes with its corrected p-value, and the factor of that correction.
+    fn judge(&self, old: &'a Region, new: &'a Region, tested: Option<(Test, (f64, f64))>) -> Pair<'a> {
         let (before, after) = (old.median(), new.median());
         let change_percent = if before == after { 0.0 } else { (after - before) * 100.0 / before };
-        let is_significant = p_value.is_some_and(|p| p <= SIGNIFICANCE);
+        // The table has the medians, so those must show the change too, and not only the means that were tested.
+        let of_medians = after.ln_1p() - before.ln_1p();
+        let (is_significant, margin) = tested.map_or((false, None), |(test, (p_value, factor))| {
+            let margin = test.margin(SIGNIFICANCE / factor);
+            let is_significant = p_value <= SIGNIFICANCE && of_medians * test.difference.signum() > margin;
+            (is_significant, Some(margin + if is_significant { 0.0 } else { (of_medians - test.difference).abs() }))
+        });
         let verdict = match change_percent {
             _ if old.throttled || new.throttled => Verdict::Throttled,
             _ if !self.is_tested() => Verdict::Untested,
@@ -95,7 +155,35 @@ impl<'a> Diff<'a> {
         };
         let is_regression = matches!(verdict, Verdict::Increased | Verdict::Untested)
             && self.fail_above_percent.is_some_and(|limit| change_percent > limit);
-        Pair { old, new, change_percent, p_value, verdict, is_regression }
+        let calls_differ = old.calls.max(new.calls) > OTHER_NUMBER_OF_CALLS * old.calls.min(new.calls);
+        Pair {
+            old,
+            new,
+            change_percent,
+            noise_percent: margin.map(|margin| 100.0 * margin.copysign(of_medians).exp_m1().abs()),
+            p_value: tested.map(|(_, (p_value, _))| p_value),
+            verdict,
+            is_regression,
+            is_negligible: false,
+            mix_differs: new.metric.is_per_call()
+                && verdict != Verdict::Throttled
+                && calls_differ
+                && (old.is_varied || new.is_varied),
+        }
+    }
+
+    fn find_negligible(&mut self) {
+        let total_ns = |pair: &Pair| pair.old.total_ns.max(pair.new.total_ns);
+        let in_regions = self.pairs.iter().filter(|pair| pair.new.group == Group::Regions);
+        let least_ns = NEGLIGIBLE_SHARE * in_regions.map(total_ns).fold(0.0, f64::max);
+        for pair in self.pairs.iter_mut().filter(|pair| pair.verdict == Verdict::Uncertain) {
+            pair.is_negligible = pair.new.metric.is_time() && total_ns(pair) < least_ns;
+        }
+    }
+
+    /// The pairs that a person is shown.
+    fn shown(&self) -> impl Iterator<Item = &Pair<'a>> {
+        self.pairs.iter().filter(|pair| !pair.is_negligible)
     }
 
     fn is_tested(&self) -> bool {

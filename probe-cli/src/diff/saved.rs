@@ -18,6 +18,8 @@ pub struct Report {
     pub processes: Vec<Process>,
     pub regions: Vec<Row>,
     #[serde(default)]
+    pub events: Vec<Row>,
+    #[serde(default)]
     pub repeats: Vec<Repeat>,
     pub ranks: Option<Ranks>,
     pub budget_percent: Option<f64>,
@@ -47,9 +49,11 @@ pub struct Process {
 #[serde(expecting = "a repeat")]
 pub struct Repeat {
     pub regions: Vec<Row>,
+    #[serde(default)]
+    pub events: Vec<Row>,
 }
 
-/// A figure is missed only if it is the one to compare.
+/// A region or an event. A figure is missed only if it is the one to compare.
 #[derive(Deserialize)]
 #[serde(expecting = "a region")]
 pub struct Row {
@@ -59,9 +63,10 @@ pub struct Row {
     pub file: String,
     #[serde(default, deserialize_with = "figure")]
     pub line: Option<f64>,
-    #[serde(default, deserialize_with = "figure")]
+    pub outcome: Option<String>,
+    #[serde(default, alias = "count", deserialize_with = "figure")]
     pub calls: Option<f64>,
-    #[serde(default, deserialize_with = "figure")]
+    #[serde(default, alias = "open", deserialize_with = "figure")]
     pub open_calls: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub total_ns: Option<f64>,
@@ -71,6 +76,18 @@ pub struct Row {
     pub self_cpu_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub p99_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub min_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub p50_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub wait_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub latency_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub latency_p50_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub latency_p99_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub allocs: Option<f64>,
     #[serde(default)]

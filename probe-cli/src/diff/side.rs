@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use probe_format::layout::EXTENSION;
-use probe_format::{Error, Kind, Probe};
+use probe_format::{Error, Filter};
 use probe_report::profile::Split;
-use probe_report::text;
-use statrs::statistics::{Data, Median, Statistics};
 
-use super::Metric;
-use super::saved::{Process, Report, Row};
+use super::Question;
+use super::region::{Group, Region};
+use super::saved::{Process, Report};
 use crate::history::Stretch;
 use crate::json;
 use crate::repeats::profile_and_repeats;
@@ -29,20 +28,9 @@ pub struct Side {
     lacks_ranks: bool,
 }
 
-pub struct Region {
-    /// Only the name, the path and the place are known.
-    pub probe: Probe,
-    /// The metric in each repeat that has it. There is at least one.
-    pub values: Vec<f64>,
-    /// Whether any of them rests on a budget's sample.
-    pub estimated: bool,
-    /// Whether the throttle stopped it in any repeat, so that its figures say nothing of a change.
-    pub throttled: bool,
-}
-
 impl Side {
     /// Reads a run, or the saved JSON of one.
-    pub fn load(path: &Path, run_name: Option<&str>, metric: Metric) -> Result<Self> {
+    pub fn load(path: &Path, run_name: Option<&str>, question: &Question) -> Result<Self> {
         let source = path.display().to_string();
         let report = if is_run(path) {
             // By way of its JSON, so that a run and its saved report cannot differ.
@@ -52,38 +40,30 @@ impl Side {
         } else {
             File::open(path).map_err(Into::into).and_then(Report::read)
         };
-        let side = report.and_then(|report| Self::of(report, source.clone(), metric)).context(source.clone())?;
+        let side = report.and_then(|report| Self::of(report, source.clone(), question)).context(source.clone())?;
         if let Some(name) = run_name.map(str::trim) {
             ensure!(side.distinct(|process| &process.run).contains(name), "{source}: no run is named `{name}`");
         }
         Ok(side)
     }
 
-    fn of(report: Report, source: String, metric: Metric) -> Result<Self> {
-        let mut repeats: Vec<_> = report.repeats.iter().map(|repeat| &repeat.regions).collect();
+    fn of(report: Report, source: String, question: &Question) -> Result<Self> {
+        let mut repeats = Vec::from_iter(report.repeats.iter().map(|repeat| [&repeat.regions[..], &repeat.events]));
         if repeats.is_empty() {
-            repeats.push(&report.regions);
+            repeats.push([&report.regions, &report.events]);
         }
-        // A scope and a future may share both name and path, and then count as one.
-        let mut rows = BTreeMap::<_, (&Row, Vec<Vec<&Row>>)>::new();
-        for (index, repeat) in repeats.iter().enumerate() {
-            for row in *repeat {
-                let entry = rows.entry((&row.path, &row.name));
-                entry.or_insert_with(|| (row, vec![Vec::new(); repeats.len()])).1[index].push(row);
-            }
+        let (mut regions, repeat_count) = (Vec::new(), repeats.len());
+        for (group, metric) in question.figures() {
+            let lists = Vec::from_iter(repeats.iter().map(|lists| lists[usize::from(group == Group::Intervals)]));
+            let is_shared = report.estimated_metrics.iter().any(|name| name == metric.name());
+            regions.extend(Region::all(&lists, group, metric, is_shared)?);
         }
-        ensure!(!rows.is_empty(), "the run has no regions to compare");
-        let is_shared = report.estimated_metrics.iter().any(|name| name == metric.name());
-        let regions = rows.into_values().map(|(first, by_repeat)| {
-            let values = by_repeat.iter().filter_map(|rows| metric.of(rows).transpose()).collect::<Result<_, _>>();
-            let estimated = is_shared || by_repeat.iter().flatten().any(|row| metric.is_estimated(row));
-            let throttled = by_repeat.iter().flatten().any(|row| row.throttled);
-            Ok(Region { probe: probe(first), estimated, throttled, values: values.map_err(|cause| anyhow!(cause))? })
-        });
-        let regions = regions.collect::<Result<_>>()?;
+        let what = if question.metric().is_latency() { "async regions" } else { "regions" };
+        ensure!(!regions.is_empty(), "the run has no {what} to compare");
+        regions.retain(|region| Filter::new(&question.globs).admits(&region.probe.path));
         let lacks_ranks = report.ranks.is_some_and(|ranks| !ranks.missing.is_empty());
         let Report { budget_percent, processes, .. } = report;
-        Ok(Self { source, repeats: repeats.len(), regions, budget_percent, processes, lacks_ranks })
+        Ok(Self { source, repeats: repeat_count, regions, budget_percent, processes, lacks_ranks })
     }
 
     /// Why its figures are partial, if they are.
@@ -112,22 +92,6 @@ impl Side {
     }
 }
 
-impl Region {
-    pub fn median(&self) -> f64 {
-        Data::new(self.values.clone()).median()
-    }
-
-    pub fn show(&self, metric: Metric) -> String {
-        text::marked(metric.show(self.median()), self.estimated)
-    }
-
-    /// The standard deviation over the repeats, in percent of their mean.
-    pub fn noise_percent(&self) -> Option<f64> {
-        let (deviation, mean) = (self.values.iter().std_dev(), self.values.iter().mean());
-        (self.values.len() > 1).then(|| if mean > 0.0 { 100.0 * deviation / mean } else { 0.0 })
-    }
-}
-
 /// A run file may have been renamed, and a damaged one is to be called so.
 fn is_run(path: &Path) -> bool {
     let starts_as_one = || match runs::identify(path) {
@@ -135,9 +99,4 @@ fn is_run(path: &Path) -> bool {
         Err(error) => matches!(error.downcast_ref(), Some(Error::Damaged(_) | Error::Newer(_))),
     };
     path.is_dir() || path.extension().is_some_and(|extension| extension == EXTENSION) || starts_as_one()
-}
-
-fn probe(row: &Row) -> Probe {
-    let (path, file, line) = (row.path.clone(), row.file.clone(), row.line.map_or(0, |line| line as u32));
-    Probe { kind: Kind::Function, path, file, line, ..Probe::made_up(&row.name) }
 }

@@ -11,19 +11,41 @@ pub const METHOD: &str = "Welch's t-test on logarithms (from five repeats also Y
 /// Yuen's test leaves out one value in so many at each end.
 const TRIMMED_ONE_IN: usize = 5;
 
-/// The two-sided p-value of the hypothesis that nothing changed, if each side has at least two values.
+/// A test of the hypothesis that nothing changed.
+#[derive(Clone, Copy)]
+pub struct Test {
+    /// Two-sided.
+    pub p_value: f64,
+    /// Of the logarithms: the new side's mean less the old one's.
+    pub difference: f64,
+    standard_error: f64,
+    freedom: f64,
+    /// Of how many tests this was the best.
+    tries: f64,
+}
+
+impl Test {
+    /// The difference at which its p-value would be just `level`.
+    pub fn margin(&self, level: f64) -> f64 {
+        let student = StudentsT::new(0.0, 1.0, self.freedom);
+        student.map_or(0.0, |student| student.inverse_cdf(1.0 - level / self.tries / 2.0) * self.standard_error)
+    }
+}
+
+/// `None` unless each side has at least two values.
 ///
 /// `error` is a relative standard error that all values of a side share.
-pub fn test(old: &[f64], new: &[f64], error: f64) -> Option<f64> {
+pub fn test(old: &[f64], new: &[f64], error: f64) -> Option<Test> {
     let (old, new) = (sorted_logarithms(old)?, sorted_logarithms(new)?);
-    let welch = p_value(Estimate::of(&old, 0), Estimate::of(&new, 0), error);
+    let welch = compare(Estimate::of(&old, 0), Estimate::of(&new, 0), error);
     let (old_cut, new_cut) = (old.len() / TRIMMED_ONE_IN, new.len() / TRIMMED_ONE_IN);
     if old_cut + new_cut == 0 {
         return Some(welch);
     }
-    let yuen = p_value(Estimate::of(&old, old_cut), Estimate::of(&new, new_cut), error);
+    let yuen = compare(Estimate::of(&old, old_cut), Estimate::of(&new, new_cut), error);
+    let better = if yuen.p_value < welch.p_value { yuen } else { welch };
     // Doubled, since taking the better of two tests gives noise two chances.
-    Some((2.0 * welch.min(yuen)).min(1.0))
+    Some(Test { p_value: (2.0 * better.p_value).min(1.0), tries: 2.0, ..better })
 }
 
 /// Of one more than each value, since a count may be zero.
@@ -51,33 +73,48 @@ impl Estimate {
     }
 }
 
-fn p_value(old: Estimate, new: Estimate, error: f64) -> f64 {
+fn compare(old: Estimate, new: Estimate, error: f64) -> Test {
     let variance = old.squared_error + new.squared_error + 2.0 * error.powi(2);
-    let difference = (new.mean - old.mean).abs();
+    let (difference, standard_error) = (new.mean - old.mean, variance.sqrt());
     if variance == 0.0 {
-        return if difference == 0.0 { 1.0 } else { 0.0 };
+        return Test { p_value: f64::from(difference == 0.0), difference, standard_error, freedom: 1.0, tries: 1.0 };
     }
     let shares = [old, new].map(|side| (side.squared_error / variance).powi(2) / side.freedom);
     // By then the distribution is normal; and the shares are zero where `error` is all that there is.
     let freedom = shares.iter().sum::<f64>().recip().min(1e4);
-    StudentsT::new(0.0, 1.0, freedom).map_or(1.0, |student| 2.0 * student.sf(difference / variance.sqrt()))
+    let student = StudentsT::new(0.0, 1.0, freedom);
+    let p_value = student.map_or(1.0, |student| 2.0 * student.sf(difference.abs() / standard_error));
+    Test { p_value, difference, standard_error, freedom, tries: 1.0 }
 }
 
-/// Raises p-values so that a level holds for all of them together.
-pub fn holm(p_values: &[Option<f64>]) -> Vec<Option<f64>> {
+/// Raises p-values so that a level holds for all of them together. Each comes with the factor by which it was raised.
+pub fn holm(p_values: &[Option<f64>]) -> Vec<Option<(f64, f64)>> {
     let mut ascending: Vec<_> = p_values.iter().enumerate().filter_map(|(index, &p)| Some((index, p?))).collect();
     ascending.sort_by(|a, b| a.1.total_cmp(&b.1));
     let (mut corrected, mut highest) = (vec![None; p_values.len()], 0.0_f64);
     for (earlier, &(index, p)) in ascending.iter().enumerate() {
-        highest = highest.max(p * (ascending.len() - earlier) as f64).min(1.0);
-        corrected[index] = Some(highest);
+        let left = (ascending.len() - earlier) as f64;
+        highest = highest.max(p * left);
+        corrected[index] = Some((highest.min(1.0), if p > 0.0 { highest / p } else { left }));
     }
     corrected
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::holm;
+
+    fn test(old: &[f64], new: &[f64], error: f64) -> Option<f64> {
+        super::test(old, new, error).map(|test| test.p_value)
+    }
+
+    #[test]
+    fn the_margin_at_a_tests_own_level_is_its_difference() {
+        for new in [&[110.0, 125.0, 118.0][..], &[120.0, 121.0, 119.0, 300.0, 118.0]] {
+            let test = super::test(&[100.0, 101.0, 99.0, 102.0, 98.0], new, 0.0).unwrap();
+            assert!((test.margin(test.p_value) / test.difference - 1.0).abs() < 1e-3);
+        }
+    }
 
     fn assert_close(found: Option<f64>, expected: f64) {
         assert!(found.is_some_and(|found| (found / expected - 1.0).abs() < 1e-6), "{found:?} is not {expected}");
@@ -108,6 +145,7 @@ mod tests {
     #[test]
     fn holms_correction_steps_down_and_keeps_the_order() {
         let corrected = holm(&[Some(0.04), None, Some(0.01), Some(0.03), Some(0.9)]);
+        let corrected = Vec::from_iter(corrected.into_iter().map(|found| found.map(|(p, _)| p)));
         assert_eq!(corrected, [Some(0.09), None, Some(0.04), Some(0.09), Some(0.9)]);
     }
 }

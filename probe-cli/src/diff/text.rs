@@ -13,10 +13,10 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
         page.paragraph(Ink::Plain, &format!("{heading}: {values}"));
     }
 
-    let (labels, whole_names) = (diff.labels(start), start == Start::Name);
+    let (label, whole_names) = (diff.labels(start), start == Start::Name);
     // The digits of seconds line up with those of other units.
     let aligned = |cell: &str| if cell.ends_with(" s") { format!("{cell} ") } else { cell.to_owned() };
-    let rows: Vec<_> = diff.pairs.iter().map(|pair| (pair, diff.cells(pair))).collect();
+    let rows: Vec<_> = diff.shown().map(|pair| (pair, diff.cells(pair))).collect();
     let mut table = Table::new(&rows);
     let needs = [Need::Important, Need::Important, Need::Essential, Need::Detail, Need::Least];
     for (column, need) in needs.into_iter().enumerate() {
@@ -27,17 +27,17 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
     table.print(&mut page, "region", whole_names, |(pair, _)| Name {
         ink: ink(pair),
         mark: if pair.old.probe.name == pair.new.probe.name { "" } else { " (new signature)" }.to_owned(),
-        ..Name::new(labels.of(&pair.new.probe))
+        ..Name::new(&label(pair.new))
     });
 
     for (which, regions) in [("old", &diff.removed), ("new", &diff.added)] {
         if !regions.is_empty() {
             page.blank_line();
-            Table::new(regions).figures(which, Need::Essential, |region| aligned(&region.show(diff.metric))).print(
+            Table::new(regions).figures(which, Need::Essential, |region| aligned(&region.show())).print(
                 &mut page,
                 &format!("only in the {which} run"),
                 whole_names,
-                |region| Name::new(labels.of(&region.probe)),
+                |region| Name::new(&label(region)),
             );
         }
     }
@@ -54,6 +54,7 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
 fn ink(pair: &Pair) -> Ink {
     match pair.verdict {
         _ if pair.is_regression => Ink::Warning,
+        _ if pair.mix_differs => Ink::Plain,
         Verdict::Increased | Verdict::Decreased => Ink::Strong,
         Verdict::Uncertain | Verdict::Untested => Ink::Plain,
         Verdict::Unchanged | Verdict::Throttled => Ink::Faint,

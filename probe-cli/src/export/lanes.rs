@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::Item;
+use super::{Entry, Item};
 
 /// By probe: the time from which each lane is free, and the lane.
 #[derive(Default)]
@@ -12,11 +12,18 @@ pub struct DetachedLanes(HashMap<usize, BTreeSet<(u64, u64)>>);
 
 impl DetachedLanes {
     /// Of the lanes that are free, takes the one freed last, which leaves the others to threads replayed later.
+    pub fn take(&mut self, entry: Entry, new_lane: impl FnOnce() -> Result<u64>) -> Result<u64> {
+        let lanes = self.0.entry(entry.probe).or_default();
+        let free = lanes.range(..=(entry.begin, u64::MAX)).next_back().copied();
+        free.and_then(|free| lanes.take(&free)).map_or_else(new_lane, |(_, lane)| Ok(lane))
+    }
+
+    pub fn free(&mut self, entry: Entry, end: u64, lane: u64) {
+        self.0.entry(entry.probe).or_default().insert((end, lane));
+    }
+
+    /// For an interval that is whole.
     pub fn place(&mut self, item: &Item, new_lane: impl FnOnce() -> Result<u64>) -> Result<u64> {
-        let lanes = self.0.entry(item.entry.probe).or_default();
-        let free = lanes.range(..=(item.entry.begin, u64::MAX)).next_back().copied();
-        let lane = free.and_then(|free| lanes.take(&free)).map_or_else(new_lane, |(_, lane)| Ok(lane))?;
-        lanes.insert((item.end, lane));
-        Ok(lane)
+        self.take(item.entry, new_lane).inspect(|&lane| self.free(item.entry, item.end, lane))
     }
 }

@@ -26,6 +26,7 @@ mod run;
 mod select;
 mod source;
 pub mod stacks;
+mod tasks;
 
 use anyhow::Result;
 
@@ -42,12 +43,16 @@ pub use output::{Output, cannot_write};
 pub use perfetto::Perfetto;
 pub use progress::Progress;
 pub use ranks::Ranks;
-pub use run::TracedRun;
+pub use run::{TracedRun, losses};
 pub use select::Selection;
 pub use source::Source;
+use tasks::TaskEdge;
 
 /// A format. On each thread's stack, entries and items come in order of time and nest.
 pub trait Sink: Sized {
+    /// Whether it takes [`Self::task`].
+    const HAS_TASKS: bool = false;
+
     /// What follows belongs to this process.
     fn process(&mut self, source: &Source) -> Result<()>;
     /// The last of [`Source::threads`] is new.
@@ -60,6 +65,10 @@ pub trait Sink: Sized {
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()>;
     /// An instant, on a thread's stack.
     fn instant(&mut self, source: &Source, item: &Item) -> Result<()>;
+    /// A part of the future with this key, whose polls are on their threads' stacks too.
+    fn task(&mut self, _source: &Source, _key: u64, _edge: TaskEdge) -> Result<()> {
+        Ok(())
+    }
     /// Nothing more belongs to the present process.
     fn end_process(&mut self) -> Result<()> {
         Ok(())

@@ -105,7 +105,7 @@ impl<'a> TracedRun<'a> {
                 Err(Failure::Reading(error)) => return Err(unreadable(error)),
                 Err(Failure::Writing(error)) => return Err(error),
             };
-            exported += selector.exported;
+            exported += selector.finish()?;
             losses(&process, broken).for_each(|loss| progress.warn(format_args!("{place}: {loss}")));
             sink.end_process()
         })?;
@@ -129,7 +129,8 @@ impl<'a> TracedRun<'a> {
     }
 }
 
-fn losses(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
+/// What a trace lacks, in sentences.
+pub fn losses(process: &Process, broken_chunks: u64) -> impl Iterator<Item = String> {
     [
         text::lost_events(process.shortfalls.lost_events, process.flags),
         (broken_chunks > 0).then(|| format!("damaged or missing chunks, which leave gaps in time: {broken_chunks}")),

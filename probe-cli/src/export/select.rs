@@ -9,9 +9,10 @@ use std::ops::Range;
 use anyhow::Result;
 use probe_format::Filter;
 use probe_report::Process;
-use probe_report::trace::{Span, Step, Track};
+use probe_report::trace::{Link, Span, Step, Track};
 
 use super::run::Axis;
+use super::tasks::Tasks;
 use super::{Entry, Item, Sink, Source};
 
 /// What to export.
@@ -26,7 +27,7 @@ pub struct Selection<'a> {
 
 impl Selection<'_> {
     #[inline]
-    fn covers(&self, begin: u64, end: u64) -> bool {
+    pub(super) fn covers(&self, begin: u64, end: u64) -> bool {
         let overlaps = begin < self.window.end && (end > self.window.start || begin >= self.window.start);
         overlaps && end - begin >= self.min_duration
     }
@@ -52,8 +53,9 @@ pub(super) struct Selector<'a, S> {
     stacks: Vec<Stack>,
     /// The number and the index of the latest thread, which changes only between chunks.
     latest_thread: (u32, usize),
+    tasks: Tasks,
     /// How many items the sink has had.
-    pub exported: u64,
+    exported: u64,
 }
 
 impl<'a, S: Sink> Selector<'a, S> {
@@ -61,7 +63,17 @@ impl<'a, S: Sink> Selector<'a, S> {
         let source = Source::new(process);
         sink.process(&source)?;
         let admitted = source.probes.iter().map(|probe| selection.filter.admits(&probe.path)).collect();
-        Ok(Self { selection, axis, source, sink, admitted, stacks: Vec::new(), latest_thread: (0, 0), exported: 0 })
+        let (stacks, latest_thread, tasks, exported) = Default::default();
+        Ok(Self { selection, axis, source, sink, admitted, stacks, latest_thread, tasks, exported })
+    }
+
+    /// Returns how many items the sink has had.
+    pub fn finish(self) -> Result<u64> {
+        // Where events are lost, a task without an end may have had one.
+        let process = self.source.process;
+        let end = (process.shortfalls.lost_events == 0).then(|| self.axis.nanos(process.end_tick));
+        self.tasks.finish(end, self.selection, &mut |key, edge| self.sink.task(&self.source, key, edge))?;
+        Ok(self.exported)
     }
 
     #[inline]
@@ -81,6 +93,14 @@ impl<'a, S: Sink> Selector<'a, S> {
             }
             Step::End(span) => self.admit(span).map_or(Ok(()), |entry| self.end(span, entry)),
             Step::Instant(span) => self.admit(span).map_or(Ok(()), |entry| self.instant(span, entry)),
+            Step::Link(thread, tick, Link::Close(suspension)) if S::HAS_TASKS => {
+                self.tasks.add_close((thread, tick), suspension);
+                Ok(())
+            }
+            Step::Link(..) => Ok(()),
+            Step::Passed(tick) => {
+                self.tasks.release(tick, self.selection, &mut |key, edge| self.sink.task(&self.source, key, edge))
+            }
         }
     }
 
@@ -96,6 +116,9 @@ impl<'a, S: Sink> Selector<'a, S> {
     #[inline]
     fn end(&mut self, span: &Span, entry: Entry) -> Result<()> {
         let end = self.axis.nanos(span.end);
+        if S::HAS_TASKS {
+            self.tasks.add_poll((span.thread, span.end), entry, end, span.poll, span.unfinished);
+        }
         let mut selected = self.selection.covers(entry.begin, end);
         let mut depth = 0;
         if span.track == Track::Stack {

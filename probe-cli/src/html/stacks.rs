@@ -1,7 +1,7 @@
 //! The calls that were open at the end, with equal stacks grouped as in `probe stacks`.
 
 use probe_report::Profile;
-use probe_report::text::{self, Place, Stacks, counted, name_processes, name_threads};
+use probe_report::text::{self, Place, Stacks, counted, last_polled, name_processes, name_threads};
 use serde::Serialize;
 
 use super::index::Index;
@@ -24,11 +24,11 @@ struct Call {
     timed: bool,
 }
 
-/// The smallest first, since the odd one out is the likeliest cause of a hang.
+/// The smallest first, since the odd one out is the likeliest cause of a hang. The waiting tasks follow.
 pub fn groups(profile: &Profile, index: &Index) -> Vec<Group> {
     let stacks = Stacks::of(profile);
     let inside = stacks.groups.iter().filter(|group| group.place == Place::Inside);
-    let groups = inside.map(|group| {
+    let groups = inside.chain(&stacks.tasks).map(|group| {
         let calls = group.calls().iter().enumerate().map(|(depth, call)| {
             let (min_ns, max_ns) = group.open_ns(depth);
             Call { probe: index.number(&call.probe), min_ns, max_ns, timed: group.is_timed(depth) }
@@ -38,7 +38,14 @@ pub fn groups(profile: &Profile, index: &Index) -> Vec<Group> {
     groups.collect()
 }
 
-fn who(text::Group { members, .. }: &text::Group) -> String {
+fn who(group @ text::Group { members, .. }: &text::Group) -> String {
     let processes = name_processes(members.iter().map(|member| &member.process.facts), false);
+    if group.place == Place::Pending {
+        return format!(
+            "{} of {processes}: {}",
+            counted(members.len(), "waiting task", "waiting tasks"),
+            last_polled(group)
+        );
+    }
     format!("{} of {processes}: {}", counted(members.len(), "thread", "threads"), name_threads(members, false))
 }

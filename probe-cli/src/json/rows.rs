@@ -80,8 +80,11 @@ struct Future {
     wait_ns: u64,
     polls: u64,
     cancelled: u64,
+    pending_calls: u64,
+    latency_ns: u64,
     latency_p50_ns: u64,
     latency_p99_ns: u64,
+    latency_max_ns: u64,
 }
 
 /// The figures that a run with these flags has measured.
@@ -126,10 +129,13 @@ impl Region {
             p50_ns: row.percentile_ns(50),
             p99_ns: row.percentile_ns(99),
             max_ns: row.max_ns,
-            future: (row.probe.kind == Kind::Future).then(|| Future {
+            future: row.is_async().then(|| Future {
                 wait_ns: row.wait_ns,
                 polls: row.polls,
                 cancelled: row.cancelled,
+                pending_calls: row.pending,
+                latency_ns: row.total_latency_ns(),
+                latency_max_ns: row.latencies.percentile(100),
                 latency_p50_ns: row.latencies.percentile(50),
                 latency_p99_ns: row.latencies.percentile(99),
             }),
@@ -148,6 +154,8 @@ pub struct Node {
     depth: usize,
     adopted: bool,
     throttled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait_ns: Option<u64>,
     calls: u64,
     open_calls: u64,
     total_ns: u64,
@@ -175,6 +183,7 @@ impl Node {
             self_ns: node.self_ns,
             cpu_time: measured.cpu_time.then_some(CpuTime { cpu_ns: node.cpu_ns, self_cpu_ns: node.self_cpu_ns }),
             adopted: node.adopted,
+            wait_ns: (node.wait_ns > 0).then_some(node.wait_ns),
             throttled: node.throttled,
             estimated: node.estimated,
             self_estimated: node.self_estimated,
@@ -191,6 +200,10 @@ pub struct Event<'a> {
     count: u64,
     open: u64,
     total_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    p50_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    p99_ns: Option<u64>,
     max_ns: u64,
     sums: BTreeMap<&'a str, Sum>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -219,6 +232,8 @@ impl<'a> Event<'a> {
             count,
             open: row.open,
             total_ns,
+            p50_ns: row.percentile_ns(50),
+            p99_ns: row.percentile_ns(99),
             max_ns,
             sums: sums.collect(),
             held_back: (row.held_back > 0).then_some(row.held_back),

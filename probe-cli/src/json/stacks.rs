@@ -9,6 +9,8 @@ use serde::Serialize;
 struct Document<'a> {
     schema: u32,
     stacks: Vec<Group<'a>>,
+    tasks: Vec<Tasks<'a>>,
+    unlisted_tasks: u64,
     earlier_threads: u64,
     missing_ranks: String,
 }
@@ -21,6 +23,16 @@ struct Group<'a> {
     departs_at: Option<usize>,
     open: Vec<Call<'a>>,
     threads: Vec<Thread<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tasks<'a> {
+    count: usize,
+    state: &'static str,
+    ranks: String,
+    min_idle_ns: u64,
+    max_idle_ns: u64,
+    open: Vec<Call<'a>>,
 }
 
 #[derive(Serialize)]
@@ -49,31 +61,42 @@ pub fn stacks(profile: &Profile) -> anyhow::Result<String> {
     super::text(&Document {
         schema: super::SCHEMA,
         stacks: stacks.groups.iter().map(group).collect(),
+        tasks: stacks.tasks.iter().map(tasks).collect(),
+        unlisted_tasks: profile.unlisted_tasks(),
         earlier_threads: stacks.earlier_threads,
         missing_ranks: rank_ranges(&stacks.missing_ranks),
     })
 }
 
-fn group<'a>(group: &text::Group<'a>) -> Group<'a> {
+fn calls<'a>(group: &text::Group<'a>) -> Vec<Call<'a>> {
     let call = |(depth, OpenCall { probe, .. }): (usize, &'a OpenCall)| {
         let (min_open_ns, max_open_ns) = group.open_ns(depth);
         Call { name: &probe.name, path: &probe.path, min_open_ns, max_open_ns, timed: group.is_timed(depth) }
     };
+    group.calls().iter().enumerate().map(call).collect()
+}
+
+fn tasks<'a>(group: &text::Group<'a>) -> Tasks<'a> {
+    let ((min_idle_ns, max_idle_ns), ranks) = (group.idle_ns(), rank_ranges(&group.ranks()));
+    Tasks { count: group.members.len(), state: group.state.word(), ranks, min_idle_ns, max_idle_ns, open: calls(group) }
+}
+
+fn group<'a>(group: &text::Group<'a>) -> Group<'a> {
     Group {
         place: match group.place {
-            Place::Inside => "inside",
+            Place::Inside | Place::Pending => "inside",
             Place::Outside => "outside",
             Place::Ended => "ended",
         },
         count: group.members.len(),
         ranks: rank_ranges(&group.ranks()),
         departs_at: group.departs_at,
-        open: group.calls().iter().enumerate().map(call).collect(),
+        open: calls(group),
         threads: group.members.iter().map(thread).collect(),
     }
 }
 
-fn thread<'a>(&Member { process, thread }: &Member<'a>) -> Thread<'a> {
+fn thread<'a>(&Member { process, thread, .. }: &Member<'a>) -> Thread<'a> {
     Thread {
         name: &thread.name,
         tid: thread.tid,

@@ -46,4 +46,52 @@ pub mod long {
     /// A detached interval ends that began in a pause, and so has no `BEGIN`: its length in ticks, the event's
     /// id, and then what `END` has.
     pub const END_ALONE: u16 = 8;
+    /// The innermost interval is a poll that leaves its future pending: a [`super::Suspension`].
+    pub const SUSPEND: u16 = 9;
+    /// The innermost interval goes on from such a suspension.
+    pub const RESUME: u16 = 10;
+    /// The innermost interval is the dropping of a cancelled future: its last suspension.
+    pub const CANCEL: u16 = 11;
+    /// A call ended with such a suspension, as a span does that is closed.
+    pub const CLOSE: u16 = 12;
+    /// The open calls become a parent: a key.
+    pub const HAND_OVER: u16 = 13;
+    /// The thread adopts the parent with a key, or none with zero.
+    pub const ADOPT: u16 = 14;
+    /// Its latest adoption ends: zero.
+    pub const END_ADOPTION: u16 = 15;
+}
+
+/// One of the times at which a future was left pending: a key for the call in 48 bits, and above it a wrapping count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Suspension(pub u64);
+
+impl Suspension {
+    const KEY_BITS: u32 = 48;
+
+    /// A call's first. The key is its thread's slot, and a count on that thread.
+    pub const fn first(slot: u16, count: u32) -> Self {
+        Self((slot as u64) << 32 | count as u64).next()
+    }
+
+    /// The next of the same call.
+    #[must_use]
+    pub const fn next(self) -> Self {
+        Self(self.0.wrapping_add(1 << Self::KEY_BITS))
+    }
+
+    /// What all of one call share.
+    pub const fn call(self) -> u64 {
+        self.0 % (1 << Self::KEY_BITS)
+    }
+
+    /// Whether this stands for one at all.
+    pub const fn is_some(self) -> bool {
+        self.0 != 0
+    }
+
+    /// Whether none of its call came before, unless the count has wrapped.
+    pub const fn is_first(self) -> bool {
+        self.0 >> Self::KEY_BITS == 1
+    }
 }

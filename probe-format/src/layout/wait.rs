@@ -1,4 +1,4 @@
-//! The time for which a thread was off its core in one node. Only a node that has waited has such a block.
+//! The time for which a thread was off its core in one node, or a future off its thread. Only a node that has waited has such a block.
 
 /// This block's kind.
 pub const KIND: u16 = 25;
@@ -10,5 +10,7 @@ pub const SELF: usize = 2;
 pub const TOTAL: usize = 3;
 /// The part of [`SELF`] in which the thread could have run, as far as its context switches tell.
 pub const PREEMPTED: usize = 4;
+/// The ticks between the polls of the futures that ended at this node.
+pub const PENDING: usize = 5;
 /// The block's length.
-pub const WORDS: usize = 5;
+pub const WORDS: usize = 6;

@@ -50,6 +50,7 @@ impl Process {
             facts: self.facts.clone(),
             probes: self.probes.clone(),
             threads: Vec::new(),
+            unlisted_tasks: 0,
             gauges: Map::default(),
             objects: self.objects.clone(),
             places: self.places.clone(),

@@ -7,6 +7,7 @@ mod identity;
 mod overhead;
 mod samples;
 mod since;
+mod tasks;
 mod thread;
 mod waits;
 
@@ -17,12 +18,13 @@ pub use facts::Facts;
 pub use history::Steps;
 pub use identity::Identity;
 pub use samples::{Address, Hits, Object, Place};
+pub use tasks::Task;
 pub(crate) use thread::add_count;
 pub use thread::{Buckets, Misused, Node, Open, RegionStats, Row, RowKey, Thread, Total};
 pub use waits::Waited;
 
 use probe_format::collections::{Map, Set};
-use probe_format::layout::{fact, field, gauge, header, object, outcome, page, probe};
+use probe_format::layout::{self, fact, field, gauge, header, object, outcome, page, probe};
 use probe_format::words::{Block, cut};
 use probe_format::{Clock, Error, Image, Kind, Probe};
 
@@ -163,6 +165,8 @@ pub struct Process {
     pub probes: Map<u32, Arc<Probe>>,
     /// Its threads, in the order in which they first recorded.
     pub threads: Vec<Thread>,
+    /// How many futures wait beyond those that its threads list.
+    pub unlisted_tasks: u64,
     /// Its gauges, by probe id.
     pub gauges: Map<u32, Gauge>,
     /// The objects that its samples are in, by id.
@@ -198,6 +202,7 @@ impl Process {
         // The threads of a running process were copied one after another, so one's ticks say nothing of another's calls.
         let seen_at = if liveness.state == State::Running { alive_tick.saturating_sub(paused) } else { window.end };
         threads.iter_mut().for_each(|thread| thread.settle(&window, seen_at, costs.budget_millionths != 0));
+        tasks::add(parts.tasks, &mut threads, &parts.probes, &window);
 
         // A copy of a running process can catch a block half written; that is no damage.
         let torn = parts.torn && liveness.state != State::Running;
@@ -223,6 +228,7 @@ impl Process {
             },
             probes: parts.probes.map_values(Arc::new),
             threads,
+            unlisted_tasks: thread::at_least_zero(image.header(header::UNLISTED_TASKS)),
             gauges: parts.gauges,
             objects: parts.objects,
             places: Arc::default(),
@@ -263,6 +269,7 @@ struct Parts<'a> {
     passed_over: Set<u32>,
     gauges: Map<u32, Gauge>,
     objects: Map<u32, Object>,
+    tasks: Vec<tasks::Entry>,
     /// The pages of each thread.
     slots: Map<u32, Vec<Block<'a>>>,
     torn: bool,
@@ -305,6 +312,7 @@ impl<'a> Parts<'a> {
                 self.gauges.insert(block.word(gauge::PROBE) as u32, Gauge { value, peak: peak.max(value) });
             }
             object::KIND => self.objects.extend([Object::parse(block)?]),
+            layout::tasks::KIND => self.tasks.extend(tasks::Entry::parse_all(block)),
             page::KIND => {
                 self.slots.get_or_default(block.word(page::SLOT) as u32).push(block);
                 block.from(page::BLOCKS).blocks().try_for_each(|inner| inner.map(drop))?;

@@ -102,6 +102,7 @@ fn subtract_stats(stats: &mut RegionStats, before: &RegionStats) {
     stats.forwarded = stats.forwarded.saturating_sub(before.forwarded);
     stats.held_back = stats.held_back.saturating_sub(before.held_back);
     stats.wait = stats.wait.saturating_sub(before.wait);
+    stats.latency = stats.latency.saturating_sub(before.latency);
     subtract_buckets(&mut stats.values, &before.values);
     subtract_buckets(&mut stats.latencies, &before.latencies);
     if let (Some(&(lowest, _)), Some(&(highest, _))) = (stats.values.first(), stats.values.last()) {
@@ -123,6 +124,7 @@ fn subtract_row<'a>(row: &mut Row, before: &Row, fields: impl Iterator<Item = &'
     row.count = row.count.saturating_sub(before.count);
     row.total = row.total.saturating_sub(before.total);
     row.max = row.max.min(row.total);
+    subtract_buckets(&mut row.durations, &before.durations);
     for ((sum, before), field) in row.sums.iter_mut().zip(&before.sums).zip(fields) {
         *sum = if field.is_float() {
             Total([(sum.float() - before.float()).to_bits(), 0])

@@ -9,6 +9,7 @@ use probe_format::metrics::{Amounts, PERF_EVENTS};
 use probe_format::words::{Block, bytes};
 
 use super::samples::{Address, Hits};
+use super::tasks::Task;
 use super::waits::{CpuReadings, Waited};
 
 /// Counts by [`octave::bucket`], in order, without the empty ones.
@@ -64,6 +65,10 @@ pub struct RegionStats {
     pub cancelled: u64,
     /// Ticks between the polls of ended futures.
     pub wait: u64,
+    /// Ticks from their first polls to their ends.
+    pub latency: u64,
+    /// Futures that are between two polls now.
+    pub pending: u64,
     /// Calls, polls or intervals that were passed on to other profilers.
     pub forwarded: u64,
     /// Those that were held back from them.
@@ -114,6 +119,8 @@ pub struct Row {
     pub max: u64,
     /// Its summed fields.
     pub sums: Vec<Total>,
+    /// The lengths of its intervals.
+    pub durations: Buckets,
 }
 
 /// A call or a phase that has not ended.
@@ -172,6 +179,8 @@ pub struct Thread {
     pub rows: Map<RowKey, Row>,
     /// Its open calls, outermost first.
     pub open: Vec<Open>,
+    /// The waiting futures that it was the last to poll.
+    pub tasks: Vec<Task>,
     /// Its calls that were not ended in order.
     pub misuses: Vec<Misused>,
     /// The latest time that it wrote anywhere, in ticks without pauses.
@@ -179,6 +188,8 @@ pub struct Thread {
     /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
     frames: Vec<(u32, u64, bool)>,
     has_counts: bool,
+    /// By probe and outcome, until the rows have them.
+    intervals: Map<(u32, u32), Buckets>,
     /// The probe and the first tick of each present phase, until [`Self::settle`].
     phases: Vec<(u32, u64)>,
 }
@@ -217,6 +228,10 @@ impl Thread {
         this.nodes.shrink_to_fit();
         this.region_stats.sort();
         this.rows.sort();
+        for (key, row) in &mut this.rows {
+            row.durations = this.intervals.get_mut(&(key.probe, key.outcome)).map(std::mem::take).unwrap_or_default();
+            sort_by(&mut row.durations, Ord::cmp);
+        }
         for stats in this.region_stats.values_mut() {
             sort_by(&mut stats.values, Ord::cmp);
             sort_by(&mut stats.latencies, Ord::cmp);
@@ -326,6 +341,7 @@ impl Thread {
         stats.untimed_polls = block.word(region::UNTIMED_POLLS);
         stats.cancelled = block.word(region::CANCELLED);
         stats.wait = block.word(region::WAIT);
+        stats.latency = block.word(region::LATENCY);
         stats.latest = Some(!block.word(region::INVERTED_LATEST)).filter(|&ticks| ticks != u64::MAX);
     }
 
@@ -342,7 +358,7 @@ impl Thread {
             _ if number >= octave::OCTAVES as u64 => return,
             octave::VALUES => &mut stats.values,
             octave::LATENCIES => &mut stats.latencies,
-            _ => return,
+            _ => self.intervals.get_or_default((probe, series - octave::INTERVALS)),
         };
         let counts = block.from(octave::COUNTS).0.iter().copied().take(octave::BUCKETS);
         buckets.extend((number as u16 * octave::BUCKETS as u16..).zip(counts).filter(|&(_, count)| count != 0));
@@ -351,7 +367,8 @@ impl Thread {
     fn add_row(&mut self, block: Block) {
         let (probe, event) = block.halves(row::IDS);
         let sums = block.from(row::SUMS).0.as_chunks().0.iter().copied().map(Total).collect();
-        let row = Row { count: block.word(row::COUNT), total: block.word(row::TOTAL), max: block.word(row::MAX), sums };
+        let [count, total, max] = [row::COUNT, row::TOTAL, row::MAX].map(|at| block.word(at));
+        let row = Row { count, total, max, sums, durations: Buckets::new() };
         self.rows.insert(RowKey { probe, event, outcome: block.word(row::OUTCOME) as u32 }, row);
     }
 

@@ -14,19 +14,22 @@ pub struct Waited {
     pub total: u64,
     /// The part of `own` in which the thread could have run.
     pub preempted: u64,
+    /// Between the polls of its ended futures, when they kept no thread waiting.
+    pub pending: u64,
 }
 
 impl Waited {
     pub(super) fn parse(block: Block) -> (u32, Self) {
-        let [node, own, total, preempted] =
-            [wait::NODE, wait::SELF, wait::TOTAL, wait::PREEMPTED].map(|at| block.word(at));
-        (node as u32, Self { own, total, preempted })
+        let [node, own, total, preempted, pending] =
+            [wait::NODE, wait::SELF, wait::TOTAL, wait::PREEMPTED, wait::PENDING].map(|at| block.word(at));
+        (node as u32, Self { own, total, preempted, pending })
     }
 
     pub(super) fn subtract(&mut self, earlier: &Self) {
         self.own = self.own.saturating_sub(earlier.own);
         self.total = self.total.saturating_sub(earlier.total);
         self.preempted = self.preempted.saturating_sub(earlier.preempted);
+        self.pending = self.pending.saturating_sub(earlier.pending);
     }
 }
 

@@ -33,6 +33,17 @@ impl Distribution {
         total(&self.0)
     }
 
+    /// The mean time of the slowest hundredth of the calls, or of the slowest one.
+    pub fn slowest_mean(&self) -> u64 {
+        let wanted = self.count().div_ceil(100);
+        let (mut left, mut sum) = (wanted, 0u128);
+        for &(nanos, count) in self.0.iter().rev() {
+            sum += u128::from(nanos) * u128::from(count.min(left));
+            left -= count.min(left);
+        }
+        (sum / u128::from(wanted.max(1))) as u64
+    }
+
     /// The time that `percent` of the calls took at most, within 4%; zero without calls.
     pub fn percentile(&self, percent: u8) -> u64 {
         percentile(&self.0, percent).unwrap_or(0)

@@ -68,6 +68,7 @@ impl Summary {
         self.facts.metadata.sort();
         self.damaged |= other.damaged;
         self.shortfalls.add(other.shortfalls);
+        self.unlisted_tasks = self.unlisted_tasks.saturating_add(other.unlisted_tasks);
 
         let single = self.threads.iter().enumerate().filter(|(_, thread)| thread.occupants <= 1);
         let mut by_tid: Map<_, _> = single.map(|(index, thread)| (thread.tid, Some(index))).collect();
@@ -78,6 +79,7 @@ impl Summary {
             Some(index) => {
                 let same = &mut self.threads[index];
                 same.ended |= thread.ended;
+                same.tasks.extend(thread.tasks);
                 same.open.extend(thread.open);
                 sort_by_key(&mut same.open, |call| call.began_tick);
                 // The copies' last heartbeats differ, but no call is younger than one inside it.

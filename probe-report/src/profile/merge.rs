@@ -13,8 +13,8 @@ use super::catalog::Catalog;
 use super::members::Members;
 use super::misuse::{Misuses, Strays};
 use super::sums::{ProfileSums, Source};
-use super::{OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary};
-use crate::process::{Process, Thread};
+use super::{OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary, WaitingTask};
+use crate::process::{Open, Process, Thread};
 
 /// By their owners. An [`Owner`] is not the key: the compiled search branches on its unused bytes, which is
 /// harmless, but would show as an error to whoever runs a program under Valgrind.
@@ -171,20 +171,27 @@ fn summarise(process: &Process, threads: Vec<ThreadSummary>) -> Summary {
         flags: process.flags,
         damaged: process.damage.is_some(),
         shortfalls: process.shortfalls,
+        unlisted_tasks: process.unlisted_tasks,
         threads,
     }
 }
 
 fn summarise_thread(source: &Source, thread: &Thread) -> ThreadSummary {
-    let open = thread.open.iter().filter_map(|open| {
-        let (probe, open_ns) = (source.probe(open.probe)?.1.clone(), source.process.clock.nanos(open.ticks));
-        Some(OpenCall {
-            probe,
-            open_ns,
-            timed: open.timed,
-            began_tick: source.process.end_tick.saturating_sub(open.ticks),
-        })
-    });
+    let Process { clock, end_tick, .. } = source.process;
+    let call = |open: &Open| {
+        let (probe, open_ns) = (source.probe(open.probe)?.1.clone(), clock.nanos(open.ticks));
+        Some(OpenCall { probe, open_ns, timed: open.timed, began_tick: end_tick.saturating_sub(open.ticks) })
+    };
+    let calls = |open: &[Open]| Vec::from_iter(open.iter().filter_map(call));
+    let tasks =
+        thread.tasks.iter().map(|task| WaitingTask { open: calls(&task.open), idle_ns: clock.nanos(task.idle) });
     let Thread { tid, occupants, ended, .. } = *thread;
-    ThreadSummary { name: thread.name.clone(), tid, occupants, ended, open: open.collect() }
+    ThreadSummary {
+        name: thread.name.clone(),
+        tid,
+        occupants,
+        ended,
+        open: calls(&thread.open),
+        tasks: tasks.collect(),
+    }
 }

@@ -112,6 +112,11 @@ impl Subprofile {
     pub fn preempted_ns(&self) -> u64 {
         self.regions.iter().fold(0, |sum, row| sum.saturating_add(row.preempted_ns))
     }
+
+    /// The time between the polls of its futures, counted once where they await each other.
+    pub fn own_wait_ns(&self) -> u64 {
+        self.tree.iter().fold(0, |sum, node| sum.saturating_add(node.own_wait_ns))
+    }
 }
 
 /// A call that has not ended.
@@ -127,6 +132,15 @@ pub struct OpenCall {
     pub began_tick: u64,
 }
 
+/// A future that is between two polls, and waits for no marked one.
+#[derive(Clone, Debug)]
+pub struct WaitingTask {
+    /// The futures that it is in, outermost first, and then itself. Their times are since their first polls.
+    pub open: Vec<OpenCall>,
+    /// The time since its latest poll.
+    pub idle_ns: u64,
+}
+
 /// A thread, and where it is or was.
 #[derive(Clone, Debug)]
 pub struct ThreadSummary {
@@ -140,6 +154,8 @@ pub struct ThreadSummary {
     pub ended: bool,
     /// Its open calls, outermost first.
     pub open: Vec<OpenCall>,
+    /// The waiting futures that it was the last to poll.
+    pub tasks: Vec<WaitingTask>,
 }
 
 /// A process, apart from its figures.
@@ -169,6 +185,8 @@ pub struct Summary {
     pub damaged: bool,
     /// What was not recorded as asked.
     pub shortfalls: Shortfalls,
+    /// How many futures wait beyond those that its threads list.
+    pub unlisted_tasks: u64,
     /// Its threads.
     pub threads: Vec<ThreadSummary>,
 }
@@ -222,6 +240,11 @@ impl Profile {
     /// The CPU time of all its processes and the largest peak of memory, if all have them.
     pub fn usage(&self) -> Option<Usage> {
         Usage::of_all(self.processes.iter().map(|process| process.usage))
+    }
+
+    /// How many futures wait beyond those that its threads list.
+    pub fn unlisted_tasks(&self) -> u64 {
+        self.processes.iter().fold(0, |sum, process| sum.saturating_add(process.unlisted_tasks))
     }
 
     /// Whether its rows tell running from waiting.
@@ -304,18 +327,26 @@ impl Profile {
         }
     }
 
-    /// Leaves out the regions and the branches whose share, of the CPU time and of all time, is under so many
+    /// Leaves out the regions and the branches whose share, of the CPU time, of all time and of the time between polls, is under so many
     /// millionths, and the rows of the tree that have `depth` callers or more. A region goes by its total if `by_total`.
     pub fn trim(&mut self, millionths: u64, by_total: bool, depth: usize) {
-        for Subprofile { regions, tree, left_out, cpu_ns, busy_ns, .. } in &mut self.subprofiles {
+        for subprofile in &mut self.subprofiles {
+            let all_wait_ns = subprofile.own_wait_ns();
+            let Subprofile { regions, tree, left_out, cpu_ns, busy_ns, .. } = subprofile;
             let counts =
                 |part: u64, whole: u64| u128::from(part) * 1_000_000 >= u128::from(whole) * u128::from(millionths);
             let is_large = |cpu, all| (*cpu_ns > 0 && counts(cpu, *cpu_ns)) || counts(all, *busy_ns);
+            let waits_much = |wait_ns| wait_ns > 0 && counts(wait_ns, all_wait_ns);
             let before = [regions.len(), tree.len()];
             regions.retain(|row| {
-                if by_total { is_large(row.cpu_ns, row.total_ns) } else { is_large(row.self_cpu_ns, row.self_ns) }
+                waits_much(row.wait_ns)
+                    || if by_total {
+                        is_large(row.cpu_ns, row.total_ns)
+                    } else {
+                        is_large(row.self_cpu_ns, row.self_ns)
+                    }
             });
-            tree::prune(tree, |node| is_large(node.branch_cpu_ns, node.total_ns));
+            tree::prune(tree, |node| is_large(node.branch_cpu_ns, node.total_ns) || waits_much(node.wait_ns));
             let mut depths: Vec<usize> = Vec::with_capacity(tree.len());
             tree::prune(tree, |node| {
                 depths.push(node.parent.map_or(0, |parent| depths[parent] + 1));

@@ -107,7 +107,14 @@ impl Processes {
         let variant = |all: &BTreeSet<String>| all.iter().cycle().nth(index).cloned();
         let mut facts = crate::process::Facts { program: variant(&self.programs)?, ..Default::default() };
         facts.metadata.extend(self.metadata.iter().filter_map(|(key, values)| Some((key.clone(), variant(values)?))));
-        let all = ThreadSummary { name: String::new(), tid: 0, occupants: self.threads, ended: true, open: Vec::new() };
+        let all = ThreadSummary {
+            name: String::new(),
+            tid: 0,
+            occupants: self.threads,
+            ended: true,
+            open: Vec::new(),
+            tasks: Vec::new(),
+        };
         Some(Summary {
             facts,
             liveness: Liveness::certain(State::Exited),
@@ -120,6 +127,7 @@ impl Processes {
             slowest_steps: Vec::new(),
             flags: self.flags,
             damaged: false,
+            unlisted_tasks: 0,
             shortfalls: if index == 0 { self.shortfalls } else { Shortfalls::default() },
             threads: Vec::from_iter((index == 0 && self.threads > 0).then_some(all)),
         })

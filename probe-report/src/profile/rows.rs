@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use probe_format::Probe;
 use probe_format::layout::octave;
 use probe_format::metrics::Amounts;
+use probe_format::{Kind, Probe};
 
 use super::distribution::{self, Distribution};
 use super::{Inside, Spread};
@@ -56,6 +56,12 @@ pub struct Region {
     pub cancelled: u64,
     /// The time between the polls of ended futures.
     pub wait_ns: u64,
+    /// The part of that in which they awaited no other async region.
+    pub own_wait_ns: u64,
+    /// Futures that are between two polls now.
+    pub pending: u64,
+    /// The sum of the latencies. A file of the first release has none.
+    pub latency_ns: u64,
     /// The times from a future's first poll to its end.
     pub latencies: Distribution,
     /// What the metrics counted.
@@ -94,6 +100,9 @@ impl Region {
             polls: 0,
             cancelled: 0,
             wait_ns: 0,
+            own_wait_ns: 0,
+            pending: 0,
+            latency_ns: 0,
             latencies: Distribution::default(),
             amounts: Amounts::default(),
             inside: Inside::default(),
@@ -128,6 +137,30 @@ impl Region {
     pub fn percentile_ns(&self, percent: u8) -> u64 {
         self.durations.percentile(percent).max(self.min_ns).min(self.max_ns)
     }
+
+    /// Whether its calls have a latency apart from their busy time.
+    pub fn is_async(&self) -> bool {
+        self.probe.kind == Kind::Future && (!self.probe.is_span || self.wait_ns > 0)
+    }
+
+    /// The time from beginning to end of each ended call: for an async region, its latency.
+    pub fn elapsed(&self) -> &Distribution {
+        if self.probe.kind == Kind::Future { &self.latencies } else { &self.durations }
+    }
+
+    /// The sum of the latencies of ended futures.
+    pub fn total_latency_ns(&self) -> u64 {
+        if self.latency_ns > 0 || self.calls == 0 {
+            self.latency_ns
+        } else {
+            self.total_ns.saturating_add(self.wait_ns)
+        }
+    }
+
+    /// Their mean.
+    pub fn mean_latency_ns(&self) -> u64 {
+        self.total_latency_ns() / self.calls.max(1)
+    }
 }
 
 /// A region or an interval under one chain of callers. A recursive call counts at the node of the outermost one.
@@ -153,6 +186,10 @@ pub struct TreeNode {
     pub self_cpu_ns: u64,
     /// The self CPU time of it and of all below it, on whichever thread.
     pub branch_cpu_ns: u64,
+    /// The time between the polls of its ended futures.
+    pub wait_ns: u64,
+    /// The part of that in which they awaited no other async region.
+    pub own_wait_ns: u64,
     /// Whether the throttle switched its region off.
     pub throttled: bool,
     /// Whether its calls ran beside their parent, which their threads had adopted.
@@ -231,6 +268,8 @@ pub struct Event {
     pub total_ns: u64,
     /// The longest ended one.
     pub max_ns: u64,
+    /// The lengths of the ended ones.
+    pub durations: Distribution,
     /// Intervals that were held back from other profilers. That is before their outcome is known, so any of an event's
     /// rows may have them.
     pub held_back: u64,
@@ -239,6 +278,13 @@ pub struct Event {
     /// Its total over the ranks, if there are several; its count if it took no time.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
+}
+
+impl Event {
+    /// The time that `percent` of its intervals took at most, within 4%. `None` for instants, and in the first release.
+    pub fn percentile_ns(&self, percent: u8) -> Option<u64> {
+        (self.durations.count() > 0).then(|| self.durations.percentile(percent).min(self.max_ns))
+    }
 }
 
 /// A phase.

@@ -10,8 +10,8 @@ use probe_format::layout::node;
 use probe_format::{Clock, Kind, Probe};
 
 use super::spread::Spreads;
-use super::tree::{complete_adopted_totals, prune, sum_branches};
-use super::{Counter, Event, Listed, Number, Owner, Phase, Region, Subprofile, TreeNode};
+use super::tree::{complete_adopted_totals, find_own_waits, prune, sum_branches};
+use super::{Counter, Distribution, Event, Listed, Number, Owner, Phase, Region, Subprofile, TreeNode};
 use crate::process::Process;
 use crate::process::add_count;
 use crate::process::{Node, RegionStats, Row, RowKey, Thread};
@@ -78,15 +78,17 @@ struct Times {
     cpu_ns: u64,
     self_cpu_ns: u64,
     preempted_ns: u64,
+    wait_ns: u64,
 }
 
 impl Times {
     fn of(process: &Process, thread: &Thread, (id, node): (u32, &Node)) -> Self {
         let [cpu, own_cpu] = if process.has_cpu_time() { thread.cpu_ticks(id, node) } else { [node.total, node.own] };
-        let preempted = thread.waits.get(&id).map_or(0, |waited| waited.preempted).min(node.own - own_cpu);
-        let [total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns] =
-            [node.total, node.own, cpu, own_cpu, preempted].map(|ticks| process.clock.nanos(ticks));
-        Self { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns }
+        let waited = thread.waits.get(&id).copied().unwrap_or_default();
+        let preempted = waited.preempted.min(node.own - own_cpu);
+        let [total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns] =
+            [node.total, node.own, cpu, own_cpu, preempted, waited.pending].map(|ticks| process.clock.nanos(ticks));
+        Self { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns }
     }
 }
 
@@ -218,7 +220,7 @@ impl ProfileSums {
     }
 
     fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, times: Times) {
-        let Times { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns } = times;
+        let Times { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns } = times;
         let branch = &mut self.tree[place];
         add(&mut branch.calls, node.calls);
         add(&mut branch.open, node.open.into());
@@ -226,6 +228,7 @@ impl ProfileSums {
         add(&mut branch.self_ns, self_ns);
         add(&mut branch.cpu_ns, cpu_ns);
         add(&mut branch.self_cpu_ns, self_cpu_ns);
+        add(&mut branch.wait_ns, wait_ns);
         branch.amounts.add(&node.amounts);
         branch.estimated |= node.estimated;
         branch.self_estimated |= node.self_estimated;
@@ -280,6 +283,7 @@ impl ProfileSums {
             self.spreads.add(Figure::EventTime((index, event.outcome.clone())), clock.nanos(row.total));
             self.spreads.add(Figure::EventCount((index, event.outcome.clone())), row.count);
             event.max_ns = event.max_ns.max(clock.nanos(row.max));
+            event.durations.add(&row.durations, clock);
             for (field, total) in payload.schema.summed(key.outcome).zip(&row.sums) {
                 let more =
                     if field.is_float() { Number::Float(total.float()) } else { Number::Integer(total.integer()) };
@@ -325,7 +329,12 @@ impl ProfileSums {
         regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(payloads).chain(phases).chain(counters)
     }
 
-    pub fn finish(self, owner: Owner) -> Subprofile {
+    pub fn finish(mut self, owner: Owner) -> Subprofile {
+        find_own_waits(&mut self.tree);
+        for (node, &(_, index)) in self.tree.iter().zip(self.branches.as_slice()).filter(|(node, _)| node.wait_ns > 0) {
+            let region = self.regions.get_mut(&((index & !ADOPTED) as usize));
+            region.into_iter().for_each(|region| add(&mut region.own_wait_ns, node.own_wait_ns));
+        }
         drop(self.branches);
         let mut subprofile = Subprofile {
             owner,
@@ -367,6 +376,7 @@ fn event_row<'a>(
         open: 0,
         total_ns: 0,
         max_ns: 0,
+        durations: Distribution::default(),
         held_back: 0,
         sums: Vec::new(),
         spread: None,
@@ -379,6 +389,8 @@ fn add_stats(region: &mut Region, stats: &RegionStats, clock: &Clock) {
     add(&mut region.forwarded, stats.forwarded);
     add(&mut region.held_back, stats.held_back);
     add(&mut region.wait_ns, clock.nanos(stats.wait));
+    add(&mut region.latency_ns, clock.nanos(stats.latency));
+    add(&mut region.pending, stats.pending);
     if !stats.values.is_empty() {
         let min_ns = clock.nanos(stats.min.min(stats.max));
         region.min_ns = if region.durations.counts().is_empty() { min_ns } else { region.min_ns.min(min_ns) };

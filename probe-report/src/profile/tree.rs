@@ -13,6 +13,20 @@ pub(super) fn sum_branches(tree: &mut [TreeNode]) {
     }
 }
 
+/// Takes from each future's pending time that of those which it awaited. Some that ran at once may leave it none.
+pub(super) fn find_own_waits(tree: &mut [TreeNode]) {
+    // Until a node's turn comes, its figure holds the sum of those below it.
+    for index in (0..tree.len()).rev() {
+        let node = &mut tree[index];
+        let (below_ns, parent) = (node.own_wait_ns, node.parent.filter(|_| !node.adopted));
+        node.own_wait_ns = node.wait_ns.saturating_sub(below_ns);
+        let passed_on_ns = if node.wait_ns > 0 { node.wait_ns } else { below_ns };
+        if let Some(parent) = parent {
+            tree[parent].own_wait_ns = tree[parent].own_wait_ns.saturating_add(passed_on_ns);
+        }
+    }
+}
+
 /// A thread may take a job while it is inside another of the same region. That adds nothing to the region's total, which
 /// is running already, but the job's own row must still hold the self times at and below it.
 pub(super) fn complete_adopted_totals(tree: &mut [TreeNode]) {

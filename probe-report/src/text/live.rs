@@ -9,8 +9,8 @@ use super::table::{Need, Table};
 use super::tree::Row;
 use super::units::{rate, time, time_cell};
 use super::{
-    Options, Section, Sort, Style, View, counters, events, heading, marked, notes, regions, shown_probes, stacks, tree,
-    waiting,
+    Options, Section, Sort, Style, View, counters, events, heading, marked, notes, print_tables, regions, shown_probes,
+    stacks, tree, waiting,
 };
 use crate::profile::Profile;
 use crate::profile::{Number, Region};
@@ -31,12 +31,14 @@ pub fn scope(profile: &Profile) -> (String, String) {
 
 /// The tables of a report.
 pub fn totals(profile: &Profile, options: &Options) -> String {
-    tables(profile, options, if options.view == View::Tree { tree::print } else { regions::print })
+    let flat = |page: &mut Page, section: &Section| print_tables(page, section, regions::print, false);
+    tables(profile, options, if options.view == View::Tree { tree::print } else { flat })
 }
 
 /// The same, with the figures of regions for each second of the profile's time.
 pub fn rates(profile: &Profile, options: &Options) -> String {
-    tables(profile, options, if options.view == View::Tree { print_tree } else { print_regions })
+    let flat = |page: &mut Page, section: &Section| print_tables(page, section, print_regions, true);
+    tables(profile, options, if options.view == View::Tree { print_tree } else { flat })
 }
 
 /// Where the threads are.
@@ -94,9 +96,13 @@ fn print_regions(page: &mut Page, section: &Section) {
         marked(time_a_second(row.total_ns, section), row.estimated)
     });
     table.figures("calls/s", Need::Essential, |row| calls_a_second(row.calls, section));
-    table.figures("mean", Need::Useful, |row| marked(mean(row.total_ns, row.calls), row.estimated));
-    table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
-    table.figures("max", section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    table.figures(&regions::of_a_call("mean", section), Need::Useful, |row| {
+        marked(mean(row.total_ns, row.calls), row.estimated)
+    });
+    table.figures(&regions::of_a_call("p99", section), Need::Least, |row| timed(row, row.percentile_ns(99)));
+    table.figures(&regions::of_a_call("max", section), section.need(Sort::Max, Need::Detail), |row| {
+        timed(row, row.max_ns)
+    });
     for (index, event) in counted(section.flags) {
         table.figures(&format!("{}/s", event.figure.heading), Need::Important, |row| {
             marked(
@@ -105,6 +111,7 @@ fn print_regions(page: &mut Page, section: &Section) {
             )
         });
     }
+    page.blank_line();
     table.print(page, "region", false, |row| regions::name(row, section));
 }
 
@@ -116,6 +123,9 @@ fn print_tree(page: &mut Page, section: &Section) {
     let mut table = Table::new(&rows);
     tree::add_time_columns(&mut table, section, "/s", &|nanos| time_a_second(nanos, section));
     table.figures("calls/s", Need::Essential, |Row { node, .. }| calls_a_second(node.calls, section));
-    table.figures("mean", Need::Useful, |Row { node, .. }| marked(mean(node.total_ns, node.calls), node.estimated));
+    table.figures(&regions::of_a_call("mean", section), Need::Useful, |Row { node, .. }| {
+        marked(mean(node.total_ns, node.calls), node.estimated)
+    });
+    tree::add_latency_columns(&mut table);
     table.print(page, "region", false, |row| row.name(section));
 }

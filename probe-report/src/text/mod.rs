@@ -14,6 +14,7 @@ mod glob;
 mod heading;
 mod inside;
 mod labels;
+mod latency;
 pub mod live;
 mod losses;
 mod metrics;
@@ -40,6 +41,7 @@ pub use glob::{excluding, glob};
 pub use heading::some_of;
 pub use inside::rough_percent;
 pub use labels::{Labels, Start};
+pub use latency::CALLS_OF_A_REQUEST;
 pub use losses::lost_events;
 pub use misuse::Remedies;
 pub use options::{Options, Sort, Style};
@@ -47,11 +49,11 @@ pub use overhead::{budget_filter, cost_in_words, is_distorted, marked, to_leave_
 pub use page::{Ink, Page};
 pub use probe_format::values::View;
 pub use rank_names::{name_ranks, rank_ranges};
-pub use stacks::{Group, Member, Place, Stacks, name_processes, name_threads, render_stacks};
+pub use stacks::{Group, Member, Place, Stacks, last_polled, name_processes, name_threads, render_stacks};
 pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
 pub use tree::FOLDED_LABEL;
-pub use units::{count, counted, exact_percent, percent, time};
+pub use units::{count, counted, exact_percent, percent, time, time_cell};
 pub use waiting::waiting_is_the_answer;
 
 use std::cmp::Reverse;
@@ -103,7 +105,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
         extras.inspect(|extras| (extras.hottest)(&mut page, &section));
         match options.view {
             View::Table if options.inside => {}
-            View::Table => regions::print(&mut page, &section),
+            View::Table => print_tables(&mut page, &section, regions::print, false),
             View::Tree => tree::print(&mut page, &section),
         }
         extras.filter(|_| options.inside).inspect(|extras| (extras.inside)(&mut page, &section));
@@ -129,6 +131,18 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
     }
     notes::print_after(&mut page, profile, first_notes);
     page.finish()
+}
+
+/// The table of all regions, and that of the async ones. The one that explains more comes first.
+fn print_tables(page: &mut Page, section: &Section, print_regions: fn(&mut Page, &Section), as_rates: bool) {
+    let latency_leads = latency::is_the_answer(section.subprofile);
+    if latency_leads {
+        latency::print(page, section, as_rates);
+    }
+    print_regions(page, section);
+    if !latency_leads {
+        latency::print(page, section, as_rates);
+    }
 }
 
 /// Any text, escaped and wrapped, ending in a newline.
@@ -158,7 +172,8 @@ fn shown_probes(profile: &Profile) -> impl Iterator<Item = &probe_format::Probe>
     let in_trees =
         profile.subprofiles.iter().flat_map(|subprofile| &subprofile.tree).filter_map(|node| node.probe.as_ref());
     let threads = profile.processes.iter().flat_map(|process| &process.threads);
-    in_rows.chain(in_trees).chain(threads.flat_map(|thread| &thread.open).map(|open| &open.probe)).map(|probe| &**probe)
+    let open = threads.flat_map(|thread| thread.tasks.iter().flat_map(|task| &task.open).chain(&thread.open));
+    in_rows.chain(in_trees).chain(open.map(|open| &open.probe)).map(|probe| &**probe)
 }
 
 /// What each table of one subprofile needs.

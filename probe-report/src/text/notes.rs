@@ -28,6 +28,7 @@ pub fn add(profile: &Profile, notes: &mut Vec<String>) {
     notes.append(&mut super::misuse::notes(profile));
     super::metrics::add_notes(profile.flags(), notes);
     super::inside::add_notes(profile, notes);
+    super::stacks::add_notes(profile, notes);
     let shortfall = |figure: fn(&Shortfalls) -> u64, one: &str, several: &str, rest: &str| {
         let sum = profile.processes.iter().fold(0u64, |sum, process| sum.saturating_add(figure(&process.shortfalls)));
         (sum > 0).then(|| format!("{} {rest}", counted(sum, one, several)))

@@ -1,7 +1,5 @@
 //! The flat table of regions.
 
-use probe_format::Kind;
-
 use super::page::Page;
 use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
@@ -24,22 +22,16 @@ pub fn print(page: &mut Page, section: &Section) {
     add_self_columns(&mut table, section, "", &time_cell);
     table.figures("total", section.need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
-    table.figures("mean", if rows[0].spread.is_some() { Need::Detail } else { Need::Useful }, |row| {
+    let of_a_call = |figure| of_a_call(figure, section);
+    table.figures(&of_a_call("mean"), if rows[0].spread.is_some() { Need::Detail } else { Need::Useful }, |row| {
         summed(row, row.mean_ns())
     });
     let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
-    table.figures("p50", Need::Least, |row| timed(row, row.percentile_ns(50)));
-    table.figures("p99", Need::Least, |row| timed(row, row.percentile_ns(99)));
-    table.figures("max", section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
-    let of_future = |row: &Region, cell| if row.probe.kind == Kind::Future { cell } else { String::new() };
-    let if_any = |number: u64, show: fn(u64) -> String| if number > 0 { show(number) } else { String::new() };
-    // Beside a thread's waiting, a future's needs another word.
-    table.figures(if subprofile.has_cpu_time { "pending" } else { "wait" }, Need::Important, |row| {
-        of_future(row, summed(row, row.wait_ns))
-    });
-    table.figures("polls", Need::Detail, |row| of_future(row, count(row.polls)));
-    table.figures("cancelled", Need::Useful, |row| if_any(row.cancelled, count));
-    table.figures("held back", Need::Detail, |row| if_any(row.held_back, count));
+    table.figures(&of_a_call("p50"), Need::Least, |row| timed(row, row.percentile_ns(50)));
+    table.figures(&of_a_call("p99"), Need::Least, |row| timed(row, row.percentile_ns(99)));
+    table.figures(&of_a_call("max"), section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    let if_any = |number: u64| if number > 0 { count(number) } else { String::new() };
+    table.figures("held back", Need::Detail, |row| if_any(row.held_back));
     metrics::add_columns(&mut table, section.flags, |row| &row.amounts);
     ranks::add_columns(&mut table, section, |row| Some((row.spread?, Unit::Time)));
     page.blank_line();
@@ -50,9 +42,22 @@ pub fn print(page: &mut Page, section: &Section) {
     print_left_out(page, subprofile.left_out[0], SMALLER, "--min-share 0");
 }
 
+/// The heading of a figure of single calls, which for an async region must not be taken for its latency.
+pub fn of_a_call(figure: &str, section: &Section) -> String {
+    let has_async = section.subprofile.regions.iter().any(Region::is_async);
+    format!("{figure}{}", if has_async { " busy" } else { "" })
+}
+
+pub fn plain_name(row: &Region, section: &Section) -> Name {
+    let mut name = Name::new(section.labels.of(&row.probe)).with_open(row.open).with_throttle(row.throttled);
+    if row.pending > 0 {
+        name.mark += &format!(" ({} pending)", count(row.pending));
+    }
+    name
+}
+
 pub fn name(row: &Region, section: &Section) -> Name {
-    let name = Name::new(section.labels.of(&row.probe)).with_open(row.open).with_throttle(row.throttled);
-    name.with_share(row.self_cpu_ns, section.subprofile.cpu_ns)
+    plain_name(row, section).with_share(row.self_cpu_ns, section.subprofile.cpu_ns)
 }
 
 /// The first columns. Those that have a time end in `suffix`, and `show` makes their cells.

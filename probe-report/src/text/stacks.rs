@@ -1,4 +1,4 @@
-//! Where threads are, or were: equal stacks once, the rarest first.
+//! Where threads are, or were: equal stacks once, the rarest first. The futures that wait follow.
 
 mod fold;
 mod groups;
@@ -43,7 +43,7 @@ pub fn render_stacks(profile: &Profile, options: &Options) -> String {
 pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
     let stacks = Stacks::of(profile);
     let (inside, others) = stacks.groups.split_at(stacks.groups.partition_point(|group| group.place == Place::Inside));
-    Printer { profile, labels, whole: options.full }.print(page, inside.iter());
+    Printer { profile, labels, whole: options.full }.print(page, inside.iter().chain(&stacks.tasks));
     page.blank_line();
     if inside.is_empty() {
         page.paragraph(Ink::Plain, "No thread has an open call.");
@@ -72,8 +72,9 @@ pub fn print(page: &mut Page, profile: &Profile, labels: &Labels, options: &Opti
     if profile.processes.iter().all(|process| process.liveness.state == State::Exited) {
         return;
     }
-    let mut groups = Stacks::of(profile).groups;
-    groups.retain(|group| group.place == Place::Inside && group.state != State::Exited);
+    let Stacks { mut groups, tasks, .. } = Stacks::of(profile);
+    groups.extend(tasks);
+    groups.retain(|group| matches!(group.place, Place::Inside | Place::Pending) && group.state != State::Exited);
     let most = if options.most_rows.is_some() { MOST_IN_A_SHORT_REPORT } else { MOST_IN_A_REPORT };
     Printer { profile, labels, whole: options.full }.print(page, groups.iter().take(most));
     if let rest @ 1.. = groups.len().saturating_sub(most) {
@@ -85,18 +86,33 @@ pub fn print(page: &mut Page, profile: &Profile, labels: &Labels, options: &Opti
     }
 }
 
+pub fn add_notes(profile: &Profile, notes: &mut Vec<String>) {
+    if let futures @ 1.. = profile.unlisted_tasks() {
+        let more = counted(futures, "more future is", "more futures are");
+        notes.push(format!("{more} waiting, for which the recorder had no room."));
+    }
+}
+
+/// How long ago the futures of a group were polled.
+pub fn last_polled(group: &Group) -> String {
+    format!("last polled {} ago", range(group.idle_ns(), time))
+}
+
 fn title(profile: &Profile, group: &Group, whole: bool) -> String {
-    let mut title = counted(group.members.len(), "thread", "threads");
+    let is_of_futures = group.place == Place::Pending;
+    let (one, several) = if is_of_futures { ("waiting task", "waiting tasks") } else { ("thread", "threads") };
+    let mut title = counted(group.members.len(), one, several);
     if profile.processes.len() > 1 || group.members[0].process.facts.rank.is_some() {
         title += " of ";
         title += &name_processes(group.members.iter().map(|member| &member.process.facts), whole);
     }
     let state = match group.state {
+        State::Running if is_of_futures => String::new(),
         _ if group.place == Place::Ended => String::new(),
         State::Unknown => ", state unknown".to_owned(),
         state => format!(", {}", state.word()),
     };
-    format!("{title}{state}: {}", name_threads(&group.members, whole))
+    format!("{title}{state}: {}", if is_of_futures { last_polled(group) } else { name_threads(&group.members, whole) })
 }
 
 struct Row {
@@ -209,9 +225,10 @@ fn departure(group: &Group, depths: std::ops::Range<usize>) -> &'static str {
 }
 
 fn times(group: &Group, depth: usize, show: fn(u64) -> String) -> String {
-    let (shortest, longest) = group.open_ns(depth);
-    if !group.is_timed(depth) {
-        return format!("under {}", show(longest));
-    }
+    let extremes @ (_, longest) = group.open_ns(depth);
+    if group.is_timed(depth) { range(extremes, show) } else { format!("under {}", show(longest)) }
+}
+
+fn range((shortest, longest): (u64, u64), show: fn(u64) -> String) -> String {
     if time(shortest) == time(longest) { show(longest) } else { format!("{} to {}", time(shortest), show(longest)) }
 }

@@ -10,7 +10,7 @@ use super::page::{Ink, Page};
 use super::ranks::{self, Unit};
 use super::table::{Name, Need, Table};
 use super::units::{count, percent, time_cell};
-use super::{Section, Sort, marked, metrics, print_folded, print_left_out};
+use super::{Section, Sort, marked, metrics, print_folded, print_left_out, regions};
 use crate::profile::{Subprofile, TreeNode};
 
 /// Deeper rows show their depth as a number, and are indented no further.
@@ -46,9 +46,10 @@ pub fn print(page: &mut Page, section: &Section) {
     let mut table = Table::new(&rows);
     add_time_columns(&mut table, section, "", &time_cell);
     table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
-    table.figures("mean", Need::Useful, |row| {
+    table.figures(&regions::of_a_call("mean", section), Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
     });
+    add_latency_columns(&mut table);
     metrics::add_columns(&mut table, section.flags, |row| &row.node.amounts);
     ranks::add_columns(&mut table, section, |row| {
         row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time)))
@@ -100,6 +101,18 @@ pub fn add_time_columns(table: &mut Table<Row>, section: &Section, suffix: &str,
     }
 }
 
+/// For the futures that were ever pending: the means of a call.
+pub fn add_latency_columns(table: &mut Table<Row>) {
+    let mean = |node: &TreeNode, sum_ns: u64| match sum_ns.checked_div(node.calls) {
+        Some(nanos) if node.wait_ns > 0 => Section::time_cell(nanos, node.estimated),
+        _ => String::new(),
+    };
+    table.figures("mean latency", Need::Essential, |Row { node, .. }| {
+        mean(node, node.total_ns.saturating_add(node.wait_ns))
+    });
+    table.figures("own pending", Need::Important, |Row { node, .. }| mean(node, node.own_wait_ns));
+}
+
 /// The nodes to show, from top to bottom.
 pub fn rows<'a>(page: &Page, section: &Section<'a>) -> Vec<Row<'a>> {
     let &Section { subprofile, labels, options, .. } = section;
@@ -122,11 +135,14 @@ fn label<'a>(labels: &'a Labels, node: &'a TreeNode) -> &'a str {
     node.probe.as_deref().map_or(FOLDED_LABEL, |probe| labels.of(probe))
 }
 
-/// Leaves the `most` nodes with the largest shares, of the CPU time or of all time, that can be reached from the roots.
-fn keep_heaviest(children: &mut Children, Subprofile { tree, cpu_ns, busy_ns, .. }: &Subprofile, most: usize) {
+/// Leaves the `most` nodes with the largest shares, of the CPU time, of all time or of the time between polls, that can
+/// be reached from the roots.
+fn keep_heaviest(children: &mut Children, subprofile: &Subprofile, most: usize) {
+    let (Subprofile { tree, cpu_ns, busy_ns, .. }, wait_ns) = (subprofile, subprofile.own_wait_ns());
     let weight = |node: &TreeNode| {
-        let of_cpu = u128::from(node.branch_cpu_ns) * u128::from(*busy_ns) / u128::from(*cpu_ns).max(1);
-        if node.probe.is_some() { node.total_ns.max(of_cpu as u64) } else { u64::MAX }
+        let share = |part: u64, whole: u64| (u128::from(part) * u128::from(*busy_ns) / u128::from(whole).max(1)) as u64;
+        let largest = node.total_ns.max(share(node.branch_cpu_ns, *cpu_ns)).max(share(node.wait_ns, wait_ns));
+        if node.probe.is_some() { largest } else { u64::MAX }
     };
     let weighed = |&index: &usize| (weight(&tree[index]), index);
     let mut kept = vec![false; tree.len()];

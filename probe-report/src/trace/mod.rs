@@ -2,15 +2,17 @@
 //!
 //! A [`Timeline`] finds a file's chunks and feeds them to a [`Replay`], which turns records into [`Step`]s. On each
 //! thread's stack and phase tracks the steps come in order of time and nest, whatever is missing from the file. Threads
-//! are interleaved by chunk.
+//! are interleaved by chunk, and [`InOrder`] sorts what needs more than that.
 
+mod order;
 mod replay;
 mod span;
 
 use std::io::{self, Read, Seek};
 
+pub use order::InOrder;
 pub use replay::Replay;
-pub use span::{Payload, Place, Span, Step, ThreadInfo, Track};
+pub use span::{Link, Payload, Place, Poll, Span, Step, ThreadInfo, Track};
 
 use probe_format::Image;
 use probe_format::chunks::Index;

@@ -8,10 +8,10 @@ use std::collections::HashMap;
 use probe_format::Units;
 use probe_format::chunks::Chunk;
 use probe_format::collections::Map;
-use probe_format::layout::record::{self, DELTA_BITS, long};
+use probe_format::layout::record::{self, DELTA_BITS, Suspension, long};
 use probe_format::layout::{Cursor, outcome};
 
-use super::{Payload, Place, Span, Step, ThreadInfo, Track};
+use super::{Link, Payload, Place, Poll, Span, Step, ThreadInfo, Track};
 
 /// Twice the recorder's limit. Each two bytes of a damaged file could otherwise keep a span in memory.
 const MAX_DEPTH: usize = 1 << 21;
@@ -83,6 +83,7 @@ impl Replay {
     /// Returns whether the records were well formed.
     pub(super) fn feed<E>(&mut self, chunk: Chunk, visit: &mut impl FnMut(Step) -> Result<(), E>) -> Result<bool, E> {
         let number = chunk.thread;
+        visit(Step::Passed(chunk.tick.saturating_sub(1)))?;
         let state = self.threads.get_or_insert_with(number, || ThreadState { number, ..ThreadState::default() });
         let before = state.fed.replace((chunk.sequence, chunk.units.len()));
         let skipped = before.map(|(sequence, _)| chunk.sequence.saturating_sub(sequence).saturating_sub(1));
@@ -207,9 +208,34 @@ impl Feeder<'_> {
                 visit(Step::End(&ending.apply(span)))?;
             }
             long::PHASE => self.switch(need(body.u32())?, need(body.u32())?, visit)?,
+            long::SUSPEND..=long::END_ADOPTION => self.link(kind, need(body.u64())?, visit)?,
             _ => {}
         }
         Ok(())
+    }
+
+    fn link<E>(&mut self, kind: u16, number: u64, visit: &mut impl Visit<E>) -> Result<(), Stop<E>> {
+        let ThreadState { stack, nameless, .. } = &mut *self.state;
+        let is_named = nameless.1 == 0 || nameless.0 != stack.len();
+        let link = match (kind, stack.last_mut().filter(|_| is_named).map(|span| &mut span.poll)) {
+            (long::CLOSE, _) => Link::Close(Suspension(number)),
+            (long::HAND_OVER, _) => Link::HandOver(number),
+            (long::ADOPT, _) => Link::Adopt(number),
+            (long::END_ADOPTION, _) => Link::EndAdoption,
+            (long::RESUME, Some(poll)) => {
+                poll.resumes = Suspension(number);
+                Link::Resume(poll.resumes)
+            }
+            (long::SUSPEND, Some(poll)) => {
+                poll.suspends = Suspension(number);
+                return Ok(());
+            }
+            (_, poll) => {
+                poll.into_iter().for_each(|poll| poll.cancels = true);
+                return Ok(());
+            }
+        };
+        visit(Step::Link(self.state.number, self.state.now, link))
     }
 
     fn opening<E>(&mut self, mut body: Units, visit: &mut impl Visit<E>) -> Result<(), Stop<E>> {
@@ -240,6 +266,7 @@ impl Feeder<'_> {
         for &probe in &open[kept..] {
             self.enter(probe, None, visit)?;
         }
+        self.state.stack.iter_mut().for_each(|span| span.is_cut = true);
         self.state.nameless = (open.len(), depth.saturating_sub(open.len() as u32));
         for (group, probe) in phases {
             if self.state.phases.get(&group).is_none_or(Option::is_none) {
@@ -262,7 +289,20 @@ impl Feeder<'_> {
     fn span(&self, track: Track, probe: u32, payload: Option<Box<Payload>>) -> Span {
         let ThreadState { number: thread, now, ref stack, .. } = *self.state;
         let depth = if track == Track::Stack { stack.len() as u32 } else { 0 };
-        Span { thread, end_thread: thread, track, probe, depth, begin: now, end: now, unfinished: false, payload }
+        let (unfinished, is_cut, poll) = (false, false, Poll::default());
+        Span {
+            thread,
+            end_thread: thread,
+            track,
+            probe,
+            depth,
+            begin: now,
+            end: now,
+            unfinished,
+            is_cut,
+            poll,
+            payload,
+        }
     }
 
     #[inline]

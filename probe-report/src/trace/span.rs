@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use probe_format::layout::record::Suspension;
 use probe_format::schema::{Value, values};
 
 use crate::process::Process;
@@ -101,8 +102,38 @@ pub struct Span {
     pub end: u64,
     /// Whether its end is not in the trace, so that `end` is where the trace stops.
     pub unfinished: bool,
+    /// Whether its beginning, or some of what happened inside it, is not in the trace.
+    pub is_cut: bool,
+    /// For a poll, what joins it to the others of its call. It is known at its end.
+    pub poll: Poll,
     /// Its fields, if it has any.
     pub payload: Option<Box<Payload>>,
+}
+
+/// A poll's place in its call. One that is ready at once has neither suspension.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Poll {
+    /// The one that it goes on from.
+    pub resumes: Suspension,
+    /// The one that it ends in.
+    pub suspends: Suspension,
+    /// Whether it is no poll, but the dropping of a cancelled future.
+    pub cancels: bool,
+}
+
+/// What joins calls across polls and threads.
+#[derive(Clone, Copy, Debug)]
+pub enum Link {
+    /// The interval that has just begun goes on from this.
+    Resume(Suspension),
+    /// The call that was left with this has ended, without another poll.
+    Close(Suspension),
+    /// The open calls become the parent with this key.
+    HandOver(u64),
+    /// The thread adopts that parent, or with zero none.
+    Adopt(u64),
+    /// Its latest adoption ends.
+    EndAdoption,
 }
 
 /// One thing that happened.
@@ -116,4 +147,8 @@ pub enum Step<'a> {
     End(&'a Span),
     /// An instant.
     Instant(&'a Span),
+    /// A link, with its thread's number and its tick.
+    Link(u32, u64, Link),
+    /// No later step is from before this tick.
+    Passed(u64),
 }

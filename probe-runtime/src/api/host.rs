@@ -1,4 +1,4 @@
-//! What `probe-c` needs beyond the public interface. It may change in any release.
+//! What `probe-c` and `probe-tracing` need beyond the public interface. It may change in any release.
 //!
 //! Other languages have no guards and no linked list of sites, so here calls end by token and counters are made at run
 //! time.
@@ -10,6 +10,7 @@ use probe_format::layout::header::flag;
 use probe_report::Process;
 use probe_report::process::{Liveness, State};
 
+pub use super::span::{Entry, SpanCall, SpanSite};
 use crate::catalog::{About, Site};
 pub use crate::control::{Host, Supplier};
 use crate::store::{self, Session};
@@ -30,7 +31,7 @@ pub struct Description<'a> {
 pub fn region(description: Description) -> Option<(&'static Site, u32)> {
     let Description { name, level, category, file, line } = description;
     control::with(|state| {
-        let site = state.catalog.named_site(name, level, category, (file, line))?;
+        let site = &state.catalog.named_site(name, level, category, (file, line))?.scope;
         Some((site, state.probe_of_site(site)?.id))
     })?
 }

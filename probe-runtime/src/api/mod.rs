@@ -7,7 +7,7 @@ pub mod counter;
 #[allow(missing_docs, reason = "only generated code sees it")]
 mod entries;
 pub mod event;
-#[allow(missing_docs, reason = "only probe-c sees it")]
+#[allow(missing_docs, reason = "only probe-c and probe-tracing see it")]
 pub mod host;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -18,4 +18,6 @@ pub mod polled;
 pub mod region;
 pub mod run;
 pub mod snapshot;
+#[allow(missing_docs, reason = "only `host` shows it")]
+mod span;
 pub mod stack;

@@ -5,14 +5,14 @@ use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::recorder::{self, Lineage};
+use crate::recorder::{self, Handover};
 
 /// The regions that were open on a thread, for other threads and tasks to work under. [`parent`] gives one.
 ///
 /// It may outlive those calls and their thread. One from before a fork, or from while nothing was recording, stands
 /// for no regions.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Parent(Option<&'static Lineage>);
+pub struct Parent(Handover);
 
 /// This thread's open regions, as a value to hand to a pool, a thread or a task.
 ///
@@ -34,7 +34,7 @@ pub struct Parent(Option<&'static Lineage>);
 /// ```
 #[must_use]
 pub fn parent() -> Parent {
-    Parent(recorder::lineage())
+    Parent(recorder::hand_over())
 }
 
 impl Parent {

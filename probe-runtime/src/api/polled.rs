@@ -78,7 +78,7 @@ impl<R: KnowsRegion> Call<R> {
     #[inline(never)]
     extern "C" fn begin_cancelling(&self) {
         let AsyncRegion { site, instance } = self.region.region();
-        self.progress.enter_if_under_way(site, instance);
+        self.progress.begin_cancelling(site, instance);
     }
 
     #[cold]
@@ -109,8 +109,10 @@ impl<'a> Polling<'a> {
     /// Not forced inline, so that in a debug build its variables are off the stack while the user's future runs.
     #[inline]
     fn begin(AsyncRegion { site, instance }: AsyncRegion, progress: &'a mut Progress) -> Self {
-        let token = if site.is_off() || progress.is_weighed() {
-            progress.enter_if_under_way(site, instance)
+        let token = if progress.is_under_way() {
+            recorder::resume::<InProgram>(site, instance, progress)
+        } else if site.is_off() {
+            0
         } else {
             recorder::enter::<InProgram>(site, instance)
         };
@@ -124,7 +126,7 @@ impl Drop for Polling<'_> {
         if self.token != 0 {
             recorder::exit_poll::<InProgram>(self.token, self.progress, self.end);
         } else if self.end == PollEnd::Ready && self.progress.is_under_way() {
-            *self.progress = Progress::default();
+            self.progress.abandon();
         }
     }
 }
@@ -170,9 +172,9 @@ impl<R: KnowsRegion, F> Drop for PolledInPlace<'_, R, F> {
     }
 }
 
-/// What `future!` gives. Its fields are in the order in which they must be dropped.
-///
-/// It has no destructor of its own, which would keep whatever `F` borrows borrowed until the end of the scope.
+/// What [`future!`](crate::future) and [`Region::around`](crate::Region::around) give.
+// Its fields are in the order in which they must be dropped. It has no destructor of its own, which would keep whatever
+// `F` borrows borrowed until the end of the scope.
 #[must_use = "futures do nothing unless they are polled"]
 pub struct Polled<F> {
     suspended: Suspended,
@@ -187,7 +189,7 @@ impl Drop for Suspended {
     #[inline]
     fn drop(&mut self) {
         if let Some((region, progress)) = &self.0 {
-            progress.enter_if_under_way(region.site, region.instance);
+            progress.begin_cancelling(region.site, region.instance);
         }
     }
 }

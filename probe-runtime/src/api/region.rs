@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use crate::catalog::{Site, kept};
+use super::polled::{AsyncRegion, Polled};
+use crate::catalog::{Named, Site, kept};
 use crate::control;
 use crate::recorder::{self, InProgram};
 use crate::sys::hint::seldom;
@@ -62,7 +63,7 @@ impl Drop for Guard {
 /// ```
 #[derive(Clone, Copy)]
 pub struct Region {
-    pub(crate) site: &'static Site,
+    named: &'static Named,
 }
 
 /// A [`Region`] that is yet to be registered.
@@ -75,7 +76,7 @@ pub struct RegionBuilder<Name, Category = &'static str> {
     place: &'static Location<'static>,
 }
 
-static LEFT_OUT: Site = Site::BUILT_OUT;
+static LEFT_OUT: Named = Named { scope: Site::BUILT_OUT, future: Site::BUILT_OUT };
 
 impl Region {
     /// Starts to describe a region, at level 0 in the category `user`. The name is also its path.
@@ -87,7 +88,24 @@ impl Region {
     /// Begins a call, which lasts until the guard is dropped.
     #[inline(always)]
     pub fn enter(self) -> Guard {
-        self.site.enter("")
+        self.site().enter("")
+    }
+
+    /// Makes a call around a future, which is open while that is polled. It gives a service a row for each route.
+    ///
+    /// ```
+    /// # async fn list_users() {}
+    /// let route = probe::Region::named("GET /users").register();
+    /// let response = route.around(list_users());
+    /// ```
+    #[inline(always)]
+    pub fn around<F: IntoFuture>(self, future: F) -> Polled<F::IntoFuture> {
+        AsyncRegion { site: &self.named.future, instance: recorder::NO_INSTANCE }.around(future.into_future())
+    }
+
+    #[inline(always)]
+    pub(crate) fn site(self) -> &'static Site {
+        &self.named.scope
     }
 }
 
@@ -106,21 +124,21 @@ impl<Name: AsRef<str>, Category: AsRef<str>> RegionBuilder<Name, Category> {
     pub fn register(self) -> Region {
         let (name, category) = (self.name.as_ref(), self.category.as_ref());
         let (most, listed, others) = probe_macros::__build_selection!();
-        let site = kept(self.level, category, most, listed, others).then(|| {
+        let named = kept(self.level, category, most, listed, others).then(|| {
             control::with(|state| {
-                let site =
+                let named =
                     state.catalog.named_site(name, self.level, category, (self.place.file(), self.place.line()))?;
-                state.probe_of_site(site);
-                Some(site)
+                state.probe_of_site(&named.scope);
+                Some(named)
             })?
         });
-        Region { site: site.flatten().unwrap_or(&LEFT_OUT) }
+        Region { named: named.flatten().unwrap_or(&LEFT_OUT) }
     }
 }
 
 impl PartialEq for Region {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.site, other.site)
+        std::ptr::eq(self.named, other.named)
     }
 }
 
@@ -128,12 +146,12 @@ impl Eq for Region {}
 
 impl std::hash::Hash for Region {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        std::ptr::hash(self.site, hasher);
+        std::ptr::hash(self.named, hasher);
     }
 }
 
 impl fmt::Debug for Region {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_tuple("Region").field(&self.site.name().unwrap_or_default()).finish()
+        out.debug_tuple("Region").field(&self.site().name().unwrap_or_default()).finish()
     }
 }

@@ -11,8 +11,14 @@ use crate::sys::{Bounded, prefix, warn};
 const MAX_NAMES: usize = 100_000;
 const OTHER_NAMES: &str = "(further names)";
 
+/// A name may stand for guards and for futures, which are regions of two kinds.
+pub struct Named {
+    pub scope: Site,
+    pub future: Site,
+}
+
 pub(super) struct NamedSites {
-    by_name: Table<Site>,
+    by_name: Table<Named>,
     count: usize,
 }
 
@@ -28,7 +34,7 @@ impl NamedSites {
         category: &str,
         (file, line): (&str, u32),
         arena: &Arena,
-    ) -> Option<&'static Site> {
+    ) -> Option<&'static Named> {
         // A little longer than the registry keeps, so that it is the one to cut and mark.
         let name = prefix(name, MAX_NAME_BYTES + 4);
         let full = self.count >= MAX_NAMES;
@@ -36,7 +42,7 @@ impl NamedSites {
             intern(
                 &self.by_name,
                 name,
-                |site| site.name() == Some(name),
+                |named| named.scope.name() == Some(name),
                 arena,
                 || {
                     may_make.then_some(())?;
@@ -48,7 +54,8 @@ impl NamedSites {
                         ));
                     }
                     let about = arena.keep(About::named(text, arena.text(name)?).category(arena.text(category)?))?;
-                    arena.keep(Site::stored(Kind::Scope, line, about).level(level))
+                    let site = |kind| Site::stored(kind, line, about).level(level);
+                    arena.keep(Named { scope: site(Kind::Scope), future: site(Kind::Future) })
                 },
             )
         };

@@ -47,6 +47,10 @@ impl Probe {
         self.mark(1);
     }
 
+    pub fn mark_span(&self) {
+        self.mark(layout::probe::SPAN);
+    }
+
     fn mark(&self, bits: u64) {
         self.reached.update(|reached| reached | bits);
         self.block.get().get(layout::probe::REACHED).inspect(|word| word.set(self.reached.get()));

@@ -7,6 +7,7 @@
 use std::ptr;
 
 use probe_format::layout::node;
+use probe_format::layout::record::long;
 
 use super::node::Node;
 use super::{Recorder, local};
@@ -14,7 +15,7 @@ use crate::memory::{Table, address};
 
 /// An open region and its callers. It never changes and is never freed, so it may outlive its thread.
 #[derive(Debug)]
-pub struct Lineage {
+struct Lineage {
     probe: u32,
     is_adopted: bool,
     caller: Option<&'static Lineage>,
@@ -27,6 +28,14 @@ impl Lineage {
     fn chain(&'static self) -> impl Iterator<Item = &'static Self> {
         std::iter::successors(Some(self), |lineage| lineage.caller)
     }
+}
+
+/// What one thread hands to another.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Handover {
+    lineage: Option<&'static Lineage>,
+    /// By this a trace tells which very calls those were. Zero without one.
+    key: u64,
 }
 
 pub(super) struct Adoptions {
@@ -44,21 +53,31 @@ impl Adoptions {
 
 /// This thread's open regions, if it has any.
 #[inline(never)]
-pub fn lineage() -> Option<&'static Lineage> {
-    let recorder = local::attached()?;
+pub fn hand_over() -> Handover {
+    let Some(recorder) = local::attached() else { return Handover::default() };
     let known = recorder.adoptions.lineages.get([address(recorder.stack.top().node()), 0, 0]);
-    known.or_else(|| recorder.describe_stack())
+    let (lineage, mut key) = (known.or_else(|| recorder.describe_stack()), 0);
+    if recorder.trace.is_on() && lineage.is_some() {
+        key = recorder.next_key();
+        recorder.trace_remark(long::HAND_OVER, key);
+    }
+    Handover { lineage, key }
 }
 
 /// Returns the token that ends the adoption, or zero if there is nothing to do.
 #[inline(never)]
-pub fn adopt(lineage: Option<&'static Lineage>) -> u64 {
+pub fn adopt(Handover { lineage, key }: Handover) -> u64 {
     let begin = || {
         // Without a parent there is only something to do if there are callers to hide.
         let recorder = if lineage.is_some() { local::attaching()? } else { local::attached()? };
         let known = recorder.adoptions.stand_ins.get([lineage.map_or(0, address), 0, 0]);
         let stand_in = known.or_else(|| recorder.meet_lineage(lineage))?;
-        Some(recorder.stack.begin_adoption(recorder.next_frame(stand_in)?, stand_in))
+        let frame = recorder.next_frame(stand_in)?;
+        if recorder.trace.is_on() {
+            let is_ours = lineage.is_some_and(|lineage| lineage.session == address(recorder.session));
+            recorder.trace_remark(long::ADOPT, if is_ours { key } else { 0 });
+        }
+        Some(recorder.stack.begin_adoption(frame, stand_in))
     };
     begin().unwrap_or(0)
 }
@@ -67,13 +86,22 @@ pub fn adopt(lineage: Option<&'static Lineage>) -> u64 {
 pub fn end_adoption(token: u64) {
     let Some(recorder) = local::attached() else { return };
     if recorder.stack.top().leaving(token).is_some() {
-        recorder.stack.end_adoption();
+        recorder.end_adoption();
     } else {
         recorder.close_call(token, recorder.now());
     }
 }
 
 impl Recorder {
+    /// Ends the top frame, which is an adoption.
+    #[inline]
+    pub(super) fn end_adoption(&self) {
+        if self.trace.is_on() {
+            self.trace_remark(long::END_ADOPTION, 0);
+        }
+        self.stack.end_adoption();
+    }
+
     #[cold]
     fn describe_stack(&self) -> Option<&'static Lineage> {
         let (mut caller, mut is_adopted) = (None::<&'static Lineage>, false);

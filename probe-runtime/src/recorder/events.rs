@@ -6,14 +6,11 @@ use probe_format::layout::record::long;
 use probe_format::layout::{outcome, pair, row};
 
 use super::trace::Body;
-use super::{Addend, Now, Recorder, is_on, local};
+use super::{Addend, NO_INSTANCE, Now, Recorder, is_on, local};
 use crate::catalog::Site;
 
 /// Writes an event's or an outcome's fields. It may be called again, if they did not fit the chunk.
 type Fields<'a> = &'a dyn Fn(&mut Body);
-
-/// A static, because the tree knows an instantiation by its address.
-static NO_INSTANCE: &str = "";
 
 /// In a detached interval's key: its beginning is not in the trace.
 const UNTRACED: u64 = 1 << 63;
@@ -181,7 +178,7 @@ impl Recorder {
         let timing = leaving.timing(now.active);
         // While its frame still says that it is ending, so that a live reader waits for both.
         frame.shown.move_start(timing.end);
-        row.count_interval(timing.ticks, frame.is_outermost(), ending.sums);
+        self.count_interval(row, timing.ticks, frame.is_outermost(), ending.sums);
         self.stack.end(leaving, Some(timing));
         leaving.node.count_call();
         self.time_callers(leaving, timing.ticks);
@@ -197,7 +194,7 @@ impl Recorder {
         let mut count = |outermost, hidden: bool| {
             if let Some(row) = row.take().filter(|_| !hidden) {
                 let ticks = now.active.saturating_sub(started.active.max(self.control.get().reset_at));
-                row.count_interval(ticks, outermost, ending.sums);
+                self.count_interval(row, ticks, outermost, ending.sums);
             }
         };
         let top = self.stack.top();

@@ -1,12 +1,17 @@
 //! Async calls. Each poll is a frame that adds its time; the call is counted once, when the future ends.
 //!
+//! In a trace, a future that is left pending gets a key, which joins its polls.
+//!
 //! Under a budget, the first poll decides whether a call is timed, and the later ones follow it.
 
-use probe_format::layout::{octave, region};
+use probe_format::layout::record::{Suspension, long};
+use probe_format::layout::{octave, pair, region, wait};
 
 use super::node::Node;
 use super::stack::{self, Closed, Leaving};
-use super::{Recorder, local};
+use super::tasks::Listing;
+use super::tree::edge;
+use super::{InRuntime, Recorder, enter, local};
 use crate::catalog::Site;
 
 /// What a future carries from poll to poll, and so from thread to thread. Times are active ticks.
@@ -22,6 +27,9 @@ pub struct Progress {
     slot: u16,
     /// Under a budget, the calls that this one stands for, itself included, or [`UNTIMED`]. Otherwise zero.
     weight: u16,
+    listing: Listing,
+    /// The latest that is in the trace.
+    suspension: Suspension,
 }
 
 /// The weight of a call that is only counted. No sample interval is as long.
@@ -40,14 +48,23 @@ impl Progress {
 
     /// Whether a budget has decided how its polls are recorded.
     #[inline(always)]
-    pub fn is_weighed(&self) -> bool {
+    fn is_weighed(&self) -> bool {
         self.weight != 0
     }
 
-    /// Begins a poll as the earlier ones began, even if the site is off by now.
+    /// Begins the frame in which a cancelled future's destructors run.
     #[inline(always)]
-    pub fn enter_if_under_way(&self, site: &'static Site, instance: &'static str) -> u64 {
-        if self.is_under_way() { enter_again(site, instance, self) } else { 0 }
+    pub fn begin_cancelling(&self, site: &'static Site, instance: &'static str) {
+        if self.is_under_way() {
+            resume::<InRuntime>(site, instance, self);
+        }
+    }
+
+    /// For a call whose end is not recorded.
+    #[cold]
+    #[inline(never)]
+    pub extern "C" fn abandon(&mut self) {
+        std::mem::take(self).listing.abandon();
     }
 }
 
@@ -59,6 +76,25 @@ pub enum PollEnd {
     Ready,
 }
 
+/// Begins a later poll as the earlier ones began, even if the site is off by now. It is generic as [`exit_poll`] is.
+#[inline(never)]
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+pub extern "C" fn resume<Place>(site: &'static Site, instance: &'static str, progress: &Progress) -> u64 {
+    progress.listing.show_running();
+    let token = if site.is_off() || progress.is_weighed() {
+        enter_again(site, instance, progress)
+    } else {
+        enter::<Place>(site, instance)
+    };
+    if progress.suspension.is_some()
+        && let Some(recorder) = local::ready().filter(|recorder| token != 0 && recorder.stack.top().is_traced())
+        && recorder.trace.remark(long::RESUME, progress.suspension.0).is_none()
+    {
+        recorder.trace_remark(long::RESUME, progress.suspension.0);
+    }
+    token
+}
+
 #[inline(never)]
 fn enter_again(site: &'static Site, instance: &'static str, progress: &Progress) -> u64 {
     local::attaching().and_then(|recorder| recorder.enter_again(site, instance, progress)).unwrap_or(0)
@@ -68,12 +104,18 @@ fn enter_again(site: &'static Site, instance: &'static str, progress: &Progress)
 #[inline(never)]
 pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: PollEnd) {
     let done_fast = local::ready().filter(|recorder| recorder.is_fast()).and_then(|recorder| {
-        let poll = recorder.close_fast(recorder.stack.top().leaving(token)?, token)?;
+        let (leaving, mut suspension) = (recorder.stack.top().leaving(token)?, progress.suspension);
+        if end == PollEnd::Pending && recorder.trace.is_on() && !stack::is_untimed(token) {
+            suspension = recorder.suspension_after(suspension);
+            recorder.trace.remark(long::SUSPEND, suspension.0)?;
+        }
+        let poll = recorder.close_fast(leaving, token)?;
         if end == PollEnd::Ready && !progress.is_under_way() {
             // Many calls are ready at once. Knowing that, the compiler leaves out all that concerns earlier polls.
-            recorder.count_poll(&poll, &mut Progress::default(), PollEnd::Ready);
+            recorder.count_poll(&poll, token, &mut Progress::default(), PollEnd::Ready);
         } else {
-            recorder.count_poll(&poll, progress, end);
+            progress.suspension = suspension;
+            recorder.count_poll(&poll, token, progress, end);
         }
         Some(())
     });
@@ -85,42 +127,82 @@ pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: Pol
 #[cold]
 #[inline(never)]
 extern "C" fn exit_poll_slowly(token: u64, progress: &mut Progress, end: PollEnd) {
-    if let Some(recorder) = local::attached()
-        && let Some(poll) = recorder.close(token, recorder.now_for_ending(token), |tick| recorder.trace_exit(tick))
-    {
-        recorder.count_poll(&poll, progress, end);
-    } else if end == PollEnd::Ready {
-        *progress = Progress::default();
+    let done = local::attached().and_then(|recorder| {
+        let poll = recorder.close(token, recorder.now_for_ending(token), |tick| {
+            if end == PollEnd::Pending {
+                progress.suspension = recorder.suspension_after(progress.suspension);
+                recorder.trace_remark(long::SUSPEND, progress.suspension.0);
+            }
+            recorder.trace_exit(tick);
+        })?;
+        recorder.count_poll(&poll, token, progress, end);
+        Some(())
+    });
+    if done.is_none() && end == PollEnd::Ready {
+        progress.abandon();
     }
 }
 
 /// Ends the frame in which a cancelled future's destructors ran, and counts the call. That frame is no poll.
 #[cold]
 pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Progress) {
-    let Some(recorder) = local::attaching() else { return };
+    let Some(recorder) = local::attaching() else { return progress.listing.abandon() };
     let id = recorder.probe_of_call(site, instance).map(|probe| probe.id);
     // What opened the frame had no way to hand its token on. It is the region's innermost frame.
     let frame = recorder.stack.downwards().find(|frame| frame.probe().is_some() && Some(frame.node().stats.id) == id);
     let now = frame.map_or_else(|| recorder.now(), |frame| recorder.now_for_ending(frame.token()));
-    let progress = match frame.and_then(|frame| recorder.close(frame.token(), now, |tick| recorder.trace_exit(tick))) {
+    let trace = |tick| {
+        recorder.trace_remark(long::CANCEL, progress.suspension.0);
+        recorder.trace_exit(tick);
+    };
+    let progress = match frame.and_then(|frame| recorder.close(frame.token(), now, trace)) {
         Some(dropping) => {
             Progress { latest: dropping.end, busy: recorder.busy_after(&dropping, progress), ..*progress }
         }
         None => progress.clone(),
     };
-    let polled_here =
-        recorder.tree.node_of_future(progress.node).filter(|_| progress.slot == recorder.memory.pages.slot as u16);
-    // After a fork, the same numbers may mean another node.
-    let polled_here = polled_here.filter(|node| Some(node.stats.id) == id);
-    let polled_here = polled_here.and_then(|node| recorder.tree.meet(node, &recorder.memory.arena));
-    if let Some(node) = polled_here.or_else(|| recorder.child(site, instance))
+    recorder.unlist_task(progress.listing);
+    if let Some(node) = recorder.node_of(&progress, site, instance)
         && recorder.count_future(node, &progress, now.active)
     {
         node.stats.words[region::CANCELLED].add(1);
     }
 }
 
+/// Counts a call whose last poll was not known to be that.
+pub fn close_span(site: &'static Site, progress: &Progress) {
+    let Some(recorder) = local::attaching() else { return progress.listing.abandon() };
+    if progress.suspension.is_some() {
+        recorder.trace_remark(long::CLOSE, progress.suspension.0);
+    }
+    recorder.unlist_task(progress.listing);
+    recorder.node_of(progress, site, super::NO_INSTANCE).inspect(|node| {
+        recorder.count_future(node, progress, progress.latest);
+    });
+}
+
 impl Recorder {
+    /// That of a future's latest poll if that was on this thread, and else the one for a call from here.
+    #[inline]
+    fn node_of(&self, progress: &Progress, site: &'static Site, instance: &str) -> Option<&'static Node> {
+        let polled_here =
+            self.tree.node_of_future(progress.node).filter(|_| progress.slot == self.memory.pages.slot as u16);
+        // After a fork, the same numbers may mean another node.
+        let is_its_own = |node: &&Node| self.probe_of_call(site, instance).is_some_and(|it| it.id == node.stats.id);
+        let polled_here =
+            polled_here.filter(|node| node.edge[1..] == edge(node, site, instance)[1..] || is_its_own(node));
+        polled_here.and_then(|node| self.tree.meet(node, &self.memory.arena)).or_else(|| self.child(site, instance))
+    }
+
+    #[inline(always)]
+    fn suspension_after(&self, latest: Suspension) -> Suspension {
+        if latest.is_some() {
+            latest.next()
+        } else {
+            Suspension::first(self.memory.pages.slot as u16, self.next_key() as u32)
+        }
+    }
+
     /// The active tick since which the figures count.
     #[inline(always)]
     fn window_start(&self) -> u64 {
@@ -171,7 +253,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn count_poll(&self, poll: &Closed, progress: &mut Progress, end: PollEnd) {
+    fn count_poll(&self, poll: &Closed, token: u64, progress: &mut Progress, end: PollEnd) {
         let busy = self.busy_after(poll, progress);
         let (first, weight) = match poll.ticks {
             _ if progress.is_under_way() => (progress.first, self.weight(progress)),
@@ -181,7 +263,7 @@ impl Recorder {
             Some(_) => (poll.start.max(1), 0),
         };
         let (node, slot) = (poll.node, self.memory.pages.slot as u16);
-        let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight };
+        let so_far = Progress { first, latest: poll.end, busy, node: node.id, slot, weight, ..*progress };
         if !poll.hidden {
             node.stats.words[region::POLLS].add(1);
             if poll.ticks.is_none() {
@@ -189,11 +271,19 @@ impl Recorder {
             }
         }
         if end == PollEnd::Ready {
+            self.unlist_task(progress.listing);
             self.count_future(node, &so_far, poll.end);
             *progress = Progress::default();
-        } else {
-            *progress = so_far;
+            return;
         }
+        // Even a call that a budget does not time may be the one that hangs.
+        let since = if poll.ticks.is_some() { poll.end } else { self.now().active };
+        let began = match weight {
+            UNTIMED => progress.listing.first_tick().unwrap_or(since),
+            _ => first,
+        };
+        let (place, calls) = (pair(node.id, self.memory.pages.slot), pair(token as u32, self.stack.calls_so_far()));
+        *progress = Progress { listing: self.list_task(progress.listing, [place, began, since, calls]), ..so_far };
     }
 
     /// Returns whether the call counted.
@@ -211,7 +301,12 @@ impl Recorder {
         let latency = end.saturating_sub(progress.first.max(self.window_start()));
         self.count_call(node, busy);
         let calls = u64::from(self.weight(progress).max(1));
-        stats.words[region::WAIT].add(latency.saturating_sub(busy).saturating_mul(calls));
+        stats.words[region::LATENCY].add(latency.wrapping_mul(calls));
+        if latency > busy {
+            let pending = (latency - busy).saturating_mul(calls);
+            stats.words[region::WAIT].add(pending);
+            self.waits_of(node).inspect(|words| words[wait::PENDING].add(pending));
+        }
         let bucket = stats.extras.latencies.bucket(latency, (stats.id, octave::LATENCIES), &self.memory);
         self.unless_missed(bucket).inspect(|bucket| bucket.add(1));
         true

@@ -29,6 +29,7 @@ mod samples;
 mod shared;
 mod stack;
 mod steps;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -44,13 +45,13 @@ use std::sync::atomic::AtomicU8;
 
 use probe_format::layout::{gauge, header, misuse, page, thread};
 
-pub use adoption::{Lineage, adopt, end_adoption, lineage};
+pub use adoption::{Handover, adopt, end_adoption, hand_over};
 pub use calls::{InProgram, InRuntime, enter, exit};
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, charge, record, start_timer, stop_timer};
 pub use events::{Ending, Started, begin, begin_call, begin_detached, end, instant};
 pub use forwarding::end_forwarding;
-pub use futures::{PollEnd, Progress, end_cancelling, exit_poll};
+pub use futures::{PollEnd, Progress, close_span, end_cancelling, exit_poll, resume};
 pub use history::Periods;
 pub use local::{catch_up, inspect, is_suspended, suspended};
 pub use perf_events::{try_perf_events, update_counts};
@@ -80,6 +81,9 @@ use stack::Stack;
 use trace::Trace;
 use tree::Tree;
 use waits::Waits;
+
+/// A static, because the tree knows an instantiation by its address.
+pub static NO_INSTANCE: &str = "";
 
 /// How calls are recorded.
 #[derive(Clone, Copy)]
@@ -117,6 +121,7 @@ pub struct Recorder {
     trace: Trace,
     rows: Rows,
     adoptions: Adoptions,
+    spare_tasks: tasks::Spare,
     /// These two are apart, since a recorder is made on its thread's stack, which may be tiny.
     samples: &'static Samples,
     perf_events: &'static PerfEvents,

@@ -1,6 +1,6 @@
 //! A thread's rows: one for each outcome of an event, each phase and each counter that it has met.
 
-use probe_format::layout::{pair, row, thread};
+use probe_format::layout::{octave, pair, row, thread};
 
 use super::histogram::Histogram;
 use super::{Recorder, lock};
@@ -41,7 +41,7 @@ pub(super) struct Row {
     sums: &'static [[Word; 2]],
     /// The id of the probe whose fields it sums.
     pub id: u32,
-    /// For a histogram counter.
+    /// A histogram counter's values, or the lengths of intervals.
     pub values: Histogram,
 }
 
@@ -56,13 +56,6 @@ impl Row {
     pub fn count_with_max(&self, amount: u64) {
         self.count(amount);
         self.words[row::MAX].raise(amount);
-    }
-
-    #[inline(always)]
-    pub fn count_interval(&self, ticks: u64, outermost: bool, sums: [&[Addend]; 2]) {
-        self.count(if outermost { ticks } else { 0 });
-        self.words[row::MAX].raise(ticks);
-        self.add_sums(sums);
     }
 
     #[inline(always)]
@@ -95,6 +88,21 @@ fn key(name: &Site, event: &Site, outcome: u32) -> Key {
 }
 
 impl Recorder {
+    #[inline(always)]
+    pub(super) fn count_interval(&self, row: &Row, ticks: u64, outermost: bool, sums: [&[Addend]; 2]) {
+        row.count(if outermost { ticks } else { 0 });
+        row.words[row::MAX].raise(ticks);
+        row.add_sums(sums);
+        row.values.known_bucket(ticks).or_else(|| self.add_interval_octave(row, ticks)).inspect(|bucket| bucket.add(1));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_interval_octave(&self, row: &Row, ticks: u64) -> Option<&'static Word> {
+        let [probe, outcome] = [row::IDS, row::OUTCOME].map(|at| row.words[at].get() as u32);
+        self.unless_missed(row.values.bucket(ticks, (probe, octave::INTERVALS.wrapping_add(outcome)), &self.memory))
+    }
+
     #[inline(always)]
     pub(super) fn known_row(&self, site: &Site, outcome: u32) -> Option<&'static Row> {
         self.rows.met.get(key(site, site, outcome))

@@ -9,6 +9,7 @@ use probe_format::layout::header;
 use super::contact::Contact;
 use super::control::Control;
 use super::objects::Objects;
+use super::tasks::TaskPool;
 use super::threads::Threads;
 use super::throttle::Throttle;
 use super::{Options, forward, local};
@@ -31,6 +32,7 @@ pub struct Shared {
     pub(super) threads: Threads,
     pub(super) throttle: Throttle,
     pub(super) objects: Objects,
+    pub(super) tasks: TaskPool,
     /// The process's CPU time at the latest beat.
     cpu_ns: u64,
 }
@@ -89,6 +91,7 @@ impl Shared {
             threads,
             throttle: Throttle::new(),
             objects: Objects::new(),
+            tasks: TaskPool::new(),
             cpu_ns: 0,
         }
     }
@@ -172,6 +175,7 @@ impl Shared {
         } else {
             *self = Self::new(Threads::new(self.threads.next_number), control);
         }
+        self.tasks = TaskPool::for_child();
     }
 }
 

@@ -222,6 +222,12 @@ impl Stack {
         self.last_token.get()
     }
 
+    /// The low bits of the count in the latest token.
+    #[inline(always)]
+    pub fn calls_so_far(&self) -> u32 {
+        self.last_token.get() as u32
+    }
+
     /// Makes the frame above the top.
     pub fn grow(&self, Memory { arena, pages }: &Memory) -> Option<&'static Frame> {
         let below = self.top();

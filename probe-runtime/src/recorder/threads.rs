@@ -155,6 +155,7 @@ impl Recorder {
             steps: Cell::new(None),
             rows: Rows::new(),
             adoptions: Adoptions::new(),
+            spare_tasks: Default::default(),
             samples: Samples::new(&arena)?,
             perf_events: PerfEvents::new(&arena)?,
             phases: Table::new(),
@@ -246,6 +247,7 @@ impl Recorder {
         self.stop_perf_events();
         self.stop_waits();
         self.stop_phases(now);
+        self.give_entries_back(usize::MAX);
         self.end_trace();
         self.words[thread::ENDED].publish(1);
         let bytes = self.memory.arena.used_bytes() + self.memory.pages.used_bytes();

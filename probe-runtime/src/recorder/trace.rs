@@ -175,6 +175,12 @@ impl Trace {
         Some(())
     }
 
+    /// A long record of one number, which says more of the latest event. `None` if it does not fit.
+    #[inline(always)]
+    pub fn remark(&self, kind: u16, number: u64) -> Option<()> {
+        self.long(self.tick.get(), kind, 0, &|body| body.u64(number))
+    }
+
     /// Lets time pass until a short delta reaches `tick`. The caller has made room.
     fn pass_time(&self, chunk: &LiveChunk, tick: u64) {
         let (cursor, before) = (self.cursor.get(), self.tick.get());
@@ -206,6 +212,15 @@ impl Recorder {
     #[inline]
     pub(super) fn trace_exit(&self, tick: u64) {
         self.trace.exit_fast(tick).or_else(|| self.trace.exit_fast(self.make_way(tick)));
+    }
+
+    /// As [`Trace::remark`], in a new chunk if need be.
+    #[inline(never)]
+    pub(super) fn trace_remark(&self, kind: u16, number: u64) {
+        if self.trace.remark(kind, number).is_none() && self.trace.is_on() {
+            self.next_chunk(self.trace.tick.get());
+            self.trace.remark(kind, number);
+        }
     }
 
     /// Returns whether the record was written. One that no chunk can hold is counted as lost.

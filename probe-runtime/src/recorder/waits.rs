@@ -256,7 +256,8 @@ impl Recorder {
     }
 
     /// `None` for the floor.
-    fn waits_of(&self, node: &Node) -> Option<&'static [Word; wait::WORDS]> {
+    #[inline]
+    pub(super) fn waits_of(&self, node: &Node) -> Option<&'static [Word; wait::WORDS]> {
         node.stats.probe?;
         let publish = || self.memory.pages.fixed(wait::KIND, [node.id.into()]);
         self.unless_missed(self.waits.blocks.get_or([address(node.words.get()), 0, 0], &self.memory.arena, publish))

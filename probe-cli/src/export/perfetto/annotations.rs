@@ -9,8 +9,11 @@ use crate::export::{Item, Source};
 /// `None` for a plain call.
 #[inline]
 pub fn of(source: &Source, item: &Item) -> Option<Vec<DebugAnnotation>> {
-    let named = |(name, value)| DebugAnnotation { name: Some(name), ..typed(value) };
-    Arguments::of(source, item).map(|list| list.0.into_iter().map(named).collect())
+    Arguments::of(source, item).map(|list| list.0.into_iter().map(|(name, value)| named(name, value)).collect())
+}
+
+pub fn named(name: impl Into<String>, value: Value) -> DebugAnnotation {
+    DebugAnnotation { name: Some(name.into()), ..typed(value) }
 }
 
 /// What the trace processor's SQL cannot hold goes as text: integers beyond `i64`, NaN, `None` and empty arrays.

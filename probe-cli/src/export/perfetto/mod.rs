@@ -6,7 +6,8 @@
 //! process
 //! ├─ thread            regions, polls, nested intervals, instants
 //! │  └─ phase enum     one track for each
-//! └─ detached event    as many tracks as keep its intervals apart; the viewer draws them as one
+//! ├─ detached event    as many tracks as keep its intervals apart; the viewer draws them as one
+//! └─ async region      the same for its calls that had several polls, each with those inside it
 //! ```
 //!
 //! Each process is a packet sequence of its own, in which a name is interned at its first use.
@@ -18,12 +19,13 @@ mod proto;
 use std::collections::HashMap;
 
 use anyhow::Result;
+use probe_format::schema::Value;
 use probe_report::trace::Track;
 use prost::Message;
 
 use super::ids::SystemIds;
 use super::lanes::DetachedLanes;
-use super::{Entry, Item, Output, Sink, Source};
+use super::{Entry, Item, Output, Sink, Source, TaskEdge};
 use edge::Edge;
 use proto::{Interned, InternedData, TracePacket, TrackDescriptor};
 
@@ -46,6 +48,8 @@ struct Sequence {
     /// By thread and the enum's id.
     phase_tracks: HashMap<(usize, u32), u64>,
     detached_tracks: DetachedLanes,
+    /// By the keys of the tasks that are open.
+    task_tracks: HashMap<u64, u64>,
     /// By probe, once it is interned: the ids of its name and of its category.
     interned: Vec<Option<(u64, u64)>>,
     names: HashMap<String, u64>,
@@ -88,22 +92,30 @@ impl<'a> Perfetto<'a> {
         Ok(track)
     }
 
-    fn detached_track(&mut self, source: &Source, item: &Item) -> Result<u64> {
+    /// It stays taken until it is freed.
+    fn detached_track(&mut self, source: &Source, entry: Entry) -> Result<u64> {
         let mut tracks = std::mem::take(&mut self.sequence.detached_tracks);
-        let name = &source.probes[item.entry.probe].name;
-        let track = tracks.place(item, || self.add_child_track(self.sequence.process_track, name));
+        let name = &source.probes[entry.probe].name;
+        let track = tracks.take(entry, || self.add_child_track(self.sequence.process_track, name));
         self.sequence.detached_tracks = tracks;
         track
     }
 
+    fn intern(&mut self, name: &str, category: &str) -> Result<(u64, u64)> {
+        let (name, event_names) = intern(&mut self.sequence.names, name);
+        let (category, event_categories) = intern(&mut self.sequence.categories, category);
+        if event_names.is_some() || event_categories.is_some() {
+            let interned_data = Some(Box::new(InternedData { event_categories, event_names }));
+            let sequence_flags = proto::SEQ_NEEDS_INCREMENTAL_STATE;
+            self.write(TracePacket { interned_data, sequence_flags, ..Default::default() })?;
+        }
+        Ok((name, category))
+    }
+
     #[cold]
-    fn intern(&mut self, source: &Source, probe: usize) -> Result<(u64, u64)> {
-        let (name, event_names) = intern(&mut self.sequence.names, &source.probes[probe].name);
-        let (category, event_categories) = intern(&mut self.sequence.categories, &source.probes[probe].category);
-        let interned_data = Some(Box::new(InternedData { event_categories, event_names }));
-        let sequence_flags = proto::SEQ_NEEDS_INCREMENTAL_STATE;
-        self.write(TracePacket { interned_data, sequence_flags, ..Default::default() })?;
-        Ok(*self.sequence.interned[probe].insert((name, category)))
+    fn intern_probe(&mut self, source: &Source, probe: usize) -> Result<(u64, u64)> {
+        let label = self.intern(&source.probes[probe].name, &source.probes[probe].category)?;
+        Ok(*self.sequence.interned[probe].insert(label))
     }
 
     /// The first edge of a slice, which has its name.
@@ -111,7 +123,7 @@ impl<'a> Perfetto<'a> {
     fn opening(&mut self, source: &Source, r#type: i32, track: u64, entry: Entry) -> Result<Edge> {
         let label = match self.sequence.interned[entry.probe] {
             Some(label) => label,
-            None => self.intern(source, entry.probe)?,
+            None => self.intern_probe(source, entry.probe)?,
         };
         Ok(Edge { r#type, time: entry.begin, track, label: Some(label) })
     }
@@ -123,6 +135,8 @@ impl<'a> Perfetto<'a> {
 }
 
 impl Sink for Perfetto<'_> {
+    const HAS_TASKS: bool = true;
+
     fn process(&mut self, source: &Source) -> Result<()> {
         self.sequence_id += 1;
         self.write(TracePacket { sequence_flags: proto::SEQ_INCREMENTAL_STATE_CLEARED, ..Default::default() })?;
@@ -157,7 +171,11 @@ impl Sink for Perfetto<'_> {
         let track = match item.track {
             Track::Stack => self.sequence.thread_tracks[item.entry.thread],
             Track::Phases(group) => self.phase_track(source, item.entry.thread, group)?,
-            Track::Detached(_) => self.detached_track(source, item)?,
+            Track::Detached(_) => {
+                let track = self.detached_track(source, item.entry)?;
+                self.sequence.detached_tracks.free(item.entry, item.end, track);
+                track
+            }
         };
         if item.track != Track::Stack {
             let edge = self.opening(source, proto::TYPE_SLICE_BEGIN, track, item.entry)?;
@@ -167,6 +185,33 @@ impl Sink for Perfetto<'_> {
         match annotations::of(source, item) {
             Some(arguments) => self.write(edge.with(arguments)),
             None => self.write_plain(edge),
+        }
+    }
+
+    fn task(&mut self, source: &Source, key: u64, edge: TaskEdge) -> Result<()> {
+        let closing = |time, track| Edge { r#type: proto::TYPE_SLICE_END, time, track, label: None };
+        match edge {
+            TaskEdge::Begin(entry) => {
+                let track = self.detached_track(source, entry)?;
+                self.sequence.task_tracks.insert(key, track);
+                let edge = self.opening(source, proto::TYPE_SLICE_BEGIN, track, entry)?;
+                self.write_plain(edge)
+            }
+            TaskEdge::Poll(entry, end) => {
+                let (track, label) = (self.sequence.task_tracks[&key], Some(self.intern("poll", "poll")?));
+                self.write_plain(Edge { r#type: proto::TYPE_SLICE_BEGIN, time: entry.begin, track, label })?;
+                let tid = Value::Unsigned(source.threads[entry.thread].tid.into());
+                self.write(closing(end, track).with(vec![annotations::named("tid", tid)]))
+            }
+            TaskEdge::End { entry, end, unfinished, cancelled } => {
+                let track = self.sequence.task_tracks.remove(&key).expect("a task begins before it ends");
+                self.sequence.detached_tracks.free(entry, end, track);
+                let marks = [("unfinished", unfinished), ("cancelled", cancelled)].into_iter().filter(|mark| mark.1);
+                self.write(
+                    closing(end, track)
+                        .with(marks.map(|(name, _)| annotations::named(name, Value::Bool(true))).collect()),
+                )
+            }
         }
     }
 

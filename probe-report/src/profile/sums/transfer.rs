@@ -78,6 +78,7 @@ impl ProfileSums {
             add(&mut node.self_ns, more.self_ns);
             add(&mut node.cpu_ns, more.cpu_ns);
             add(&mut node.self_cpu_ns, more.self_cpu_ns);
+            add(&mut node.wait_ns, more.wait_ns);
             node.amounts.add(&more.amounts);
             node.throttled |= more.throttled;
             node.estimated |= more.estimated;
@@ -129,6 +130,8 @@ impl Region {
         add(&mut self.polls, more.polls);
         add(&mut self.cancelled, more.cancelled);
         add(&mut self.wait_ns, more.wait_ns);
+        add(&mut self.latency_ns, more.latency_ns);
+        add(&mut self.pending, more.pending);
         add(&mut self.counting_ns, more.counting_ns);
         add(&mut self.forwarded, more.forwarded);
         add(&mut self.held_back, more.held_back);
@@ -146,6 +149,7 @@ impl Event {
         add(&mut self.total_ns, more.total_ns);
         self.max_ns = self.max_ns.max(more.max_ns);
         add(&mut self.held_back, more.held_back);
+        more.durations.counts().iter().for_each(|&(nanos, count)| add_count(&mut self.durations.0, nanos, count));
         for (field, total) in more.sums {
             match self.sums.iter_mut().find(|(known, _)| *known == field) {
                 Some((_, sum)) => *sum = sum.plus(total),

@@ -8,7 +8,7 @@ use probe_format::collections::{Map, sort_by_key};
 
 use crate::process::State;
 use crate::profile::Profile;
-use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary};
+use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary, WaitingTask};
 
 /// A stack is compared with so many of the commonest, which keeps thousands of different ones cheap.
 const MOST_COMPARED: usize = 16;
@@ -22,15 +22,21 @@ pub enum Place {
     Outside,
     /// It has ended, or its process has exited while it was in none.
     Ended,
+    /// For a future: between two polls, and so on no thread.
+    Pending,
 }
 
-/// A thread, with its process.
+/// A thread, or a future that it was the last to poll, with its process.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     /// Its process.
     pub process: &'a Summary,
     /// The thread.
     pub thread: &'a ThreadSummary,
+    /// The calls that it is in, outermost first.
+    pub open: &'a [OpenCall],
+    /// For a future, the time since its latest poll.
+    pub idle_ns: u64,
 }
 
 /// Threads with the same open calls, whose processes are in the same state.
@@ -48,7 +54,7 @@ pub struct Group<'a> {
 impl<'a> Group<'a> {
     /// The open calls of the first member, outermost first.
     pub fn calls(&self) -> &'a [OpenCall] {
-        &self.members[0].thread.open
+        self.members[0].open
     }
 
     /// The ranks of its members, in order.
@@ -58,13 +64,22 @@ impl<'a> Group<'a> {
 
     /// The shortest and the longest time so far of the call at this depth.
     pub fn open_ns(&self, depth: usize) -> (u64, u64) {
-        let times = self.members.iter().map(|member| member.thread.open[depth].open_ns);
+        self.extremes(|member| member.open[depth].open_ns)
+    }
+
+    /// The shortest and the longest time since one of its futures was polled.
+    pub fn idle_ns(&self) -> (u64, u64) {
+        self.extremes(|member| member.idle_ns)
+    }
+
+    fn extremes(&self, time: impl Fn(&Member) -> u64) -> (u64, u64) {
+        let times = self.members.iter().map(time);
         times.fold((u64::MAX, 0), |(shortest, longest), time| (shortest.min(time), longest.max(time)))
     }
 
     /// Whether the call at this depth is timed on all of its threads. If not, its times are only upper bounds.
     pub fn is_timed(&self, depth: usize) -> bool {
-        self.members.iter().all(|member| member.thread.open[depth].timed)
+        self.members.iter().all(|member| member.open[depth].timed)
     }
 
     fn departure_from(&self, others: &[Self]) -> Option<usize> {
@@ -82,6 +97,8 @@ impl<'a> Group<'a> {
 pub struct Stacks<'a> {
     /// By place, and then the smallest first.
     pub groups: Vec<Group<'a>>,
+    /// The futures that wait, the largest group first.
+    pub tasks: Vec<Group<'a>>,
     /// How many ended threads have no name on file, because later threads reused their records.
     pub earlier_threads: u64,
     /// The ranks that the launcher started, and of which the profile has no process.
@@ -93,6 +110,13 @@ impl<'a> Stacks<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let mut groups: Vec<Group> = Vec::new();
         let mut indices = Map::default();
+        let mut join = |place, state: State, member: Member<'a>| {
+            let index = *indices.get_or_insert_with((place, state.word(), identities(member.open)), || {
+                groups.push(Group { place, state, members: Vec::new(), departs_at: None });
+                groups.len() - 1
+            });
+            groups[index].members.push(member);
+        };
         let mut earlier_threads = 0u64;
         for process in &profile.processes {
             for thread in &process.threads {
@@ -101,21 +125,22 @@ impl<'a> Stacks<'a> {
                     state if state != State::Exited && !thread.ended => (Place::Outside, state),
                     _ => (Place::Ended, State::Exited),
                 };
-                let index = *indices.get_or_insert_with((place, state.word(), identities(&thread.open)), || {
-                    groups.push(Group { place, state, members: Vec::new(), departs_at: None });
-                    groups.len() - 1
-                });
-                groups[index].members.push(Member { process, thread });
+                join(place, state, Member { process, thread, open: &thread.open, idle_ns: 0 });
+                for WaitingTask { open, idle_ns } in thread.tasks.iter().filter(|task| !task.open.is_empty()) {
+                    join(Place::Pending, process.liveness.state, Member { process, thread, open, idle_ns: *idle_ns });
+                }
                 earlier_threads = earlier_threads.saturating_add(thread.occupants.saturating_sub(1));
             }
         }
         sort_by_key(&mut groups, |group| (group.place, group.members.len()));
+        let mut tasks = groups.split_off(groups.partition_point(|group| group.place != Place::Pending));
+        tasks.reverse();
         let inside = groups.partition_point(|group| group.place == Place::Inside);
         for index in 0..inside {
             groups[index].departs_at =
                 groups[index].departure_from(&groups[inside.saturating_sub(MOST_COMPARED)..inside]);
         }
-        Self { groups, earlier_threads, missing_ranks: profile.ranks.missing().ranges().to_vec() }
+        Self { groups, tasks, earlier_threads, missing_ranks: profile.ranks.missing().ranges().to_vec() }
     }
 }
 

@@ -110,8 +110,8 @@ impl Region {
     /// ```
     #[inline(always)]
     pub fn enter_with<E: Event>(self, event: E) -> Interval<E::Static> {
-        let begin = || recorder::begin_call(self.site, E::__site(), &|body| event.__write(body));
-        Interval::new((!self.site.is_off()).then(begin).and_then(|started| Open::new(&event, started)))
+        let begin = || recorder::begin_call(self.site(), E::__site(), &|body| event.__write(body));
+        Interval::new((!self.site().is_off()).then(begin).and_then(|started| Open::new(&event, started)))
     }
 }
 

@@ -99,7 +99,7 @@ impl Recorder {
         let skipped = if frame.has(SAMPLED) { frame.skipped.get() } else { 0 };
         let closed = Closed { node, start, end, ticks: None, skipped, outermost, hidden };
         if frame.is_adoption() {
-            self.stack.end_adoption();
+            self.end_adoption();
             return Closed { hidden: true, ..closed };
         }
         let ticks = frame.ticks_until(end);

@@ -1,0 +1,66 @@
+//! The table of async regions, by the time from a call's first poll to its end.
+
+use std::cmp::Reverse;
+
+use probe_format::collections::sort_by_key;
+
+use super::page::{Ink, Page};
+use super::table::{Need, Table};
+use super::units::{count, rate, time_cell};
+use super::{Section, Sort, print_folded, regions};
+use crate::profile::{Number, Region, Subprofile};
+
+/// With fewer calls a region is probably a connection or a loop, whose long life is no fault.
+pub const CALLS_OF_A_REQUEST: u64 = 10;
+
+/// Whether futures that are called again and again were pending for long, beside the time that all regions were busy.
+pub fn is_the_answer(subprofile: &Subprofile) -> bool {
+    subprofile.regions.iter().any(|row| row.calls >= CALLS_OF_A_REQUEST && row.wait_ns > subprofile.busy_ns / 4)
+}
+
+/// With `as_rates`, the calls are those of a second.
+pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
+    let mut rows = section.sorted_regions();
+    rows.retain(|row| row.is_async());
+    if rows.is_empty() {
+        return;
+    }
+    if !matches!(section.options.sort, Sort::Calls | Sort::Name) {
+        sort_by_key(&mut rows, |row| Reverse((row.calls >= CALLS_OF_A_REQUEST, row.latencies.slowest_mean())));
+    }
+    let (shown, folded) = section.split(&rows);
+    let mean = |row: &Region, sum_ns: u64| {
+        sum_ns.checked_div(row.calls).map_or_else(String::new, |nanos| Section::time_cell(nanos, row.estimated))
+    };
+    let percentile = |percent| {
+        move |row: &&Region| {
+            if row.latencies.count() > 0 { time_cell(row.latencies.percentile(percent)) } else { String::new() }
+        }
+    };
+    let mut table = Table::new(shown);
+    if as_rates {
+        table.figures("calls/s", Need::Essential, |row| rate(Number::Integer(row.calls.into()), section.wall_ns));
+    } else {
+        table.figures("calls", Need::Essential, |row| count(row.calls));
+    }
+    table.figures("mean latency", Need::Essential, |row| mean(row, row.total_latency_ns()));
+    table.figures("p50", Need::Useful, percentile(50));
+    table.figures("p99", Need::Essential, percentile(99));
+    table.figures("max", Need::Useful, percentile(100));
+    table.figures("mean busy", Need::Detail, |row| mean(row, row.total_latency_ns().saturating_sub(row.wait_ns)));
+    // A file of the first release cannot tell the two apart.
+    let knows_own = rows.iter().any(|row| row.own_wait_ns > 0);
+    table.figures(if knows_own { "own pending" } else { "pending" }, Need::Important, |row| {
+        mean(row, if knows_own { row.own_wait_ns } else { row.wait_ns })
+    });
+    table.figures("polls", Need::Least, |row| if as_rates { String::new() } else { count(row.polls) });
+    table.figures(
+        "cancelled",
+        Need::Useful,
+        |row| if row.cancelled > 0 { count(row.cancelled) } else { String::new() },
+    );
+    page.blank_line();
+    table.print(page, "async region", section.options.full, |row| regions::plain_name(row, section));
+    print_folded(page, folded.len(), "async regions");
+    page.paragraph(Ink::Faint, "Latency is from first poll to end: busy in polls, and pending between them.");
+}
