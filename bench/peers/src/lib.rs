@@ -3,6 +3,7 @@
 pub mod cases;
 #[path = "../../src/counter.rs"]
 mod counter;
+pub mod probe_tool;
 pub mod subject;
 
 use std::path::PathBuf;

@@ -12,7 +12,6 @@ mod measure;
 mod routes;
 mod store;
 
-use std::alloc::System;
 use std::error::Error;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
@@ -24,9 +23,6 @@ use tracing_subscriber::prelude::*;
 
 use measure::Stopwatch;
 use routes::Fault;
-
-#[global_allocator]
-static ALLOCATOR: probe::Allocator<System> = probe::Allocator::new(System);
 
 /// Serves its own clients on loopback, and ends. Run it under `probe run` for a profile.
 #[derive(Parser)]

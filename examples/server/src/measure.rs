@@ -22,11 +22,6 @@ enum Answer {
     Failed { status: u16 },
 }
 
-probe::counters! {
-    /// Requests that have been read and not yet answered.
-    static IN_FLIGHT: Gauge;
-}
-
 pub fn route<S: Clone + Send + Sync + 'static>(
     name: &'static str,
     handler: MethodRouter<S>,
@@ -38,7 +33,7 @@ pub fn route<S: Clone + Send + Sync + 'static>(
         let stopwatch = stopwatch.clone();
         region.around(async move {
             let timing = stopwatch.map(|stopwatch| (stopwatch, Instant::now()));
-            let (asked, _in_flight) = (Asked { path: request.uri().path() }.begin_detached(), InFlight::new());
+            let asked = Asked { path: request.uri().path() }.begin_detached();
             let response = next.run(request).await;
             let status = response.status();
             asked.end(if status.is_success() { Answer::Ok } else { Answer::Failed { status: status.as_u16() } });
@@ -46,22 +41,6 @@ pub fn route<S: Clone + Send + Sync + 'static>(
             response
         })
     }))
-}
-
-/// A guard, since a request is dropped if its client leaves.
-struct InFlight;
-
-impl InFlight {
-    fn new() -> Self {
-        IN_FLIGHT.add(1);
-        Self
-    }
-}
-
-impl Drop for InFlight {
-    fn drop(&mut self) {
-        IN_FLIGHT.sub(1);
-    }
 }
 
 /// The service's own measurement of each route, to hold against the report.

@@ -15,9 +15,14 @@ use crate::store::Store;
 
 const LARGEST_LIMIT: usize = 10_000_000;
 
+probe::counters! {
+    /// Numbers that were tested for being prime.
+    static SIEVED: Sum;
+}
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Fault {
-    /// One item in forty takes long to find
+    /// A few items take long to find
     SlowQuery,
     /// The count of visits stays locked while it is saved
     ContendedLock,
@@ -78,6 +83,7 @@ fn read_settings() {
 
 #[region(level = 2)]
 fn count_primes(limit: usize) -> usize {
+    SIEVED.add(limit as u64);
     let mut composite = vec![false; limit];
     for factor in 2..=limit.isqrt() {
         if composite.get(factor) == Some(&false) {

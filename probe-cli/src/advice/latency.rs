@@ -86,6 +86,10 @@ pub fn tail(subject: &Subject) -> Option<Advice> {
     let blocker = polls::blocker(subject.subprofile).map(|(row, ..)| row);
     let (row, inner) =
         longest_tail(subject.subprofile, &Vec::from_iter(blocker.into_iter().chain(longest_queue(subject))))?;
+    // Any call may have to wait for a few blocked polls.
+    if blocker.is_some_and(|blocker| row.latencies.slowest_mean() / 4 < blocker.durations.slowest_mean()) {
+        return None;
+    }
     let mut finding = format!(
         "the slowest 1% of `{}` take {}, and the median {}",
         subject.labels.of(&row.probe),

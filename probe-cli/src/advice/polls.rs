@@ -72,9 +72,9 @@ fn long_poll(row: &Region, polls: &Polls) -> Option<(u64, String)> {
         Some((single_ns, format!("one {poll} took at least {}", time(single_ns))))
     } else if polls.blocked_ns >= LEAST_BLOCKED_NS[0].max(row.total_ns / 2) && slow_ns >= LEAST_BLOCKED_NS[1] {
         let evidence = format!(
-            "its polls held a thread off its core for {}, and its slowest calls each for about {}",
-            time(polls.blocked_ns),
-            time(slow_ns)
+            "its polls held a thread off its core for about {} in each of its slowest calls, and {} in all",
+            time(slow_ns),
+            time(polls.blocked_ns)
         );
         Some((slow_ns, evidence))
     } else {

@@ -53,7 +53,9 @@ pub struct Call {
 
 impl Call {
     pub fn new(thread: u32, begin: u64, probe: u32) -> Self {
-        Self { thread, begin, nodes: vec![Node { probe, ..Node::default() }], ..Self::default() }
+        let mut nodes = Vec::with_capacity(8);
+        nodes.push(Node { probe, ..Node::default() });
+        Self { thread, begin, nodes, ..Self::default() }
     }
 
     /// As in a report's tree, a recursive call counts at the node of the outermost one.

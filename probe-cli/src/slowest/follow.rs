@@ -1,13 +1,12 @@
 //! Follows the calls of one region through a trace: from poll to poll, and into the work that adopts them.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use probe_format::collections::Map;
 use probe_format::layout::record::Suspension;
 use probe_report::trace::{InOrder, Link, Payload, Poll, Span, Step, Track};
+use rustc_hash::FxHashMap;
 
 use super::call::{Call, ROOT};
 
@@ -75,18 +74,18 @@ pub struct Follower<'a> {
 }
 
 struct State<'a> {
-    wanted: &'a HashSet<u32>,
+    wanted: &'a [u32],
     done: Done<'a>,
-    stacks: Map<u32, Vec<Frame>>,
+    stacks: FxHashMap<u32, Vec<Frame>>,
     /// By their calls' keys.
-    suspended: HashMap<u64, Suspended>,
-    parents: HashMap<u64, Place>,
+    suspended: FxHashMap<u64, Suspended>,
+    parents: FxHashMap<u64, Place>,
     left_out: LeftOut,
 }
 
 impl<'a> Follower<'a> {
     /// `wanted` has the ids of the region.
-    pub fn new(wanted: &'a HashSet<u32>, done: Done<'a>) -> Self {
+    pub fn new(wanted: &'a [u32], done: Done<'a>) -> Self {
         let (stacks, suspended, parents, left_out) = Default::default();
         Self { events: InOrder::default(), state: State { wanted, done, stacks, suspended, parents, left_out } }
     }
@@ -167,7 +166,7 @@ impl State<'_> {
             }
             Link::Adopt(key) => {
                 let frame = Frame { place: self.parents.get(&key).cloned(), is_adoption: true, ..Frame::default() };
-                self.stacks.get_or_default(thread).push(frame);
+                self.stacks.entry(thread).or_default().push(frame);
             }
             Link::EndAdoption => drop(self.pop_adoption(thread)),
             Link::Close(suspension) => {
@@ -184,7 +183,7 @@ impl State<'_> {
     }
 
     fn begin(&mut self, thread: u32, tick: u64, probe: u32, resumes: Suspension) {
-        let stack = self.stacks.get_or_default(thread);
+        let stack = self.stacks.entry(thread).or_default();
         let mut frame =
             Frame { begin: tick, is_in_call: stack.last().is_some_and(|top| top.is_in_call), ..Frame::default() };
         let outer = stack.last().and_then(|top| Some((top.place.as_ref()?, top.is_adoption)));

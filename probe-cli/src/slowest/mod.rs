@@ -10,7 +10,7 @@ mod tally;
 pub mod text;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ use probe_format::{Filter, Probe};
 use probe_report::Process;
 use probe_report::profile::Split;
 use probe_report::trace::{Payload, Step, Timeline};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::export::TracedRun;
@@ -98,7 +99,7 @@ struct Regions {
 
 impl Regions {
     /// By id.
-    fn indices_of(&mut self, process: &Process) -> probe_format::collections::Map<u32, usize> {
+    fn indices_of(&mut self, process: &Process) -> FxHashMap<u32, usize> {
         let index = |(&id, probe): (&u32, &Arc<Probe>)| {
             let entry = self.indices.entry((probe.name.clone(), probe.path.clone())).or_insert_with(|| {
                 self.all.push(Named(probe.clone()));
@@ -147,7 +148,7 @@ impl Search {
             return Ok(());
         }
         let of_region = process.probes.iter().filter(|(_, probe)| probe.path == self.path && choice::has_calls(probe));
-        let (wanted, indices) = (HashSet::from_iter(of_region.map(|(&id, _)| id)), self.regions.indices_of(&process));
+        let (wanted, indices) = (Vec::from_iter(of_region.map(|(&id, _)| id)), self.regions.indices_of(&process));
         let index = |probe: u32| indices.get(&probe).copied().unwrap_or(0);
         let (mut slowest, mut shares, mut threads) = (BTreeMap::new(), Vec::new(), HashMap::new());
         let mut number = 0u64;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use probe_format::collections::Map;
 use probe_format::layout::octave;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 /// The calls around the median stand for it, since a single one may be odd.
@@ -26,7 +26,7 @@ pub type Part = (usize, Doing);
 struct Sums {
     calls: u64,
     latency_ns: f64,
-    parts_ns: Map<Part, f64>,
+    parts_ns: FxHashMap<Part, f64>,
 }
 
 /// The means of some calls.
@@ -47,7 +47,7 @@ impl Tally {
         sums.latency_ns += latency_ns as f64;
         parts_ns
             .filter(|&(_, nanos)| nanos > 0)
-            .for_each(|(part, nanos)| *sums.parts_ns.get_or_default(part) += nanos as f64);
+            .for_each(|(part, nanos)| *sums.parts_ns.entry(part).or_default() += nanos as f64);
     }
 
     pub fn calls(&self) -> u64 {

@@ -58,6 +58,8 @@ pub struct Region {
     pub wait_ns: u64,
     /// The part of that in which they awaited no other async region.
     pub own_wait_ns: u64,
+    /// That, and the time of its polls outside those of other async regions.
+    pub own_latency_ns: u64,
     /// Futures that are between two polls now.
     pub pending: u64,
     /// The sum of the latencies. A file of the first release has none.
@@ -101,6 +103,7 @@ impl Region {
             cancelled: 0,
             wait_ns: 0,
             own_wait_ns: 0,
+            own_latency_ns: 0,
             pending: 0,
             latency_ns: 0,
             latencies: Distribution::default(),

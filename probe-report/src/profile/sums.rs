@@ -329,12 +329,24 @@ impl ProfileSums {
         regions.chain(events.map(|((index, _), row)| (*index, row.count))).chain(payloads).chain(phases).chain(counters)
     }
 
+    /// Each node's own time counts for the nearest async region at or above it, in whose polls it was.
+    fn add_own_latencies(&mut self) {
+        let mut nearest: Vec<u32> = Vec::new();
+        let has_any = self.regions.values().any(Region::is_async);
+        for (node, &(_, key)) in self.tree.iter().zip(self.branches.as_slice()).filter(|_| has_any) {
+            let own = Some(key & !ADOPTED).filter(|&it| self.regions.get(&(it as usize)).is_some_and(Region::is_async));
+            let index = own.or(node.parent.filter(|_| !node.adopted).map(|parent| nearest[parent])).unwrap_or(NO_INDEX);
+            nearest.push(index);
+            if let Some(region) = self.regions.get_mut(&(index as usize)) {
+                add(&mut region.own_wait_ns, node.own_wait_ns);
+                add(&mut region.own_latency_ns, node.own_wait_ns.saturating_add(node.self_ns));
+            }
+        }
+    }
+
     pub fn finish(mut self, owner: Owner) -> Subprofile {
         find_own_waits(&mut self.tree);
-        for (node, &(_, index)) in self.tree.iter().zip(self.branches.as_slice()).filter(|(node, _)| node.wait_ns > 0) {
-            let region = self.regions.get_mut(&((index & !ADOPTED) as usize));
-            region.into_iter().for_each(|region| add(&mut region.own_wait_ns, node.own_wait_ns));
-        }
+        self.add_own_latencies();
         drop(self.branches);
         let mut subprofile = Subprofile {
             owner,

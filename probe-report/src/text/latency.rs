@@ -6,12 +6,14 @@ use probe_format::collections::sort_by_key;
 
 use super::page::{Ink, Page};
 use super::table::{Need, Table};
-use super::units::{count, rate, time_cell};
+use super::units::{count, percent, rate, time_cell};
 use super::{Section, Sort, print_folded, regions};
 use crate::profile::{Number, Region, Subprofile};
 
 /// With fewer calls a region is probably a connection or a loop, whose long life is no fault.
 pub const CALLS_OF_A_REQUEST: u64 = 10;
+/// A region leads the table from one part in so many of all latency.
+const PARTS_TO_LEAD: u64 = 20;
 
 /// Whether futures that are called again and again were pending for long, beside the time that all regions were busy.
 pub fn is_the_answer(subprofile: &Subprofile) -> bool {
@@ -25,19 +27,29 @@ pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
     if rows.is_empty() {
         return;
     }
+    let is_request = |row: &Region| row.calls >= CALLS_OF_A_REQUEST;
+    let requests = section.subprofile.regions.iter().filter(|row| is_request(row));
+    let whole_ns = requests.fold(0u64, |sum, row| sum.saturating_add(row.own_latency_ns));
     if !matches!(section.options.sort, Sort::Calls | Sort::Name) {
-        sort_by_key(&mut rows, |row| Reverse((row.calls >= CALLS_OF_A_REQUEST, row.latencies.slowest_mean())));
+        // First where the time goes, and then the routes and handlers that only await those, the slowest first.
+        let own_ns = |row: &Region| if row.own_latency_ns >= whole_ns / PARTS_TO_LEAD { row.own_latency_ns } else { 0 };
+        sort_by_key(&mut rows, |row| Reverse((is_request(row), own_ns(row), row.latencies.slowest_mean())));
     }
     let (shown, folded) = section.split(&rows);
     let mean = |row: &Region, sum_ns: u64| {
         sum_ns.checked_div(row.calls).map_or_else(String::new, |nanos| Section::time_cell(nanos, row.estimated))
     };
-    let percentile = |percent| {
+    let percentile = |at| {
         move |row: &&Region| {
-            if row.latencies.count() > 0 { time_cell(row.latencies.percentile(percent)) } else { String::new() }
+            if row.latencies.count() > 0 { time_cell(row.latencies.percentile(at)) } else { String::new() }
         }
     };
     let mut table = Table::new(shown);
+    // A file of the first release cannot tell whose the pending time is.
+    let knows_own = rows.iter().all(|row| row.wait_ns == 0 || row.latency_ns > 0);
+    table.figures("own %", Need::Important, |row| {
+        if knows_own && is_request(row) { percent(row.own_latency_ns, whole_ns) } else { String::new() }
+    });
     if as_rates {
         table.figures("calls/s", Need::Essential, |row| rate(Number::Integer(row.calls.into()), section.wall_ns));
     } else {
@@ -48,9 +60,7 @@ pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
     table.figures("p99", Need::Essential, percentile(99));
     table.figures("max", Need::Useful, percentile(100));
     table.figures("mean busy", Need::Detail, |row| mean(row, row.total_latency_ns().saturating_sub(row.wait_ns)));
-    // A file of the first release cannot tell the two apart.
-    let knows_own = rows.iter().any(|row| row.own_wait_ns > 0);
-    table.figures(if knows_own { "own pending" } else { "pending" }, Need::Important, |row| {
+    table.figures(if knows_own { "own pending" } else { "pending" }, Need::Useful, |row| {
         mean(row, if knows_own { row.own_wait_ns } else { row.wait_ns })
     });
     table.figures("polls", Need::Least, |row| if as_rates { String::new() } else { count(row.polls) });
@@ -62,5 +72,8 @@ pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
     page.blank_line();
     table.print(page, "async region", section.options.full, |row| regions::plain_name(row, section));
     print_folded(page, folded.len(), "async regions");
-    page.paragraph(Ink::Faint, "Latency is from first poll to end: busy in polls, and pending between them.");
+    page.paragraph(
+        Ink::Faint,
+        "Latency is from first poll to end: busy in polls, and pending between. Own is outside other async regions.",
+    );
 }

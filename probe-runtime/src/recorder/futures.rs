@@ -7,12 +7,14 @@
 use probe_format::layout::record::{Suspension, long};
 use probe_format::layout::{octave, pair, region, wait};
 
+use super::control::route;
 use super::node::Node;
 use super::stack::{self, Closed, Leaving};
 use super::tasks::Listing;
 use super::tree::edge;
 use super::{InRuntime, Recorder, enter, local};
 use crate::catalog::Site;
+use crate::sys::Word;
 
 /// What a future carries from poll to poll, and so from thread to thread. Times are active ticks.
 #[derive(Clone, Default)]
@@ -101,27 +103,59 @@ fn enter_again(site: &'static Site, instance: &'static str, progress: &Progress)
 }
 
 /// Ends a poll. It is generic for the reason that [`super::InProgram`] gives.
+///
+/// Each usual case has a function of its own, in which the compiler leaves out what only the others need.
 #[inline(never)]
 pub extern "C" fn exit_poll<Place>(token: u64, progress: &mut Progress, end: PollEnd) {
-    let done_fast = local::ready().filter(|recorder| recorder.is_fast()).and_then(|recorder| {
-        let (leaving, mut suspension) = (recorder.stack.top().leaving(token)?, progress.suspension);
-        if end == PollEnd::Pending && recorder.trace.is_on() && !stack::is_untimed(token) {
-            suspension = recorder.suspension_after(suspension);
-            recorder.trace.remark(long::SUSPEND, suspension.0)?;
-        }
-        let poll = recorder.close_fast(leaving, token)?;
-        if end == PollEnd::Ready && !progress.is_under_way() {
-            // Many calls are ready at once. Knowing that, the compiler leaves out all that concerns earlier polls.
-            recorder.count_poll(&poll, token, &mut Progress::default(), PollEnd::Ready);
-        } else {
-            progress.suspension = suspension;
-            recorder.count_poll(&poll, token, progress, end);
-        }
-        Some(())
-    });
-    if done_fast.is_none() {
+    match end {
+        PollEnd::Pending => exit_pending::<Place>(token, progress),
+        PollEnd::Ready if progress.is_under_way() => exit_last::<Place>(token, progress),
+        PollEnd::Ready => exit_only::<Place>(token, progress),
+    }
+}
+
+#[inline(never)]
+extern "C" fn exit_pending<Place>(token: u64, progress: &mut Progress) {
+    if exit_fast::<false>(token, progress, PollEnd::Pending).is_none() {
+        exit_on_budget(token, progress, PollEnd::Pending);
+    }
+}
+
+#[inline(never)]
+extern "C" fn exit_last<Place>(token: u64, progress: &mut Progress) {
+    if exit_fast::<false>(token, progress, PollEnd::Ready).is_none() {
+        exit_on_budget(token, progress, PollEnd::Ready);
+    }
+}
+
+#[inline(never)]
+extern "C" fn exit_only<Place>(token: u64, progress: &mut Progress) {
+    if exit_fast::<true>(token, &mut Progress::default(), PollEnd::Ready).is_none() {
+        exit_poll_slowly(token, progress, PollEnd::Ready);
+    }
+}
+
+#[inline(never)]
+extern "C" fn exit_on_budget(token: u64, progress: &mut Progress, end: PollEnd) {
+    if exit_fast::<true>(token, progress, end).is_none() {
         exit_poll_slowly(token, progress, end);
     }
+}
+
+/// `None`, with nothing counted, if anything is unusual. Without `MAY_SAMPLE`, a budget is.
+#[inline(always)]
+fn exit_fast<const MAY_SAMPLE: bool>(token: u64, progress: &mut Progress, end: PollEnd) -> Option<()> {
+    let recorder = local::ready().filter(|it| it.route() < if MAY_SAMPLE { route::SLOW } else { route::BUDGET })?;
+    let (leaving, mut suspension) = (recorder.stack.top().leaving(token)?, progress.suspension);
+    let is_timed = !(MAY_SAMPLE && stack::is_untimed(token));
+    if end == PollEnd::Pending && recorder.trace.is_on() && is_timed {
+        suspension = recorder.suspension_after(suspension);
+        recorder.trace.remark(long::SUSPEND, suspension.0)?;
+    }
+    let poll = recorder.close_fast(leaving, is_timed)?;
+    progress.suspension = suspension;
+    recorder.count_poll::<MAY_SAMPLE>(&poll, token, progress, end);
+    Some(())
 }
 
 #[cold]
@@ -135,7 +169,7 @@ extern "C" fn exit_poll_slowly(token: u64, progress: &mut Progress, end: PollEnd
             }
             recorder.trace_exit(tick);
         })?;
-        recorder.count_poll(&poll, token, progress, end);
+        recorder.count_poll::<true>(&poll, token, progress, end);
         Some(())
     });
     if done.is_none() && end == PollEnd::Ready {
@@ -228,11 +262,11 @@ impl Recorder {
 
     /// `None`, with nothing changed, if the trace has no room or the CPU clock is due.
     #[inline(always)]
-    fn close_fast(&self, leaving: Leaving, token: u64) -> Option<Closed> {
+    fn close_fast(&self, leaving: Leaving, is_timed: bool) -> Option<Closed> {
         let (start, outermost) = (leaving.frame.start(), leaving.frame.is_outermost());
         let closed =
             Closed { node: leaving.node, start, end: start, ticks: None, skipped: 0, outermost, hidden: false };
-        if stack::is_untimed(token) {
+        if !is_timed {
             self.stack.end(leaving, None);
             return Some(closed);
         }
@@ -253,13 +287,13 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn count_poll(&self, poll: &Closed, token: u64, progress: &mut Progress, end: PollEnd) {
+    fn count_poll<const MAY_SAMPLE: bool>(&self, poll: &Closed, token: u64, progress: &mut Progress, end: PollEnd) {
         let busy = self.busy_after(poll, progress);
         let (first, weight) = match poll.ticks {
-            _ if progress.is_under_way() => (progress.first, self.weight(progress)),
+            _ if progress.is_under_way() => (progress.first, if MAY_SAMPLE { self.weight(progress) } else { 0 }),
             // All that matters of its start is that it is before the next reset.
             None => (self.window_start().max(1), UNTIMED),
-            Some(_) if self.options.budget_millionths.is_some() => (poll.start.max(1), poll.skipped + 1),
+            Some(_) if MAY_SAMPLE && self.options.budget_millionths.is_some() => (poll.start.max(1), poll.skipped + 1),
             Some(_) => (poll.start.max(1), 0),
         };
         let (node, slot) = (poll.node, self.memory.pages.slot as u16);
@@ -283,7 +317,14 @@ impl Recorder {
             _ => first,
         };
         let (place, calls) = (pair(node.id, self.memory.pages.slot), pair(token as u32, self.stack.calls_so_far()));
-        *progress = Progress { listing: self.list_task(progress.listing, [place, began, since, calls]), ..so_far };
+        progress.listing = self.list_task(progress.listing, [place, began, since, calls]);
+        (progress.first, progress.latest, progress.busy) = (first, poll.end, busy);
+        (progress.node, progress.slot, progress.weight) = (node.id, slot, weight);
+    }
+
+    #[inline(never)]
+    fn find_waits(&self, node: &Node) -> Option<&'static [Word; wait::WORDS]> {
+        self.waits_of(node).inspect(|&words| node.stats.extras.latest_waits.set(Some((node.id, words))))
     }
 
     /// Returns whether the call counted.
@@ -305,7 +346,8 @@ impl Recorder {
         if latency > busy {
             let pending = (latency - busy).saturating_mul(calls);
             stats.words[region::WAIT].add(pending);
-            self.waits_of(node).inspect(|words| words[wait::PENDING].add(pending));
+            let known = stats.extras.latest_waits.get().filter(|&(id, _)| id == node.id).map(|(_, words)| words);
+            known.or_else(|| self.find_waits(node)).inspect(|words| words[wait::PENDING].add(pending));
         }
         let bucket = stats.extras.latencies.bucket(latency, (stats.id, octave::LATENCIES), &self.memory);
         self.unless_missed(bucket).inspect(|bucket| bucket.add(1));

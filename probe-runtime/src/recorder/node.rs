@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use probe_format::layout::{node, octave, region};
+use probe_format::layout::{node, octave, region, wait};
 
 use super::budget::Sampler;
 use super::histogram::Histogram;
@@ -61,11 +61,13 @@ pub(super) struct Extras {
     /// For the calls that find the region open.
     pub recursive: Sampler,
     pub latencies: Histogram,
+    /// The node at which a future last ended, by its id, with its waits. That saves most calls the lookup.
+    pub latest_waits: Cell<Option<(u32, &'static [Word; wait::WORDS])>>,
 }
 
 impl Extras {
     pub fn new(recursive: Sampler, arena: &Arena) -> Option<&'static Self> {
-        arena.keep(Self { leaves: Cell::default(), recursive, latencies: Histogram::default() })
+        arena.keep(Self { leaves: Cell::default(), recursive, latencies: Histogram::default(), latest_waits: Cell::new(None) })
     }
 }
 

@@ -256,7 +256,6 @@ impl Recorder {
     }
 
     /// `None` for the floor.
-    #[inline]
     pub(super) fn waits_of(&self, node: &Node) -> Option<&'static [Word; wait::WORDS]> {
         node.stats.probe?;
         let publish = || self.memory.pages.fixed(wait::KIND, [node.id.into()]);

@@ -30,6 +30,7 @@ const ROWS: &[Row] = &[
     row("statistics: coarse-prof", "coarse-prof", "statistics", 1_500_000),
     row("statistics: hotpath", "hotpath", "statistics", 1_000_000),
     row("statistics: tracing-timing", "tracing", "statistics", 300_000),
+    row("statistics: **probe-tracing**", "probe-tracing", "statistics", 1_000_000),
     row("trace: **probe**, with statistics", "probe", "trace", 4_000_000),
     row("trace: measureme", "measureme", "trace", 1_500_000),
     row("trace: tracy-client", "tracy-client", "trace", 1_500_000),
@@ -39,7 +40,7 @@ const ROWS: &[Row] = &[
 ];
 
 /// The others have only a guard, which is wrong across an `.await`.
-const TOOLS_WITH_ASYNC: [&str; 4] = ["probe", "tracing", "fastrace", "hotpath"];
+const TOOLS_WITH_ASYNC: [&str; 5] = ["probe", "probe-tracing", "tracing", "fastrace", "hotpath"];
 /// Callgrind runs this many times fewer calls.
 const CALLGRIND_DIVISOR: u64 = 10;
 
@@ -129,7 +130,7 @@ impl Row {
             vec![(name, value.into()), ("PROBE_OUT", "runs".into()), ("PROBE_REPORT", "off".into())]
         };
         Ok(match (self.tool, self.mode) {
-            ("probe", "statistics") => probe("PROBE_MODE", "stats"),
+            ("probe" | "probe-tracing", "statistics") => probe("PROBE_MODE", "stats"),
             ("probe", "trace") => probe("PROBE_MODE", "trace"),
             ("probe", "budget") => probe("PROBE_BUDGET", "2%"),
             ("tracy-client", _) => {

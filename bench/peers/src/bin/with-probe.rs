@@ -1,48 +1,10 @@
-//! probe, writing a run file. Its mode comes from the variables.
+//! probe's own attribute.
 
-use probe_format::Image;
 use probe_peers::Result;
-use probe_peers::subject::{Off, Recorded, Tool, mode, run};
-use probe_report::process::{Liveness, State};
-use probe_report::trace::{Step, Timeline};
-use probe_report::{Process, Profile};
+use probe_peers::probe_tool::Probe;
+use probe_peers::subject::{Off, mode, run};
 
 probe_peers::functions!(#[probe::region]);
-
-struct Probe;
-
-impl Tool for Probe {
-    fn start(_: u64) -> Result<Self> {
-        Ok(Self)
-    }
-
-    fn drain(&mut self) -> Result<()> {
-        probe::finish();
-        Ok(())
-    }
-
-    fn recorded(self) -> Result<Option<Recorded>> {
-        let mut file = std::fs::File::open(std::fs::read_dir("runs")?.next().ok_or("there is no run file")??.path())?;
-        let image = Image::read(&mut file)?;
-        let process = Process::parse(&image, Liveness::certain(State::Killed))?;
-        if process.shortfalls.lost_events != 0 {
-            return Err(format!("{:?}", process.shortfalls).into());
-        }
-        let calls = Profile::of(&process).catalog.iter().map(|listed| listed.count).sum();
-        if mode() != "trace" {
-            return Ok(Some(Recorded { calls, bytes: 0 }));
-        }
-        let (bytes, mut traced) = (file.metadata()?.len(), 0);
-        Timeline::open(file, &image)?.replay(0, |step| {
-            traced += u64::from(matches!(step, Step::End(span) if !span.unfinished));
-            std::io::Result::Ok(())
-        })?;
-        if traced != calls {
-            return Err(format!("the trace has {traced} of the {calls} calls that were counted").into());
-        }
-        Ok(Some(Recorded { calls, bytes }))
-    }
-}
 
 fn main() -> Result<()> {
     if mode() == "off" { run::<Off>(functions::of) } else { run::<Probe>(functions::of) }
