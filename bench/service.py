@@ -47,6 +47,8 @@ def scrape(address: str) -> float:
 
 def throughput(runs: str) -> None:
     """Both servers are under load at once, since the machine's speed drifts. So a scrape slows both, and is timed."""
+    # On one core, where the scheduler shares the time out evenly.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     serve: list[str | Path] = [SERVER, "--listen=127.0.0.1:0"]
     with (
         started(*serve) as plain,

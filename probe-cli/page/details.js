@@ -50,6 +50,7 @@ function regionFigures(model, region) {
     const entry = (name, figure, spell) =>
         typeof figure === "number" && element("div", {}, element("dt", {}, name), element("dd", {}, spell(figure)));
     const ifTimed = (/** @type {number} */ nanos) => (region.timed_calls > 0 ? nanos : undefined);
+    const busy = region.latency_ns === undefined ? "" : " busy";
     const marked = (/** @type {number} */ nanos) => regionTime(nanos, region);
     return [
         entry("self CPU", region.self_cpu_ns, (nanos) => selfTime(nanos, region)),
@@ -59,15 +60,15 @@ function regionFigures(model, region) {
         entry("total", region.total_ns, marked),
         entry("total share", region.cpu_ns ?? region.total_ns, (nanos) => percent(nanos, wholeNs)),
         entry("calls", region.calls, () => regionCalls(region)),
-        entry("mean", meanNs(region), marked),
-        entry("min", ifTimed(region.min_ns), time),
-        entry("p50", ifTimed(region.p50_ns), time),
-        entry("p99", ifTimed(region.p99_ns), time),
-        entry("max", ifTimed(region.max_ns), time),
+        entry(`mean${busy}`, meanNs(region), marked),
+        entry(`min${busy}`, ifTimed(region.min_ns), time),
+        entry(`p50${busy}`, ifTimed(region.p50_ns), time),
+        entry(`p99${busy}`, ifTimed(region.p99_ns), time),
+        entry(`max${busy}`, ifTimed(region.max_ns), time),
         entry("least on a rank", region.rank_min_ns, time),
         entry("rank mean", region.rank_mean_ns, time),
         entry(`most, rank ${region.slowest_rank ?? 0}`, region.rank_max_ns, time),
-        entry(region.cpu_ns === undefined ? "wait" : "pending", region.wait_ns, marked),
+        entry("pending", region.wait_ns, marked),
         entry("polls", region.polls, count),
         entry("cancelled", region.cancelled, count),
         entry("latency p50", region.latency_p50_ns, time),

@@ -35,6 +35,8 @@ export function eventsSection(model) {
         figures("Of outcomes", share, (part) => shareBar(part, 1), "The outcome's share of the event's count"),
         figures("Total", (row) => row.total_ns || undefined, time),
         figures("Mean", (row) => (isTimed(row) ? row.total_ns / (row.count + row.open) : undefined), time),
+        figures("p50", (row) => row.p50_ns, time),
+        figures("p99", (row) => row.p99_ns, time),
         figures("Max", (row) => (isTimed(row) ? row.max_ns : undefined), time),
         { title: "Sums", kind: "text", key: (row) => sums(row, model) || undefined, cell: (row) => sums(row, model) },
     ];

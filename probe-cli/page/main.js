@@ -6,6 +6,7 @@ import { eventsSection } from "./events.js";
 import { flameSection } from "./flame.js";
 import { heatSection } from "./heat.js";
 import { Model } from "./model.js";
+import { latencySection } from "./latency.js";
 import { overview } from "./overview.js";
 import { periodsSection } from "./periods.js";
 import { phasesSection } from "./phases.js";
@@ -14,9 +15,7 @@ import { stacksSection } from "./stacks.js";
 import { themeSwitch } from "./theme.js";
 import { timelineSection } from "./timeline.js";
 
-const SECTIONS = {
-    Stacks: stacksSection,
-    Regions: regionsSection,
+const LATER_SECTIONS = {
     "Flame graph": flameSection,
     "Over time": periodsSection,
     "Heat map": heatSection,
@@ -44,7 +43,9 @@ function searchBox(model) {
 function drawPage(model) {
     // Before the sections, whose canvases read the theme's colours.
     const theme = themeSwitch(model);
-    const sections = Object.entries(SECTIONS).flatMap(([name, draw]) => {
+    const [latency, regions] = [{ Latency: latencySection }, { Regions: regionsSection }];
+    const tables = model.views.latency_leads ? { ...latency, ...regions } : { ...regions, ...latency };
+    const sections = Object.entries({ Stacks: stacksSection, ...tables, ...LATER_SECTIONS }).flatMap(([name, draw]) => {
         const drawn = draw(model);
         return drawn ? [{ drawn, link: element("a", { href: `#${drawn.id}` }, name) }] : [];
     });

@@ -56,6 +56,7 @@ export function regionsSection(model) {
     const { regions } = model;
     const { cpu_ns, busy_ns, waiting, hottest } = model.views;
     if (regions.length === 0) return null;
+    const busy = regions.some((row) => row.latency_ns !== undefined) ? " busy" : "";
     /** @type {Column<Region>[]} */
     const columns = [
         { title: "Region", kind: "name", key: (row) => model.labels[row.probe], cell: (row) => model.link(row.probe) },
@@ -79,15 +80,9 @@ export function regionsSection(model) {
             (row) => row.calls + row.open_calls,
             (_, row) => regionCalls(row),
         ),
-        figures("Mean", meanNs, regionTime),
-        figures("p99", (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
-        figures("Max", (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
-        figures(
-            cpu_ns === null ? "Wait" : "Pending",
-            (row) => row.wait_ns,
-            regionTime,
-            "The time between a future's polls",
-        ),
+        figures(`Mean${busy}`, meanNs, regionTime),
+        figures(`p99${busy}`, (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
+        figures(`Max${busy}`, (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
         ...eventCounts(model).map(({ name, of, spell }) =>
             figures(name, of, spell, "Outside the regions that it calls"),

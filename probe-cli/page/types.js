@@ -13,10 +13,11 @@
  * @typedef {Row & { calls: number, timed_calls: number, open_calls: number, total_ns: number, self_ns: number,
  *     cpu_ns?: number, self_cpu_ns?: number,
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
- *     cancelled?: number, latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
+ *     cancelled?: number, pending_calls?: number, latency_ns?: number, latency_max_ns?: number,
+ *     latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
  *     alloc_bytes?: number, self_metrics?: Record<string, number>, estimated: boolean, self_estimated: boolean }} RegionRow
  * @typedef {Row & { outcome: string | null, count: number, open: number, total_ns: number, max_ns: number,
- *     sums: Record<string, number | null> }} EventRow
+ *     p50_ns?: number, p99_ns?: number, sums: Record<string, number | null> }} EventRow
  * @typedef {Row & { group: string, count: number, total_ns: number }} PhaseRow
  * @typedef {Row & { kind: string, description: string, value: number, count?: number, peak?: number,
  *     max_ns?: number, p50?: number, p99?: number, max?: number }} CounterRow
@@ -25,13 +26,14 @@
 /**
  * The fields are explained where they are written, in `src/html`.
  * @typedef {{ headline: string, warning: string | null, basis: string | null, waiting: string | null,
- *     hottest: string | null, notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
+ *     hottest: string | null, latency_leads: boolean,
+ *     notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
  *     labels: string[], regions: RegionView[], event_probes: number[], phase_probes: number[],
  *     counter_values: (Histogram | null)[],
  *     flame: { frames: Frame[], left_out: number }, grids: Grid[], stacks: Stack[], timeline: Timeline | null,
  *     export_command: string, report_command: string }} Views
  * @typedef {{ durations: Histogram | null, latencies: Histogram | null, inside: Inside | null, callers: Links,
- *     callees: Links }} RegionView
+ *     callees: Links, own_latency_ns: number | null }} RegionView
  * @typedef {{ samples: number, too_few: boolean, left_out: number,
  *     functions: { label: string, name: string, source: string, cpu_ns: number }[] }} Inside
  * @typedef {{ per_octave: number, first: number, counts: number[] }} Histogram

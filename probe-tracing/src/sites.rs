@@ -17,10 +17,12 @@ thread_local! {
     static MET: RefCell<Sites> = const { RefCell::new(Sites::with_hasher(FxBuildHasher)) };
 }
 
+/// `None` for an event, and while the region is off.
 #[inline]
-pub fn of(metadata: &Metadata<'_>) -> Option<SpanSite> {
+pub fn recorded(metadata: &Metadata<'_>) -> Option<SpanSite> {
+    metadata.is_span().then_some(())?;
     let met = MET.try_with(|met| met.try_borrow().ok()?.get(&metadata.callsite()).copied());
-    met.ok().flatten().or_else(|| meet(metadata))
+    met.ok().flatten().or_else(|| meet(metadata)).filter(|site| site.is_on())
 }
 
 #[cold]

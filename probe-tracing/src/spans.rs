@@ -1,5 +1,6 @@
-//! The spans that are open, by their ids. The registry has room for such data too, but that takes several times as long.
+//! The spans that have been entered and not closed, by their ids. The registry has room for such data too, but that takes several times as long.
 
+use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -7,6 +8,11 @@ use probe::host::{Entry, SpanCall, SpanSite};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 const SHARDS: usize = 256;
+
+thread_local! {
+    /// The span that this thread has made last, unless it has entered one since.
+    static LATEST: Cell<Option<(u64, SpanSite)>> = const { Cell::new(None) };
+}
 
 struct Span {
     call: SpanCall,
@@ -31,25 +37,35 @@ impl Default for Spans {
 
 /// An address that no other living thread has. Unlike `thread::current`, it is there at any time in a thread's life.
 fn this_thread() -> usize {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+    LATEST.with(|own| std::ptr::from_ref(own).addr())
 }
 
 impl Spans {
     fn shard(&self, id: u64) -> MutexGuard<'_, FxHashMap<u64, Span>> {
-        // The table inside goes by the hash's lowest and highest bits.
-        self.0[(FxBuildHasher.hash_one(id) >> 32) as usize % SHARDS].0.lock().unwrap_or_else(PoisonError::into_inner)
+        // The registry reuses an id with other high bits. Without those, a thread keeps to the shards in its cache.
+        let hash = FxBuildHasher.hash_one(id & (u64::MAX >> 16));
+        self.0[hash as usize % SHARDS].0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn add(&self, id: u64, site: SpanSite) {
-        self.shard(id).insert(id, Span { call: SpanCall::new(site), entry: None, earlier_entries: Vec::new() });
-    }
-
-    pub fn enter(&self, id: u64) {
-        if let Some(span) = self.shard(id).get_mut(&id) {
+    /// `site` is asked at the first entry.
+    pub fn enter(&self, id: u64, site: impl Fn() -> Option<SpanSite>) {
+        let enter = |span: &mut Span| {
             span.earlier_entries.extend(span.entry.take());
             span.entry = Some((this_thread(), span.call.enter()));
-        }
+        };
+        let new = |site| Span { call: SpanCall::new(site), entry: None, earlier_entries: Vec::new() };
+        // Most spans are entered right after they were made.
+        let site = match LATEST.take().filter(|&(latest, _)| latest == id) {
+            Some((_, site)) => Some(site),
+            None if self.shard(id).get_mut(&id).map(enter).is_some() => return,
+            // Outside the lock, since the registry may close a span here.
+            None => site(),
+        };
+        site.inspect(|&site| enter(self.shard(id).entry(id).or_insert_with(|| new(site))));
+    }
+
+    pub fn note_new(id: u64, site: Option<SpanSite>) {
+        LATEST.set(site.map(|site| (id, site)));
     }
 
     pub fn exit(&self, id: u64) {

@@ -1,7 +1,7 @@
 //! The scheduler and the server get their results right, and their profiles agree with what they count themselves.
 
-use probe_tests::example;
 use probe_tests::scenario::{Run, STATS, TRACE, counts, label, row, rows};
+use probe_tests::{example, probe, program};
 use serde_json::Value;
 
 fn schedule(variables: &str) -> Run {
@@ -65,23 +65,38 @@ fn the_schedulers_categories_are_independent() {
 }
 
 #[test]
-fn the_server_tells_busy_time_from_waiting() {
-    let run = Run::of(example("server"), "--clients 3 --requests 50", TRACE);
+fn the_server_has_a_row_for_each_route_that_agrees_with_its_own_measurement() {
+    let run = Run::of(example("server"), "--clients 3 --requests 100 --fault slow-query", TRACE);
     let (report, traced) = (run.json("report"), run.traced_counts());
     let counts = counts(&report);
-    let [all, ok, timed_out, refused] = numbers(&run.stdout)[..] else { panic!("{}", run.stdout) };
-    assert!(all == 150.0 && refused == 3.0 && timed_out >= 3.0, "{}", run.stdout);
-    for (label, own) in [("request (ok)", ok), ("request (timed_out)", timed_out), ("request (refused)", refused)] {
-        assert_eq!((counts[label] as f64, traced[label] as f64), (own, own), "{label}");
+    assert!(run.stdout.starts_with("300 requests, 3 not ok"), "{}", run.stdout);
+    for (label, own) in [("request (ok)", 297), ("request (failed)", 3), ("count_primes", 30)] {
+        assert_eq!((counts[label], traced[label]), (own, own), "{label}");
     }
-    assert_eq!(["serve", "respond", "count_primes", "IN_FLIGHT"].map(|label| counts[label]), [3, 150, 75, 0]);
-
-    // A timer never fires early, so each fetch lasts at least the store's delay, whatever the machine does.
-    let fetch = row(&report, "fetch");
-    assert!(figure(fetch, "wait_ns") + figure(fetch, "total_ns") >= figure(fetch, "calls") * 2e6, "{fetch}");
-    assert!(figure(fetch, "wait_ns") > 0.0 && figure(fetch, "polls") > figure(fetch, "calls"), "{fetch}");
-    assert_eq!(figure(fetch, "cancelled"), timed_out);
-    let primes = row(&report, "count_primes");
-    assert!(primes["wait_ns"].is_null() && primes["allocs"] == 75, "{primes}");
+    let [calls, p99_ns] = numbers(run.stdout.lines().nth(1).unwrap())[..] else { panic!("{}", run.stdout) };
+    let route = row(&report, "GET /items/{id}");
+    assert_eq!([figure(route, "calls"), counts["query"] as f64], [calls; 2]);
+    assert!((figure(route, "latency_p99_ns") / p99_ns - 1.0).abs() < 0.1, "{route} {p99_ns}");
     assert_eq!(report["processes"][0]["misuses"], 0);
+}
+
+#[test]
+fn the_advice_leads_to_each_fault_of_the_server() {
+    let cases = [
+        ("slow-query", "the slowest 1% of `GET /items/{id}`", "of the difference is in `query`"),
+        ("contended-lock", "calls of `lock visits` seem to queue", "└ lock visits"),
+        ("blocking-call", "`primes` blocks its executor", "└ read_settings"),
+    ];
+    for (fault, finding, answer) in cases {
+        let run = Run::of(example("server"), &format!("--requests 50 --fault {fault}"), TRACE);
+        let (report, file) = (run.json("report"), &run.files()[0]);
+        let is_it = |advice: &&Value| advice["finding"].as_str().unwrap().starts_with(finding);
+        let advice =
+            report["advice"].as_array().unwrap().iter().find(is_it).unwrap_or_else(|| panic!("{}", report["advice"]));
+        let script = format!("probe() {{ \"$0\" \"$@\"; }}; {}", advice["command"].as_str().unwrap());
+        let mut shell = program("sh");
+        shell.args(["-c", &script]).arg(probe().get_program()).current_dir(file.ancestors().nth(2).unwrap());
+        let printed = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+        assert!(printed.contains(answer), "{printed}");
+    }
 }

@@ -9,7 +9,10 @@ use probe_tests::{example, probe, program};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 /// A line with one of these needs a build or more than Rust. Only its flags are checked here; `tools/` has the tools.
-const NEEDS_MORE: [&str; 18] = [
+const NEEDS_MORE: [&str; 21] = [
+    "GET /items",
+    "./service",
+    "probe serve",
     "cargo",
     "words",
     "install.sh",

@@ -3,5 +3,5 @@
 # shellcheck source=tests/tools/html/setup.sh
 source "$(dirname "$0")/html/setup.sh"
 
-use_programs probe heat scheduler known_run markup rank rare_work waits over_time sampled
+use_programs probe heat scheduler known_run markup rank rare_work waits over_time sampled server tasks
 node --test-reporter=spec tests/tools/html/test_page.cjs

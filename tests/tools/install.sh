@@ -15,7 +15,7 @@ git init --quiet
 git add --all
 git -c user.name=probe -c user.email=probe@example.invalid commit --quiet --message 'The working tree'
 
-crates=(probe-format probe-report probe-macros probe-runtime probe-cli probe-c)
+crates=(probe-format probe-report probe-macros probe-runtime probe-cli probe-c probe-tracing)
 cargo package --quiet --no-verify "${crates[@]/#/--package=}"
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 # The unpacked crates stand in for the registry.

@@ -4,5 +4,5 @@
 source "$(dirname "$0")/../../.ci/setup.sh"
 
 use_trace_processor
-use_programs probe heat odd_names scripted_run
+use_programs probe heat odd_names scripted_run server
 python3 tests/tools/test_perfetto.py --verbose

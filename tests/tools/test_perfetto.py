@@ -56,6 +56,19 @@ class Exports(unittest.TestCase):
         size = (self.recorded.directory / "export.perfetto").stat().st_size
         self.assertLess(size, 50e6, "the example's finest trace should open quickly in a viewer")
 
+    def test_a_task_is_one_slice_with_its_polls(self):
+        self.recorded.record("server", "--requests=50")
+        (route,) = (row for row in self.recorded.report()["regions"] if row["name"] == "GET /items/{id}")
+        tasks = """select count(*) calls, sum(dur) latency_ns, sum(polls) polls, sum(busy) total_ns from slice task join
+            (select parent_id, count(*) polls, sum(dur) busy from slice where name = 'poll' group by parent_id) inside
+            on inside.parent_id = task.id where task.name = 'GET /items/{id}'"""
+        (found,) = self.open().query(tasks)
+        self.assertEqual([found["calls"], found["polls"]], [route["calls"], route["polls"]])
+        for key in ["latency_ns", "total_ns"]:
+            self.assertAlmostEqual(found[key], route[key], delta=route["polls"] + 10)
+        (part,) = self.open("--from", "10ms", "--to", "40ms").query(tasks)
+        self.assertIn(part["calls"], range(1, route["calls"]))
+
     def test_odd_names_arrive_unchanged(self):
         names = json.loads(self.recorded.record("odd_names"))
         found = self.rows(self.open(), f"select s.name, thread.name t from {THREAD_SLICES} where category = 'odd'")

@@ -27,6 +27,7 @@ const MODULES: &[&str] = &assets!(
     "overview.js",
     "stacks.js",
     "regions.js",
+    "latency.js",
     "details.js",
     "flame.js",
     "periods.js",

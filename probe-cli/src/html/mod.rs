@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use probe_report::Profile;
 use probe_report::profile::{Merger, Split};
-use probe_report::text::Synopsis;
+use probe_report::text::{CALLS_OF_A_REQUEST, Synopsis, latency_is_the_answer};
 use serde::Serialize;
 
 use crate::export::interrupt;
@@ -37,6 +37,7 @@ struct Views<'a> {
     basis: Option<&'a str>,
     waiting: Option<&'a str>,
     hottest: Option<&'a str>,
+    latency_leads: bool,
     notes: &'a [String],
     busy_ns: u64,
     /// `None` if it was not measured.
@@ -61,6 +62,8 @@ struct Views<'a> {
 struct Region {
     durations: Option<Histogram>,
     latencies: Option<Histogram>,
+    /// `None` where it would be no share of the requests' latency.
+    own_latency_ns: Option<u64>,
     inside: Option<inside::Inside>,
     #[serde(flatten)]
     neighbours: tree::Neighbours,
@@ -77,6 +80,7 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
             row.durations.counts().iter().map(|&(nanos, count)| (nanos.max(row.min_ns).min(row.max_ns), count)),
         ),
         latencies: Histogram::of_times(row.latencies.counts().iter().copied()),
+        own_latency_ns: (row.latency_ns > 0 && row.calls >= CALLS_OF_A_REQUEST).then_some(row.own_latency_ns),
         inside: inside::Inside::of(row, subprofile),
         neighbours,
     });
@@ -87,6 +91,7 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
         warning: synopsis.warning.as_deref(),
         waiting: synopsis.waiting.as_deref(),
         hottest: synopsis.hottest.as_deref(),
+        latency_leads: latency_is_the_answer(subprofile),
         basis: synopsis.basis.as_deref(),
         notes: &synopsis.notes,
         busy_ns: subprofile.busy_ns,

@@ -16,7 +16,7 @@ pub const CALLS_OF_A_REQUEST: u64 = 10;
 const PARTS_TO_LEAD: u64 = 20;
 
 /// Whether futures that are called again and again were pending for long, beside the time that all regions were busy.
-pub fn is_the_answer(subprofile: &Subprofile) -> bool {
+pub fn latency_is_the_answer(subprofile: &Subprofile) -> bool {
     subprofile.regions.iter().any(|row| row.calls >= CALLS_OF_A_REQUEST && row.wait_ns > subprofile.busy_ns / 4)
 }
 

@@ -41,7 +41,7 @@ pub use glob::{excluding, glob};
 pub use heading::some_of;
 pub use inside::rough_percent;
 pub use labels::{Labels, Start};
-pub use latency::CALLS_OF_A_REQUEST;
+pub use latency::{CALLS_OF_A_REQUEST, latency_is_the_answer};
 pub use losses::lost_events;
 pub use misuse::Remedies;
 pub use options::{Options, Sort, Style};
@@ -135,7 +135,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
 
 /// The table of all regions, and that of the async ones. The one that explains more comes first.
 fn print_tables(page: &mut Page, section: &Section, print_regions: fn(&mut Page, &Section), as_rates: bool) {
-    let latency_leads = latency::is_the_answer(section.subprofile);
+    let latency_leads = latency_is_the_answer(section.subprofile);
     if latency_leads {
         latency::print(page, section, as_rates);
     }

@@ -12,7 +12,7 @@ use super::node::Node;
 use super::stack::{self, Closed, Leaving};
 use super::tasks::Listing;
 use super::tree::edge;
-use super::{InRuntime, Recorder, enter, local};
+use super::{InRuntime, NO_INSTANCE, Recorder, enter, local};
 use crate::catalog::Site;
 use crate::sys::Word;
 
@@ -210,7 +210,12 @@ pub fn close_span(site: &'static Site, progress: &Progress) {
         recorder.trace_remark(long::CLOSE, progress.suspension.0);
     }
     recorder.unlist_task(progress.listing);
-    recorder.node_of(progress, site, super::NO_INSTANCE).inspect(|node| {
+    // Most spans are closed right where they were left.
+    let here = recorder
+        .tree
+        .known_child(recorder.stack.top().node(), site, NO_INSTANCE)
+        .filter(|node| node.id == progress.node);
+    here.or_else(|| recorder.node_of(progress, site, NO_INSTANCE)).inspect(|node| {
         recorder.count_future(node, progress, progress.latest);
     });
 }

@@ -67,7 +67,12 @@ pub(super) struct Extras {
 
 impl Extras {
     pub fn new(recursive: Sampler, arena: &Arena) -> Option<&'static Self> {
-        arena.keep(Self { leaves: Cell::default(), recursive, latencies: Histogram::default(), latest_waits: Cell::new(None) })
+        arena.keep(Self {
+            leaves: Cell::default(),
+            recursive,
+            latencies: Histogram::default(),
+            latest_waits: Cell::new(None),
+        })
     }
 }
 

@@ -150,3 +150,69 @@ fn a_large_diff_fits_a_comment_and_fails_even_if_nobody_reads_it() {
         folder.command(&["diff", "old.json", "new.json", "--fail-above=5"]).stdout(closed_pipe()).status().unwrap();
     assert_eq!(status.code(), Some(1));
 }
+
+#[test]
+fn a_change_is_significant_just_where_it_exceeds_its_noise() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let names = Vec::from_iter((0..60).map(|number| format!("region{number}")));
+    let mut side = |factor: fn(usize) -> f64| {
+        // Some repeats are disturbed.
+        let mut value =
+            |at| (1e6 * factor(at) * (1.0 + 0.1 * random.f64()) * if random.u8(..8) == 0 { 9.0 } else { 1.0 }) as u64;
+        repeated(&Vec::from_iter(names.iter().enumerate().map(|(at, name)| (&**name, [(); 5].map(|()| value(at))))))
+    };
+    let json = Folder::new().diff(&side(|_| 1.0), &side(|at| 0.5 + at as f64 / 20.0), &["--json"]).json();
+    let pairs = json["matched"].as_array().unwrap();
+    let is_significant = |pair: &Value| pair["verdict"] == "increased" || pair["verdict"] == "decreased";
+    for pair in pairs {
+        let [change, noise] = ["change_percent", "noise_percent"].map(|key| pair[key].as_f64().unwrap());
+        assert_eq!(change.abs() > noise, is_significant(pair), "{pair}");
+    }
+    assert!((10..50).contains(&pairs.iter().filter(|pair| is_significant(pair)).count()));
+}
+
+#[test]
+fn small_and_filtered_regions_stay_out_of_the_way() {
+    let old = repeated(&[("big", [1_000_000; 5]), ("tiny", [100, 300, 200, 900, 100])]);
+    let new = repeated(&[("big", [1_000_000; 5]), ("tiny", [900, 100, 700, 800, 100])]);
+    let folder = Folder::new();
+    let text = folder.diff(&old, &new, &[]).out;
+    assert!(!text.contains("tiny") && text.contains("1 unchanged, 1 negligible"), "{text}");
+    let names =
+        |flags: &[&str]| column(&folder.diff(&old, &new, &[flags, &["--json"]].concat()).json(), "matched", "name");
+    assert_eq!(names(&[]), json!(["tiny", "big"]));
+    assert_eq!([names(&["--min-time", "500us"]), names(&["--filter", "-*tiny"])], [json!(["big"]), json!(["big"])]);
+    folder.diff(&old, &new, &["--filter", "nothing"]).assert_refused("nothing matches the filter");
+    folder.diff(&old, &new, &["--min-time", "1h"]).assert_refused("lower --min-time");
+}
+
+#[test]
+fn means_of_another_mix_of_calls_are_said_not_to_compare() {
+    let side = |calls: u64, mean_ns: u64, p50_ns: u64| {
+        let figures = json!({ "name": "f", "path": "f", "calls": calls, "total_ns": calls * mean_ns, "min_ns": 90, "p50_ns": p50_ns, "p99_ns": p50_ns });
+        single(&[figures])
+    };
+    let text = |old, new| Folder::new().diff(&old, &new, &["--fail-above", "5%"]).out;
+    let mixed = text(side(1000, 200, 100), side(600, 190, 100));
+    assert!(mixed.contains("other mix") && mixed.contains("means cannot be compared"), "{mixed}");
+    for plain in [text(side(1000, 200, 100), side(1000, 190, 100)), text(side(1000, 100, 100), side(600, 95, 100))] {
+        assert!(!plain.contains("mix"), "{plain}");
+    }
+}
+
+#[test]
+fn latencies_and_intervals_are_compared_beside_the_regions() {
+    let side = |wait_ns: u64| {
+        let mut report =
+            single(&[json!({ "name": "f", "path": "f", "calls": 2, "total_ns": 200, "wait_ns": wait_ns })]);
+        let event = |outcome, total_ns| json!({ "name": "e", "path": "e", "outcome": outcome, "count": 2, "total_ns": total_ns });
+        report["events"] = json!([event("ok", wait_ns), event("instant", 0)]);
+        report
+    };
+    let (folder, [old, new]) = (Folder::new(), [200, 1000].map(side));
+    let json = folder.diff(&old, &new, &["--fail-above", "50%", "--json"]).json();
+    let changes = ["matched", "latencies", "intervals"].map(|list| column(&json, list, "change_percent"));
+    assert_eq!((changes, &json["regressions"]), ([json!([0.0]), json!([200.0]), json!([400.0])], &json!(2)));
+    let text = folder.diff(&old, &new, &[]).out;
+    assert!(["f (busy)", "f (latency)", "e (ok)"].iter().all(|label| text.contains(label)), "{text}");
+}

@@ -27,6 +27,8 @@ before(async () => {
     record("budget", ["rare_work", "miss"], { PROBE_BUDGET: "0.1%" });
     record("waits", ["waits", "kinds"]);
     record("sampled", ["sampled", "shares"], { PROBE_SAMPLE: "4ms", PROBE_METRICS: "page-faults" });
+    record("server", ["server", "--requests", "50", "--fault", "slow-query"]);
+    record("tasks", ["tasks", "forks"]);
     record("slower", ["over_time", "slower"]);
     record("empty", ["rank"], { PROBE_FILTER: "nothing", PROBE_COUNTERS: "none" });
     record("wide", ["rank", ...Array.from({ length: 3000 }, (_, number) => `region ${number}`)]);
@@ -115,6 +117,19 @@ onPage("sampled", "samples show above the table, in the panel and in the flame g
     assert.match(await frame.getAttribute("aria-label"), /^sampled::heavy: ~.* from \d+ samples$/);
     await press(page, "#regions", "glance");
     assert.match(await text(page, "#details .inside"), /too few to trust/);
+});
+
+onPage("server", "a service's page leads with latency, and calls the rest busy time", async (page) => {
+    assert.equal((await texts(page, "nav a"))[0], "Latency");
+    assert.equal((await texts(page, "#latency td.name"))[0], "query");
+    assert.match(await text(page, "#regions thead"), /p99 busy/);
+    assert.match(await text(page, "#events thead"), /p50p99/);
+    await press(page, "#latency", "GET /items/{id}");
+    assert.match(await text(page, "#details"), /p99 busy.*latency p99/);
+});
+
+onPage("tasks", "waiting tasks are among the stacks", async (page) => {
+    assert.match((await texts(page, "#stacks .card"))[0], /3 waiting tasks of tasks .*last polled .* agoquery/);
 });
 
 onPage("slower", "the chart over time shows the turn, and a period's command reports on it", async (page) => {
