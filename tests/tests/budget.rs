@@ -95,8 +95,9 @@ fn futures_are_sampled_whole_and_their_counts_are_exact() {
         assert!((128..50_000).contains(&timed) && figure(&report, "once", "timed_calls") < 25_000, "{}", run.stderr);
         assert!((2 * timed..=3 * timed).contains(&run.traced_counts()["thrice"]));
         assert_eq!(figure(&report, "once", "wait_ns"), 0);
-        let line = run.stderr.lines().find(|line| line.ends_with(" thrice")).unwrap();
-        assert_eq!(line.matches('~').count(), 5, "self CPU, waiting, total, mean and pending: {line}");
+        let lines = run.stderr.lines().filter(|line| line.ends_with(" thrice"));
+        // The means of latency, busy and pending time; then self CPU, waiting, total and mean.
+        assert_eq!(Vec::from_iter(lines.map(|line| line.matches('~').count())), [3, 4], "{}", run.stderr);
     }
 }
 

@@ -27,7 +27,7 @@ fn spans_are_regions_in_one_tree_with_their_levels_and_places() {
         plain.get("wait_ns").is_none() && report["advice"].to_string().matches("executor").count() == 0,
         "{report}"
     );
-    assert!(figure(&report, "later", "wait_ns") >= 19_000_000 && figure(&report, "shared", "polls") == 3, "{report}");
+    assert!(figure(&report, "later", "wait_ns") >= 19_000_000 && figure(&report, "shared", "polls") == 4, "{report}");
     assert_eq!(run.json("stacks")["tasks"], serde_json::json!([]));
     for (span, calls, least_ns) in [("later", 1, 19_000_000), ("plain", 3, 14_000_000)] {
         let slowest = run.json(&format!("slowest --filter *::{span}"));

@@ -68,10 +68,14 @@ fn every_kind_of_row_has_its_table() {
     let expected = r"app: 4 threads, 2.00 s elapsed
 Percentages are of the 2.50 s spent in regions and events, summed over threads.
 
-self %     self    total  calls     mean      p50      p99      max    wait  polls  cancelled  allocs    bytes  region
- 60.0%  1.50 s   1.50 s   1,000  1.50 ms  1.50 ms  1.50 ms  1.50 ms                             2,000  4.10 MB  step
- 20.0%   500 ms  2.00 s       0  2.00 s                                                                         main (open)
- 16.0%   400 ms   400 ms      4   100 ms   100 ms   100 ms   100 ms  800 ms     12          1                   fetch
+self %     self    total  calls  mean busy  p50 busy  p99 busy  max busy  allocs    bytes  region
+ 60.0%  1.50 s   1.50 s   1,000    1.50 ms   1.50 ms   1.50 ms   1.50 ms   2,000  4.10 MB  step
+ 20.0%   500 ms  2.00 s       0    2.00 s                                                  main (open)
+ 16.0%   400 ms   400 ms      4     100 ms    100 ms    100 ms    100 ms                   fetch
+
+calls  mean latency     p50     p99     max  mean busy  pending  polls  cancelled  async region
+    4        300 ms  300 ms  300 ms  300 ms     100 ms   200 ms     12          1  fetch
+Latency is from first poll to end: busy in polls, and pending between. Own is outside other async regions.
 
 total %    total  count     mean      max    sum  per s  event
                       5                                  Sample
@@ -282,9 +286,10 @@ fn a_run_without_figures_says_why() {
 #[test]
 fn small_and_deep_rows_are_left_out_on_request_and_counted() {
     let run = known_run(&[]);
-    let text = report(&run, &["--min-share", "18 %"]);
-    assert!(names(&text)[..2] == ["step", "main (open)"] && text.contains("\n… 1 smaller region; "), "{text}");
-    assert!(report(&run, &["--min-share", "100"]).contains("… 3 smaller regions; "));
+    // The smallest stays, since it has all the time between polls.
+    let text = report(&run, &["--min-share", "22 %"]);
+    assert!(names(&text)[..2] == ["step", "fetch"] && text.contains("\n… 1 smaller region; "), "{text}");
+    assert!(report(&run, &["--min-share", "100"]).contains("… 2 smaller regions; "));
 
     let run = workload(&["deep", "100"]);
     let json = |flags: &[&str]| {

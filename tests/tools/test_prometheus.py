@@ -98,7 +98,7 @@ class Prometheus(unittest.TestCase):
         self.service.kill()
         self.load(self.start_service(), 1, 1)
         self.wait_for(calls, row["calls"] + self.route()["calls"])
-        self.assertEqual(self.query('sum(resets(probe_cpu_seconds_total[1h]) + resets(probe_calls_total[1h]))'), [0])
+        self.assertEqual(self.query("sum(resets(probe_cpu_seconds_total[1h]) + resets(probe_calls_total[1h]))"), [0])
         self.assertEqual(self.query("min_over_time(up[1h])"), [1])
 
     def test_promtool_has_nothing_to_say(self):

@@ -1,5 +1,7 @@
 //! One call of the chosen region, with the tree of all that ran for it. Times are in ticks.
 
+use std::cmp::Reverse;
+
 use probe_report::trace::Payload;
 
 /// Further chains of callers count for the deepest one that has a node.
@@ -101,21 +103,43 @@ impl Call {
 
     /// For a call that has just ended.
     ///
-    /// It has probably waited for the adopted work that is done, so that takes the time from its parents. Work that is
-    /// still under way cannot have held it up.
+    /// It has probably waited for the adopted work that is done, so that takes the time from its parents, the longest
+    /// first. Work counts only as far as they had such time to give, and not at all if it is still under way.
     pub fn shares(&self, shares: &mut Vec<Option<Share>>) {
         shares.clear();
         for (at, node) in self.nodes.iter().enumerate() {
             let counts = (at == ROOT || shares[node.parent].is_some()) && !(node.is_beside && node.open > 0);
             shares.push(counts.then_some(Share { probe: node.probe, busy: node.own_busy, pending: node.own_pending }));
-            let mut left = if counts && node.is_beside { node.elapsed } else { 0 };
-            let parents = std::iter::successors(Some(node.parent), |&at| (at != ROOT).then(|| self.nodes[at].parent));
-            let parts: [fn(&mut Share) -> &mut u64; 2] = [|share| &mut share.pending, |share| &mut share.busy];
-            for (part, parent) in parts.into_iter().flat_map(|part| parents.clone().map(move |at| (part, at))) {
-                let Some(own) = shares[parent].as_mut().map(part).filter(|_| left > 0) else { break };
-                let taken = left.min(*own);
-                (*own, left) = (*own - taken, left - taken);
+        }
+        let mut adopted =
+            Vec::from_iter((0..shares.len()).filter(|&at| self.nodes[at].is_beside && shares[at].is_some()));
+        if adopted.is_empty() {
+            return;
+        }
+        adopted.sort_by_key(|&at| Reverse(self.nodes[at].elapsed));
+        let mut awaited = vec![1.0; shares.len()];
+        for at in adopted {
+            awaited[at] = self.take_from_parents(at, shares) as f64 / self.nodes[at].elapsed.max(1) as f64;
+        }
+        for (at, share) in shares.iter_mut().enumerate() {
+            awaited[at] *= awaited[self.nodes[at].parent];
+            for ticks in share.iter_mut().flat_map(|share| [&mut share.busy, &mut share.pending]) {
+                *ticks = (*ticks as f64 * awaited[at]) as u64;
             }
         }
+    }
+
+    /// Returns how much of the node's time they had.
+    fn take_from_parents(&self, node: usize, shares: &mut [Option<Share>]) -> u64 {
+        let &Node { parent, elapsed, .. } = &self.nodes[node];
+        let parents = std::iter::successors(Some(parent), |&at| (at != ROOT).then(|| self.nodes[at].parent));
+        let parts: [fn(&mut Share) -> &mut u64; 2] = [|share| &mut share.pending, |share| &mut share.busy];
+        let mut left = elapsed;
+        for (part, parent) in parts.into_iter().flat_map(|part| parents.clone().map(move |at| (part, at))) {
+            let Some(own) = shares[parent].as_mut().map(part) else { break };
+            let taken = left.min(*own);
+            (*own, left) = (*own - taken, left - taken);
+        }
+        elapsed - left
     }
 }

@@ -7,11 +7,13 @@ use probe_format::layout::header::flag;
 use probe_format::layout::{object, sample};
 use probe_format::words::Block;
 
-use super::{Process, Thread};
+use super::{Process, State, Thread};
 
 /// Samples explain a CPU time well enough unless they lack a quarter of it, this much, and the time of so many samples.
 const LEAST_UNSAMPLED_NS: u64 = 20_000_000;
 const LEAST_MISSING_SAMPLES: u64 = 20;
+/// The CPU time of an open call is a guess since the latest heartbeat, which may be this old.
+const GUESSED_NS: u64 = 1_000_000_000;
 
 /// A program or a library, as [`object`] describes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -106,6 +108,7 @@ impl Process {
         }
         let Some(unsampled) = self.places.get(&Address::UNSAMPLED).filter(|_| self.has_cpu_time()) else { return };
         let least_ns = LEAST_UNSAMPLED_NS.max((all.nanos / all.samples.max(1)).saturating_mul(LEAST_MISSING_SAMPLES));
+        let least_ns = if self.liveness.state == State::Exited { least_ns } else { least_ns.max(GUESSED_NS) };
         let lack = |own_ns: u64, sampled_ns| {
             Some(own_ns.saturating_sub(sampled_ns)).filter(|&nanos| nanos >= least_ns.max(own_ns / 4))
         };

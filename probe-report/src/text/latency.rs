@@ -20,6 +20,12 @@ pub fn latency_is_the_answer(subprofile: &Subprofile) -> bool {
     subprofile.regions.iter().any(|row| row.calls >= CALLS_OF_A_REQUEST && row.wait_ns > subprofile.busy_ns / 4)
 }
 
+/// A percentile is the middle of its bucket, which for the highest may be under the mean that stands beside it.
+fn percentile_ns(row: &Region, percent: u8) -> u64 {
+    let (nanos, mean_ns) = (row.latencies.percentile(percent), row.total_latency_ns() / row.calls.max(1));
+    if nanos == row.latencies.percentile(100) { mean_ns.clamp(nanos, nanos.saturating_add(nanos / 24)) } else { nanos }
+}
+
 /// With `as_rates`, the calls are those of a second.
 pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
     let mut rows = section.sorted_regions();
@@ -41,7 +47,7 @@ pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
     };
     let percentile = |at| {
         move |row: &&Region| {
-            if row.latencies.count() > 0 { time_cell(row.latencies.percentile(at)) } else { String::new() }
+            if row.latencies.count() > 0 { time_cell(percentile_ns(row, at)) } else { String::new() }
         }
     };
     let mut table = Table::new(shown);

@@ -63,6 +63,8 @@ fn outer() {
         shared.in_scope(marked);
         thread::scope(|scope| drop(scope.spawn(|| shared.in_scope(marked))));
     });
+    linger(1);
+    drop(shared.enter());
 }
 
 fn main() {

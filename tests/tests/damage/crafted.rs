@@ -149,8 +149,8 @@ fn the_zeros_of_a_sparse_file_are_not_all_read() {
     assert_eq!((process.damage, process.probes.len()), (Some("its segments are far longer than what they hold"), 1));
 
     let (image, mut steps) = (Image::read(&mut Cursor::new(&start)).unwrap(), 0);
-    let broken = Timeline::open(Metered::sparse(&start, 300 << 20), &image).unwrap().replay(0, |_| {
-        steps += 1;
+    let broken = Timeline::open(Metered::sparse(&start, 300 << 20), &image).unwrap().replay(0, |step| {
+        steps += u32::from(!matches!(step, probe_report::trace::Step::Passed(_)));
         Ok::<_, io::Error>(())
     });
     assert_eq!((broken.unwrap(), steps), (1, 3));

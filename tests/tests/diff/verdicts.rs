@@ -38,7 +38,7 @@ fn a_regression_is_both_significant_and_above_the_threshold() {
 
     let text = folder.diff(&old, &new, &[]);
     assert_eq!(text.status, 0);
-    assert!(text.out.contains("1.00 µs  1.20 µs  +20.0%   ±0.8%  <0.001  slower     slow\n"), "{}", text.out);
+    assert!(text.out.contains("1.00 µs  1.20 µs  +20.0%    ±1.9%  <0.001  slower     slow\n"), "{}", text.out);
     assert!(text.out.ends_with("6 regions: 3 slower, 1 faster, 1 uncertain, 1 unchanged.\n"), "{}", text.out);
 
     let noisy = folder.diff(&old, &repeated(&[("noisy", [700, 1900, 1200, 950, 1500])]), &GATE);
