@@ -128,6 +128,10 @@ fn many_names_give_a_bounded_number_of_series_and_lose_no_call() {
     let calls = values.iter().filter(|(series, _)| series.starts_with("probe_calls_total")).map(|(_, calls)| calls);
     assert_eq!((calls.sum::<f64>(), values["probe_folded_names"]), (5000.0, 4900.0));
     assert!(values.len() < 2000, "{}", values.len());
+    let (_server, address) = serve(runs.path());
+    assert!(ask(&address, "GET /metrics").contains("\nprobe_folded_names 4900\n"));
+    drop(service);
+    assert!(ask(&address, "GET /metrics").contains("\nprobe_folded_names 4900\n"));
 }
 
 #[test]

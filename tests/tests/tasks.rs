@@ -99,9 +99,12 @@ fn intervals_have_percentiles() {
 
 #[test]
 fn the_slowest_call_has_its_payload_its_tree_and_its_cause() {
-    for (scenario, cause, kind) in
-        [("awaits", "lookup", "pending"), ("blocks", "crunch", "busy"), ("spawns", "lookup", "pending")]
-    {
+    for (scenario, cause, kind) in [
+        ("awaits", "lookup", "pending"),
+        ("blocks", "crunch", "busy"),
+        ("spawns", "lookup", "pending"),
+        ("hands-over", "resize", "busy"),
+    ] {
         let run = run(scenario, TRACE);
         let slowest = run.json("slowest --filter GET*");
         let (first, top) = (&slowest["calls"][0], &slowest["causes"][0]);
@@ -117,10 +120,26 @@ fn the_slowest_call_has_its_payload_its_tree_and_its_cause() {
         let tree = list(first, "tree").iter().map(|row| label(row) + if row["adopted"] == true { "*" } else { "" });
         let mut tree = Vec::from_iter(tree);
         tree.sort();
-        assert_eq!(tree, ["GET /a", "crunch", "job*", "log*", "lookup", "lookup", "steady"]);
+        assert_eq!(tree, ["GET /a", "crunch", "job*", "log*", "lookup", "lookup", "resize*", "steady"]);
+        // From the second request on, the pool's thread has been idle since before the request began.
+        assert!(list(&slowest, "calls").iter().all(|call| list(call, "tree").len() == tree.len()), "{slowest:#}");
+        assert!(scenario != "blocks" || slowest["blocker"]["path"] == "GET /a", "{slowest:#}");
         let text = run.probe("slowest --filter GET* --count 1");
         assert!(text.contains(&format!("of the difference is in `{cause}`")) && !text.contains("\n2. "), "{text}");
     }
+}
+
+#[test]
+fn cancelled_calls_are_no_sign_of_a_queue() {
+    let report = run("shutdown", STATS).json("report");
+    assert!(figure(&report, "brief", "cancelled") == 5 && !report["advice"].to_string().contains("queue"), "{report}");
+}
+
+#[test]
+fn a_path_with_a_star_can_be_chosen() {
+    let run = run("plain", TRACE);
+    let output = probe().args(["slowest", "--json", "--filter", "GET /*"]).arg(&run.files()[0]).output().unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["path"], "GET /*");
 }
 
 #[test]
@@ -147,7 +166,7 @@ fn calls_span_chunks_and_those_that_a_ring_cut_are_counted() {
 fn slowest_says_what_to_do_about_a_run_or_a_filter_that_will_not_do() {
     let cases = [
         (STATS, "solve", "`probe run --trace"),
-        (TRACE, "*", "the filter matches 3 regions; choose one with --filter "),
+        (TRACE, "*", "the filter matches 5 regions; choose one with --filter "),
         (TRACE, "solv", "matches no region that was called"),
     ];
     for (variables, filter, remedy) in cases {

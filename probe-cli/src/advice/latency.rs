@@ -23,10 +23,16 @@ fn length(row: &Region, wall_ns: u64) -> f64 {
     row.own_wait_ns as f64 / wall_ns.max(1) as f64
 }
 
+/// The fastest call that surely ran to its end: any faster one may be among the cancelled.
+fn fastest_ns(row: &Region) -> u64 {
+    let cancelled_percent = (row.cancelled.saturating_mul(100) / row.calls.max(1)).min(99) as u8;
+    row.latencies.percentile(if row.cancelled > 0 { cancelled_percent + 1 } else { 0 })
+}
+
 /// Calls that take turns are pending many at once, and the fastest, which found no queue, is far below the median.
 fn longest_queue<'a>(subject: &Subject<'a>) -> Option<&'a Region> {
     let is_queue = |row: &&Region| {
-        let (fastest_ns, median_ns) = (row.latencies.percentile(0), row.latencies.percentile(50));
+        let (fastest_ns, median_ns) = (fastest_ns(row), row.latencies.percentile(50));
         row.calls >= LEAST_CALLS_IN_A_QUEUE
             && length(row, subject.profile.wall_ns()) >= LEAST_LENGTH_OF_A_QUEUE
             && median_ns >= LEAST_MEDIAN_IN_A_QUEUE_NS.max(fastest_ns.saturating_mul(4))
@@ -47,7 +53,7 @@ pub fn queue(subject: &Subject) -> Option<Advice> {
         subject.labels.of(&row.probe),
         length(row, subject.profile.wall_ns()),
         time(row.latencies.percentile(50)),
-        time(row.latencies.percentile(0)),
+        time(fastest_ns(row)),
     );
     Some(Advice {
         finding,

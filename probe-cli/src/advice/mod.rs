@@ -21,6 +21,7 @@ use serde::Serialize;
 
 use crate::runs::{self, RunArgs};
 use crate::shell;
+pub use polls::blocker;
 
 const MOST_LINES: usize = 3;
 /// Each is read a second time, split by thread.

@@ -101,7 +101,8 @@ impl<'a> Diff<'a> {
     pub fn new(old: &'a Side, new: &'a Side, question: &Question) -> Result<Self> {
         ensure!(
             !old.regions.is_empty() || !new.regions.is_empty(),
-            "nothing matches the filter `{}`; a glob matches a whole path, as `*::step` does, and `probe list` shows the paths",
+            "{} matches the filter `{}`; a glob matches a whole path, as `*::step` does, and `probe list` shows the paths",
+            if question.metric().is_latency() { "no async region" } else { "nothing" },
             question.globs
         );
         let matching::Matches { mut pairs, mut removed, mut added } = matching::pair_up(&old.regions, &new.regions);
@@ -174,10 +175,11 @@ impl<'a> Diff<'a> {
 
     fn find_negligible(&mut self) {
         let total_ns = |pair: &Pair| pair.old.total_ns.max(pair.new.total_ns);
-        let in_regions = self.pairs.iter().filter(|pair| pair.new.group == Group::Regions);
-        let least_ns = NEGLIGIBLE_SHARE * in_regions.map(total_ns).fold(0.0, f64::max);
+        let largest_ns = |group| self.pairs.iter().filter(|it| it.new.group == group).map(total_ns).fold(0.0, f64::max);
+        let (busy_ns, latency_ns) = (largest_ns(Group::Regions), largest_ns(Group::Latencies));
         for pair in self.pairs.iter_mut().filter(|pair| pair.verdict == Verdict::Uncertain) {
-            pair.is_negligible = pair.new.metric.is_time() && total_ns(pair) < least_ns;
+            let largest_ns = if pair.new.group == Group::Latencies { latency_ns } else { busy_ns };
+            pair.is_negligible = pair.new.metric.is_time() && total_ns(pair) < NEGLIGIBLE_SHARE * largest_ns;
         }
     }
 

@@ -30,6 +30,8 @@ pub struct Ledger {
     /// The highest that have been given out.
     shown: Figures,
     latest_start_ms: u64,
+    /// The most names that a process had in `(other)`, whose totals outlast it.
+    most_folded: f64,
 }
 
 impl Ledger {
@@ -44,6 +46,8 @@ impl Ledger {
         let mut profile = Profile::of(&process);
         profile.retain(Filter::new(&self.globs));
         let mut figures = self.names.figures(&profile.subprofiles[0]);
+        let folded = figures.0.remove(&(&family::FOLDED, Vec::new()));
+        self.most_folded = self.most_folded.max(folded.map_or(0.0, |numbers| numbers[0]));
         figures.add(&family::PROCESSES, &[], &[f64::from(process.liveness.state == State::Running)]);
         self.latest_start_ms = self.latest_start_ms.max(process.clock.common_ns(process.start_tick) / 1_000_000);
         if self.accounts.get(path).is_some_and(|account| account.epoch != process.epoch) {
@@ -72,7 +76,7 @@ impl Ledger {
             all.merge(series.clone(), numbers, |a, b| a + b);
         }
         all.add(&family::PROCESSES, &[], &[0.0]);
-        all.add(&family::FOLDED, &[], &[0.0]);
+        all.add(&family::FOLDED, &[], &[self.most_folded]);
         if self.latest_start_ms > 0 {
             all.add(&family::START, &[], &[self.latest_start_ms as f64 / 1e3]);
         }

@@ -31,7 +31,13 @@ pub fn choose(profile: &Profile, filter: Filter) -> Result<Arc<Probe>> {
         Vec::from_iter(options).join(", or ")
             + if probes.len() > MOST_SUGGESTED { "; `probe list` shows all" } else { "" }
     };
-    let probe = match Vec::from_iter(all.iter().copied().filter(|probe| filter.admits(&probe.path)))[..] {
+    let mut matches = Vec::from_iter(all.iter().copied().filter(|probe| filter.admits(&probe.path)));
+    // A route may have a `*` of its own.
+    let is_spelled_out = |probe: &&Arc<Probe>| Vec::from_iter(filter.globs()) == [(&*glob(&probe.path), true)];
+    if matches.iter().any(is_spelled_out) {
+        matches.retain(is_spelled_out);
+    }
+    let probe = match matches[..] {
         [probe] => probe,
         [] => bail!(
             "the filter matches no region that was called; a glob matches a whole path, as `*::handler` does. Try {}",

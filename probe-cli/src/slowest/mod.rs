@@ -45,6 +45,8 @@ pub struct Slowest {
     slow_ns: u64,
     calls: Vec<SlowCall>,
     causes: Vec<Cause>,
+    /// A region whose polls keep other tasks pending.
+    blocker: Option<Named>,
 }
 
 #[derive(Clone)]
@@ -98,6 +100,10 @@ struct Regions {
 }
 
 impl Regions {
+    fn find(&self, probe: &Probe) -> Option<Named> {
+        Some(self.all[*self.indices.get(&(probe.name.clone(), probe.path.clone()))?].clone())
+    }
+
     /// By id.
     fn indices_of(&mut self, process: &Process) -> FxHashMap<u32, usize> {
         let index = |(&id, probe): (&u32, &Arc<Probe>)| {
@@ -138,7 +144,18 @@ pub fn find(files: &[PathBuf], filter: Filter, most_calls: usize) -> Result<Slow
     if profile.budget_percent().is_some() {
         warn("the trace has only a sample of the short calls, for PROBE_BUDGET");
     }
-    Ok(search.finish(Named(region)))
+    // The trace may lack the end of a call that the statistics saw end.
+    if region.kind.is_region() {
+        let rows = profile.regions().filter(|row| row.probe.path == region.path);
+        let ended = search.unfinished.saturating_sub(rows.map(|row| row.open.saturating_add(row.pending)).sum());
+        (search.cut, search.unfinished) = (search.cut + ended, search.unfinished - ended);
+    }
+    let blocker = profile
+        .subprofiles
+        .iter()
+        .find_map(crate::advice::blocker)
+        .and_then(|(row, ..)| search.regions.find(&row.probe));
+    Ok(search.finish(Named(region), blocker))
 }
 
 impl Search {
@@ -215,7 +232,7 @@ impl Search {
         }
     }
 
-    fn finish(self, region: Named) -> Slowest {
+    fn finish(self, region: Named, blocker: Option<Named>) -> Slowest {
         let (typical, slow) = (self.tally.typical(), self.tally.slow());
         let parts = BTreeSet::from_iter(typical.parts_ns.keys().chain(slow.parts_ns.keys()));
         let mut causes = Vec::from_iter(parts.into_iter().map(|part @ &(index, kind)| {
@@ -235,6 +252,7 @@ impl Search {
             slow_ns: slow.latency_ns as u64,
             calls: self.calls,
             causes,
+            blocker,
         }
     }
 }

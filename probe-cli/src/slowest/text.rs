@@ -17,7 +17,7 @@ const PARTS: u64 = 100;
 pub fn render(slowest: &Slowest, start: Start, style: Style) -> String {
     let mut page = Page::new(style);
     let rows = slowest.calls.iter().flat_map(|call| &call.tree).map(|row| &row.region);
-    let named = rows.chain(slowest.causes.iter().map(|cause| &cause.region));
+    let named = rows.chain(slowest.causes.iter().map(|cause| &cause.region)).chain(&slowest.blocker);
     let labels = Labels::new(named.map(|named| &*named.0), start);
     let region = slowest.calls.first().map_or(&*slowest.region.0.name, |call| labels.of(&call.tree[0].region.0));
     let has_ranks = slowest.calls.iter().any(|call| call.rank.is_some());
@@ -136,4 +136,12 @@ fn print_causes(page: &mut Page, slowest: &Slowest, region: &str, labels: &Label
         Ink::Strong,
         &format!("{share} of the difference is in `{}`, {meaning}.", labels.of(&first.region.0)),
     );
+    if let Some(blocker) = slowest.blocker.as_ref().filter(|_| first.kind == Doing::Pending) {
+        let warning = format!(
+            "That may be the fault of `{}`, which blocks its executor: a task that is woken cannot be polled \
+             meanwhile. `probe report` says more.",
+            labels.of(&blocker.0)
+        );
+        page.paragraph(Ink::Warning, &warning);
+    }
 }

@@ -44,7 +44,8 @@ pub fn print(page: &mut Page, section: &Section) {
 
 /// The heading of a figure of single calls, which for an async region must not be taken for its latency.
 pub fn of_a_call(figure: &str, section: &Section) -> String {
-    let has_async = section.subprofile.regions.iter().any(Region::is_async);
+    let has_async = section.subprofile.regions.iter().any(Region::is_async)
+        || section.subprofile.tree.iter().any(|node| node.wait_ns > 0);
     format!("{figure}{}", if has_async { " busy" } else { "" })
 }
 

@@ -75,7 +75,7 @@ pub fn adopt(Handover { lineage, key }: Handover) -> u64 {
         let frame = recorder.next_frame(stand_in)?;
         if recorder.trace.is_on() {
             let is_ours = lineage.is_some_and(|lineage| lineage.session == address(recorder.session));
-            recorder.trace_remark(long::ADOPT, if is_ours { key } else { 0 });
+            recorder.trace_remark_now(long::ADOPT, if is_ours { key } else { 0 });
         }
         Some(recorder.stack.begin_adoption(frame, stand_in))
     };

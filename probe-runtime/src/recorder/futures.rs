@@ -206,8 +206,10 @@ pub fn end_cancelling(site: &'static Site, instance: &'static str, progress: &Pr
 /// Counts a call whose last poll was not known to be that.
 pub fn close_span(site: &'static Site, progress: &Progress) {
     let Some(recorder) = local::attaching() else { return progress.listing.abandon() };
-    if progress.suspension.is_some() {
-        recorder.trace_remark(long::CLOSE, progress.suspension.0);
+    if progress.suspension.is_some() && recorder.trace.is_on() {
+        let was_left_here = progress.slot == recorder.memory.pages.slot as u16;
+        let trace = if was_left_here { Recorder::trace_remark } else { Recorder::trace_remark_now };
+        trace(&recorder, long::CLOSE, progress.suspension.0);
     }
     recorder.unlist_task(progress.listing);
     // Most spans are closed right where they were left.

@@ -223,6 +223,17 @@ impl Recorder {
         }
     }
 
+    /// For a remark that a reader must put after what other threads have done. This thread's latest event may be long ago.
+    #[inline(never)]
+    pub(super) fn trace_remark_now(&self, kind: u16, number: u64) {
+        let tick = self.make_way(self.now().tick);
+        let write = || self.trace.long(tick, kind, 0, &|body| body.u64(number));
+        if write().is_none() && self.trace.is_on() {
+            self.next_chunk(tick);
+            write();
+        }
+    }
+
     /// Returns whether the record was written. One that no chunk can hold is counted as lost.
     #[inline(always)]
     pub(super) fn trace_long(&self, tick: u64, kind: u16, write: impl Fn(&mut Body)) -> bool {

@@ -138,7 +138,7 @@ fn requests(cause: &'static str) {
     let (runtime, route) = (runtime(), Region::named("GET /a").register());
     let request = |id| async move {
         let began = Instant::now();
-        let delay = |wanted| if cause == wanted && id == 0 { 1500 } else { 1 };
+        let delay = move |wanted| if cause == wanted && id == 0 { 1500 } else { 1 };
         Asked { id }.emit();
         // It outlasts the request, which does not wait for it.
         tokio::spawn(probe::parent().around(probe::future!("log", sleep(Duration::from_secs(1)))));
@@ -146,14 +146,30 @@ fn requests(cause: &'static str) {
         lookup(delay("awaits")).await;
         crunch(delay("blocks"));
         tokio::spawn(probe::parent().around(probe::future!("job", lookup(delay("spawns"))))).await.unwrap();
+        let parent = probe::parent();
+        let on_a_pool = move || {
+            let _inside = parent.adopt();
+            probe::scope!("resize");
+            linger(delay("hands-over"));
+        };
+        tokio::task::spawn_blocking(on_a_pool).await.unwrap();
         began.elapsed().as_nanos() as u64
     };
     let latencies = (0..20).map(|id| runtime.block_on(runtime.spawn(route.around(request(id)))).unwrap());
     println!("{}", serde_json::json!(Vec::from_iter(latencies)));
 }
 
+/// Calls that wait for nothing but time, of which the latest are cancelled at once.
+fn shutdown() {
+    let mut calls = Vec::from_iter((0..100).map(|_| started(brief())));
+    linger(300);
+    calls.iter_mut().for_each(|call| assert!(poll(call)));
+    (0..5).for_each(|_| drop(started(brief())));
+}
+
 fn plain() {
     let solve = Region::named("solve").register();
+    ["GET /*", "GET /a"].into_iter().for_each(|route| drop(Region::named(route).register().enter()));
     for id in 0..20 {
         let _call = solve.enter_with(Asked { id });
         crunch(1);
@@ -210,6 +226,8 @@ fn main() {
         "forks" => forks(),
         "awaits" => requests("awaits"),
         "blocks" => requests("blocks"),
+        "hands-over" => requests("hands-over"),
+        "shutdown" => shutdown(),
         "spawns" => requests("spawns"),
         "plain" => plain(),
         "overlapping" => overlapping(),
