@@ -26,7 +26,7 @@ before(async () => {
     record("markup", ["markup", "two\nlines\u202e", ...MARKUP], traced);
     record("budget", ["rare_work", "miss"], { PROBE_BUDGET: "0.1%" });
     record("waits", ["waits", "kinds"]);
-    record("sampled", ["sampled", "shares"], { PROBE_SAMPLE: "4ms", PROBE_METRICS: "page-faults" });
+    record("sampled", [process.env.SAMPLED, "shares"], { PROBE_SAMPLE: "4ms", PROBE_METRICS: "page-faults" });
     record("server", ["server", "--requests", "50", "--fault", "slow-query"]);
     record("tasks", ["tasks", "forks"]);
     record("slower", ["over_time", "slower"]);
@@ -73,7 +73,7 @@ async function tabTo(page, selector) {
 
 onPage("known", "the tables have the run's figures", async (page) => {
     const row = (section, number) => texts(page, `#${section} tbody tr:nth-child(${number}) td`);
-    const step = ["step", "60.0%", "1.50 s", "1.50 s", "1,000", "1.50 ms", "1.50 ms", "1.50 ms", "", "4.10 MB"];
+    const step = ["step", "60.0%", "1.50 s", "1.50 s", "1,000", "1.50 ms", "1.50 ms", "1.50 ms", "4.10 MB"];
     assert.deepEqual(await row("regions", 1), step);
     const success = ["steal (success)", "20", "66.7%", "80.0 ms", "4.00 ms", "9.00 ms", "tasks 5,000 (2,500/s)"];
     assert.deepEqual(await row("events", 3), success);
