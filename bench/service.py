@@ -17,7 +17,9 @@ from pathlib import Path
 from statistics import median, quantiles
 
 PROBE, SERVER = (Path(sys.argv[1]).resolve() / name for name in ["probe", "server"])
-ROUNDS = 60
+ROUNDS = 20
+# One does next to nothing, one computes, and one waits for its store.
+ROUTES = ["/visits", "/primes/100000", "/items/1"]
 REQUESTS = 1_000_000
 
 
@@ -56,15 +58,17 @@ def throughput(runs: str) -> None:
         started(PROBE, "serve", runs, "--listen=0") as metrics,
         ThreadPoolExecutor() as pool,
     ):
-        losses, scrapes = [], []
-        for turn in range(ROUNDS):
-            order = [plain, recorded][:: 1 if turn % 2 else -1]
-            loads = {address: pool.submit(load, f"{address}/visits", 1) for address in order}
-            time.sleep(0.5)
-            scrapes.append(scrape(metrics))
-            losses.append(100 * (1 - loads[recorded].result()[1] / loads[plain].result()[1]))
-    low, _, high = quantiles(losses)
-    print(f"requests a second lost: {median(losses):.1f}%, with quartiles of {low:.1f} and {high:.1f}")
+        scrapes = []
+        for route in ROUTES:
+            losses = []
+            for turn in range(ROUNDS):
+                order = [plain, recorded][:: 1 if turn % 2 else -1]
+                loads = {address: pool.submit(load, address + route, 1) for address in order}
+                time.sleep(0.5)
+                scrapes.append(scrape(metrics))
+                losses.append(100 * (1 - loads[recorded].result()[1] / loads[plain].result()[1]))
+            low, middle, high = quantiles(losses)
+            print(f"{route}: {middle:.1f}% fewer requests a second, with quartiles of {low:.1f} and {high:.1f}")
     print(f"a scrape under that load: {1000 * median(scrapes):.1f} ms")
 
 
