@@ -2,6 +2,7 @@
 
 mod input;
 mod repeats;
+mod scaling;
 mod verdicts;
 
 use std::fs;

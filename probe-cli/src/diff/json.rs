@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::region::{Group, Region};
+use super::scaling::{Scaled, Scaling, Times};
 use super::statistics::METHOD;
 use super::{Diff, Pair, SIGNIFICANCE, Side};
 use crate::json::{SCHEMA, text};
@@ -25,7 +26,22 @@ pub fn render(diff: &Diff) -> anyhow::Result<String> {
         "intervals": pairs(Group::Intervals),
         "removed": regions(&diff.removed),
         "added": regions(&diff.added),
+        "scaling": diff.scaling.as_ref().map(scaling),
     }))
+}
+
+fn scaling(scaling: &Scaling) -> Value {
+    let figures = |times: Times| {
+        let [old, new] = times.0;
+        json!({ "old_ns": old, "new_ns": new, "speedup": times.speedup(), "efficiency": scaling.efficiency(times) })
+    };
+    let regions = scaling.regions.iter().map(|&Scaled { region, times, excess_ns }| {
+        let mut row = figures(times);
+        (row["name"], row["path"]) = (json!(region.probe.name), json!(region.probe.path));
+        row["excess_ns"] = json!(excess_ns);
+        row
+    });
+    json!({ "run": scaling.run.map(figures), "regions": Value::from_iter(regions) })
 }
 
 fn side(side: &Side) -> Value {
@@ -34,6 +50,7 @@ fn side(side: &Side) -> Value {
         "runs": side.distinct(|process| &process.run),
         "hosts": side.distinct(|process| &process.host),
         "repeats": side.repeats,
+        "ranks": side.ranks,
         "budget_percent": side.budget_percent,
         "metadata": side.metadata(),
     })

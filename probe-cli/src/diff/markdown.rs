@@ -4,10 +4,10 @@ use probe_format::characters::escape;
 use probe_report::text::{Start, count, counted};
 
 use super::words::HEADINGS;
-use super::{Diff, Pair, Verdict};
+use super::{Diff, Pair, Verdict, scaling};
 
-/// Five tables of this size fit in a comment, which GitHub limits to 65,536 characters.
-const MOST_TABLE_BYTES: usize = 12_000;
+/// Six tables of this size fit in a comment, which GitHub limits to 65,536 characters.
+const MOST_TABLE_BYTES: usize = 10_000;
 const MOST_NAME_CHARACTERS: usize = 300;
 
 pub fn render(diff: &Diff, start: Start) -> String {
@@ -25,6 +25,15 @@ pub fn render(diff: &Diff, start: Start) -> String {
         diff.shown().partition(|pair| pair.verdict == Verdict::Unchanged && !pair.mix_differs);
 
     let mut blocks = vec![format!("**{}**\n", diff.summary())];
+    blocks.extend(diff.scaling_summary(|region| code(&label(region))).map(|summary| summary + "\n"));
+    blocks.extend(diff.scaling.as_ref().map(|scaling| {
+        let rows = scaling.regions.iter().map(|scaled| {
+            let [old, new, speedup, efficiency, excess] = scaling.cells(scaled);
+            [code(&label(scaled.region)), old, new, speedup, efficiency, excess]
+        });
+        let [old, new, speedup, efficiency, excess] = scaling::HEADINGS;
+        table(["region, on its slowest rank", old, new, speedup, efficiency, excess], 1..6, rows.collect())
+    }));
     blocks.extend((!changed.is_empty()).then(|| of_pairs(&changed)));
     blocks.extend(diff.notes().into_iter().map(|note| note + "\n"));
     if !unchanged.is_empty() {

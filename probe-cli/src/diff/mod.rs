@@ -9,6 +9,7 @@ mod matching;
 mod metric;
 mod region;
 mod saved;
+mod scaling;
 mod side;
 mod statistics;
 pub mod text;
@@ -18,6 +19,7 @@ use anyhow::{Result, ensure};
 pub use metric::Metric;
 use probe_report::text::time;
 use region::{Group, Region};
+use scaling::Scaling;
 use serde::Serialize;
 pub use side::Side;
 use statistics::Test;
@@ -63,6 +65,8 @@ pub struct Diff<'a> {
     pairs: Vec<Pair<'a>>,
     removed: Vec<&'a Region>,
     added: Vec<&'a Region>,
+    /// If the sides differ in their number of ranks.
+    scaling: Option<Scaling<'a>>,
 }
 
 /// One region on both sides.
@@ -124,10 +128,11 @@ impl<'a> Diff<'a> {
         );
         let corrected = statistics::holm(&Vec::from_iter(tests.iter().map(|test| test.map(|test| test.p_value))));
         let (metric, fail_above_percent) = (question.metric(), question.fail_above_percent);
-        let mut diff = Self { metric, fail_above_percent, old, new, pairs: Vec::new(), removed, added };
+        let mut diff = Self { metric, fail_above_percent, old, new, pairs: Vec::new(), removed, added, scaling: None };
         let tested = tests.into_iter().zip(corrected).map(|(test, corrected)| test.zip(corrected));
         diff.pairs = pairs.into_iter().zip(tested).map(|((old, new), tested)| diff.judge(old, new, tested)).collect();
         diff.find_negligible();
+        diff.scaling = Scaling::new([old, new], &diff.pairs, &diff.removed, &diff.added);
         diff.pairs.sort_by(|a, b| {
             let group = |pair: &Pair| (!pair.is_regression, pair.verdict);
             group(a).cmp(&group(b)).then(b.change_percent.abs().total_cmp(&a.change_percent.abs()))

@@ -37,6 +37,10 @@ pub struct Region {
     pub total_ns: f64,
     /// The same.
     pub calls: f64,
+    /// The total on the rank that has most of it, as the median of the repeats.
+    pub slowest_rank_ns: f64,
+    /// The part of its total that is outside its callees.
+    pub self_share: f64,
     /// Whether its calls are of such different lengths that a figure per call depends on their mix.
     pub is_varied: bool,
     pub is_async: bool,
@@ -71,6 +75,8 @@ impl Region {
                 rows().filter_map(|row| figure(row)).sum::<f64>() / repeats.len() as f64
             };
             let pending_ns = if metric.is_latency() { mean(&|row| row.wait_ns) } else { 0.0 };
+            let on_slowest_rank =
+                by_repeat.iter().map(|rows| rows.iter().filter_map(|row| row.rank_max_ns.or(row.total_ns)).sum());
             let (path, file, line) = (first.path.clone(), first.file.clone(), first.line.map_or(0, |line| line as u32));
             Ok(Self {
                 probe: Probe { kind: Kind::Function, path, file, line, ..Probe::made_up(&first.name) },
@@ -80,6 +86,8 @@ impl Region {
                 values: values.map_err(|cause| anyhow!(cause))?,
                 total_ns: mean(&|row| row.total_ns) + pending_ns,
                 calls: mean(&|row| row.calls),
+                slowest_rank_ns: Data::new(Vec::from_iter(on_slowest_rank)).median(),
+                self_share: mean(&|row| row.self_ns) / mean(&|row| row.total_ns).max(1.0),
                 is_varied: 2 * rows().filter(|row| is_varied(row, metric) == Some(true)).count() > rows().count(),
                 is_async: rows().any(|row| row.wait_ns.is_some()),
                 estimated: is_shared || rows().any(|row| metric.is_estimated(row)),

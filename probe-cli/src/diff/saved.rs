@@ -30,6 +30,8 @@ pub struct Report {
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "the ranks")]
 pub struct Ranks {
+    #[serde(deserialize_with = "figure")]
+    pub size: Option<f64>,
     pub missing: String,
 }
 
@@ -40,6 +42,10 @@ pub struct Process {
     pub run: String,
     pub host: String,
     pub state: String,
+    #[serde(deserialize_with = "figure")]
+    pub repeat: Option<f64>,
+    #[serde(deserialize_with = "figure")]
+    pub wall_ns: Option<f64>,
     pub damaged: bool,
     pub incomplete: bool,
     pub metadata: BTreeMap<String, String>,
@@ -70,6 +76,8 @@ pub struct Row {
     pub open_calls: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub total_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub rank_max_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub self_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]

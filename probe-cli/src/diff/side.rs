@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use probe_format::layout::EXTENSION;
 use probe_format::{Error, Filter};
 use probe_report::profile::Split;
+use statrs::statistics::{Data, Median};
 
 use super::Question;
 use super::region::{Group, Region};
@@ -22,6 +23,8 @@ pub struct Side {
     pub(super) source: String,
     /// One, for a run without repeats.
     pub(super) repeats: usize,
+    /// One, for a run without ranks.
+    pub(super) ranks: u32,
     pub(super) regions: Vec<Region>,
     pub(super) budget_percent: Option<f64>,
     processes: Vec<Process>,
@@ -61,9 +64,20 @@ impl Side {
         let what = if question.metric().is_latency() { "async regions" } else { "regions" };
         ensure!(!regions.is_empty(), "the run has no {what} to compare");
         regions.retain(|region| Filter::new(&question.globs).admits(&region.probe.path));
+        let ranks = report.ranks.as_ref().and_then(|ranks| ranks.size).map_or(1, |size| (size as u32).max(1));
         let lacks_ranks = report.ranks.is_some_and(|ranks| !ranks.missing.is_empty());
         let Report { budget_percent, processes, .. } = report;
-        Ok(Self { source, repeats: repeat_count, regions, budget_percent, processes, lacks_ranks })
+        Ok(Self { source, repeats: repeat_count, ranks, regions, budget_percent, processes, lacks_ranks })
+    }
+
+    /// That of the longest process, as the median of the repeats.
+    pub(super) fn elapsed_ns(&self) -> Option<f64> {
+        let mut longest = BTreeMap::<_, f64>::new();
+        for process in &self.processes {
+            let so_far = longest.entry(process.repeat.map(f64::to_bits)).or_default();
+            *so_far = so_far.max(process.wall_ns?);
+        }
+        (!longest.is_empty()).then(|| Data::new(Vec::from_iter(longest.into_values())).median())
     }
 
     /// Why its figures are partial, if they are.

@@ -3,7 +3,7 @@
 use probe_report::text::{Ink, Name, Need, Page, Start, Style, Table};
 
 use super::words::HEADINGS;
-use super::{Diff, Pair, Verdict};
+use super::{Diff, Pair, Verdict, scaling};
 
 pub fn render(diff: &Diff, start: Start, style: Style) -> String {
     let mut page = Page::new(style);
@@ -14,6 +14,16 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
     }
 
     let (label, whole_names) = (diff.labels(start), start == Start::Name);
+    if let Some(scaling) = &diff.scaling {
+        let rows = Vec::from_iter(scaling.regions.iter().map(|scaled| (scaled.region, scaling.cells(scaled))));
+        let mut table = Table::new(&rows);
+        let needs = [Need::Useful, Need::Useful, Need::Essential, Need::Important, Need::Important];
+        for (column, need) in needs.into_iter().enumerate() {
+            table.figures(scaling::HEADINGS[column], need, |(_, cells)| cells[column].clone());
+        }
+        page.blank_line();
+        table.print(&mut page, "region, on its slowest rank", whole_names, |(region, _)| Name::new(&label(region)));
+    }
     // The digits of seconds line up with those of other units.
     let aligned = |cell: &str| if cell.ends_with(" s") { format!("{cell} ") } else { cell.to_owned() };
     let rows: Vec<_> = diff.shown().map(|pair| (pair, diff.cells(pair))).collect();
@@ -48,6 +58,9 @@ pub fn render(diff: &Diff, start: Start, style: Style) -> String {
     }
     page.blank_line();
     page.paragraph(if diff.regressions() > 0 { Ink::Warning } else { Ink::Strong }, &diff.summary());
+    if let Some(summary) = diff.scaling_summary(|region| format!("`{}`", label(region))) {
+        page.paragraph(Ink::Strong, &summary);
+    }
     page.finish()
 }
 

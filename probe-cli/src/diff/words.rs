@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use probe_report::text::{Labels, Start, count, counted, some_of};
+use probe_report::text::{Labels, Start, count, counted, some_of, time};
 
 use super::region::{Group, Region};
 use super::statistics::METHOD;
-use super::{Diff, Metric, Pair, SIGNIFICANCE, Side, Verdict};
+use super::{Diff, Metric, Pair, SIGNIFICANCE, Side, Verdict, scaling};
 
 pub const HEADINGS: [&str; 6] = ["old", "new", "change", "noise", "p", "verdict"];
 
@@ -50,6 +50,15 @@ impl Diff<'_> {
         }
     }
 
+    /// The answer for runs of different numbers of ranks. `name` gives a region's label, as text.
+    pub(super) fn scaling_summary(&self, name: impl Fn(&Region) -> String) -> Option<String> {
+        let scaling = self.scaling.as_ref()?;
+        let cause = scaling
+            .cause()
+            .map(|worst| format!(" {} holds it back most, by {}.", name(worst.region), time(worst.excess_ns as u64)));
+        Some(scaling.summary() + &cause.unwrap_or_default())
+    }
+
     fn compared(&self) -> String {
         let number = |group| self.pairs.iter().filter(|pair| pair.new.group == group).count();
         let mut words = counted(number(Group::Regions), "region", "regions");
@@ -83,6 +92,9 @@ impl Diff<'_> {
             row("from", &|side| side.source.clone()),
             row("program", &|side| listed(&side.distinct(|process| &process.program))),
             row("host", &|side| listed(&side.distinct(|process| &process.host))),
+            row("ranks", &|side| {
+                if self.old.ranks.max(self.new.ranks) > 1 { count(side.ranks) } else { String::new() }
+            }),
             row("budget", &|side| side.budget_percent.map(|percent| format!("{percent}%")).unwrap_or_default()),
             row("repeats", &|side| count(side.repeats as u64)),
         ];
@@ -137,6 +149,7 @@ impl Diff<'_> {
     /// How the verdicts came about, and what puts them in doubt.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = vec![if self.is_tested() { method() } else { self.want_of_repeats() }];
+        notes.extend(self.scaling.is_some().then(|| scaling::NOTE.to_owned()));
         if let negligible @ 1.. = self.pairs.len() - self.shown().count() {
             let rows = counted(negligible, "uncertain row", "uncertain rows");
             notes.push(format!("Not shown: {rows} with under 1% of the largest total. `--json` has all."));
