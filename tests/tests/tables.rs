@@ -284,6 +284,24 @@ fn a_run_without_figures_says_why() {
 }
 
 #[test]
+fn a_category_sums_the_self_times_of_its_regions_even_of_those_left_out() {
+    let text = report(known_run(&[]), &["--by", "category", "--min-share", "50"]);
+    let table = "self %     self  calls  regions  category\n 96.0%  2.40 s   1,004        3  user\n";
+    assert!(text.contains(table), "{text}");
+
+    let run =
+        probe_tests::scenario::Run::of(program(env!("CARGO_BIN_EXE_spans")), "first", probe_tests::scenario::STATS);
+    let report = run.json("report --by category");
+    let list = |key: &str| report[key].as_array().unwrap().iter();
+    assert_eq!(list("categories").count(), 2);
+    for (subtotal, key) in list("categories").flat_map(|row| ["calls", "self_ns", "self_cpu_ns"].map(|key| (row, key)))
+    {
+        let members = list("regions").filter(|row| row["category"] == subtotal["category"]);
+        assert_eq!(subtotal[key], members.map(|row| row[key].as_u64().unwrap()).sum::<u64>(), "{key}");
+    }
+}
+
+#[test]
 fn small_and_deep_rows_are_left_out_on_request_and_counted() {
     let run = known_run(&[]);
     // The smallest stays, since it has all the time between polls.

@@ -60,6 +60,7 @@ enum By {
     Thread,
     Rank,
     Step,
+    Category,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -86,7 +87,7 @@ fn depth(text: &str) -> Result<usize, &'static str> {
 impl Args {
     fn split(&self) -> Split {
         match self.by {
-            None => Split::Whole,
+            None | Some(By::Category) => Split::Whole,
             Some(By::Thread) => Split::Thread,
             Some(By::Rank) => Split::Rank,
             Some(By::Step) => Split::Step,
@@ -151,10 +152,13 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         profile.thin_trees();
     }
     // Advice is about the whole run, so it would be beside the point under a part of it.
-    let is_whole = split == Split::Whole && args.filter.is_empty() && !args.stretch.is_given();
+    let is_whole = args.by.is_none() && args.filter.is_empty() && !args.stretch.is_given();
     let advice = if is_whole { advice::advise(&profile, &files, &args.run, None) } else { Vec::new() };
     args.warn_of_sort(&profile);
     let matched = args.filter.narrow_rows(&mut profile);
+    if matches!(args.by, Some(By::Category)) {
+        profile.sum_categories();
+    }
     args.trim(&mut profile);
     if args.json {
         for repeat in &mut repeats {

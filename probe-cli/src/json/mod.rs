@@ -76,6 +76,19 @@ struct Lists<'a> {
     counters: Vec<Row<'a, rows::Counter<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tree: Option<Vec<Row<'a, rows::Node>>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    categories: Vec<Category<'a>>,
+}
+
+#[derive(Serialize)]
+struct Category<'a> {
+    category: &'a str,
+    regions: u64,
+    calls: u64,
+    self_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    self_cpu_ns: Option<u64>,
+    self_estimated: bool,
 }
 
 /// What a row is about, whose it is, and its figures, all in one object.
@@ -216,6 +229,14 @@ fn lists(profile: &Profile, extra: Extra) -> Lists<'_> {
         lists.events.extend(subprofile.events.iter().map(|it| row(&it.probe, whose, rows::Event::of(it))));
         lists.phases.extend(subprofile.phases.iter().map(|it| row(&it.probe, whose, rows::Phase::of(it))));
         lists.counters.extend(subprofile.counters.iter().map(|it| row(&it.probe, whose, rows::Counter::of(it))));
+        lists.categories.extend(subprofile.categories.iter().map(|sums| Category {
+            category: &sums.name,
+            regions: sums.regions,
+            calls: sums.calls,
+            self_ns: sums.self_ns,
+            self_cpu_ns: subprofile.has_cpu_time.then_some(sums.self_cpu_ns),
+            self_estimated: sums.self_estimated,
+        }));
         if let Some(tree) = &mut lists.tree {
             let first = tree.len();
             for node in &subprofile.tree {

@@ -4,6 +4,7 @@
 //! [`Subprofile`]: one for the whole run, or one for each thread or rank.
 
 mod catalog;
+mod categories;
 mod distribution;
 mod inside;
 mod members;
@@ -19,6 +20,7 @@ mod tree;
 
 use std::sync::Arc;
 
+pub use categories::Category;
 pub use distribution::Distribution;
 pub use inside::{ENOUGH_SAMPLES, Inside, Part};
 pub use merge::Merger;
@@ -97,6 +99,8 @@ pub struct Subprofile {
     pub budget_millionths: u64,
     /// Regions, the largest self time first.
     pub regions: Vec<Region>,
+    /// The largest first; empty before [`Profile::sum_categories`].
+    pub categories: Vec<Category>,
     /// The call tree. A parent comes before its children.
     pub tree: Vec<TreeNode>,
     /// Events, by name and outcome.

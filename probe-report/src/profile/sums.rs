@@ -358,6 +358,7 @@ impl ProfileSums {
             overhead_ns: self.overhead_ns,
             budget_millionths: self.budget_millionths,
             regions: self.regions.into_sorted_values(),
+            categories: Vec::new(),
             tree: self.tree,
             events: self.events.into_sorted_values(),
             phases: self.phases.into_sorted_values(),

@@ -6,6 +6,7 @@
 mod absent;
 mod at_exit;
 mod catalog;
+mod categories;
 mod characters;
 mod counters;
 mod events;
@@ -72,6 +73,7 @@ struct Extras {
     stacks: fn(&mut Page, &Profile, &Labels, &Options),
     notes: fn(&Profile, &mut Vec<String>),
     hottest: fn(&mut Page, &Section),
+    categories: fn(&mut Page, &Section),
     inside: fn(&mut Page, &Section),
 }
 
@@ -81,6 +83,7 @@ const EXTRAS: Option<&Extras> = Some(&Extras {
     stacks: stacks::print,
     notes: ranks::note_troubles,
     hottest: inside::print_sentence,
+    categories: categories::print,
     inside: inside::print,
 });
 
@@ -103,6 +106,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
         let (waits, lead) = (waiting::sentence(subprofile, &labels), waiting_is_the_answer(profile, subprofile));
         waits.iter().filter(|_| lead).for_each(|waits| page.paragraph(Ink::Warning, waits));
         extras.inspect(|extras| (extras.hottest)(&mut page, &section));
+        extras.inspect(|extras| (extras.categories)(&mut page, &section));
         match options.view {
             View::Table if options.inside => {}
             View::Table => print_tables(&mut page, &section, regions::print, false),
