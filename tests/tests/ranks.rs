@@ -214,7 +214,9 @@ fn a_diff_says_which_side_lacks_ranks_or_is_damaged() {
     };
     assert_eq!(notes(&whole), [""; 0]);
     assert_eq!(notes(&lacking), ["The new run lacks some of its ranks, so its figures are partial."]);
-    assert_eq!(notes(&damaged), ["The new run has a damaged or incomplete file, so its figures are partial."]);
+    let of_one_process = notes(&damaged);
+    assert!(of_one_process[0].as_str().unwrap().starts_with("The runs differ in their number of ranks"));
+    assert_eq!(of_one_process[1..], ["The new run has a damaged or incomplete file, so its figures are partial."]);
 }
 
 #[test]

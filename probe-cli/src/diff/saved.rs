@@ -43,6 +43,8 @@ pub struct Process {
     pub host: String,
     pub state: String,
     #[serde(deserialize_with = "figure")]
+    pub rank: Option<f64>,
+    #[serde(deserialize_with = "figure")]
     pub repeat: Option<f64>,
     #[serde(deserialize_with = "figure")]
     pub wall_ns: Option<f64>,

@@ -64,7 +64,9 @@ impl Side {
         let what = if question.metric().is_latency() { "async regions" } else { "regions" };
         ensure!(!regions.is_empty(), "the run has no {what} to compare");
         regions.retain(|region| Filter::new(&question.globs).admits(&region.probe.path));
-        let ranks = report.ranks.as_ref().and_then(|ranks| ranks.size).map_or(1, |size| (size as u32).max(1));
+        // Not every launcher tells the job's size.
+        let seen = report.processes.iter().filter_map(|process| Some(process.rank? + 1.0));
+        let ranks = seen.chain(report.ranks.as_ref().and_then(|ranks| ranks.size)).fold(1.0, f64::max) as u32;
         let lacks_ranks = report.ranks.is_some_and(|ranks| !ranks.missing.is_empty());
         let Report { budget_percent, processes, .. } = report;
         Ok(Self { source, repeats: repeat_count, ranks, regions, budget_percent, processes, lacks_ranks })

@@ -38,6 +38,9 @@ fn work_that_stays_on_one_rank_is_named_as_the_cause() {
     let back = folder.diff(&four, &one, &[]).out;
     assert!(back.contains("ranks: 4 → 1") && back.contains("`write` holds it back most, by 300 ms"), "{back}");
     assert_eq!(folder.diff(&four, &four, &["--json"]).json()["scaling"], Value::Null);
+    let mut of_unknown_size = four.clone();
+    (of_unknown_size["ranks"]["size"], of_unknown_size["processes"][1]["rank"]) = (Value::Null, json!(3));
+    assert_eq!(folder.diff(&four, &of_unknown_size, &["--json"]).json()["scaling"], Value::Null);
 }
 
 #[test]
