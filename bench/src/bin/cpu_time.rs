@@ -3,15 +3,17 @@
 //! The metrics are fixed for a process. So each child compares marked calls with unmarked ones in short rounds, which
 //! takes out the machine's changes of speed, and the table has the difference between children with and without.
 
+#[path = "../child.rs"]
+mod child;
 #[path = "../counter.rs"]
 mod counter;
 
 use std::error::Error;
 use std::hint::black_box;
-use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use child::{is_child, median, run_child};
 use counter::counter;
 
 const LENGTHS_NS: [u64; 8] = [1_000, 3_000, 10_000, 30_000, 100_000, 200_000, 400_000, 1_000_000];
@@ -47,11 +49,6 @@ fn round(calls: u64, mut call: impl FnMut() -> u64) -> f64 {
     start.elapsed().as_nanos() as f64 / calls as f64
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 /// What marking adds to a call of this length, in percent.
 fn added_percent(length_ns: u64) -> f64 {
     let turns = (length_ns as f64 * 1e6 / round(1, || bare(1_000_000))) as u64;
@@ -79,23 +76,12 @@ fn child() {
     costs.into_iter().chain(LENGTHS_NS.map(added_percent)).for_each(|figure| println!("{figure}"));
 }
 
-fn run_child(metrics: &str) -> Result<Vec<f64>, Box<dyn Error>> {
-    let directory = tempfile::tempdir()?;
-    let mut command = Command::new(std::env::current_exe()?);
-    command.arg("--child").env_clear().env("PROBE_OUT", directory.path());
-    let output = command.envs([("PROBE_REPORT", "off"), ("PROBE_METRICS", metrics)]).output()?;
-    if !output.status.success() || !output.stderr.is_empty() {
-        return Err(format!("the child failed: {}", String::from_utf8_lossy(&output.stderr)).into());
-    }
-    Ok(str::from_utf8(&output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?)
-}
-
 fn main() -> Result<(), Box<dyn Error>> {
-    if std::env::args().nth(1).is_some_and(|flag| flag == "--child") {
+    if is_child() {
         child();
         return Ok(());
     }
-    let runs = (0..RUNS).map(|_| Ok([run_child("cpu")?, run_child("none")?]));
+    let runs = (0..RUNS).map(|_| Ok([run_child(("PROBE_METRICS", "cpu"))?, run_child(("PROBE_METRICS", "none"))?]));
     let runs = runs.collect::<Result<Vec<_>, Box<dyn Error>>>()?;
     let both = |at: usize| [0, 1].map(|side| median(runs.iter().map(|run| run[side][at]).collect()));
 

@@ -3,12 +3,16 @@
 //! Only a thread that has met a probe takes samples. So two threads of one child do the same work in turns on one core,
 //! and one of them meets none, which takes out the machine's changes of speed.
 
+#[path = "../child.rs"]
+mod child;
+
 use std::error::Error;
 use std::hint::black_box;
-use std::process::Command;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
+
+use child::{is_child, median, run_child};
 
 const SETTINGS: [(&str, &str); 5] = [
     ("PROBE_SAMPLE", "off"),
@@ -43,11 +47,6 @@ fn marked() {
 #[inline(never)]
 fn tiny() {}
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 fn stay_on_this_core() {
     // SAFETY: zeros are a valid set, which the last call only reads.
     unsafe {
@@ -68,19 +67,8 @@ fn child() {
     println!("{}", median((0..3).map(call_ns).collect()));
 }
 
-fn run_child((variable, value): (&str, &str)) -> Result<Vec<f64>, Box<dyn Error>> {
-    let directory = tempfile::tempdir()?;
-    let mut command = Command::new(std::env::current_exe()?);
-    command.arg("--child").env_clear().env("PROBE_OUT", directory.path());
-    let output = command.envs([("PROBE_REPORT", "off"), (variable, value)]).output()?;
-    if !output.status.success() || !output.stderr.is_empty() {
-        return Err(format!("the child failed: {}", String::from_utf8_lossy(&output.stderr)).into());
-    }
-    Ok(str::from_utf8(&output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?)
-}
-
 fn main() -> Result<(), Box<dyn Error>> {
-    if std::env::args().nth(1).is_some_and(|flag| flag == "--child") {
+    if is_child() {
         child();
         return Ok(());
     }

@@ -82,13 +82,17 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
         (all_ns, Some(bare_ns)) => cost_in_words(all_ns, bare_ns),
         _ => format!("about {} of the time", percent(overhead_ns, subprofile.busy_ns)),
     };
-    let (entry, entries) = if worst.polls > worst.calls { ("poll", worst.polls) } else { ("call", worst.calls) };
+    let (entry, entries, each_ns) = if worst.polls > worst.calls {
+        ("poll", worst.polls, worst.total_ns / worst.polls)
+    } else {
+        ("call", worst.calls, worst.mean_ns())
+    };
     let finding = format!(
         "probes took {took}. `{}` is too short for their {} a {entry}: {} {entry}s of {}. {step}:",
         subject.labels.of(&worst.probe),
         time(cost_ns),
         count(entries),
-        time(if entry == "poll" { worst.total_ns / entries } else { worst.mean_ns() }),
+        time(each_ns),
     );
     Some(Advice { finding, command: rerun.command() })
 }
