@@ -10,6 +10,7 @@ mod html;
 mod json;
 mod liveness;
 mod marking;
+mod mpi;
 mod naming;
 mod prometheus;
 mod recording;

@@ -21,7 +21,7 @@ use crate::naming::Namer;
 use crate::runs::{self, RunArgs};
 use crate::supervise::{self, Supervisor};
 use crate::terminal::{self, warn};
-use crate::{advice, liveness, shell};
+use crate::{advice, liveness, mpi, shell};
 
 const ROWS_ON_A_TERMINAL: usize = 25;
 /// How long the rest of a job gets to die of the signal that ended the command, before it is reported as running.
@@ -35,6 +35,9 @@ pub struct RecordArgs {
     /// Record every call too, for a timeline
     #[arg(long)]
     trace: bool,
+    /// Record every MPI call too, with no rebuild: who waits for whom, and how much is sent
+    #[arg(long)]
+    mpi: bool,
     /// Record only the paths that these globs let in, as in 'heat::*,-*::len'
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = crate::selection::globs)]
     filter: Vec<String>,
@@ -73,6 +76,16 @@ impl RecordArgs {
 
     pub fn asks_for_samples(&self) -> bool {
         self.sample.is_some()
+    }
+
+    fn who_writes(&self) -> &'static str {
+        if self.mpi {
+            "a rank records if it calls MPI_Init in a shared library, since a static MPI cannot be intercepted, and if \
+             it is marked or probe-c is installed"
+        } else {
+            "a program writes one if it is built by `probe cargo` or with probe-runtime, reaches a probe such as \
+             `#[probe::region]`, and its level is not off"
+        }
     }
 
     /// The variable for `--metrics`.
@@ -134,6 +147,7 @@ fn repeats(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Result<ExitCode> {
+    let preload = args.mpi.then(|| mpi::preload(&job.command)).transpose()?;
     let directory = directory(args);
     fs::create_dir_all(&directory)
         .with_context(|| format!("cannot make the directory {} (choose another with --out)", directory.display()))?;
@@ -145,7 +159,9 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
 
     let absolute = path::absolute(&directory)?;
     let mut run_as = |variable: &str| {
-        let status = supervisor.run_to_end(command(args, job, &absolute, variable, view).envs(amounts.clone()));
+        let mut command = command(args, job, &absolute, variable, view);
+        command.envs(amounts.clone()).envs(preload.clone());
+        let status = supervisor.run_to_end(&mut if args.mpi { mpi::hand_on_variables(command) } else { command });
         status.with_context(|| format!("cannot run `{}`", job.command[0].display()))
     };
     let status = match args.repeat {
@@ -159,8 +175,12 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
             warn(format_args!("the command was ended by {signal}"));
         }
         let files = match new_files(&directory, &earlier, name) {
-            Err(_) if job.builds_first && !status.success() => return Ok(()),
-            files => files?,
+            Ok(Some(files)) => files,
+            Ok(None) | Err(_) if job.builds_first && !status.success() => return Ok(()),
+            Ok(None) => {
+                anyhow::bail!("the command wrote no run file to {}; {}", directory.display(), args.who_writes())
+            }
+            Err(error) => return Err(error),
         };
         if signal.is_some() {
             wait_for_deaths(&files);
@@ -171,6 +191,9 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
             return Ok(());
         }
         let profile = named_profile(&files)?;
+        if args.mpi && !profile.has(flag::MPI) {
+            warn(format_args!("no MPI call was recorded; {}", args.who_writes()));
+        }
         view.map_or(Ok(()), |view| report(job, &profile, &files, view, &directory, name))
     };
     // Whatever went wrong with the report, the status is the command's.
@@ -280,18 +303,12 @@ fn command(args: &RecordArgs, job: &Job, directory: &Path, name: &str, view: Opt
 }
 
 /// The files that the command wrote. Earlier ones are not opened, and others' are told apart by the run's name.
-fn new_files(directory: &Path, earlier: &[PathBuf], name: &str) -> Result<Vec<PathBuf>> {
+fn new_files(directory: &Path, earlier: &[PathBuf], name: &str) -> Result<Option<Vec<PathBuf>>> {
     let mut paths = runs::files_in(directory)?;
     paths.retain(|path| earlier.binary_search(path).is_err());
     let paths = without_build_scripts(paths);
     let runs = if paths.is_empty() { Vec::new() } else { runs::group(&paths)? };
-    runs.into_iter().find(|run| run.name == name).map(|run| run.files).with_context(|| {
-        format!(
-            "the command wrote no run file to {}; a program writes one if it is built by `probe cargo` or with probe-runtime, \
-             reaches a probe such as `#[probe::region]`, and its level is not off",
-            directory.display()
-        )
-    })
+    Ok(runs.into_iter().find(|run| run.name == name).map(|run| run.files))
 }
 
 /// Removes the files of Cargo's build scripts, which record if they use a marked library, and returns the others.

@@ -8,6 +8,7 @@
 pub mod counts;
 pub mod forwarded;
 pub mod misuse;
+pub mod mpi;
 pub mod object;
 pub mod record;
 pub mod sample;
@@ -45,6 +46,7 @@ pub const fn first_figure(kind: u16) -> Option<usize> {
         wait::KIND => Some(wait::SELF),
         sample::KIND => Some(sample::COUNT),
         counts::KIND => Some(counts::SELF),
+        mpi::peer::KIND => Some(mpi::peer::MESSAGES),
         _ => None,
     }
 }
@@ -139,6 +141,10 @@ pub mod header {
     pub const FIRST_READING: usize = 16;
     /// Two more readings, written in turn so that a kill cannot tear the one in use.
     pub const LATER_READINGS: [usize; 2] = [20, 24];
+    /// The active ticks at which `MPI_Init` returned and `MPI_Finalize` was called, each zero until then.
+    pub const MPI_SPAN: [usize; 2] = [19, 23];
+    /// A fault that the MPI wrappers saw: its signal's number in the low byte, and above that the rest of its tick.
+    pub const FAULT: usize = 27;
     /// The number of the latest request of `probe set` that was carried out.
     pub const REQUEST: usize = 28;
     /// The nanoseconds for which the ticks ran on while the machine slept. The later readings include them.
@@ -183,6 +189,12 @@ pub mod header {
     /// The header's length. Blocks follow it.
     pub const WORDS: usize = 512;
 
+    /// The time between two heartbeats of a run of this age. They come often at first, so that the end of a killed run,
+    /// and each period, is known to a fiftieth of its length.
+    pub fn heartbeat_ns(age_ns: u64) -> u64 {
+        (age_ns / 50).clamp(5_000_000, 1_000_000_000)
+    }
+
     /// The bits of [`FLAGS`].
     pub mod flag {
         /// Events were traced.
@@ -223,6 +235,8 @@ pub mod header {
         pub const USER_SAMPLES: u64 = 1 << 17;
         /// Some thread could not count its perf events, or not to its end.
         pub const UNCOUNTED_THREAD: u64 = 1 << 18;
+        /// The MPI wrappers recorded its calls.
+        pub const MPI: u64 = 1 << 19;
 
         /// The [perf event](crate::metrics::PERF_EVENTS) with this index was counted.
         pub const fn counted(event: usize) -> u64 {

@@ -52,8 +52,15 @@ pub const ALLOCATIONS: Metric = Metric {
     ],
 };
 
+/// The bytes that MPI calls sent, received, read or wrote.
+pub const MPI: Metric = Metric {
+    flag: flag::MPI,
+    first_word: ALLOCATIONS.first_word + ALLOCATIONS.figures.len(),
+    figures: &[Figure { key: "mpi_bytes", heading: "moved", pprof_type: "mpi_space", unit: Unit::Bytes }],
+};
+
 /// A new one goes at the end, and older files read as zero there.
-pub const ALL: &[Metric] = &[ALLOCATIONS];
+pub const ALL: &[Metric] = &[ALLOCATIONS, MPI];
 
 /// The words of all metrics.
 pub const WORDS: usize = {

@@ -51,7 +51,9 @@ fn is_idle(cpu_ns: u64, total_ns: u64) -> bool {
 
 pub fn straggler(subject: &Subject) -> Option<Advice> {
     let of_threads = |profile: Profile| advise(subject, &profile, leads_of_threads(&profile), "thread");
-    advise(subject, subject.profile, leads_of_ranks(subject), "rank")
+    // With the MPI wrappers, who waits is known and need not be guessed.
+    let of_ranks = if subject.profile.mpi.is_none() { leads_of_ranks(subject) } else { Vec::new() };
+    advise(subject, subject.profile, of_ranks, "rank")
         .or_else(|| may_have_busy_peers(subject).then(|| subject.by_thread().find_map(of_threads))?)
 }
 

@@ -7,6 +7,7 @@ mod balance;
 mod detail;
 mod inside;
 mod latency;
+mod mpi;
 mod polls;
 mod rerun;
 mod waiting;
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 use probe_format::characters::escape;
 use probe_report::Profile;
 use probe_report::profile::{Merger, Split, Subprofile};
-use probe_report::text::{self, Labels, Style, counted, glob};
+use probe_report::text::{self, Hang, Labels, Style, counted, glob};
 use serde::Serialize;
 
 use crate::runs::{self, RunArgs};
@@ -42,6 +43,7 @@ struct Subject<'a> {
     profile: &'a Profile,
     subprofile: &'a Subprofile,
     labels: Labels,
+    hang: Option<Hang>,
     files: &'a [PathBuf],
     run: &'a RunArgs,
     typed: Option<&'a [String]>,
@@ -66,11 +68,15 @@ impl Subject<'_> {
 pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option<&[String]>) -> Vec<Advice> {
     let [subprofile] = &profile.subprofiles[..] else { return Vec::new() };
     let run = &run.naming(profile);
-    let subject = Subject { profile, subprofile, labels: text::short_labels(profile), files, run, typed };
+    let labels = text::short_labels(profile);
+    let subject = Subject { profile, subprofile, hang: Hang::of(profile, &labels), labels, files, run, typed };
     let rules = [
+        mpi::hang,
         misuse,
         detail::too_fine,
         waiting::lack_of_cores,
+        mpi::imbalance,
+        mpi::transfer,
         polls::blocking,
         latency::queue,
         latency::tail,

@@ -18,6 +18,7 @@ pub struct Rerun<'a> {
     /// Whether `probe cargo` is to make a new fit.
     pub fit: bool,
     pub trace: bool,
+    pub sample: bool,
 }
 
 impl<'a> Rerun<'a> {
@@ -28,7 +29,8 @@ impl<'a> Rerun<'a> {
         let level = recorded.fold(facts.level.unwrap_or(u8::MAX), u8::max);
         let budget = subject.profile.budget_percent().map(|percent| format!("{percent}%"));
         let throttle = facts.throttle.map(exact_percent);
-        Some(Self { subject, facts, level, filter: facts.filter.clone(), budget, throttle, fit: false, trace: false })
+        let (filter, sample) = (facts.filter.clone(), subject.profile.has(flag::SAMPLES));
+        Some(Self { subject, facts, level, filter, budget, throttle, fit: false, trace: false, sample })
     }
 
     pub fn is_of_cargo(&self) -> bool {
@@ -57,8 +59,9 @@ impl<'a> Rerun<'a> {
         ];
         let mut words = vec!["probe".to_owned(), if self.is_of_cargo() { "cargo" } else { "run" }.to_owned()];
         words.extend(self.fit.then(|| "--fit".to_owned()));
+        words.extend(profile.has(flag::MPI).then(|| "--mpi".to_owned()));
         words.extend(self.trace.then(|| "--trace".to_owned()));
-        words.extend((profile.has(flag::SAMPLES) && !self.fit).then(|| "--sample".to_owned()));
+        words.extend((self.sample && !self.fit).then(|| "--sample".to_owned()));
         words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
         words.extend((!self.is_of_cargo()).then(|| "--".to_owned()));
         match self.subject.typed {

@@ -49,7 +49,7 @@ fn blocked_ns(row: &Region) -> u64 {
 /// A region in which several threads are blocked for much of the run, while only one at a time gets on.
 pub fn contention(subject: &Subject) -> Option<Advice> {
     let least_ns = LEAST_WAITING_NS.max(subject.profile.wall_ns() / 5 * 2);
-    let rows = subject.subprofile.regions.iter().filter(|row| row.calls >= LEAST_CALLS);
+    let rows = subject.subprofile.regions.iter().filter(|row| row.calls >= LEAST_CALLS && !row.is_mpi_call());
     let row = rows.max_by_key(|row| blocked_ns(row)).filter(|row| blocked_ns(row) >= least_ns.max(row.self_ns / 3))?;
     let threads = subject.by_thread().find_map(|process| threads_taking_turns(&process, row))?;
     let finding = format!(

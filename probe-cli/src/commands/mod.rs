@@ -15,6 +15,7 @@ mod set;
 mod slowest;
 mod stacks;
 mod top;
+mod wrappers;
 
 use std::process::ExitCode;
 
@@ -46,6 +47,8 @@ pub enum Command {
     Export(export::Args),
     /// Serve a running program's metrics for Prometheus, and its page
     Serve(serve::Args),
+    /// Build the wrappers of `run --mpi`, and print their path for LD_PRELOAD in a batch script
+    Wrappers,
     /// Print the completion script for a shell
     Completions(completions::Args),
     /// Print the manual page
@@ -69,6 +72,7 @@ impl Command {
             Self::Html(args) => html::execute(&args)?,
             Self::Export(args) => export::execute(&args)?,
             Self::Completions(args) => completions::execute(&args)?,
+            Self::Wrappers => wrappers::execute()?,
             Self::Man => man::execute()?,
         }
         Ok(ExitCode::SUCCESS)

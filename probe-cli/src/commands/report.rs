@@ -73,6 +73,7 @@ enum Key {
     Calls,
     Max,
     Imbalance,
+    Lost,
     Name,
 }
 
@@ -103,6 +104,7 @@ impl Args {
             Key::Calls => Sort::Calls,
             Key::Max => Sort::Max,
             Key::Imbalance => Sort::Imbalance,
+            Key::Lost => Sort::Lost,
             Key::Name => Sort::Name,
         }
     }
@@ -115,6 +117,13 @@ impl Args {
                     "there is no imbalance to sort by: it takes several ranks, and no --by; rows are by name",
                 );
             }
+            Some(Key::Lost) if !profile.has_spreads() => {
+                terminal::warn("there is no lost time to sort by: it takes several ranks, and no --by");
+            }
+            Some(Key::Lost) if profile.mpi.is_none() => terminal::warn(
+                "the lost times are guesses from the ranks' totals, in which a region that waits looks the same; \
+                 record with `probe run --mpi`",
+            ),
             Some(Key::Cpu) if !profile.has_cpu_time() => terminal::warn(format_args!("{lacks}; rows are by self time")),
             Some(Key::Waiting) if !profile.has_cpu_time() => terminal::warn(format_args!("{lacks}; rows are by name")),
             _ => {}

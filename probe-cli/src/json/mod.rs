@@ -1,6 +1,7 @@
 //! The JSON forms of a profile. Their keys are a contract: later releases only add to them.
 
 mod misuses;
+mod mpi;
 mod process;
 mod ranks;
 mod rows;
@@ -39,6 +40,8 @@ struct Report<'a> {
     processes: Vec<process::Process<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<ranks::Ranks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mpi: Option<mpi::Mpi<'a>>,
     #[serde(flatten)]
     lists: Lists<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -210,6 +213,7 @@ pub fn report(
         estimated_metrics: shared.map(|(_, event)| event.figure.key).collect(),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),
+        mpi: profile.mpi.as_deref().map(mpi::Mpi::of),
         lists: lists(profile, extra),
         repeats: repeats.collect(),
         misuses: misuses::list(profile),
@@ -234,7 +238,7 @@ fn lists(profile: &Profile, extra: Extra) -> Lists<'_> {
             regions: sums.regions,
             calls: sums.calls,
             self_ns: sums.self_ns,
-            self_cpu_ns: subprofile.has_cpu_time.then_some(sums.self_cpu_ns),
+            self_cpu_ns: subprofile.has_cpu_time.then_some(sums.self_cpu_ns.saturating_add(sums.spinning_ns)),
             self_estimated: sums.self_estimated,
         }));
         if let Some(tree) = &mut lists.tree {

@@ -1,6 +1,6 @@
 //! What several ranks add: which of them the run has, and how each row differs between them.
 
-use probe_report::text::rank_ranges;
+use probe_report::text::{first_to_end, rank_ranges};
 use probe_report::{Profile, profile};
 use serde::Serialize;
 
@@ -10,17 +10,25 @@ pub struct Ranks {
     present: String,
     missing: String,
     repeated: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended_first: Option<String>,
 }
 
 impl Ranks {
-    pub fn of(Profile { ranks, .. }: &Profile) -> Option<Self> {
+    pub fn of(profile @ Profile { ranks, .. }: &Profile) -> Option<Self> {
         (ranks.present.count() > 0).then(|| Self {
             size: ranks.size,
             present: rank_ranges(ranks.present.ranges()),
             missing: rank_ranges(ranks.missing().ranges()),
             repeated: rank_ranges(ranks.repeated.ranges()),
+            ended_first: ended_first(profile),
         })
     }
+}
+
+/// Empty if that cannot be told.
+pub fn ended_first(profile: &Profile) -> Option<String> {
+    first_to_end(profile).map(|first| rank_ranges(first.ranks.ranges()))
 }
 
 #[derive(Serialize)]

@@ -8,6 +8,7 @@ use probe_report::profile::{self, Inside, Number};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use super::mpi::Efficiency;
 use super::ranks::Spread;
 
 #[derive(Serialize)]
@@ -34,6 +35,10 @@ pub struct Region {
     inside: Option<Vec<Part>>,
     #[serde(flatten)]
     forwarding: Option<Forwarding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mpi: Option<Efficiency>,
     #[serde(flatten)]
     spread: Option<Spread>,
 }
@@ -73,6 +78,12 @@ impl Measured {
 struct CpuTime {
     cpu_ns: u64,
     self_cpu_ns: u64,
+}
+
+impl CpuTime {
+    fn of([cpu_ns, self_cpu_ns]: [u64; 2]) -> Self {
+        Self { cpu_ns, self_cpu_ns }
+    }
 }
 
 #[derive(Serialize)]
@@ -121,7 +132,7 @@ impl Region {
             open_calls: row.open,
             total_ns: row.total_ns,
             self_ns: row.self_ns,
-            cpu_time: measured.cpu_time.then_some(CpuTime { cpu_ns: row.cpu_ns, self_cpu_ns: row.self_cpu_ns }),
+            cpu_time: measured.cpu_time.then_some(CpuTime::of(row.measured_cpu_ns())),
             estimated: row.estimated,
             self_estimated: row.self_estimated,
             throttled: row.throttled,
@@ -142,7 +153,9 @@ impl Region {
             forwarding: (row.forwarded | row.held_back != 0)
                 .then_some(Forwarding { forwarded: row.forwarded, held_back: row.held_back }),
             metrics: Metrics(row.amounts.clone(), measured.flags),
-            inside: measured.parts(&row.inside, row.self_cpu_ns),
+            inside: measured.parts(&row.inside, row.measured_cpu_ns()[1]),
+            lost_ns: row.lost_ns,
+            mpi: row.efficiency.map(Efficiency::of),
             spread: Spread::of(row.spread, true),
         }
     }
@@ -181,14 +194,14 @@ impl Node {
             open_calls: node.open,
             total_ns: node.total_ns,
             self_ns: node.self_ns,
-            cpu_time: measured.cpu_time.then_some(CpuTime { cpu_ns: node.cpu_ns, self_cpu_ns: node.self_cpu_ns }),
+            cpu_time: measured.cpu_time.then_some(CpuTime::of(node.measured_cpu_ns())),
             adopted: node.adopted,
             wait_ns: (node.wait_ns > 0).then_some(node.wait_ns),
             throttled: node.throttled,
             estimated: node.estimated,
             self_estimated: node.self_estimated,
             metrics: Metrics(node.amounts.clone(), measured.flags),
-            inside: measured.parts(&node.inside, node.self_cpu_ns),
+            inside: measured.parts(&node.inside, node.measured_cpu_ns()[1]),
             spread: Spread::of(node.spread.as_deref().copied(), true),
         }
     }

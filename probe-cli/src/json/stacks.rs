@@ -5,6 +5,8 @@ use probe_report::profile::OpenCall;
 use probe_report::text::{self, Member, Place, rank_ranges};
 use serde::Serialize;
 
+use super::mpi::{Awaited, Hang};
+
 #[derive(Serialize)]
 struct Document<'a> {
     schema: u32,
@@ -13,6 +15,10 @@ struct Document<'a> {
     unlisted_tasks: u64,
     earlier_threads: u64,
     missing_ranks: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended_first: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hang: Option<Hang>,
 }
 
 #[derive(Serialize)]
@@ -54,6 +60,8 @@ struct Thread<'a> {
     rank: Option<u32>,
     state: &'static str,
     innermost_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    awaits: Vec<Awaited>,
 }
 
 pub fn stacks(profile: &Profile) -> anyhow::Result<String> {
@@ -65,6 +73,8 @@ pub fn stacks(profile: &Profile) -> anyhow::Result<String> {
         unlisted_tasks: profile.unlisted_tasks(),
         earlier_threads: stacks.earlier_threads,
         missing_ranks: rank_ranges(&stacks.missing_ranks),
+        ended_first: super::ranks::ended_first(profile),
+        hang: Hang::of(profile),
     })
 }
 
@@ -106,5 +116,6 @@ fn thread<'a>(&Member { process, thread, .. }: &Member<'a>) -> Thread<'a> {
         rank: process.facts.rank,
         state: process.liveness.state.word(),
         innermost_ns: thread.open.last().map(|call| call.open_ns),
+        awaits: Awaited::of(thread),
     }
 }

@@ -125,7 +125,7 @@ impl Names {
         figures.add(&family::CALLS, &[&region], &[row.calls as f64]);
         figures.add_time(&family::BUSY, &region, row.total_ns);
         if has_cpu_time {
-            figures.add_time(&family::CPU, &region, row.self_cpu_ns);
+            figures.add_time(&family::CPU, &region, row.measured_cpu_ns()[1]);
             figures.add_time(&family::WAITING, &region, row.waiting_ns());
         }
         if is_future {

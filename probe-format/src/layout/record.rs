@@ -60,6 +60,8 @@ pub mod long {
     pub const ADOPT: u16 = 14;
     /// Its latest adoption ends: zero.
     pub const END_ADOPTION: u16 = 15;
+    /// The innermost interval is an MPI call that has made an [`Exchange`](crate::layout::mpi::Exchange).
+    pub const EXCHANGE: u16 = 16;
 }
 
 /// One of the times at which a future was left pending: a key for the call in 48 bits, and above it a wrapping count.

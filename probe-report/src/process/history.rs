@@ -54,6 +54,7 @@ impl Process {
             gauges: Map::default(),
             objects: self.objects.clone(),
             places: self.places.clone(),
+            round_blocks: self.round_blocks.clone(),
             ..*self
         };
         Some(Self {

@@ -4,6 +4,7 @@ mod estimates;
 mod facts;
 mod history;
 mod identity;
+mod mpi;
 mod overhead;
 mod samples;
 mod since;
@@ -17,6 +18,7 @@ pub use estimates::{Costs, Effort};
 pub use facts::Facts;
 pub use history::Steps;
 pub use identity::Identity;
+pub use mpi::{LastSign, Position, Round};
 pub use samples::{Address, Hits, Object, Place};
 pub use tasks::Task;
 pub(crate) use thread::add_count;
@@ -177,6 +179,12 @@ pub struct Process {
     pub damage: Option<&'static str>,
     /// How often its statistics were reset.
     pub epoch: u64,
+    /// When and how it was last heard of.
+    pub last_sign: LastSign,
+    /// As [`header::MPI_SPAN`].
+    pub mpi_span: [u64; 2],
+    /// The words that [`Self::rounds`] reads.
+    pub round_blocks: Arc<Vec<Vec<u64>>>,
 }
 
 impl Process {
@@ -233,6 +241,9 @@ impl Process {
             objects: parts.objects,
             places: Arc::default(),
             epoch,
+            last_sign: LastSign::parse(image, &clock, end_tick),
+            mpi_span: header::MPI_SPAN.map(|at| image.header(at)),
+            round_blocks: Arc::new(parts.round_blocks),
             damage: image.damage.or(torn.then_some("some of its blocks are not whole")),
         })
     }
@@ -270,6 +281,7 @@ struct Parts<'a> {
     gauges: Map<u32, Gauge>,
     objects: Map<u32, Object>,
     tasks: Vec<tasks::Entry>,
+    round_blocks: Vec<Vec<u64>>,
     /// The pages of each thread.
     slots: Map<u32, Vec<Block<'a>>>,
     torn: bool,
@@ -313,6 +325,7 @@ impl<'a> Parts<'a> {
             }
             object::KIND => self.objects.extend([Object::parse(block)?]),
             layout::tasks::KIND => self.tasks.extend(tasks::Entry::parse_all(block)),
+            layout::mpi::rounds::KIND => self.round_blocks.push(block.words.to_vec()),
             page::KIND => {
                 self.slots.get_or_default(block.word(page::SLOT) as u32).push(block);
                 block.from(page::BLOCKS).blocks().try_for_each(|inner| inner.map(drop))?;

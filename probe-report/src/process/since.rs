@@ -44,6 +44,7 @@ impl Process {
             gauges: self.gauges.clone(),
             objects: self.objects.clone(),
             places: self.places.clone(),
+            round_blocks: self.round_blocks.clone(),
             ..*self
         }
     }
@@ -60,6 +61,10 @@ impl Process {
         }
         for (key, hits) in &mut thread.samples {
             before.samples.get(key).inspect(|&&before| hits.subtract(before));
+        }
+        for (rank, sent) in &mut thread.sent {
+            let before = before.sent.get(rank).copied().unwrap_or_default();
+            *sent = [0, 1].map(|at| sent[at].saturating_sub(before[at]));
         }
         thread.upkeep = thread.upkeep.saturating_sub(before.upkeep);
         for (probe, stats) in &mut thread.region_stats {

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use probe_format::collections::{Map, Set, sort_by};
+use probe_format::layout::mpi::{peer, position};
 use probe_format::layout::{counts, region, row, sample, thread, wait};
 use probe_format::layout::{first_figure, forwarded, frames, long_name, misuse, node, octave, page, phase};
 use probe_format::metrics::{Amounts, PERF_EVENTS};
 use probe_format::words::{Block, bytes};
 
+use super::mpi::Position;
 use super::samples::{Address, Hits};
 use super::tasks::Task;
 use super::waits::{CpuReadings, Waited};
@@ -183,6 +185,10 @@ pub struct Thread {
     pub tasks: Vec<Task>,
     /// Its calls that were not ended in order.
     pub misuses: Vec<Misused>,
+    /// The messages and the bytes that it has sent to each rank.
+    pub sent: Map<u32, [u64; 2]>,
+    /// Where it is among the other ranks.
+    pub position: Position,
     /// The latest time that it wrote anywhere, in ticks without pauses.
     pub(super) last_active: u64,
     /// The node and the entry tick of each open call, and whether it is timed, until [`Self::settle`].
@@ -221,6 +227,11 @@ impl Thread {
                 forwarded::KIND => this.add_forwarded(block),
                 octave::KIND => this.add_octave(block),
                 row::KIND => this.add_row(block),
+                peer::KIND => {
+                    this.sent
+                        .insert(block.word(peer::RANK) as u32, [peer::MESSAGES, peer::BYTES].map(|at| block.word(at)));
+                }
+                position::KIND => this.position = Position::parse(block),
                 _ => {}
             }
         }

@@ -18,6 +18,8 @@ pub struct Category {
     pub self_ns: u64,
     /// As [`Region::self_cpu_ns`].
     pub self_cpu_ns: u64,
+    /// What that leaves out, for being in MPI.
+    pub spinning_ns: u64,
     /// Whether any part of those is an estimate.
     pub self_estimated: bool,
 }
@@ -28,6 +30,7 @@ impl Category {
         self.calls = self.calls.saturating_add(row.calls);
         self.self_ns = self.self_ns.saturating_add(row.self_ns);
         self.self_cpu_ns = self.self_cpu_ns.saturating_add(row.self_cpu_ns);
+        self.spinning_ns = self.spinning_ns.saturating_add(row.spinning.self_ns());
         self.self_estimated |= row.self_estimated;
     }
 }

@@ -4,6 +4,7 @@
 //! process runs before and after an `exec` stay apart.
 
 use probe_format::collections::{Map, sort_by_key};
+use probe_format::layout::header::flag;
 
 use super::{Summary, ThreadSummary};
 use crate::process::{Facts, Liveness, State};
@@ -63,6 +64,9 @@ impl Summary {
         if other.steps > self.steps {
             (self.steps, self.slowest_steps) = (other.steps, other.slowest_steps);
         }
+        if other.flags & flag::MPI != 0 {
+            self.last_sign = other.last_sign;
+        }
         self.flags |= other.flags;
         self.facts.metadata.extend(other.facts.metadata);
         self.facts.metadata.sort();
@@ -80,6 +84,9 @@ impl Summary {
                 let same = &mut self.threads[index];
                 same.ended |= thread.ended;
                 same.tasks.extend(thread.tasks);
+                if other.flags & flag::MPI != 0 {
+                    same.position = thread.position;
+                }
                 same.open.extend(thread.open);
                 sort_by_key(&mut same.open, |call| call.began_tick);
                 // The copies' last heartbeats differ, but no call is younger than one inside it.

@@ -12,6 +12,7 @@ use probe_format::cost;
 use super::catalog::Catalog;
 use super::members::Members;
 use super::misuse::{Misuses, Strays};
+use super::mpi::MpiSums;
 use super::sums::{ProfileSums, Source};
 use super::{OpenCall, Owner, Profile, Ranks, Split, Summary, ThreadSummary, WaitingTask};
 use crate::process::{Open, Process, Thread};
@@ -42,13 +43,14 @@ pub struct Merger {
     catalog: Catalog,
     subprofiles: Subprofiles,
     misuses: Misuses,
+    mpi: MpiSums,
 }
 
 impl Merger {
     /// An empty profile.
     pub fn new(split: Split) -> Self {
-        let (processes, catalog, subprofiles, misuses) = Default::default();
-        Self { split, processes, catalog, subprofiles, misuses }
+        let (processes, catalog, subprofiles, misuses, mpi) = Default::default();
+        Self { split, processes, catalog, subprofiles, misuses, mpi }
     }
 
     /// Adds a file's process. Those of several copies of the runtime in one process become one.
@@ -81,6 +83,7 @@ impl Merger {
         let mut strays = Strays::default();
         threads.iter().for_each(|thread| self.misuses.add_thread(&source, thread.borrow(), &mut strays));
         self.misuses.add_strays(strays);
+        self.mpi.add(&source, &Vec::from_iter(threads.iter().map(Borrow::borrow)));
 
         let summaries = threads.iter().map(|thread| summarise_thread(&source, thread.borrow())).collect();
         let (index, numbers) = self.processes.add(summarise(process, summaries));
@@ -108,7 +111,12 @@ impl Merger {
     pub fn finish(mut self) -> Profile {
         let processes = std::mem::take(&mut self.processes).finish();
         let ranks = Ranks::of(&processes);
-        self.finish_for(processes, ranks)
+        let mpi = std::mem::take(&mut self.mpi).finish(&self.catalog.listed);
+        let mut profile = self.finish_for(processes, ranks);
+        for whole in profile.subprofiles.iter_mut().filter(|subprofile| subprofile.owner == Owner::All) {
+            mpi.iter().for_each(|mpi| mpi.annotate(&mut whole.regions));
+        }
+        Profile { mpi: mpi.map(Into::into), ..profile }
     }
 
     pub(super) fn finish_for(mut self, processes: Vec<Summary>, ranks: Ranks) -> Profile {
@@ -119,7 +127,7 @@ impl Merger {
         let misuses = self.misuses.finish(&self.catalog.listed);
         let subprofiles =
             self.subprofiles.0.into_sorted_values().into_iter().map(|(owner, sums)| sums.finish(owner)).collect();
-        Profile { processes, catalog: self.catalog.finish(), subprofiles, ranks, misuses }
+        Profile { processes, catalog: self.catalog.finish(), subprofiles, ranks, misuses, mpi: None }
     }
 }
 
@@ -151,6 +159,7 @@ impl Profile {
             catalog: catalog.finish(),
             subprofiles: vec![sums.finish(Owner::All)],
             ranks: Ranks::of_one(&process.facts),
+            mpi: None,
         }
     }
 }
@@ -160,6 +169,7 @@ fn summarise(process: &Process, threads: Vec<ThreadSummary>) -> Summary {
         facts: process.facts.clone(),
         liveness: process.liveness,
         started_unix_ns: process.clock.first.unix_ns,
+        last_sign: process.last_sign,
         wall_ns: process.wall_ns(),
         stretch: process.stretch,
         usage: process.usage,
@@ -193,5 +203,6 @@ fn summarise_thread(source: &Source, thread: &Thread) -> ThreadSummary {
         ended,
         open: calls(&thread.open),
         tasks: tasks.collect(),
+        position: thread.position.clone(),
     }
 }

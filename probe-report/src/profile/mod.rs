@@ -10,10 +10,12 @@ mod inside;
 mod members;
 mod merge;
 mod misuse;
+mod mpi;
 mod ranks;
 #[cfg(feature = "reduction")]
 mod reduction;
 mod rows;
+mod spinning;
 mod spread;
 mod sums;
 mod tree;
@@ -25,17 +27,19 @@ pub use distribution::Distribution;
 pub use inside::{ENOUGH_SAMPLES, Inside, Part};
 pub use merge::Merger;
 pub use misuse::{Cause, Misuse};
+pub use mpi::{Efficiency, Loss, Mpi, Peers, Stall};
 pub use ranks::{Origin, RankSet, Ranks};
 #[cfg(feature = "reduction")]
 pub use reduction::Reduction;
 pub use rows::{Counter, Event, Number, Phase, Region, TreeNode};
+pub use spinning::Spinning;
 pub use spread::Spread;
 
 use probe_format::collections::Map;
 use probe_format::cost::without_overhead;
 use probe_format::{Filter, Kind, Probe};
 
-use crate::process::{Facts, Liveness, Shortfalls, Usage};
+use crate::process::{Facts, LastSign, Liveness, Position, Shortfalls, Usage};
 
 /// How figures are split into subprofiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -117,6 +121,11 @@ impl Subprofile {
         self.regions.iter().fold(0, |sum, row| sum.saturating_add(row.preempted_ns))
     }
 
+    /// The CPU time that MPI calls took, which [`Self::cpu_ns`] leaves out.
+    pub fn spinning_ns(&self) -> u64 {
+        self.regions.iter().fold(0, |sum, row| sum.saturating_add(row.spinning.self_ns()))
+    }
+
     /// The time between the polls of its futures, counted once where they await each other.
     pub fn own_wait_ns(&self) -> u64 {
         self.tree.iter().fold(0, |sum, node| sum.saturating_add(node.own_wait_ns))
@@ -160,6 +169,8 @@ pub struct ThreadSummary {
     pub open: Vec<OpenCall>,
     /// The waiting futures that it was the last to poll.
     pub tasks: Vec<WaitingTask>,
+    /// Where it is among the other ranks. What it waits for holds only while its innermost call is one of MPI's.
+    pub position: Position,
 }
 
 /// A process, apart from its figures.
@@ -171,6 +182,8 @@ pub struct Summary {
     pub liveness: Liveness,
     /// When it began to record, in Unix nanoseconds.
     pub started_unix_ns: u64,
+    /// When and how it was last heard of.
+    pub last_sign: LastSign,
     /// The time that its statistics cover.
     pub wall_ns: u64,
     /// If they are of only a part of the run: the nanoseconds from its start.
@@ -223,6 +236,8 @@ pub struct Profile {
     pub ranks: Ranks,
     /// The misuses that its files name. Those of the first release only count them, in [`Summary::shortfalls`].
     pub misuses: Vec<Misuse>,
+    /// The job as a whole, if the MPI wrappers recorded it.
+    pub mpi: Option<Arc<Mpi>>,
 }
 
 impl Profile {

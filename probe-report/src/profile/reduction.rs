@@ -114,11 +114,13 @@ impl Processes {
             ended: true,
             open: Vec::new(),
             tasks: Vec::new(),
+            position: Default::default(),
         };
         Some(Summary {
             facts,
             liveness: Liveness::certain(State::Exited),
             started_unix_ns: 0,
+            last_sign: Default::default(),
             wall_ns: self.wall_ns,
             stretch: None,
             usage: self.usage.map(|usage| if index == 0 { usage } else { Usage::default() }),

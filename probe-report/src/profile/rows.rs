@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use probe_format::layout::octave;
+use probe_format::layout::{mpi, octave};
 use probe_format::metrics::Amounts;
 use probe_format::{Kind, Probe};
 
 use super::distribution::{self, Distribution};
-use super::{Inside, Spread};
+use super::{Efficiency, Inside, Spinning, Spread};
 use crate::process::Buckets;
 
 /// A message names a row's probe by its index in the sender's catalog, so the row's own copy is not sent.
@@ -32,10 +32,12 @@ pub struct Region {
     pub total_ns: u64,
     /// The part of that outside any region or interval below.
     pub self_ns: u64,
-    /// The part of the total in which its thread was on a core; all of it, where that was not measured.
+    /// The part of the total in which its thread was on a core and outside MPI; all of it, where that was not measured.
     pub cpu_ns: u64,
     /// The same part of the self time.
     pub self_cpu_ns: u64,
+    /// What those two leave out.
+    pub spinning: Spinning,
     /// The part of the rest in which the thread could have run, as far as that is known.
     pub preempted_ns: u64,
     /// Whether its times rest on a sample of its calls, under a budget.
@@ -74,6 +76,12 @@ pub struct Region {
     /// Its total over the ranks, if there are several.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub spread: Option<Spread>,
+    /// The time for which other ranks waited because its self time was uneven, summed over them.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub lost_ns: Option<u64>,
+    /// If it holds MPI calls, how well the ranks used their time in it.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub efficiency: Option<Efficiency>,
     /// What its untimed calls cost, under a budget.
     pub counting_ns: u64,
     /// Calls or polls that were passed on to other profilers, open ones included.
@@ -92,6 +100,7 @@ impl Region {
             self_ns: 0,
             cpu_ns: 0,
             self_cpu_ns: 0,
+            spinning: Spinning::default(),
             preempted_ns: 0,
             estimated: false,
             self_estimated: false,
@@ -110,6 +119,8 @@ impl Region {
             amounts: Amounts::default(),
             inside: Inside::default(),
             spread: None,
+            lost_ns: None,
+            efficiency: None,
             counting_ns: 0,
             forwarded: 0,
             held_back: 0,
@@ -119,6 +130,24 @@ impl Region {
     /// The part of the self time in which its thread was off its core.
     pub fn waiting_ns(&self) -> u64 {
         self.self_ns.saturating_sub(self.self_cpu_ns)
+    }
+
+    /// The CPU time of its total and of its self time, with what MPI spent on a core.
+    pub fn measured_cpu_ns(&self) -> [u64; 2] {
+        [self.cpu_ns.saturating_add(self.spinning.total_ns()), self.self_cpu_ns.saturating_add(self.spinning.self_ns())]
+    }
+
+    /// Whether it is a call of the MPI library, if the wrappers recorded the run.
+    pub fn is_mpi_call(&self) -> bool {
+        mpi::is_call(&self.probe.category, &self.probe.name)
+    }
+
+    /// [`Self::lost_ns`]. Without the MPI wrappers it is a guess from the ranks' totals, to which waiting looks the same.
+    pub fn lost_or_guess_ns(&self) -> u64 {
+        let guess = |spread: Spread| {
+            u128::from(spread.max - spread.mean) * u128::from(self.self_ns) / u128::from(spread.mean.max(1))
+        };
+        self.lost_ns.or(self.spread.map(|spread| guess(spread).try_into().unwrap_or(u64::MAX))).unwrap_or(0)
     }
 
     /// How often its probe ran: for each call, or for each poll of a future.
@@ -183,10 +212,12 @@ pub struct TreeNode {
     pub total_ns: u64,
     /// The time outside any call below.
     pub self_ns: u64,
-    /// The part of the total in which its thread was on a core; all of it, where that was not measured.
+    /// The part of the total in which its thread was on a core and outside MPI; all of it, where that was not measured.
     pub cpu_ns: u64,
     /// The same part of the self time.
     pub self_cpu_ns: u64,
+    /// What those two leave out.
+    pub spinning: Spinning,
     /// The self CPU time of it and of all below it, on whichever thread.
     pub branch_cpu_ns: u64,
     /// The time between the polls of its ended futures.
@@ -212,6 +243,11 @@ pub struct TreeNode {
 }
 
 impl TreeNode {
+    /// As [`Region::measured_cpu_ns`].
+    pub fn measured_cpu_ns(&self) -> [u64; 2] {
+        [self.cpu_ns.saturating_add(self.spinning.total_ns()), self.self_cpu_ns.saturating_add(self.spinning.self_ns())]
+    }
+
     /// The part of the self time in which its thread was off its core.
     pub fn waiting_ns(&self) -> u64 {
         self.self_ns.saturating_sub(self.self_cpu_ns)

@@ -9,6 +9,7 @@ use probe_format::collections::{Map, Set, sort_by};
 use probe_format::layout::node;
 use probe_format::{Clock, Kind, Probe};
 
+use super::spinning::sum_over_calls;
 use super::spread::Spreads;
 use super::tree::{complete_adopted_totals, find_own_waits, prune, sum_branches};
 use super::{Counter, Distribution, Event, Listed, Number, Owner, Phase, Region, Subprofile, TreeNode};
@@ -79,16 +80,23 @@ struct Times {
     self_cpu_ns: u64,
     preempted_ns: u64,
     wait_ns: u64,
+    /// What the two CPU times leave out.
+    spinning: [u64; 2],
 }
 
 impl Times {
-    fn of(process: &Process, thread: &Thread, (id, node): (u32, &Node)) -> Self {
+    /// `in_mpi` is the CPU time of the MPI calls at and below it.
+    fn of(process: &Process, thread: &Thread, (id, node): (u32, &Node), in_mpi: u64) -> Self {
         let [cpu, own_cpu] = if process.has_cpu_time() { thread.cpu_ticks(id, node) } else { [node.total, node.own] };
-        let waited = thread.waits.get(&id).copied().unwrap_or_default();
-        let preempted = waited.preempted.min(node.own - own_cpu);
-        let [total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns] =
-            [node.total, node.own, cpu, own_cpu, preempted, waited.pending].map(|ticks| process.clock.nanos(ticks));
-        Self { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns }
+        let (waited, is_mpi) = (thread.waits.get(&id).copied().unwrap_or_default(), process.is_mpi_call(node.probe));
+        // A rank that waits for another gives its core away on purpose.
+        let preempted = if is_mpi { 0 } else { waited.preempted.min(node.own - own_cpu) };
+        let [total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns, in_mpi_ns] =
+            [node.total, node.own, cpu, own_cpu, preempted, waited.pending, in_mpi]
+                .map(|ticks| process.clock.nanos(ticks));
+        let spinning = [in_mpi_ns.min(cpu_ns), if is_mpi && process.has_cpu_time() { self_cpu_ns } else { 0 }];
+        let (cpu_ns, self_cpu_ns) = (cpu_ns - spinning[0], self_cpu_ns - spinning[1]);
+        Self { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns, spinning }
     }
 }
 
@@ -123,6 +131,8 @@ impl ProfileSums {
         self.lacks_cpu_time |= !source.process.has_cpu_time();
         self.wall_ns = self.wall_ns.max(source.process.wall_ns());
         let mut places = Map::default();
+        let on_a_core = |id, node: &Node| if source.process.has_cpu_time() { thread.cpu_ticks(id, node)[1] } else { 0 };
+        let in_mpi = sum_over_calls(source.process, thread, &on_a_core);
         for (&id, node) in &thread.nodes {
             let parent = match places.get(&node.parent) {
                 None if node.parent == node::ROOT => None,
@@ -136,7 +146,8 @@ impl ProfileSums {
             };
             let place = self.branch(parent, Some((index, probe)), node.adopted);
             places.insert(id, Some(place));
-            self.add_node(place, (index, probe), node, Times::of(source.process, thread, (id, node)));
+            let times = Times::of(source.process, thread, (id, node), in_mpi.get(&id).copied().unwrap_or(0));
+            self.add_node(place, (index, probe), node, times);
             if source.process.probes.get(&node.probe).is_some_and(|own| own.throttled) {
                 self.tree[place].throttled = true;
                 self.regions.get_mut(&index).into_iter().for_each(|region| region.throttled = true);
@@ -220,7 +231,7 @@ impl ProfileSums {
     }
 
     fn add_node(&mut self, place: usize, (index, probe): (usize, &Arc<Probe>), node: &Node, times: Times) {
-        let Times { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns } = times;
+        let Times { total_ns, self_ns, cpu_ns, self_cpu_ns, preempted_ns, wait_ns, spinning } = times;
         let branch = &mut self.tree[place];
         add(&mut branch.calls, node.calls);
         add(&mut branch.open, node.open.into());
@@ -230,6 +241,7 @@ impl ProfileSums {
         add(&mut branch.self_cpu_ns, self_cpu_ns);
         add(&mut branch.wait_ns, wait_ns);
         branch.amounts.add(&node.amounts);
+        branch.spinning.add(spinning);
         branch.estimated |= node.estimated;
         branch.self_estimated |= node.self_estimated;
         add(&mut self.busy_ns, self_ns);
@@ -247,6 +259,7 @@ impl ProfileSums {
             region.estimated |= node.estimated;
             region.self_estimated |= node.self_estimated;
             region.amounts.add(&node.amounts);
+            region.spinning.add(spinning);
             self.spreads.add(Figure::Row(index), total_ns);
         }
     }

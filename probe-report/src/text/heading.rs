@@ -139,6 +139,7 @@ pub fn basis(profile: &Profile, subprofile: &Subprofile) -> Option<String> {
             _ => "",
         };
         let what = if subprofile.has_cpu_time { "of CPU time" } else { "spent" };
+        let spent_in = if subprofile.spinning_ns() > 0 { "regions outside MPI" } else { spent_in };
         let whole_ns = if subprofile.has_cpu_time { subprofile.cpu_ns } else { subprofile.busy_ns };
         let (outside, overhead) = (outside_regions(profile, subprofile), overhead::sentence(profile, subprofile));
         format!("Percentages are of the {} {what} in {spent_in}{whose}.{outside}{overhead}", time(whole_ns))
@@ -150,7 +151,8 @@ fn outside_regions(profile: &Profile, subprofile: &Subprofile) -> String {
     const LEAST_NS: u64 = 20_000_000;
     let all_ns = profile.usage().filter(|_| subprofile.owner == Owner::All).map_or(0, |usage| usage.cpu_ns);
     // The recorder's own work is outside them too.
-    match all_ns.saturating_sub(subprofile.cpu_ns).saturating_sub(subprofile.overhead_ns) {
+    let known_ns = [subprofile.cpu_ns, subprofile.spinning_ns(), subprofile.overhead_ns];
+    match known_ns.into_iter().fold(all_ns, u64::saturating_sub) {
         outside_ns if subprofile.has_cpu_time && outside_ns >= LEAST_NS.max(all_ns / 10) => {
             format!(" Another {} was outside any region.", time(outside_ns))
         }

@@ -19,6 +19,7 @@ use crate::profile::{Number, Region};
 pub fn heading(profile: &Profile, style: Style) -> String {
     let mut page = Page::new(style);
     heading::print(&mut page, profile);
+    super::mpi::print_sentence(&mut page, profile);
     super::overhead::warning(profile).inspect(|warning| page.paragraph(Ink::Warning, warning));
     page.finish()
 }

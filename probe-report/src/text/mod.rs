@@ -9,6 +9,7 @@ mod catalog;
 mod categories;
 mod characters;
 mod counters;
+mod ending;
 mod events;
 mod forwarding;
 mod glob;
@@ -20,6 +21,7 @@ pub mod live;
 mod losses;
 mod metrics;
 mod misuse;
+mod mpi;
 mod notes;
 mod options;
 mod overhead;
@@ -38,6 +40,7 @@ mod waiting;
 pub use absent::THROTTLED_MARK;
 pub use at_exit::{EachThreadsPages, render_at_exit};
 pub use catalog::render_catalog;
+pub use ending::{FirstToEnd, first_to_end};
 pub use glob::{excluding, glob};
 pub use heading::some_of;
 pub use inside::rough_percent;
@@ -50,11 +53,13 @@ pub use overhead::{budget_filter, cost_in_words, is_distorted, marked, to_leave_
 pub use page::{Ink, Page};
 pub use probe_format::values::View;
 pub use rank_names::{name_ranks, rank_ranges};
-pub use stacks::{Group, Member, Place, Stacks, last_polled, name_processes, name_threads, render_stacks};
+pub use stacks::{
+    Group, Hang, Member, Place, Stacks, last_polled, mpi_call, name_processes, name_threads, render_stacks,
+};
 pub use synopsis::Synopsis;
 pub use table::{Name, Need, Table};
 pub use tree::FOLDED_LABEL;
-pub use units::{count, counted, exact_percent, percent, time, time_cell};
+pub use units::{bytes, count, counted, exact_percent, percent, time, time_cell};
 pub use waiting::waiting_is_the_answer;
 
 use std::cmp::Reverse;
@@ -68,6 +73,8 @@ use crate::profile::{Owner, Region, Subprofile};
 /// The parts of a report that only several processes, a split, named samples or a process that has not exited can
 /// have. They are pointers so that the table at exit does not link them.
 struct Extras {
+    lead: fn(&mut Page, &Profile, &Labels),
+    efficiencies: fn(&mut Page, &Section),
     title: fn(&mut Page, &Profile, &Subprofile),
     spreads: ranks::AddSpreads,
     stacks: fn(&mut Page, &Profile, &Labels, &Options),
@@ -78,6 +85,8 @@ struct Extras {
 }
 
 const EXTRAS: Option<&Extras> = Some(&Extras {
+    lead: print_lead,
+    efficiencies: mpi::print_regions,
     title: heading::print_title,
     spreads: ranks::add_spreads,
     stacks: stacks::print,
@@ -96,6 +105,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
     let mut page = Page::new(options.style);
     let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
     heading::print(&mut page, profile);
+    extras.inspect(|extras| (extras.lead)(&mut page, profile, &labels));
     overhead::warning(profile).inspect(|warning| page.paragraph(Ink::Warning, warning));
     for subprofile in profile.subprofiles.iter().filter(|subprofile| has_rows(subprofile)) {
         extras.inspect(|extras| (extras.title)(&mut page, profile, subprofile));
@@ -114,6 +124,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
         }
         extras.filter(|_| options.inside).inspect(|extras| (extras.inside)(&mut page, &section));
         waiting::print(&mut page, waits.filter(|_| !lead));
+        extras.inspect(|extras| (extras.efficiencies)(&mut page, &section));
         events::print_events(&mut page, &section);
         events::print_phases(&mut page, &section);
         counters::print(&mut page, &section);
@@ -135,6 +146,14 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
     }
     notes::print_after(&mut page, profile, first_notes);
     page.finish()
+}
+
+/// What comes before all else in an MPI job.
+fn print_lead(page: &mut Page, profile: &Profile, labels: &Labels) {
+    if profile.stretch().is_none() {
+        stacks::print_hang(page, profile, labels);
+    }
+    mpi::print_sentence(page, profile);
 }
 
 /// The table of all regions, and that of the async ones. The one that explains more comes first.
@@ -206,7 +225,11 @@ impl Section<'_> {
     /// The regions in the order that the options ask for.
     fn sorted_regions(&self) -> Vec<&Region> {
         let mut rows = Vec::from_iter(&self.subprofile.regions);
-        sort_by_key(&mut rows, |&row| (Reverse(self.options.sort.figure(row)), self.labels.of(&row.probe)));
+        // MPI calls have no CPU time of their own, and nothing is lost to most regions.
+        let then = |row: &Region| if matches!(self.options.sort, Sort::Cpu | Sort::Lost) { row.self_ns } else { 0 };
+        sort_by_key(&mut rows, |&row| {
+            (Reverse((self.options.sort.figure(row), then(row))), self.labels.of(&row.probe))
+        });
         rows
     }
 

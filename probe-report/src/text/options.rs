@@ -25,6 +25,8 @@ pub enum Sort {
     Max,
     /// By the imbalance between ranks.
     Imbalance,
+    /// By the time that a region's imbalance made other ranks wait; in a tree, by that of a whole branch.
+    Lost,
     /// Alphabetically.
     Name,
 }
@@ -39,13 +41,15 @@ impl Sort {
             Self::Total => region.total_ns,
             Self::Calls => region.calls,
             Self::Max => region.max_ns,
+            Self::Lost => region.lost_or_guess_ns(),
             Self::Imbalance => region.spread.map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,
         }
     }
 
-    pub(super) fn figure_in_tree(self, node: &TreeNode, has_cpu_time: bool) -> u64 {
+    pub(super) fn figure_in_tree(self, node: &TreeNode, has_cpu_time: bool, lost_ns: u64) -> u64 {
         match self {
+            Self::Lost => lost_ns,
             Self::Cpu if has_cpu_time => node.branch_cpu_ns,
             Self::Waiting => node.total_ns.saturating_sub(node.cpu_ns),
             Self::Cpu | Self::SelfTime | Self::Total | Self::Max => node.total_ns,

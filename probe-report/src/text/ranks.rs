@@ -1,10 +1,10 @@
 //! What several ranks add to a report: columns for their spread, and notes on those that are absent or hurt.
 
-use super::Section;
 use super::page::{Ink, Page};
 use super::rank_names::name_ranks;
 use super::table::{ByRow, Columns, Need, Table};
 use super::units::{count, percent, time_cell};
+use super::{Section, Sort};
 use crate::process::State;
 use crate::profile::Profile;
 use crate::profile::{Origin, RankSet, Spread, Summary};
@@ -27,12 +27,17 @@ impl Unit {
 
 /// The columns are empty, and so left out, where rows have no spread.
 pub fn add_columns<R>(table: &mut Table<R>, section: &Section, of_row: impl Fn(&R) -> Option<(Spread, Unit)>) {
-    section.extras.inspect(|extras| (extras.spreads)(&mut table.columns, &|row: usize| of_row(&table.rows[row])));
+    section
+        .extras
+        .inspect(|extras| (extras.spreads)(&mut table.columns, section, &|row: usize| of_row(&table.rows[row])));
 }
 
-pub type AddSpreads = fn(&mut Columns, &dyn ByRow<Option<(Spread, Unit)>>);
+pub type AddSpreads = fn(&mut Columns, &Section, &dyn ByRow<Option<(Spread, Unit)>>);
 
-pub fn add_spreads(columns: &mut Columns, of_row: &dyn ByRow<Option<(Spread, Unit)>>) {
+pub fn add_spreads(columns: &mut Columns, section: &Section, of_row: &dyn ByRow<Option<(Spread, Unit)>>) {
+    // The lost time says the same better, and a rank that only waits has the largest imbalance.
+    let has_lost = section.subprofile.regions.first().is_some_and(|row| row.lost_ns.is_some());
+    let need = section.need(Sort::Imbalance, if has_lost { Need::Detail } else { Need::Essential });
     let mut add = |heading, need, show: fn(Spread, Unit) -> String| {
         columns
             .figures(heading, need, &|row| of_row.at(row).map(|(spread, unit)| show(spread, unit)).unwrap_or_default());
@@ -40,18 +45,18 @@ pub fn add_spreads(columns: &mut Columns, of_row: &dyn ByRow<Option<(Spread, Uni
     add("min/rank", Need::Useful, |spread, unit| unit.show(spread.min));
     add("mean/rank", Need::Useful, |spread, unit| unit.show(spread.mean));
     add("max/rank", Need::Important, |spread, unit| unit.show(spread.max));
-    add("slowest", Need::Essential, |spread, _| spread.slowest_rank.map(|rank| rank.to_string()).unwrap_or_default());
-    add("imbalance", Need::Essential, |spread, _| percent(spread.max - spread.min, spread.max));
+    add("slowest", need, |spread, _| spread.slowest_rank.map(|rank| rank.to_string()).unwrap_or_default());
+    add("imbalance", need, |spread, _| percent(spread.max - spread.min, spread.max));
 }
 
 /// Says what the columns mean, if there are any.
 pub fn print_legend(page: &mut Page, profile: &Profile) {
-    if profile.has_spreads() {
-        page.paragraph(
-            Ink::Faint,
-            "Imbalance is (max - min) / max of the ranks' totals; the slowest rank has the max.",
-        );
-    }
+    let legend = match profile.mpi {
+        _ if !profile.has_spreads() => return,
+        Some(_) => "Time in MPI counts as waiting. Lost is how long other ranks waited because a region was uneven.",
+        None => "Imbalance is (max - min) / max of the ranks' totals; the slowest rank has the max.",
+    };
+    page.paragraph(Ink::Faint, legend);
 }
 
 /// As `ranks 1-3 are`, or nothing for no ranks.
@@ -89,6 +94,7 @@ pub fn note_troubles(profile: &Profile, notes: &mut Vec<String>) {
         }),
         subject(&those(|process| process.liveness.state == State::Killed), "was", "were")
             .map(|ranks| format!("{ranks} killed; what was recorded until then is counted.")),
+        super::first_to_end(profile).map(|first| first.note),
         subject(&those(|process| process.damaged), "has a damaged file", "have damaged files")
             .map(|ranks| format!("{ranks}; what is whole is counted.")),
         subject(&ranks.repeated, "was", "were").map(|ranks| {
@@ -99,4 +105,5 @@ pub fn note_troubles(profile: &Profile, notes: &mut Vec<String>) {
         }),
     ];
     notes.extend(troubles.into_iter().flatten());
+    super::mpi::add_notes(profile, notes);
 }

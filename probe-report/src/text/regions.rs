@@ -20,6 +20,10 @@ pub fn print(page: &mut Page, section: &Section) {
     let summed = |row: &Region, nanos| Section::time_cell(nanos, row.estimated);
     let mut table = Table::new(shown);
     add_self_columns(&mut table, section, "", &time_cell);
+    table.figures("lost", Need::Essential, |row| {
+        let lost_ns = if options.sort == Sort::Lost { row.lost_or_guess_ns() } else { row.lost_ns.unwrap_or(0) };
+        if lost_ns > 0 { marked(time_cell(lost_ns), row.lost_ns.is_none()) } else { String::new() }
+    });
     table.figures("total", section.need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
     let of_a_call = |figure| of_a_call(figure, section);

@@ -2,9 +2,11 @@
 
 mod fold;
 mod groups;
+mod hang;
 mod members;
 
 pub use groups::{Group, Member, Place, Stacks};
+pub use hang::{Hang, mpi_call};
 pub use members::{name_processes, name_threads};
 
 use probe_format::characters::escape;
@@ -41,6 +43,7 @@ pub fn render_stacks(profile: &Profile, options: &Options) -> String {
 
 /// Every thread, and the processes and ranks that have none to show.
 pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
+    print_hang(page, profile, labels);
     let stacks = Stacks::of(profile);
     let (inside, others) = stacks.groups.split_at(stacks.groups.partition_point(|group| group.place == Place::Inside));
     Printer { profile, labels, whole: options.full }.print(page, inside.iter().chain(&stacks.tasks));
@@ -67,12 +70,20 @@ pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, opt
     }
 }
 
+pub(super) fn print_hang(page: &mut Page, profile: &Profile, labels: &Labels) {
+    for finding in Hang::of(profile, labels).into_iter().flat_map(|hang| hang.findings) {
+        page.paragraph(Ink::Warning, &finding);
+    }
+}
+
 /// The part of a report about processes that have not exited.
 pub fn print(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
     if profile.processes.iter().all(|process| process.liveness.state == State::Exited) {
         return;
     }
-    let Stacks { mut groups, tasks, .. } = Stacks::of(profile);
+    let stacks = Stacks::of(profile);
+    let outside = stacks.ranks_outside();
+    let Stacks { mut groups, tasks, .. } = stacks;
     groups.extend(tasks);
     groups.retain(|group| matches!(group.place, Place::Inside | Place::Pending) && group.state != State::Exited);
     let most = if options.most_rows.is_some() { MOST_IN_A_SHORT_REPORT } else { MOST_IN_A_REPORT };
@@ -83,6 +94,10 @@ pub fn print(page: &mut Page, profile: &Profile, labels: &Labels, options: &Opti
             Ink::Faint,
             &format!("… {}; `probe stacks` shows all", counted(rest, "more stack", "more stacks")),
         );
+    }
+    if outside.count() > 0 {
+        page.blank_line();
+        page.paragraph(Ink::Strong, &format!("Outside any region: {}", name_ranks(outside.ranges(), options.full)));
     }
 }
 
@@ -144,6 +159,10 @@ impl Printer<'_> {
             page.blank_line();
             page.paragraph(Ink::Strong, &title(self.profile, group, self.whole));
             rows.iter().for_each(|row| self.print_row(page, row, times_width));
+            for label in group.awaited(self.whole) {
+                let row = Row { times: String::new(), guide: "  ", label, remark: String::new(), ink: Ink::Plain };
+                Printer { whole: true, ..*self }.print_row(page, &row, times_width);
+            }
         }
     }
 

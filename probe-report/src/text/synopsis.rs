@@ -1,12 +1,16 @@
 //! The sentences around a report's tables, for a report in another medium.
 
-use super::{has_figures, heading, inside, notes, overhead, ranks, short_labels, waiting};
+use super::{Hang, has_figures, heading, inside, mpi, notes, overhead, ranks, short_labels, waiting};
 use crate::profile::Profile;
 
 /// What the text report says of an unsplit profile, apart from its rows. None of it is escaped.
 pub struct Synopsis {
     /// The programs, their state, their size and the elapsed time.
     pub headline: String,
+    /// The efficiencies of an MPI job.
+    pub efficiency: Option<String>,
+    /// Who waits for whom, if it hangs.
+    pub hang: Vec<String>,
     /// That the probes have distorted the rows, if they have.
     pub warning: Option<String>,
     /// Where threads waited, if they did much.
@@ -35,6 +39,8 @@ impl Synopsis {
             (all.and_then(|all| waiting::sentence(all, &labels)), all.and_then(|all| inside::sentence(all, &labels)));
         Self {
             headline: heading::headline(profile),
+            efficiency: mpi::sentence(profile),
+            hang: Hang::of(profile, &labels).filter(|_| profile.stretch().is_none()).unwrap_or_default().findings,
             warning: overhead::warning(profile),
             waiting,
             hottest,

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
-use probe_format::collections::sort_by;
+use probe_format::collections::{Map, sort_by};
 
 use super::labels::Labels;
 use super::page::{Ink, Page};
@@ -24,6 +25,8 @@ const ADOPTED_MARK: &str = " (beside)";
 pub struct Row<'a> {
     pub node: &'a TreeNode,
     guides: String,
+    /// That of its branch, if the rows are in that order.
+    lost_ns: u64,
 }
 
 impl Row<'_> {
@@ -45,6 +48,7 @@ pub fn print(page: &mut Page, section: &Section) {
     let time = |row: &Row, nanos| cell(row, Section::time_cell(nanos, row.node.estimated));
     let mut table = Table::new(&rows);
     add_time_columns(&mut table, section, "", &time_cell);
+    table.figures("lost", Need::Essential, |row| if row.lost_ns > 0 { time_cell(row.lost_ns) } else { String::new() });
     table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
     table.figures(&regions::of_a_call("mean", section), Need::Useful, |row| {
         time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
@@ -122,13 +126,31 @@ pub fn rows<'a>(page: &Page, section: &Section<'a>) -> Vec<Row<'a>> {
     }
     let most = section.split(&subprofile.tree).0.len().min(options.most_tree_rows.unwrap_or(usize::MAX));
     keep_heaviest(&mut children, subprofile, most);
+    let lost = if options.sort == Sort::Lost { lost_in_branches(subprofile) } else { Vec::new() };
+    let lost_ns = |index: usize| lost.get(index).copied().unwrap_or(0);
     for siblings in &mut children {
-        let figure =
-            |index: usize| Reverse(options.sort.figure_in_tree(&subprofile.tree[index], subprofile.has_cpu_time));
+        let figure = |index: usize| {
+            Reverse(options.sort.figure_in_tree(&subprofile.tree[index], subprofile.has_cpu_time, lost_ns(index)))
+        };
         let label = |index: usize| label(labels, &subprofile.tree[index]);
         sort_by(siblings, |&a, &b| figure(a).cmp(&figure(b)).then_with(|| label(a).cmp(label(b))));
     }
-    lay_out(&subprofile.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES))
+    lay_out(&subprofile.tree, &children, (page.width() / PAGE_COLUMNS_PER_GUIDE).clamp(1, MOST_GUIDES), &lost_ns)
+}
+
+/// A region's lost time is shared among its nodes by their self times.
+fn lost_in_branches(Subprofile { regions, tree, .. }: &Subprofile) -> Vec<u64> {
+    let rows = Map::from_iter(regions.iter().map(|row| (Arc::as_ptr(&row.probe), row)));
+    let mut lost = vec![0u64; tree.len()];
+    for (index, node) in tree.iter().enumerate().rev() {
+        let row = node.probe.as_ref().and_then(|probe| rows.get(&Arc::as_ptr(probe)));
+        let own = row.map_or(0, |row| {
+            u128::from(row.lost_or_guess_ns()) * u128::from(node.self_ns) / u128::from(row.self_ns.max(1))
+        });
+        lost[index] = lost[index].saturating_add(own as u64);
+        node.parent.into_iter().for_each(|parent| lost[parent] = lost[parent].saturating_add(lost[index]));
+    }
+    lost
 }
 
 fn label<'a>(labels: &'a Labels, node: &'a TreeNode) -> &'a str {
@@ -155,7 +177,12 @@ fn keep_heaviest(children: &mut Children, subprofile: &Subprofile, most: usize) 
     children.iter_mut().for_each(|siblings| siblings.retain(|&index| kept[index]));
 }
 
-fn lay_out<'a>(tree: &'a [TreeNode], children: &Children, most_guides: usize) -> Vec<Row<'a>> {
+fn lay_out<'a>(
+    tree: &'a [TreeNode],
+    children: &Children,
+    most_guides: usize,
+    lost_ns: &dyn Fn(usize) -> u64,
+) -> Vec<Row<'a>> {
     let mut rows = Vec::new();
     // For the roots and each level below them, the siblings that are still to come.
     let mut levels = vec![children[tree.len()].iter()];
@@ -175,7 +202,7 @@ fn lay_out<'a>(tree: &'a [TreeNode], children: &Children, most_guides: usize) ->
         if depth > most_guides {
             guides += &format!("[{depth}] ");
         }
-        rows.push(Row { node: &tree[index], guides });
+        rows.push(Row { node: &tree[index], guides, lost_ns: lost_ns(index) });
         levels.push(children[index].iter());
     }
     rows

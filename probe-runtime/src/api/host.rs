@@ -30,6 +30,8 @@ pub struct Description<'a> {
 /// The region with this name, and an id that no other region has.
 pub fn region(description: Description) -> Option<(&'static Site, u32)> {
     let Description { name, level, category, file, line } = description;
+    // A linker takes from a static library only what something refers to.
+    std::hint::black_box(&super::wrappers::AT_LOAD);
     control::with(|state| {
         let site = &state.catalog.named_site(name, level, category, (file, line))?.scope;
         Some((site, state.probe_of_site(site)?.id))

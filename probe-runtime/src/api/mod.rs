@@ -21,3 +21,5 @@ pub mod snapshot;
 #[allow(missing_docs, reason = "only `host` shows it")]
 mod span;
 pub mod stack;
+#[allow(unsafe_code)]
+mod wrappers;

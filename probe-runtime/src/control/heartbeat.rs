@@ -11,8 +11,6 @@ use super::with;
 use crate::store::Session;
 use crate::{recorder, sys};
 
-const SHORTEST_NS: u64 = 5_000_000;
-const LONGEST_NS: u64 = 1_000_000_000;
 /// Longer requests are cut short, and so not taken.
 const MAX_REQUEST_BYTES: usize = 64 << 10;
 
@@ -32,12 +30,11 @@ fn run() {
     let mut periods = recorder::Periods::new(session);
     recorder::suspended(|| {
         loop {
-            // Often at first, so that the end of a killed run, and each period, is known to a fiftieth of its length.
-            let pause = ((sys::monotonic_ns() - started) / 50).clamp(SHORTEST_NS, LONGEST_NS);
+            let pause = header::heartbeat_ns(sys::monotonic_ns() - started);
             let until_checkpoint = file
                 .checkpoints
                 .map(|plan| checkpointed.saturating_add(plan.every_ns).saturating_sub(sys::monotonic_ns()));
-            sys::sleep(pause.min(until_checkpoint.unwrap_or(pause)).max(SHORTEST_NS));
+            sys::sleep(pause.min(until_checkpoint.unwrap_or(pause)).max(header::heartbeat_ns(0)));
             if with(|state| state.beat()).flatten().is_none() {
                 return;
             }

@@ -21,6 +21,5 @@ pub use supplied::{Host, Supplier};
 #[cfg(feature = "mpi")]
 pub use {
     ending::{has_room_for_report, table_options},
-    launcher::Placement,
     settings::Settings,
 };

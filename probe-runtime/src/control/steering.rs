@@ -2,13 +2,14 @@
 
 use probe_format::layout::{fact, header};
 
+use super::launcher::Placement;
 use super::settings::Settings;
 use super::state::State;
 use super::supplied;
 use crate::catalog::{Selection, Site};
 use crate::recorder::Shared;
 use crate::store::Session;
-use crate::sys;
+use crate::sys::{self, Bounded};
 
 impl State {
     pub fn change_selection(&mut self, change: impl FnOnce(&mut Selection)) {
@@ -78,6 +79,21 @@ impl State {
             facts.iter().for_each(|(key, value)| store.texts(fact::KIND, key, value));
             store.session().flag(header::flag::LATER_FACTS);
         }
+    }
+
+    /// Takes the rank and the size from MPI, which knows them better than a launcher's variables.
+    pub fn set_rank(&mut self, rank: u32, size: u32) {
+        let known = self.plan.settings.and_then(|settings| settings.placement);
+        if known.is_some_and(|known| (known.rank, known.size) == (rank, Some(size))) {
+            return;
+        }
+        let placement = Some(Placement { rank, size: Some(size), job: known.and_then(|known| known.job) });
+        self.change_settings(|settings| Settings { placement, ..settings });
+        let [mut for_rank, mut for_size] = [[0; 32]; 2];
+        self.replace_facts(&[
+            ("rank", Bounded::format(&mut for_rank, rank)),
+            ("size", Bounded::format(&mut for_size, size)),
+        ]);
     }
 
     pub fn note_metadata(&mut self, key: &str, value: &str) {

@@ -19,6 +19,7 @@ mod histogram;
 mod history;
 mod local;
 mod misuses;
+pub mod mpi;
 mod node;
 mod objects;
 mod pages;
@@ -142,6 +143,7 @@ pub struct Recorder {
     contacts: Cell<Chain<Contact>>,
     /// The session's, once this thread has ended a step.
     steps: Cell<Option<&'static Mutex<steps::Steps>>>,
+    mpi: Cell<Option<&'static mpi::Mpi>>,
     /// The active tick at which it passed to the present thread, if it served another before.
     inherited_at: Cell<Option<u64>>,
     /// The state of the random sample intervals under a budget.

@@ -99,6 +99,11 @@ impl Node {
         self.words.get()[node::IDS].get() as u32
     }
 
+    /// It wraps, and is negative while a call is open in which others have ended.
+    pub fn self_ticks(&self) -> u64 {
+        self.words.get()[node::SELF].get()
+    }
+
     #[inline(always)]
     pub fn count_call(&self) {
         self.words.get()[node::CALLS].add(1);

@@ -56,6 +56,7 @@ impl Recorder {
                 self.trace_end_alone((&STEP, self.next_key(), began), &ending, now);
             }
         }
+        self.end_mpi_step(number, now);
         if let Some(mut steps) = self.steps().and_then(|steps| steps.try_lock().ok()) {
             self.keep_history(&mut steps, number, (now, now.active.saturating_sub(window_start), ticks));
         }

@@ -153,6 +153,7 @@ impl Recorder {
             contact: Cell::new(None),
             contacts: Cell::new(Chain::EMPTY),
             steps: Cell::new(None),
+            mpi: Cell::new(None),
             rows: Rows::new(),
             adoptions: Adoptions::new(),
             spare_tasks: Default::default(),

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use probe_format::Allowance;
 use probe_format::cost::{self, Costs};
 use probe_format::layout::header::{self, COST_UNIT, flag};
-use probe_format::layout::{halves, node, octave};
+use probe_format::layout::{halves, mpi, node, octave};
 
 use super::history::{TIMES_ITS_COST, cost_of};
 use super::{Recorder, Shared, lock};
@@ -172,7 +172,10 @@ impl Shared {
             let [calls, ticks] = self.throttle.usages.get([id as usize, 0, 0])?.recent();
             (calls > 0).then(|| (cost_of_calls(calls, session), ticks))
         };
-        let is_on = |probe: &&Probe| probe.kind().is_region() && !probe.is_throttled();
+        // Without its region, the time in an MPI call would pass for useful work.
+        let is_on = |probe: &&Probe| {
+            probe.kind().is_region() && !probe.is_throttled() && !mpi::is_call(probe.site.category_name(), probe.name)
+        };
         let of_sites = || probes.iter().filter(is_on).filter(|probe| probe.origin == 0).filter_map(|it| recent(it.id));
         let spent = of_sites().fold(0u64, |sum, (cost, _)| sum.saturating_add(cost));
         let cpu = session.clock()?.ticks(sys::process_usage()?.0.saturating_sub(self.throttle.cpu_ns));

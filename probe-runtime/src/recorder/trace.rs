@@ -217,9 +217,15 @@ impl Recorder {
     /// As [`Trace::remark`], in a new chunk if need be.
     #[inline(never)]
     pub(super) fn trace_remark(&self, kind: u16, number: u64) {
-        if self.trace.remark(kind, number).is_none() && self.trace.is_on() {
-            self.next_chunk(self.trace.tick.get());
-            self.trace.remark(kind, number);
+        self.trace_remark_with(kind, |body| body.u64(number));
+    }
+
+    #[inline(always)]
+    pub(super) fn trace_remark_with(&self, kind: u16, write: impl Fn(&mut Body)) {
+        let tick = self.trace.tick.get();
+        if self.trace.long(tick, kind, 0, &write).is_none() && self.trace.is_on() {
+            self.next_chunk(tick);
+            self.trace.long(tick, kind, 0, &write);
         }
     }
 

@@ -219,6 +219,16 @@ impl Tree {
         self.futures.get([id as usize, 0, 0])
     }
 
+    /// All but the stand-ins, in no order.
+    pub fn nodes(&self) -> impl Iterator<Item = &'static Node> {
+        self.nodes.items()
+    }
+
+    /// How many nodes it has.
+    pub fn size(&self) -> usize {
+        self.count.get() as usize
+    }
+
     /// The depth of its deepest node.
     pub fn height(&self) -> u32 {
         self.height.get().into()

@@ -80,6 +80,7 @@ impl ProfileSums {
             add(&mut node.self_cpu_ns, more.self_cpu_ns);
             add(&mut node.wait_ns, more.wait_ns);
             node.amounts.add(&more.amounts);
+            node.spinning.add([more.spinning.total_ns(), more.spinning.self_ns()]);
             node.throttled |= more.throttled;
             node.estimated |= more.estimated;
             node.self_estimated |= more.self_estimated;
@@ -136,6 +137,7 @@ impl Region {
         add(&mut self.forwarded, more.forwarded);
         add(&mut self.held_back, more.held_back);
         self.amounts.add(&more.amounts);
+        self.spinning.add([more.spinning.total_ns(), more.spinning.self_ns()]);
         for (own, more) in [(&mut self.durations, &more.durations), (&mut self.latencies, &more.latencies)] {
             more.counts().iter().for_each(|&(nanos, count)| add_count(&mut own.0, nanos, count));
         }

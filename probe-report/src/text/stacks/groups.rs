@@ -6,12 +6,15 @@ use std::sync::Arc;
 use probe_format::Probe;
 use probe_format::collections::{Map, sort_by_key};
 
+use super::hang::awaited;
 use crate::process::State;
 use crate::profile::Profile;
 use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary, WaitingTask};
+use crate::text::rank_names::{more, name_ranks};
 
 /// A stack is compared with so many of the commonest, which keeps thousands of different ones cheap.
 const MOST_COMPARED: usize = 16;
+const MOST_AWAITED: usize = 8;
 
 /// Where a thread is, or was when its process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +65,19 @@ impl<'a> Group<'a> {
         RankSet::from_iter(self.members.iter().filter_map(|member| member.process.facts.rank)).ranges().to_vec()
     }
 
+    /// Lines that say what its ranks wait for in MPI: the first few, unless they are wanted `whole`.
+    pub fn awaited(&self, whole: bool) -> Vec<String> {
+        let mut ranks = Map::<String, Vec<u32>>::default();
+        for Member { process, thread, .. } in self.members.iter().filter(|_| self.place == Place::Inside) {
+            awaited(thread).into_iter().for_each(|what| ranks.get_or_default(what).extend(process.facts.rank));
+        }
+        let left_out = if whole { 0 } else { ranks.len().saturating_sub(MOST_AWAITED) };
+        let lines = ranks.iter().take(ranks.len() - left_out).map(|(what, ranks)| {
+            format!("{}: {what}", name_ranks(RankSet::from_iter(ranks.iter().copied()).ranges(), whole))
+        });
+        lines.chain((left_out > 0).then(|| format!("…{}", more(left_out as u64)))).collect()
+    }
+
     /// The shortest and the longest time so far of the call at this depth.
     pub fn open_ns(&self, depth: usize) -> (u64, u64) {
         self.extremes(|member| member.open[depth].open_ns)
@@ -106,6 +122,13 @@ pub struct Stacks<'a> {
 }
 
 impl<'a> Stacks<'a> {
+    /// The ranks that have not exited, and have no thread in any region. In a crash or a hang, such a one is a suspect.
+    pub fn ranks_outside(&self) -> RankSet {
+        let members = self.groups.iter().filter(|group| group.place == Place::Outside).flat_map(|it| &it.members);
+        let idle = members.filter(|member| member.process.threads.iter().all(|thread| thread.open.is_empty()));
+        idle.filter_map(|member| member.process.facts.rank).collect()
+    }
+
     /// Groups the threads of a profile.
     pub fn of(profile: &'a Profile) -> Self {
         let mut groups: Vec<Group> = Vec::new();

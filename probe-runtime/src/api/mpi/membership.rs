@@ -2,7 +2,7 @@
 
 use super::clocks::Alignment;
 use super::tree::Tree;
-use crate::control::{self, Placement, Settings};
+use crate::control::{self, Settings};
 use crate::sys;
 use crate::sys::ticks::Source;
 
@@ -20,14 +20,12 @@ pub fn join(tree: &Tree) {
     let given = settings().and_then(|settings| settings.run);
     let fresh = || format!("mpi-{:012x}-{}", sys::image_id(), sys::unix_ns() / 1_000_000_000);
     let shared = tree.pass_down(|name| name.unwrap_or_else(|| given.map_or_else(fresh, str::to_owned).into_bytes()));
-    let (shared, rank, size) = (String::from_utf8_lossy(&shared), tree.rank.to_string(), tree.size.to_string());
+    let shared = String::from_utf8_lossy(&shared);
     control::with(|state| {
         let run = given.or_else(|| state.catalog.arena().text(&shared));
-        state.change_settings(|settings| {
-            let job = settings.placement.and_then(|placement| placement.job);
-            Settings { run, placement: Some(Placement { rank: tree.rank, size: Some(tree.size), job }), ..settings }
-        });
-        state.replace_facts(&[("run", run.unwrap_or(&shared)), ("rank", &rank), ("size", &size)]);
+        state.change_settings(|settings| Settings { run, ..settings });
+        state.replace_facts(&[("run", run.unwrap_or(&shared))]);
+        state.set_rank(tree.rank, tree.size);
     });
 }
 

@@ -1,0 +1,139 @@
+//! What keeps an MPI job's ranks from their work: a slower rank, or the calls themselves.
+
+use probe_format::layout::mpi::{UNMARKED, begins_or_ends, is_call};
+use probe_format::metrics;
+use probe_report::profile::{Loss, Mpi, Region, Stall, TreeNode};
+use probe_report::text::{bytes, count, name_ranks, percent, time};
+
+use super::rerun::Rerun;
+use super::{Advice, MILLISECOND, Subject, glob};
+use crate::shell;
+
+const LEAST_GAIN_NS: u64 = 20 * MILLISECOND;
+/// Of the job's time, for all imbalance together.
+const LEAST_IMBALANCE_PERCENT: u64 = 8;
+const LEAST_TRANSFER_PERCENT: u64 = 20;
+/// With fewer, the rounds say little about when a rank was slow.
+const ENOUGH_ROUNDS: usize = 8;
+/// Under so many bytes, a call's time is the network's latency.
+const SMALL_MESSAGE: u64 = 4096;
+
+fn share(nanos: u64, mpi: &Mpi) -> String {
+    format!("{} ({} of the job)", time(nanos), percent(nanos.min(mpi.efficiency.elapsed_ns), mpi.efficiency.elapsed_ns))
+}
+
+pub fn imbalance(subject: &Subject) -> Option<Advice> {
+    let mpi = subject.profile.mpi.as_ref()?;
+    let floor_ns = LEAST_GAIN_NS.max(mpi.efficiency.elapsed_ns / 100 * LEAST_IMBALANCE_PERCENT);
+    let loss = mpi.losses.first().filter(|_| mpi.imbalance_ns() >= floor_ns)?;
+    let row = subject
+        .subprofile
+        .regions
+        .iter()
+        .find(|row| loss.probe.as_ref().is_some_and(|it| std::ptr::eq(&**it, &*row.probe)));
+    let place =
+        row.map_or("the code outside any region".to_owned(), |row| format!("`{}`", subject.labels.of(&row.probe)));
+    let (ranks, gain) = (name_ranks(loss.ranks.ranges(), false), share(loss.gain_ns, mpi));
+    let verb = if loss.ranks.count() == 1 { "makes" } else { "make" };
+    let stall = stall(loss, row, mpi);
+    let cause = match (stall, loss.steady) {
+        (Some(Stall { rank, excess_ns, step, span_ns }), _) => {
+            let when =
+                step.map_or_else(|| format!("{} into the run", time(span_ns[0])), |step| format!("in step {step}"));
+            format!(
+                "rank {rank} stalled once in {place}, {when}, and the others waited. Without that the job would gain {}",
+                share(excess_ns, mpi)
+            )
+        }
+        (None, Some([slow_ns, others_ns])) => format!(
+            "{ranks} {verb} the others wait: {} in {place} against their {}. Sharing that work evenly would gain {gain}",
+            time(slow_ns),
+            time(others_ns),
+        ),
+        (None, None) if loss.ranks.count() == 1 => {
+            format!(
+                "{ranks} makes the others wait by being slower in {place} at times. Evening that out would gain {gain}"
+            )
+        }
+        (None, None) => format!(
+            "{place} makes ranks wait, and the slow one changes from step to step ({ranks} in turn), so totals hide it. \
+             Evening out each step would gain {gain}"
+        ),
+    };
+    let report = |words: &[&str]| shell::on_run("report", subject.run, words.iter().copied());
+    let is_unmarked = row.is_none_or(|row| row.probe.name == UNMARKED);
+    let (next, command) = match (stall.and_then(|stall| stall.step), row) {
+        (Some(_), Some(row)) => ("Compare the steps", report(&["--by", "step", "--filter", &glob(&row.probe.path)])),
+        (_, Some(row)) if is_unmarked && row.inside.sum().samples > 0 => {
+            ("See what each rank ran", report(&["--by", "rank", "--inside"]))
+        }
+        (_, Some(_)) if is_unmarked => {
+            ("Samples can name the functions", Rerun { sample: true, ..Rerun::of(subject)? }.command())
+        }
+        (_, Some(row)) if loss.steady.is_some() => {
+            ("Compare the ranks", report(&["--by", "rank", "--filter", &glob(&row.probe.path)]))
+        }
+        (_, Some(_)) => ("See what else is lost", report(&["--sort", "lost"])),
+        (_, None) => ("Mark that code, or see where the others wait", report(&["--tree", "--sort", "waiting"])),
+    };
+    Some(Advice { finding: format!("{cause}. {next}:"), command })
+}
+
+/// A long round is a stall only if it is one call. Otherwise it is just a phase without collectives.
+fn stall(loss: &Loss, row: Option<&Region>, mpi: &Mpi) -> Option<Stall> {
+    let stall = loss.stall?;
+    match row.filter(|row| row.calls > 2 * mpi.ranks) {
+        Some(row) => (row.max_ns >= stall.excess_ns / 5 * 4).then_some(stall),
+        None => (mpi.rounds >= ENOUGH_ROUNDS).then_some(stall),
+    }
+}
+
+/// Time in MPI that no slower rank explains.
+pub fn transfer(subject: &Subject) -> Option<Advice> {
+    let (mpi, tree) = (subject.profile.mpi.as_ref()?, &subject.subprofile.tree);
+    let rest_ns = mpi.efficiency.unused_ns().saturating_sub(mpi.imbalance_ns());
+    if rest_ns < LEAST_GAIN_NS.max(mpi.efficiency.elapsed_ns / 100 * LEAST_TRANSFER_PERCENT).max(mpi.imbalance_ns() / 2)
+    {
+        return None;
+    }
+    let name =
+        |node: &TreeNode| node.probe.as_ref().filter(|it| is_call(&it.category, &it.name)).map(|it| it.name.clone());
+    let (node, call) = tree
+        .iter()
+        .filter_map(|node| Some((node, name(node).filter(|name| !begins_or_ends(name))?)))
+        .max_by_key(|it| it.0.self_ns)?;
+    let caller = node.parent.and_then(|parent| tree[parent].probe.as_ref()).filter(|probe| probe.name != UNMARKED);
+    let caller = caller.map(|probe| format!(" under `{}`", subject.labels.of(probe))).unwrap_or_default();
+    // A hang is not this rule's to explain.
+    let calls = Some(node.calls).filter(|&calls| calls > 0 && subject.hang.is_none())?;
+    let [moved] = node.amounts.of(&metrics::MPI);
+    let size = if moved >= calls { format!(" and {}", bytes(moved / calls)) } else { String::new() };
+    let remedy = match moved / calls {
+        _ if call.starts_with("MPI_File") => "That is input and output",
+        _ if call.contains("Test") || call == "MPI_Iprobe" => "That is polling",
+        _ if mpi.ranks > 1 && mpi.rounds < ENOUGH_ROUNDS => {
+            "Ranks that are slow in turn would look the same; call `step` at the end of each step to tell"
+        }
+        _ if node.spinning.self_ns() < node.self_ns / 2 && subject.subprofile.has_cpu_time => {
+            "The ranks were off their cores for most of that, as when there are more ranks than cores"
+        }
+        SMALL_MESSAGE.. => "Move less, or compute meanwhile",
+        _ if node.self_ns / calls < MILLISECOND => "Make fewer calls that each do more",
+        _ => "Calls so small and so slow wait for something else, such as a chain of ranks that work one after another",
+    };
+    let finding = format!(
+        "a rank spends {} in MPI that no imbalance explains. The most is in `{call}`{caller}: {} calls of {}{size}. {remedy}. \
+         See all calls under their callers:",
+        share(rest_ns, mpi),
+        count(calls),
+        time(node.self_ns / calls),
+    );
+    Some(Advice { finding, command: shell::on_run("report", subject.run, ["--tree", "--sort", "waiting"]) })
+}
+
+/// Then no figure matters but where the ranks are.
+pub fn hang(subject: &Subject) -> Option<Advice> {
+    let finding = subject.hang.as_ref()?.findings.first()?;
+    let finding = format!("{}{} See where each rank is:", finding[..1].to_lowercase(), &finding[1..]);
+    Some(Advice { finding, command: shell::on_run("stacks", subject.run, [""; 0]) })
+}
