@@ -21,6 +21,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let children: Vec<_> = (0..CHILDREN).map(|child| format!("child_{child}(value)")).collect();
     writeln!(code, "site!(fn parent(value) {{ {} }});", children.join(" ^ "))?;
     std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("wide.rs"), code)?;
+    if std::env::var("CARGO_PKG_NAME")? == "probe-bench" {
+        // Its stand-in for the MPI wrappers has to be found by name.
+        println!(
+            "cargo::rustc-link-arg-bin=merge=-Wl,-u,probe_mpi_attach_1,--export-dynamic-symbol=probe_mpi_attach_1"
+        );
+    }
     // Two packages share this script, so its path differs.
     println!("cargo::rerun-if-changed={}", file!());
     Ok(())

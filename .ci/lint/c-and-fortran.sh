@@ -3,8 +3,11 @@
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
+use_system libopenmpi-dev
 use_python clang-format==23.1.3 clang-tidy==23.1.4 fortitude-lint==0.10.0
 each_file '*.c' '*.cpp' '*.h' -- clang-format --style=file:.ci/lint/clang-format.yml --dry-run --Werror
+C_INCLUDE_PATH=$(mpicc.openmpi --showme:incdirs | tr " " :)
+export C_INCLUDE_PATH CPLUS_INCLUDE_PATH=$C_INCLUDE_PATH
 # The last `--` tells clang-tidy to look for no build directory.
 # shellcheck disable=SC2016
 each_file '*.c' '*.cpp' -- sh -c 'clang-tidy --quiet --config-file=.ci/lint/clang-tidy.yml "$@" --' sh

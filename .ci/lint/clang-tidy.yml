@@ -5,5 +5,5 @@ Checks: >
 CheckOptions:
   bugprone-reserved-identifier.AllowedIdentifiers: _GNU_SOURCE;_POSIX_C_SOURCE
 WarningsAsErrors: '*'
-HeaderFilterRegex: probe-c/include
+HeaderFilterRegex: probe-c/include|probe-cli/mpi
 ExtraArgs: [-Iprobe-c/include, -Wall, -Wextra]

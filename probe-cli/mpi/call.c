@@ -7,13 +7,10 @@
 #include "wrappers.h"
 
 const struct recorder *recorder;
-bool is_active;
+bool is_active, has_threads;
 __thread bool is_inside __attribute__((tls_model("initial-exec")));
 
-static bool has_threads;
 static pthread_mutex_t maps = PTHREAD_MUTEX_INITIALIZER;
-
-void allow_threads(void) { has_threads = true; }
 
 void lock(void) {
     if (has_threads) {
@@ -44,12 +41,7 @@ void note(const struct call *call, const struct exchange *exchange) {
 
 void end(struct call *call) {
     if (call->handles) {
-        if (!call->has_succeeded) {
-            forget_ended_requests(call);
-        }
-        if (call->handles != call->few_handles) {
-            free(call->handles);
-        }
+        end_requests(call);
     } else if (call->has_succeeded && call->is_blocking && call->count && call->awaited[0].kind == COLLECTIVE) {
         finish_collective(call);
     }

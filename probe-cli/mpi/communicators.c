@@ -145,7 +145,10 @@ void created(struct call *call, MPI_Comm handle, MPI_Comm model) {
     generation = generation ? generation : add(&generations, signature, sizeof *generation);
     /* With the second bit it is neither zero nor the world's. */
     communicator->id = mix(signature, generation ? (uint64_t)generation->value++ : 0) | 2;
-    const struct exchange join = {.kind = JOIN, .peer = communicator->rank, .communicator = communicator->id};
+    const struct exchange join = {.kind = JOIN,
+                                  .slot = (uint16_t)communicator->slot,
+                                  .peer = communicator->rank,
+                                  .communicator = communicator->id};
     struct known *known = add(&by_handle, KEY(handle), sizeof *known);
     if (known) {
         known->communicator = communicator;

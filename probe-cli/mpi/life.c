@@ -121,9 +121,7 @@ void start_recording(void) {
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &size);
     PMPI_Query_thread(&threads);
-    if (threads == MPI_THREAD_MULTIPLE) {
-        allow_threads();
-    }
+    has_threads = threads == MPI_THREAD_MULTIPLE;
     begin_communicators();
     watch_for_faults();
     recorder->begin((uint32_t)rank, (uint32_t)size, is_unmarked);

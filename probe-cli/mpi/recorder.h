@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum { SEND = 1, RECEIVE, COLLECTIVE, SENT, POST, CANCEL, JOIN };
-enum { WORLD_ID = 1, MOST_AWAITED = 8, SLOTS = 32, ANY = -1 };
+enum { WORLD_ID = 1, MOST_AWAITED = 8, SLOTS = 32, ANY = -1, ABORT = 255 };
 
 /* `Exchange` in `probe-format/src/layout/mpi.rs` says what each field means. */
 struct exchange {
@@ -34,7 +34,7 @@ struct recorder {
     void (*begin)(uint32_t rank, uint32_t size, bool is_unmarked);
     /* MPI_Finalize is about to be called. */
     void (*end)(void);
-    /* Safe in a signal handler. */
+    /* Takes a signal, or ABORT for MPI_Abort. Safe in a signal handler. */
     void (*fault)(int signal);
 };
 

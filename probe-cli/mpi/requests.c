@@ -1,7 +1,8 @@
 /* Requests, from the call that starts one to the call that completes it.
  *
  * A handle may stand for several at once: sends that are complete at the start all get one, and another thread may be
- * given a handle before the call that freed it has returned. So a call takes the oldest, and none newer than itself. */
+ * given a handle before the call that freed it has returned. So a call takes the oldest, and where there are threads it
+ * claims its requests before it begins. */
 #include <stdlib.h>
 
 #include "wrappers.h"
@@ -11,23 +12,22 @@ struct request {
     struct exchange exchange;
     /* Held only if the sender is not known yet. */
     struct communicator *communicator;
-    uint64_t serial;
+    const struct call *claimant;
     bool is_persistent, is_active, may_be_cancelled;
 };
 
 static struct map requests;
-static uint64_t serials;
+static uint64_t numbers;
 
 static MPI_Request handle_at(const void *given, bool is_fortran, int index) {
     return is_fortran ? PMPI_Request_f2c(((const MPI_Fint *)given)[index]) : ((const MPI_Request *)given)[index];
 }
 
-/* This and the next three are called under the lock. */
+/* This and the next four are called under the lock. */
 static struct request *remember(struct call *call, MPI_Request handle) {
     struct request *request = add(&requests, KEY(handle), sizeof *request);
     if (request) {
         request->exchange = call->awaited[0];
-        request->serial = __atomic_add_fetch(&serials, 1, __ATOMIC_RELAXED);
         if (request->exchange.kind == RECEIVE && request->exchange.peer == ANY) {
             request->communicator = hold_again(call->communicator);
         }
@@ -35,9 +35,16 @@ static struct request *remember(struct call *call, MPI_Request handle) {
     return request;
 }
 
+static struct request *oldest(MPI_Request handle, const struct call *claimant) {
+    struct request *request = find(&requests, KEY(handle));
+    while (request && (request->link.key != KEY(handle) || request->claimant != claimant)) {
+        request = (struct request *)request->link.next;
+    }
+    return request;
+}
+
 static struct request *request_at(const struct call *call, int index) {
-    struct request *request = call->handles ? find(&requests, KEY(call->handles[index])) : NULL;
-    return request && request->serial <= call->newest_request ? request : NULL;
+    return oldest(call->handles[index], has_threads ? call : NULL);
 }
 
 static void forget(struct request *request) {
@@ -49,7 +56,7 @@ static struct exchange activate(struct request *request) {
     request->is_active = true;
     request->may_be_cancelled = false;
     if (request->exchange.kind != COLLECTIVE) {
-        request->exchange.number = __atomic_add_fetch(&serials, 1, __ATOMIC_RELAXED);
+        request->exchange.number = ++numbers;
     }
     return request->exchange;
 }
@@ -86,14 +93,27 @@ void prepared(struct call *call, MPI_Request handle) {
     unlock();
 }
 
+static void pass_claims(const struct call *call, const struct call *from, const struct call *to) {
+    lock();
+    for (int index = 0; index < call->request_count; index++) {
+        struct request *request = oldest(call->handles[index], from);
+        if (request) {
+            request->claimant = to;
+        }
+    }
+    unlock();
+}
+
 void tests(struct call *call, const void *given, int count) {
     call->is_blocking = false;
-    call->request_count = given && count > 0 ? count : 0;
     call->requests = given;
-    call->newest_request = __atomic_load_n(&serials, __ATOMIC_RELAXED);
     call->handles = count <= FEW ? call->few_handles : malloc((size_t)count * sizeof(MPI_Request));
-    for (int index = 0; call->handles && index < call->request_count; index++) {
+    call->request_count = given && call->handles && count > 0 ? count : 0;
+    for (int index = 0; index < call->request_count; index++) {
         call->handles[index] = handle_at(given, call->is_fortran, index);
+    }
+    if (has_threads) {
+        pass_claims(call, NULL, call);
     }
 }
 
@@ -110,6 +130,7 @@ void restarted(struct call *call) {
             const struct link link = moved->link;
             *moved = *request;
             moved->link = link;
+            moved->claimant = NULL;
             discard(&requests, request);
         }
         unlock();
@@ -170,7 +191,7 @@ void all_completed(struct call *call) {
 
 /* Fortran counts from 1, but for the module `mpi_f08` of some MPICHs. There the handles tell, having become null. */
 static int first_index(const struct call *call, int count, const int *indices) {
-    for (int at = 0; call->is_fortran && call->handles && at < count; at++) {
+    for (int at = 0; call->is_fortran && at < count; at++) {
         const int index = indices[at];
         if (index == 0 || (index > 0 && index < call->request_count && call->handles[index] != MPI_REQUEST_NULL &&
                            count == 1 && handle_at(call->requests, true, index) == MPI_REQUEST_NULL)) {
@@ -191,7 +212,7 @@ void some_completed(struct call *call, int count, const int *indices) {
 
 void freed(struct call *call) {
     lock();
-    struct request *request = request_at(call, 0);
+    struct request *request = call->request_count ? request_at(call, 0) : NULL;
     struct exchange exchange = request && request->is_active ? request->exchange : (struct exchange){0};
     if (request) {
         forget(request);
@@ -213,8 +234,8 @@ void cancelling(const void *given, bool is_fortran) {
     unlock();
 }
 
-void forget_ended_requests(struct call *call) {
-    for (int index = 0; index < call->request_count; index++) {
+void end_requests(struct call *call) {
+    for (int index = 0; !call->has_succeeded && index < call->request_count; index++) {
         if (handle_at(call->requests, call->is_fortran, index) == MPI_REQUEST_NULL) {
             lock();
             struct request *request = request_at(call, index);
@@ -223,5 +244,11 @@ void forget_ended_requests(struct call *call) {
             }
             unlock();
         }
+    }
+    if (has_threads) {
+        pass_claims(call, call, NULL);
+    }
+    if (call->handles != call->few_handles) {
+        free(call->handles);
     }
 }

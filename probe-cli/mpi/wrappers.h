@@ -63,13 +63,13 @@ struct call {
     const void *requests;
     int request_count;
     MPI_Request *handles, few_handles[FEW];
-    uint64_t newest_request;
     void *statuses, *many_statuses;
     MPI_Status few_statuses[FEW];
 };
 
 extern const struct recorder *recorder;
-extern bool is_active;
+/* Whether MPI is initialised, and whether with MPI_THREAD_MULTIPLE. */
+extern bool is_active, has_threads;
 /* An MPI may make one call of others, as MPICH's Fortran does. Only the outer one counts. */
 extern __thread bool is_inside __attribute__((tls_model("initial-exec")));
 
@@ -95,10 +95,9 @@ void end(struct call *call);
     begin(call, is_fortran)
 
 void note(const struct call *call, const struct exchange *exchange);
-/* These guard all maps, if the program asked for MPI_THREAD_MULTIPLE. */
+/* These guard all maps. */
 void lock(void);
 void unlock(void);
-void allow_threads(void);
 /* Returns where the call is to put so many statuses, which is elsewhere only if the program ignores them. */
 void *statuses(struct call *call, void *given, int count);
 bool read_status(const struct call *call, int index, MPI_Status *status);
@@ -168,8 +167,8 @@ void all_completed(struct call *call);
 void some_completed(struct call *call, int count, const int *indices);
 void freed(struct call *call);
 void cancelling(const void *request, bool is_fortran);
-/* After an error. */
-void forget_ended_requests(struct call *call);
+/* At the end of a call that was given requests, whatever its result. */
+void end_requests(struct call *call);
 
 /* collectives.c */
 

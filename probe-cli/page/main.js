@@ -6,6 +6,7 @@ import { eventsSection } from "./events.js";
 import { flameSection } from "./flame.js";
 import { heatSection } from "./heat.js";
 import { Model } from "./model.js";
+import { efficiencySection, messagesSection } from "./mpi.js";
 import { latencySection } from "./latency.js";
 import { overview } from "./overview.js";
 import { periodsSection } from "./periods.js";
@@ -16,6 +17,8 @@ import { themeSwitch } from "./theme.js";
 import { timelineSection } from "./timeline.js";
 
 const LATER_SECTIONS = {
+    Efficiency: efficiencySection,
+    Messages: messagesSection,
     "Flame graph": flameSection,
     "Over time": periodsSection,
     "Heat map": heatSection,

@@ -29,6 +29,8 @@ export function overview({ report, views }) {
         "div",
         { id: "overview" },
         element("h1", {}, views.headline),
+        ...views.hang.map((finding) => element("p", { class: "note" }, prose(finding))),
+        views.efficiency && element("p", { id: "efficiencies" }, element("b", {}, views.efficiency)),
         views.warning && element("p", { class: "note" }, views.warning),
         element("dl", { class: "facts" }, ...facts),
         views.basis && hint(prose(views.basis)),

@@ -67,7 +67,8 @@ export function regionsSection(model) {
             cpu_ns === null ? "Of all self time" : "Of all CPU time in regions",
         ),
         figures("Self CPU", (row) => row.self_cpu_ns, selfTime, "On a core, outside the regions that it calls"),
-        figures("Waiting", waitingNs, selfTime, "Off a core, outside the regions that it calls"),
+        figures("Waiting", waitingNs, selfTime, "Off a core or in MPI, outside the regions that it calls"),
+        figures("Lost", (row) => row.lost_ns || undefined, time, "How long other ranks waited because it was uneven"),
         figures(
             "Self",
             (row) => (cpu_ns === null ? row.self_ns : undefined),
@@ -83,6 +84,7 @@ export function regionsSection(model) {
         figures(`Mean${busy}`, meanNs, regionTime),
         figures(`p99${busy}`, (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
         figures(`Max${busy}`, (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
+        figures("Moved", (row) => row.mpi_bytes || undefined, bytes, "Sent, received, read or written through MPI"),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
         ...eventCounts(model).map(({ name, of, spell }) =>
             figures(name, of, spell, "Outside the regions that it calls"),

@@ -25,7 +25,7 @@ export function stacksSection(model) {
 }
 
 /** @param {Model} model @param {Stack} stack */
-function stackCard(model, { who, state, departs_at, calls }) {
+function stackCard(model, { who, state, departs_at, calls, awaited }) {
     const folded = calls.length - 2 * CALLS_AT_EACH_END;
     const lines = calls.flatMap(({ probe, min_ns, max_ns, timed }, depth) => {
         if (folded > 1 && depth >= CALLS_AT_EACH_END && depth < CALLS_AT_EACH_END + folded) {
@@ -39,5 +39,7 @@ function stackCard(model, { who, state, departs_at, calls }) {
     });
     const title = element("h3", {}, element("span", { class: `state ${state}` }, state), who);
     const stopsShort = departs_at === calls.length && element("li", {}, element("em", {}, "others are further in"));
-    return element("div", { class: "card" }, title, element("ol", { class: "calls" }, ...lines, stopsShort));
+    const remarks = (calls.length > 0 ? awaited : ["Outside any region"]).map((line) => hint(line));
+    const list = element("ol", { class: "calls" }, ...lines, stopsShort);
+    return element("div", { class: "card" }, title, list, ...remarks);
 }

@@ -11,7 +11,9 @@
  *     imbalance?: number, slowest_rank?: number | null, rank_min_ns?: number, rank_mean_ns?: number,
  *     rank_max_ns?: number }} Row
  * @typedef {Row & { calls: number, timed_calls: number, open_calls: number, total_ns: number, self_ns: number,
- *     cpu_ns?: number, self_cpu_ns?: number,
+ *     cpu_ns?: number, self_cpu_ns?: number, lost_ns?: number, mpi_bytes?: number,
+ *     mpi?: { parallel_efficiency: number, load_balance: number, communication_efficiency: number,
+ *         elapsed_ns: number },
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
  *     cancelled?: number, pending_calls?: number, latency_ns?: number, latency_max_ns?: number,
  *     latency_p50_ns?: number, latency_p99_ns?: number, allocs?: number,
@@ -26,7 +28,8 @@
 /**
  * The fields are explained where they are written, in `src/html`.
  * @typedef {{ headline: string, warning: string | null, basis: string | null, waiting: string | null,
- *     hottest: string | null, latency_leads: boolean,
+ *     hottest: string | null, latency_leads: boolean, efficiency: string | null, hang: string[],
+ *     matrix: Matrix | null,
  *     notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
  *     labels: string[], regions: RegionView[], event_probes: number[], phase_probes: number[],
  *     counter_values: (Histogram | null)[],
@@ -46,7 +49,8 @@
  * @typedef {{ by: string, per_column: number, columns: { first: string, last: string }[], self_ns: GridRow[],
  *     total_ns: GridRow[], phases: number[][] }} Grid
  * @typedef {{ longest: number, steps: number, cells: number[] }} GridRow
- * @typedef {{ who: string, state: string, departs_at: number | null,
+ * @typedef {{ ranks: number, per_group: number, messages: number[][], bytes: number[][] }} Matrix
+ * @typedef {{ who: string, state: string, departs_at: number | null, awaited: string[],
  *     calls: { probe: number, min_ns: number, max_ns: number, timed: boolean }[] }} Stack
  * @typedef {{ items: number, left_out: number, grain_ns: number, tracks: { name: string, rows: Blocks[] }[] }} Timeline
  * @typedef {{ advances: number[], lengths: number[], probes: number[], counts: number[], fills: number[],

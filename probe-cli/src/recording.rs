@@ -182,7 +182,8 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
             }
             Err(error) => return Err(error),
         };
-        if signal.is_some() {
+        // A launcher may return from a failed job before its ranks are gone.
+        if signal.is_some() || (args.mpi && !status.success()) {
             wait_for_deaths(&files);
         }
         if view.is_none()

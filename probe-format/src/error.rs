@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::layout::VERSION;
+use crate::layout::PACKED_VERSION;
 
 /// Why a file gives no profile. Its text reads well after the file's name and a colon.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl fmt::Display for Error {
             Self::Foreign => out.write_str("not a probe run file; a program writes one under `probe run` or PROBE_OUT"),
             Self::Newer(version) => write!(
                 out,
-                "the file has format version {version}, which is newer than this probe reads ({VERSION}); update probe"
+                "the file has format version {version}, which is newer than this probe reads ({PACKED_VERSION}); update probe"
             ),
             Self::Damaged(cause) => write!(out, "the run file is damaged: {cause}"),
         }

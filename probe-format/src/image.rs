@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::layout::{self, Checksum, header, live_chunk};
 use crate::words::{Block, Words, read_at};
-use crate::{Clock, Error, Reading};
+use crate::{Clock, Error, Reading, packing};
 
 /// Segments are read in pieces, so that a length which a sparse file only claims is never allocated.
 const PIECE_WORDS: u64 = 8192;
@@ -66,6 +66,8 @@ impl Image {
             return Err(Error::Damaged("its header lists no statistics"));
         }
         image.check_seal(length);
+        let unpacked = Vec::from_iter(image.blocks().flatten().filter_map(packing::unpack));
+        image.segments.extend(unpacked);
         if !image.sealed {
             steady_clock(file, &mut image.segments[0])?;
         }
@@ -197,7 +199,7 @@ pub fn read_header(file: &mut (impl Read + Seek)) -> Result<Vec<u64>, Error> {
     let head = read_at(file, 0, header::WORDS)?;
     match head[..] {
         [] if file.seek(SeekFrom::End(0))? == 0 => Err(Error::Empty),
-        [layout::MAGIC, version, ..] if version > layout::VERSION => Err(Error::Newer(version)),
+        [layout::MAGIC, version, ..] if version > layout::PACKED_VERSION => Err(Error::Newer(version)),
         [layout::MAGIC, 0, ..] => Err(Error::Damaged("it has no format version")),
         [layout::MAGIC, ..] if head.len() < header::WORDS => Err(Error::Damaged("it is cut short inside its header")),
         [layout::MAGIC, ..] => Ok(head),

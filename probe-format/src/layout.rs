@@ -18,8 +18,10 @@ pub mod wait;
 
 /// The first word of every run file.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"\x89PROBE\r\n");
-/// The format that this release writes, and the newest that it reads.
+/// The format that a recorder writes.
 pub const VERSION: u64 = 1;
+/// That of a file which was [packed](crate::packing) at its end. It is the newest that this release reads.
+pub const PACKED_VERSION: u64 = 2;
 /// The ending of a run file's name.
 pub const EXTENSION: &str = "probe";
 /// The offset that a living recorder holds a lock on. It is past any data, since on SMB a lock refuses the reads and
@@ -28,6 +30,9 @@ pub const LOCKED_BYTE: u64 = 1 << 62;
 
 /// The kind of a block that only fills a gap.
 pub const PADDING_KIND: u16 = 0;
+
+/// The kind of a block that holds a list of others in LEB128, after a word with the number of its bytes.
+pub const PACKED_KIND: u16 = 12;
 
 /// The word that leads a block of `words` words, itself included. Its second quarter checks the other three.
 pub const fn lead(kind: u16, words: usize) -> u64 {
@@ -145,6 +150,8 @@ pub mod header {
     pub const MPI_SPAN: [usize; 2] = [19, 23];
     /// A fault that the MPI wrappers saw: its signal's number in the low byte, and above that the rest of its tick.
     pub const FAULT: usize = 27;
+    /// In the place of that number, for a call of `MPI_Abort`.
+    pub const ABORT: u8 = 255;
     /// The number of the latest request of `probe set` that was carried out.
     pub const REQUEST: usize = 28;
     /// The nanoseconds for which the ticks ran on while the machine slept. The later readings include them.

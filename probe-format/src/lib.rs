@@ -19,6 +19,7 @@ mod filter;
 pub mod image;
 pub mod layout;
 pub mod metrics;
+pub mod packing;
 mod probe;
 pub mod schema;
 pub mod skip_list;

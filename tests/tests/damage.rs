@@ -234,3 +234,31 @@ fn the_command_warns_or_fails_with_the_cause() {
         }
     }
 }
+
+/// The blocks of an MPI rank, of which a killed one has no checksum to keep damage away.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_ranks_file_bears_any_flip_and_packs_to_the_same_figures() {
+    let first_file = |job: tempfile::TempDir| {
+        let mut paths = fs::read_dir(&job).unwrap().map(|entry| entry.unwrap().path());
+        fs::read(paths.find(|path| path.extension().is_some_and(|it| it == "probe")).unwrap()).unwrap()
+    };
+    let mut random = Rng::with_seed(19);
+    for (mode, recording) in [("deadlock", "trace"), ("even", "stats")] {
+        let file = first_file(crate::mpi::job(mode, &[("PROBE_MODE", recording)]));
+        let words = used(&file, 2..file.len() / 8);
+        for _ in 0..300 {
+            let damaged = flipped(&file, words[random.usize(..words.len())], random.usize(..64));
+            drop(exercise(&damaged, random.u32(..)));
+        }
+    }
+
+    let whole = recorded(env!("CARGO_BIN_EXE_over_time"), "steps 5", STATS);
+    let packed = probe_format::packing::pack(&mut Cursor::new(&whole)).unwrap();
+    let contents = |bytes: &[u8]| {
+        let snapshots = Snapshot::find_all(&mut Cursor::new(bytes)).unwrap();
+        let loaded = snapshots.iter().map(|it| (it.tick, it.steps, it.load(&mut Cursor::new(bytes)).unwrap().unwrap()));
+        (format!("{:?}", read(bytes).unwrap().process), Vec::from_iter(loaded))
+    };
+    assert!(contents(&whole) == contents(&packed) && contents(&packed).1.len() >= 5 && packed.len() < whole.len() / 2);
+}

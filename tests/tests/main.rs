@@ -27,6 +27,7 @@ mod life;
 mod live;
 mod long_runs;
 mod manual;
+mod mpi;
 mod over_time;
 mod parents;
 mod perf_events;

@@ -268,8 +268,9 @@ fn launches_with_one_namespace_stay_apart_and_those_with_one_name_are_told() {
 
 #[test]
 fn the_quick_look_at_a_file_sees_a_later_fact() {
-    let job = job(2, &[(1, "a")]);
-    let bytes = fs::read(file_of(job.path(), "-rank1-")).unwrap();
+    // The only rank of a job leaves its file unpacked.
+    let job = job(1, &[(0, "a")]);
+    let bytes = fs::read(file_of(job.path(), "-rank0-")).unwrap();
     let mut words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect();
     let mut end = layout::header::WORDS;
     while words[end] != 0 {

@@ -15,6 +15,7 @@ ALL_BITS = 2**64 - 1
 OWN_FIELDS = 2**32 - 1
 ABANDONED = 1
 STAND_IN = 2
+PACKED = 12
 REGIONS, EVENT, PHASE, SUM, GAUGE, TIMER, HISTOGRAM = (1, 2, 3), 4, 6, 7, 8, 9, 10
 FLOAT = 3
 PERF_EVENTS = ["page-faults", "context-switches", "instructions", "cycles", "cache-misses", "branch-misses"]
@@ -71,6 +72,16 @@ def texts(words: Words, count: int) -> tuple[list[str], Words]:
     return found, words
 
 
+def leb128(data: bytes) -> list[int]:
+    words, word, shift = [], 0, 0
+    for byte in data:
+        word, shift = word | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            words.append(word)
+            word = shift = 0
+    return words
+
+
 def bucket_bounds(bucket: int) -> tuple[int, int]:
     shift = max(bucket // 16 - 1, 0)
     return (bucket - 16 * shift) << shift, ((bucket - 16 * shift + 1) << shift) - 1
@@ -112,7 +123,7 @@ class RunFile:
         require(data[:8] == b"\x89PROBE\r\n", "not a run file")
         self.words: Words = struct.unpack(f"<{len(data) // 8}Q", data)
         self.header = header = self.words[:512]
-        require(header[1] == 1, f"format version {header[1]}")
+        require(header[1] in (1, 2), f"format version {header[1]}")
         require(header[32] == 0, "a run under a budget")
         listed = zip(header[64::2], header[65::2], strict=True)
         self.segments = [(offset // 8, (offset + length) // 8) for offset, length in listed if length]
@@ -132,7 +143,9 @@ class RunFile:
         self.buckets: defaultdict[str, Counter[tuple[int, int]]] = defaultdict(Counter)
         for start, end in self.segments:
             for kind, block in blocks(self.words[max(start, 512) : end]):
-                self.add_block(kind, block)
+                unpacked = blocks(tuple(leb128(to_bytes(block[2:])[: block[1]]))) if kind == PACKED else [(kind, block)]
+                for inner in unpacked:
+                    self.add_block(*inner)
 
         every_block = [entry for slot in self.slots.values() for entry in slot]
         ticks = [tick for kind, block in every_block if kind == 17 for tick in block[3::2]]
@@ -160,13 +173,7 @@ class RunFile:
                 padded = struct.unpack(f"<{(len(data) + 7) // 8}Q", data + bytes(-len(data) % 8))
                 require(checksum(block[3:7] + padded) == block[2], "a broken piece of a snapshot")
                 pieces[halves(block[3])[0]] = data
-        words, word, shift = [], 0, 0
-        for byte in b"".join(pieces[number] for number in range(len(pieces))):
-            word, shift = word | (byte & 0x7F) << shift, shift + 7
-            if byte < 0x80:
-                words.append(word)
-                word = shift = 0
-        return words
+        return leb128(b"".join(pieces[number] for number in range(len(pieces))))
 
     def so_far(self, tick: int) -> int:
         return max(0, self.end - max(tick, self.header[7]))

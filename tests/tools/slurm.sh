@@ -1,21 +1,25 @@
 #!/usr/bin/env bash
 # Jobs under a real Slurm of one node. It runs in a network namespace that has only loopback, because `srun` listens on
 # every address that it finds.
-# shellcheck source=.ci/setup.sh
-source "$(dirname "$0")/../../.ci/setup.sh"
+# shellcheck source=tests/tools/c/setup.sh
+source "$(dirname "$0")/c/setup.sh"
 
 if [[ ${1:-} != --inside ]]; then
     # Slurm loads PMIx by the name that only the development package has.
-    use_system slurmctld slurmd slurm-client munge libpmix-dev iproute2
+    use_system slurmctld slurmd slurm-client munge libpmix-dev iproute2 openmpi-bin libopenmpi-dev
     cargo build --quiet --workspace --bin probe --bin rank
-    exec unshare --net --uts bash tests/tools/slurm.sh --inside
+    use_probe_c
+    export MPICC=mpicc.openmpi XDG_CACHE_HOME=$target/wrappers MPI_PROGRAM=$scratch/calls OMPI_MCA_btl=self,vader
+    "$MPICC" -pthread tests/tools/wrappers/calls.c -o "$MPI_PROGRAM"
+    unshare --net --uts bash tests/tools/slurm.sh --inside
+    exit
 fi
 ip link set lo up
 # Slurm looks up the host's name, and only for kinds of address that the host has. 127.0.0.1 does not count as one.
 ip address add 127.0.0.2/8 dev lo
 hostname localhost
 
-place=$(mktemp --directory)
+place=$scratch
 unset "${!SLURM_@}"
 export SLURM_CONF=$place/slurm.conf PATH=$target/debug:$PATH
 cat >"$SLURM_CONF" <<END

@@ -123,6 +123,12 @@ class Format(unittest.TestCase):
                 self.compare_statistics()
                 self.compare_trace()
 
+    def test_a_ranks_packed_file(self):
+        self.record("over_time", "steps", "5", PROBE_MODE="stats", PMI_RANK="0", PMI_SIZE="2")
+        self.assertEqual(self.file.header[1], 2)
+        self.compare_statistics()
+        self.assertTrue(RunFile(self.path, steps=1).rows)
+
     def test_steps(self):
         self.record("over_time", "steps", "5")
         self.compare_statistics()

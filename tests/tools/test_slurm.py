@@ -3,11 +3,13 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
+MANUAL = Path(__file__).resolve().parents[2] / "docs/clusters.md"
 PROTOCOLS = ["none", "pmi2", "pmix"]
 PATIENCE = 300
 ALL_RANKS = [0, 1, 2, 3]
@@ -69,6 +71,17 @@ class Jobs(unittest.TestCase):
         del self.environment["PROBE_REPORT"]
         told = self.call("probe", "run", "--", "srun", "-n4", "rank", "solve").stderr
         self.assertEqual((told.count("CPU %"), told.count("rank: 4 ranks")), (1, 1), told)
+
+    def test_mpi_calls_are_recorded_by_probe_run_and_by_the_manuals_batch_script(self):
+        recipe = re.search(r"(?s)```sh\n#!/bin/bash\n#SBATCH[^\n]*\n(.*?)```", MANUAL.read_text())[1]
+        step = f"srun --mpi=pmix -n4 {os.environ['MPI_PROGRAM']} ring"
+        self.call("probe", "run", "--mpi", "--", *step.split())
+        self.environment["SCRATCH"] = str(self.directory)
+        self.batch(recipe.replace("srun ./app", step), "-n4")
+        for run in self.directory.glob("probe-*"):
+            peers = [(pair["from"], pair["to"], pair["messages"]) for pair in self.report(run)["mpi"]["peers"]]
+            self.assertEqual(peers, [(rank, (rank + 1) % 4, 200) for rank in ALL_RANKS])
+        self.assertIn("Parallel efficiency", (self.directory / "profile.txt").read_text())
 
     def test_a_batch_scripts_programs_and_steps_stay_apart(self):
         self.batch("rank a; rank b; srun rank c; srun rank d", "-n4")

@@ -54,7 +54,9 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     }
     let cost_ns = subject.profile.longest_process()?.call_cost_ns;
     let cost_of = |row: &Region| cost_ns.saturating_mul(row.entries());
-    let short = || subprofile.regions.iter().filter(|row| !Allowance::ADVISED.affords(cost_of(row), row.total_ns));
+    // Without its region, the time in an MPI call would pass for useful.
+    let is_short = |row: &&Region| !row.is_mpi_call() && !Allowance::ADVISED.affords(cost_of(row), row.total_ns);
+    let short = || subprofile.regions.iter().filter(is_short);
     let costs = || short().map(|row| (row.probe.path.as_str(), cost_of(row), row.total_ns));
     if costs().map(|(_, cost, _)| cost).fold(0, u64::saturating_add) < floor_ns {
         return None;

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use probe_format::characters::escape;
 use probe_report::Profile;
 use probe_report::profile::{Merger, Split, Subprofile};
-use probe_report::text::{self, Hang, Labels, Style, counted, glob};
+use probe_report::text::{self, Labels, Style, counted, glob};
 use serde::Serialize;
 
 use crate::runs::{self, RunArgs};
@@ -43,7 +43,8 @@ struct Subject<'a> {
     profile: &'a Profile,
     subprofile: &'a Subprofile,
     labels: Labels,
-    hang: Option<Hang>,
+    /// Why an MPI job did not get on, if it crashed or hangs.
+    stop: Option<String>,
     files: &'a [PathBuf],
     run: &'a RunArgs,
     typed: Option<&'a [String]>,
@@ -69,9 +70,10 @@ pub fn advise(profile: &Profile, files: &[PathBuf], run: &RunArgs, typed: Option
     let [subprofile] = &profile.subprofiles[..] else { return Vec::new() };
     let run = &run.naming(profile);
     let labels = text::short_labels(profile);
-    let subject = Subject { profile, subprofile, hang: Hang::of(profile, &labels), labels, files, run, typed };
+    let subject =
+        Subject { profile, subprofile, stop: mpi::why_it_stopped(profile, &labels), labels, files, run, typed };
     let rules = [
-        mpi::hang,
+        mpi::stop,
         misuse,
         detail::too_fine,
         waiting::lack_of_cores,

@@ -2,8 +2,9 @@
 
 use probe_format::layout::mpi::{UNMARKED, begins_or_ends, is_call};
 use probe_format::metrics;
+use probe_report::Profile;
 use probe_report::profile::{Loss, Mpi, Region, Stall, TreeNode};
-use probe_report::text::{bytes, count, name_ranks, percent, time};
+use probe_report::text::{Hang, Labels, bytes, count, first_to_end, name_ranks, percent, time};
 
 use super::rerun::Rerun;
 use super::{Advice, MILLISECOND, Subject, glob};
@@ -23,7 +24,7 @@ fn share(nanos: u64, mpi: &Mpi) -> String {
 }
 
 pub fn imbalance(subject: &Subject) -> Option<Advice> {
-    let mpi = subject.profile.mpi.as_ref()?;
+    let mpi = subject.profile.mpi.as_ref().filter(|_| subject.stop.is_none())?;
     let floor_ns = LEAST_GAIN_NS.max(mpi.efficiency.elapsed_ns / 100 * LEAST_IMBALANCE_PERCENT);
     let loss = mpi.losses.first().filter(|_| mpi.imbalance_ns() >= floor_ns)?;
     let row = subject
@@ -90,7 +91,7 @@ fn stall(loss: &Loss, row: Option<&Region>, mpi: &Mpi) -> Option<Stall> {
 
 /// Time in MPI that no slower rank explains.
 pub fn transfer(subject: &Subject) -> Option<Advice> {
-    let (mpi, tree) = (subject.profile.mpi.as_ref()?, &subject.subprofile.tree);
+    let (mpi, tree) = (subject.profile.mpi.as_ref().filter(|_| subject.stop.is_none())?, &subject.subprofile.tree);
     let rest_ns = mpi.efficiency.unused_ns().saturating_sub(mpi.imbalance_ns());
     if rest_ns < LEAST_GAIN_NS.max(mpi.efficiency.elapsed_ns / 100 * LEAST_TRANSFER_PERCENT).max(mpi.imbalance_ns() / 2)
     {
@@ -104,15 +105,14 @@ pub fn transfer(subject: &Subject) -> Option<Advice> {
         .max_by_key(|it| it.0.self_ns)?;
     let caller = node.parent.and_then(|parent| tree[parent].probe.as_ref()).filter(|probe| probe.name != UNMARKED);
     let caller = caller.map(|probe| format!(" under `{}`", subject.labels.of(probe))).unwrap_or_default();
-    // A hang is not this rule's to explain.
-    let calls = Some(node.calls).filter(|&calls| calls > 0 && subject.hang.is_none())?;
+    let calls = Some(node.calls).filter(|&calls| calls > 0)?;
     let [moved] = node.amounts.of(&metrics::MPI);
-    let size = if moved >= calls { format!(" and {}", bytes(moved / calls)) } else { String::new() };
+    let size = if moved >= calls { format!(" and {}", bytes(moved / calls).trim_end()) } else { String::new() };
     let remedy = match moved / calls {
         _ if call.starts_with("MPI_File") => "That is input and output",
         _ if call.contains("Test") || call == "MPI_Iprobe" => "That is polling",
         _ if mpi.ranks > 1 && mpi.rounds < ENOUGH_ROUNDS => {
-            "Ranks that are slow in turn would look the same; call `step` at the end of each step to tell"
+            "Ranks that are slow in turn would look the same; a call of probe's `step` at the end of each step would tell"
         }
         _ if node.spinning.self_ns() < node.self_ns / 2 && subject.subprofile.has_cpu_time => {
             "The ranks were off their cores for most of that, as when there are more ranks than cores"
@@ -131,9 +131,15 @@ pub fn transfer(subject: &Subject) -> Option<Advice> {
     Some(Advice { finding, command: shell::on_run("report", subject.run, ["--tree", "--sort", "waiting"]) })
 }
 
-/// Then no figure matters but where the ranks are.
-pub fn hang(subject: &Subject) -> Option<Advice> {
-    let finding = subject.hang.as_ref()?.findings.first()?;
-    let finding = format!("{}{} See where each rank is:", finding[..1].to_lowercase(), &finding[1..]);
+pub fn why_it_stopped(profile: &Profile, labels: &Labels) -> Option<String> {
+    profile.mpi.as_ref()?;
+    let crash = first_to_end(profile).filter(|first| first.ranks.count() > 0).map(|first| first.note);
+    let hang = || Hang::if_stuck(profile, labels)?.findings.into_iter().next();
+    crash.or_else(|| hang().map(|finding| finding[..1].to_lowercase() + &finding[1..]))
+}
+
+/// The waits that follow from that are no imbalance, so the other two rules then keep quiet.
+pub fn stop(subject: &Subject) -> Option<Advice> {
+    let finding = format!("{} See where each rank is or was:", subject.stop.as_ref()?);
     Some(Advice { finding, command: shell::on_run("stacks", subject.run, [""; 0]) })
 }

@@ -109,7 +109,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn survey(&self) -> Result<TracedRun<'_>> {
-        Ok(TracedRun::survey(&self.files)?.only(&self.chosen))
+        TracedRun::survey(&self.files)?.only(&self.chosen)
     }
 
     fn file(&self, write: impl FnOnce(&mut Output, Progress) -> Result<()>) -> Result<u64> {
@@ -170,8 +170,7 @@ impl Job<'_> {
     fn otf2(&self) -> Result<()> {
         let run = self.survey()?;
         let library = Otf2Library::load(self.args.otf2_library.as_deref())?;
-        let origin = run.origin_unix_ns();
-        self.directory(|path, progress| run.export(&self.selection, Otf2::new(library, &path, origin)?, progress))
+        self.directory(|path, progress| run.export(&self.selection, Otf2::new(library, &path, &run)?, progress))
             .map(warn_if_too_large)
     }
 

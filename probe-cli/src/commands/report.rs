@@ -183,7 +183,12 @@ pub fn execute(args: &Args) -> anyhow::Result<()> {
         {
             subprofile.regions.sort_by_cached_key(|row| (Reverse(sort.figure(row)), row.probe.name.clone()));
         }
-        terminal::print(&json::report(&profile, &repeats, json::Extra { tree, inside: args.inside }, &advice)?)?;
+        terminal::print(&json::report(
+            &profile,
+            &repeats,
+            json::Extra { tree, inside: args.inside, peers: true },
+            &advice,
+        )?)?;
     } else if matched {
         let options = Options {
             view: if tree { View::Tree } else { View::Table },

@@ -13,16 +13,18 @@ impl Arguments {
     /// `None` for a plain call.
     #[inline]
     pub fn of(source: &Source, item: &Item) -> Option<Self> {
-        (item.payload.is_some() || item.unfinished || item.clipped).then(|| Self::all(source, item))
+        (item.payload.is_some() || !item.messages.is_empty() || item.unfinished || item.clipped)
+            .then(|| Self::all(source, item))
     }
 
-    /// The event's and the outcome's fields alone.
+    /// The event's and the outcome's fields alone, or an MPI call's figures.
     pub fn fields(source: &Source, item: &Item) -> Self {
         let mut list = Self::default();
         item.payload
             .iter()
             .flat_map(|payload| payload.values(source.process))
             .for_each(|(name, value)| list.add(name, value));
+        item.mpi_figures().into_iter().for_each(|(name, value)| list.add(name, Value::Unsigned(value.into())));
         list
     }
 

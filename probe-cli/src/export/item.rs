@@ -1,9 +1,10 @@
 //! What formats are given to write.
 
 use probe_format::Kind;
+use probe_format::layout::mpi::Exchange;
 use probe_report::trace::{Payload, Track};
 
-use super::Source;
+use super::{Message, Source};
 
 /// A call that has begun, and is certain to be exported.
 #[derive(Clone, Copy)]
@@ -30,6 +31,8 @@ pub struct Item<'a> {
     /// Whether the window cut a piece off it.
     pub clipped: bool,
     pub payload: Option<&'a Payload>,
+    /// What it has done, if it is an MPI call.
+    pub messages: &'a [Message],
 }
 
 /// The column `kind` of a table.
@@ -67,9 +70,27 @@ impl Item<'_> {
         self.payload?.outcome(source.process).filter(|_| !self.unfinished)
     }
 
+    /// The peer, the tag and the bytes of an MPI call's one message, or the number and the bytes of several.
+    pub fn mpi_figures(&self) -> Vec<(&'static str, u64)> {
+        let moves_data = |it: &Exchange| matches!(it.kind, Exchange::SEND | Exchange::RECEIVE | Exchange::COLLECTIVE);
+        let all = Vec::from_iter(self.messages.iter().map(|message| message.exchange).filter(moves_data));
+        let bytes = Some(all.iter().fold(0u64, |sum, it| sum.saturating_add(it.bytes)));
+        let figures = match all[..] {
+            [] => Vec::new(),
+            [one] if one.kind == Exchange::COLLECTIVE => vec![("root", one.rank().map(u64::from)), ("bytes", bytes)],
+            [one] => vec![("peer", one.rank().map(u64::from)), ("tag", one.tag.try_into().ok()), ("bytes", bytes)],
+            _ => vec![("messages", Some(all.len() as u64)), ("bytes", bytes)],
+        };
+        figures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
     /// The decoder's text or else the fields, and then the outcome; unless that is empty.
     #[inline]
     pub fn details(&self, source: &Source) -> Option<String> {
+        if !self.messages.is_empty() {
+            let figures = Vec::from_iter(self.mpi_figures().iter().map(|(name, value)| format!("{name}={value}")));
+            return Some(figures.join(" ")).filter(|text| !text.is_empty());
+        }
         let text = self.payload?.details(source.process);
         match self.outcome(source) {
             Some(outcome) if text.is_empty() => Some(format!("({outcome})")),

@@ -13,6 +13,7 @@ mod directory;
 mod ids;
 pub mod interrupt;
 mod item;
+mod job;
 mod labels;
 mod lanes;
 mod massivelogger;
@@ -36,6 +37,7 @@ pub use csv::Csv;
 pub use directory::Directory;
 use item::Entry;
 pub use item::Item;
+use job::Message;
 pub use lanes::DetachedLanes;
 pub use massivelogger::MassiveLogger;
 pub use otf2::{Library as Otf2Library, Otf2};
@@ -52,6 +54,8 @@ use tasks::TaskEdge;
 pub trait Sink: Sized {
     /// Whether it takes [`Self::task`].
     const HAS_TASKS: bool = false;
+    /// Whether it joins sends to their receives.
+    const HAS_FLOWS: bool = false;
 
     /// What follows belongs to this process.
     fn process(&mut self, source: &Source) -> Result<()>;
@@ -60,6 +64,10 @@ pub trait Sink: Sized {
     /// An interval on a thread's stack begins. Those on other tracks have nothing inside them, and come only whole.
     fn enter(&mut self, _source: &Source, _entry: Entry) -> Result<()> {
         Ok(())
+    }
+    /// As [`Self::enter`], for an MPI call that has done these.
+    fn enter_call(&mut self, source: &Source, entry: Entry, _messages: &[Message]) -> Result<()> {
+        self.enter(source, entry)
     }
     /// An interval has ended.
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()>;

@@ -1,7 +1,7 @@
 //! The traces of a run's processes on one time axis, and a word on whatever is missing from them.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -10,6 +10,7 @@ use probe_format::layout::header::flag;
 use probe_report::trace::Timeline;
 use probe_report::{Process, text};
 
+use super::job::Job;
 use super::select::{Selection, Selector};
 use super::{Progress, Sink};
 use crate::runs::{self, Loaded};
@@ -20,8 +21,11 @@ const HOW_TO_TRACE: &str = "record one with `probe run --trace -- COMMAND`, or w
 /// The files of a run in which at least one process was traced.
 pub struct TracedRun<'a> {
     files: &'a [PathBuf],
-    /// When the earliest process started.
+    /// When each process of the whole run started.
+    starts: Vec<(&'a PathBuf, u64)>,
+    /// When the earliest did.
     origin_unix_ns: u64,
+    pub(super) job: Job,
 }
 
 /// Places one process's ticks on the run's axis: nanoseconds from the start of its earliest process.
@@ -53,9 +57,9 @@ impl From<io::Error> for Failure {
 impl<'a> TracedRun<'a> {
     /// Looks at the statistics only. Unreadable files are named later, when they are exported.
     pub fn survey(files: &'a [PathBuf]) -> Result<Self> {
-        let (mut origin_unix_ns, mut traced) = (u64::MAX, false);
-        for process in files.iter().filter_map(|path| runs::identify(path).ok()) {
-            origin_unix_ns = origin_unix_ns.min(process.clock.common_ns(process.clock.first.tick));
+        let (mut starts, mut traced) = (Vec::new(), false);
+        for (path, process) in files.iter().filter_map(|path| Some((path, runs::identify(path).ok()?))) {
+            starts.push((path, process.clock.common_ns(process.clock.first.tick)));
             traced |= process.flags & flag::TRACED != 0;
         }
         if !traced {
@@ -63,12 +67,16 @@ impl<'a> TracedRun<'a> {
             runs::each(files, |_| Ok(()))?;
             bail!("this run has no trace; {HOW_TO_TRACE}");
         }
-        Ok(Self { files, origin_unix_ns })
+        let origin_unix_ns = starts.iter().map(|start| start.1).min().unwrap_or(0);
+        Ok(Self { files, starts, origin_unix_ns, job: Job::default() })
     }
 
-    /// Only these of its files are exported. The axis stays that of the whole run.
-    pub fn only(self, files: &'a [PathBuf]) -> Self {
-        Self { files, ..self }
+    /// Only these of its files are exported. The axis stays that of the whole run. This aligns an MPI job's clocks.
+    pub fn only(self, files: &'a [PathBuf]) -> Result<Self> {
+        let job = Job::read(files)?;
+        let start =
+            |&(path, own): &(&PathBuf, u64)| job.clock(path).map_or(own, |clock| clock.common_ns(clock.first.tick));
+        Ok(Self { files, origin_unix_ns: self.starts.iter().map(start).min().unwrap_or(0), job, ..self })
     }
 
     /// Where the axis starts.
@@ -76,12 +84,12 @@ impl<'a> TracedRun<'a> {
         self.origin_unix_ns
     }
 
-    fn axis(&self, process: &Process) -> Axis {
-        Axis { clock: process.clock, origin_unix_ns: self.origin_unix_ns }
+    fn axis(&self, path: &Path, process: &Process) -> Axis {
+        Axis { clock: self.job.clock(path).unwrap_or(process.clock), origin_unix_ns: self.origin_unix_ns }
     }
 
     /// Streams what is selected into `sink`.
-    pub fn export(&self, selection: &Selection, mut sink: impl Sink, mut progress: Progress) -> Result<()> {
+    pub fn export<S: Sink>(&self, selection: &Selection, mut sink: S, mut progress: Progress) -> Result<()> {
         let (mut events, mut exported, mut end, mut traced, mut sampled) = (0, 0, 0, false, false);
         let mut flags = 0;
         runs::each(self.files, |Loaded { path, file, image, process }| {
@@ -97,9 +105,10 @@ impl<'a> TracedRun<'a> {
             let unreadable = |error| anyhow::Error::new(error).context(format!("cannot read {place}"));
             let timeline = Timeline::open(progress.watch(file), &image).map_err(unreadable)?;
             events += timeline.events();
-            let axis = self.axis(&process);
+            let axis = self.axis(&path, &process);
             end = axis.nanos(process.end_tick).max(end);
-            let mut selector = Selector::start(selection, &process, axis, &mut sink)?;
+            let mut selector =
+                Selector::start(selection, &process, axis, (&self.job, self.job.member(&path)), &mut sink)?;
             let broken = match timeline.replay(process.end_tick, |step| selector.take(step).map_err(Failure::Writing)) {
                 Ok(broken) => broken,
                 Err(Failure::Reading(error)) => return Err(unreadable(error)),
@@ -116,6 +125,14 @@ impl<'a> TracedRun<'a> {
             warn("the trace has only a sample of the short calls, for PROBE_BUDGET; `probe report` counts them all");
         }
         super::warn_of_throttle(flags);
+        if let ranks @ 1.. = self.job.uncountable()
+            && S::HAS_FLOWS
+        {
+            warn(format_args!(
+                "the messages of {} have no arrows, since the trace lacks some: a ring, a budget, a pause or a filter does that",
+                text::counted(ranks, "rank", "ranks")
+            ));
+        }
         match (events, exported) {
             (0, 0) => warn("the export is empty, because the trace has no events; `probe list` shows what was reached"),
             (_, 0) => warn(format_args!(

@@ -11,9 +11,10 @@ use probe_format::Filter;
 use probe_report::Process;
 use probe_report::trace::{Link, Span, Step, Track};
 
+use super::job::{Counter, Job, Member};
 use super::run::Axis;
 use super::tasks::Tasks;
-use super::{Entry, Item, Sink, Source};
+use super::{Entry, Item, Message, Sink, Source};
 
 /// What to export.
 pub struct Selection<'a> {
@@ -39,6 +40,8 @@ struct Stack {
     entries: Vec<Entry>,
     /// How many of them the sink has had.
     sent: usize,
+    /// What the MPI call among them has done so far.
+    messages: Vec<Message>,
 }
 
 /// One process's way through a [`Selection`].
@@ -54,17 +57,24 @@ pub(super) struct Selector<'a, S> {
     /// The number and the index of the latest thread, which changes only between chunks.
     latest_thread: (u32, usize),
     tasks: Tasks,
+    job: Option<(&'a Job, Counter)>,
     /// How many items the sink has had.
     exported: u64,
 }
 
 impl<'a, S: Sink> Selector<'a, S> {
-    pub fn start(selection: &'a Selection, process: &'a Process, axis: Axis, sink: &'a mut S) -> Result<Self> {
-        let source = Source::new(process);
+    pub fn start(
+        selection: &'a Selection,
+        process: &'a Process,
+        axis: Axis,
+        (job, member): (&'a Job, Option<Member>),
+        sink: &'a mut S,
+    ) -> Result<Self> {
+        let (source, job) = (Source::new(process, member), member.map(|member| (job, Counter::new(member))));
         sink.process(&source)?;
         let admitted = source.probes.iter().map(|probe| selection.filter.admits(&probe.path)).collect();
         let (stacks, latest_thread, tasks, exported) = Default::default();
-        Ok(Self { selection, axis, source, sink, admitted, stacks, latest_thread, tasks, exported })
+        Ok(Self { selection, axis, source, sink, admitted, stacks, latest_thread, tasks, job, exported })
     }
 
     /// Returns how many items the sink has had.
@@ -91,7 +101,16 @@ impl<'a, S: Sink> Selector<'a, S> {
                 }
                 Ok(())
             }
-            Step::End(span) => self.admit(span).map_or(Ok(()), |entry| self.end(span, entry)),
+            Step::End(span) if self.job.is_some() && self.source.process.is_mpi_call(span.probe) => {
+                let messages = std::mem::take(&mut self.stacks[self.source.thread_index(span.thread)].messages);
+                self.admit(span).map_or(Ok(()), |entry| self.end(span, entry, &messages))
+            }
+            Step::End(span) => self.admit(span).map_or(Ok(()), |entry| self.end(span, entry, &[])),
+            Step::Exchange(thread, &exchange) => {
+                let message = self.job.as_mut().map(|(job, counter)| job.message(counter, exchange));
+                self.stacks[self.source.thread_index(thread)].messages.extend(message);
+                Ok(())
+            }
             Step::Instant(span) => self.admit(span).map_or(Ok(()), |entry| self.instant(span, entry)),
             Step::Link(thread, tick, Link::Close(suspension)) if S::HAS_TASKS => {
                 self.tasks.add_close((thread, tick), suspension);
@@ -114,7 +133,7 @@ impl<'a, S: Sink> Selector<'a, S> {
     }
 
     #[inline]
-    fn end(&mut self, span: &Span, entry: Entry) -> Result<()> {
+    fn end(&mut self, span: &Span, entry: Entry, messages: &[Message]) -> Result<()> {
         let end = self.axis.nanos(span.end);
         if S::HAS_TASKS {
             self.tasks.add_poll((span.thread, span.end), entry, end, span.poll, span.unfinished);
@@ -123,7 +142,7 @@ impl<'a, S: Sink> Selector<'a, S> {
         let mut depth = 0;
         if span.track == Track::Stack {
             if selected {
-                self.send_entries(entry.thread)?;
+                self.send_entries(entry.thread, messages)?;
             }
             let stack = &mut self.stacks[entry.thread];
             stack.entries.pop();
@@ -135,7 +154,7 @@ impl<'a, S: Sink> Selector<'a, S> {
         if !selected {
             return Ok(());
         }
-        let item = self.item(span, entry, end, depth);
+        let item = Item { messages, ..self.item(span, entry, end, depth) };
         self.sink.interval(&self.source, &item)
     }
 
@@ -143,16 +162,22 @@ impl<'a, S: Sink> Selector<'a, S> {
         if !self.selection.covers(entry.begin, entry.begin) {
             return Ok(());
         }
-        self.send_entries(entry.thread)?;
+        self.send_entries(entry.thread, &[])?;
         let item = self.item(span, entry, entry.begin, self.stacks[entry.thread].sent);
         self.sink.instant(&self.source, &item)
     }
 
+    /// `messages` are those of the innermost.
     #[inline]
-    fn send_entries(&mut self, thread: usize) -> Result<()> {
+    fn send_entries(&mut self, thread: usize, messages: &[Message]) -> Result<()> {
         let stack = &mut self.stacks[thread];
-        for &entry in &stack.entries[stack.sent..] {
-            self.sink.enter(&self.source, Entry { begin: entry.begin.max(self.selection.window.start), ..entry })?;
+        for (depth, &entry) in stack.entries.iter().enumerate().skip(stack.sent) {
+            let entry = Entry { begin: entry.begin.max(self.selection.window.start), ..entry };
+            if messages.is_empty() || depth + 1 < stack.entries.len() {
+                self.sink.enter(&self.source, entry)?;
+            } else {
+                self.sink.enter_call(&self.source, entry, messages)?;
+            }
         }
         stack.sent = stack.entries.len();
         Ok(())
@@ -172,6 +197,7 @@ impl<'a, S: Sink> Selector<'a, S> {
             unfinished: span.unfinished,
             clipped: entry.begin < window.start || end > window.end,
             payload: span.payload.as_deref(),
+            messages: &[],
         }
     }
 }

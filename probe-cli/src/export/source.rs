@@ -7,6 +7,8 @@ use probe_format::Probe;
 use probe_report::Process;
 use probe_report::trace::ThreadInfo;
 
+use super::job::Member;
+
 /// The process whose trace is being replayed.
 pub struct Source<'a> {
     pub process: &'a Process,
@@ -14,16 +16,19 @@ pub struct Source<'a> {
     pub probes: Vec<Arc<Probe>>,
     /// Those that have appeared so far. All have a name.
     pub threads: Vec<ThreadInfo>,
+    /// Its place in an MPI job.
+    pub member: Option<Member>,
     probe_ids: Vec<u32>,
     thread_indices: HashMap<u32, usize>,
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(process: &'a Process) -> Self {
+    pub(super) fn new(process: &'a Process, member: Option<Member>) -> Self {
         Self {
             process,
             probes: process.probes.values().cloned().chain([Arc::new(Probe::made_up("(unknown)"))]).collect(),
             threads: Vec::new(),
+            member,
             probe_ids: process.probes.keys().copied().collect(),
             thread_indices: HashMap::new(),
         }

@@ -32,6 +32,7 @@ const MODULES: &[&str] = &assets!(
     "flame.js",
     "periods.js",
     "heat.js",
+    "mpi.js",
     "events.js",
     "phases.js",
     "counters.js",

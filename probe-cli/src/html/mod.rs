@@ -1,6 +1,6 @@
 //! A run as one page that needs no other file and no network.
 //!
-//! The page carries two documents: the output of `probe report --json` without its repeats, and the [`Views`], which
+//! The page carries two documents: the output of `probe report --json` without its repeats and peers, and the [`Views`], which
 //! have what only a picture can show. Each view has a bound on its size. The script in `page/` draws both, and
 //! `page/types.js` has their shapes.
 
@@ -9,6 +9,7 @@ mod grid;
 mod histogram;
 mod index;
 mod inside;
+mod matrix;
 mod periods;
 mod stacks;
 mod timeline;
@@ -33,6 +34,8 @@ use index::Index;
 #[derive(Serialize)]
 struct Views<'a> {
     headline: &'a str,
+    efficiency: Option<&'a str>,
+    hang: &'a [String],
     warning: Option<&'a str>,
     basis: Option<&'a str>,
     waiting: Option<&'a str>,
@@ -52,6 +55,7 @@ struct Views<'a> {
     flame: tree::Flame,
     periods: Option<periods::Periods>,
     grids: Vec<grid::Grid>,
+    matrix: Option<matrix::Matrix>,
     stacks: Vec<stacks::Group>,
     timeline: Option<timeline::Timeline>,
     export_command: String,
@@ -67,6 +71,15 @@ struct Region {
     inside: Option<inside::Inside>,
     #[serde(flatten)]
     neighbours: tree::Neighbours,
+    #[serde(flatten)]
+    outside_mpi: Option<CpuTime>,
+}
+
+/// It takes the place of the report's, which has the time that MPI spun.
+#[derive(Serialize)]
+struct CpuTime {
+    cpu_ns: u64,
+    self_cpu_ns: u64,
 }
 
 /// The page of these files, which `run` chose.
@@ -83,11 +96,15 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
         own_latency_ns: (row.latency_ns > 0 && row.calls >= CALLS_OF_A_REQUEST).then_some(row.own_latency_ns),
         inside: inside::Inside::of(row, subprofile),
         neighbours,
+        outside_mpi: (row.spinning.total_ns() > 0)
+            .then_some(CpuTime { cpu_ns: row.cpu_ns, self_cpu_ns: row.self_cpu_ns }),
     });
     let counter_values =
         subprofile.counters.iter().map(|row| Histogram::of_integers(row.buckets().map(|(low, _, count)| (low, count))));
     let views = Views {
         headline: &synopsis.headline,
+        efficiency: synopsis.efficiency.as_deref(),
+        hang: &synopsis.hang,
         warning: synopsis.warning.as_deref(),
         waiting: synopsis.waiting.as_deref(),
         hottest: synopsis.hottest.as_deref(),
@@ -104,6 +121,7 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
         flame: tree::Flame::of(subprofile, &index),
         periods: periods::read(&profile, &files, &Stretch::with_axis(all_files), &index)?,
         grids: grid::read(&profile, &files, stretch, &index)?,
+        matrix: matrix::Matrix::of(&profile),
         stacks: if profile.stretch().is_none() { stacks::groups(&profile, &index) } else { Vec::new() },
         timeline: timeline::read(&profile, [all_files, &files], &index, show_progress)?,
         export_command: shell::on_run("export", &named, ["--format", "perfetto", "-o", "trace.pftrace"]),

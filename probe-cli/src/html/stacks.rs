@@ -14,6 +14,8 @@ pub struct Group {
     departs_at: Option<usize>,
     /// Outermost first.
     calls: Vec<Call>,
+    /// What its ranks wait for in MPI.
+    awaited: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -28,12 +30,15 @@ struct Call {
 pub fn groups(profile: &Profile, index: &Index) -> Vec<Group> {
     let stacks = Stacks::of(profile);
     let inside = stacks.groups.iter().filter(|group| group.place == Place::Inside);
-    let groups = inside.chain(&stacks.tasks).map(|group| {
+    let has_ranks_outside = stacks.ranks_outside().count() > 0;
+    let outside = stacks.groups.iter().filter(|group| group.place == Place::Outside && has_ranks_outside);
+    let groups = outside.chain(inside).chain(&stacks.tasks).map(|group| {
         let calls = group.calls().iter().enumerate().map(|(depth, call)| {
             let (min_ns, max_ns) = group.open_ns(depth);
             Call { probe: index.number(&call.probe), min_ns, max_ns, timed: group.is_timed(depth) }
         });
-        Group { who: who(group), state: group.state.word(), departs_at: group.departs_at, calls: calls.collect() }
+        let (calls, awaited) = (calls.collect(), group.awaited(false));
+        Group { who: who(group), state: group.state.word(), departs_at: group.departs_at, calls, awaited }
     });
     groups.collect()
 }

@@ -183,6 +183,7 @@ impl<'a> Thread<'a> {
 pub struct Extra {
     pub tree: bool,
     pub inside: bool,
+    pub peers: bool,
 }
 
 /// The output of `probe report --json`.
@@ -213,7 +214,7 @@ pub fn report(
         estimated_metrics: shared.map(|(_, event)| event.figure.key).collect(),
         processes: profile.processes.iter().map(process::Process::of).collect(),
         ranks: ranks::Ranks::of(profile),
-        mpi: profile.mpi.as_deref().map(mpi::Mpi::of),
+        mpi: profile.mpi.as_deref().map(|mpi| mpi::Mpi::of(mpi, extra.peers)),
         lists: lists(profile, extra),
         repeats: repeats.collect(),
         misuses: misuses::list(profile),

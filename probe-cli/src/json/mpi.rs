@@ -11,8 +11,19 @@ pub struct Mpi<'a> {
     #[serde(flatten)]
     efficiency: Efficiency,
     losses: Vec<Loss<'a>>,
-    #[serde(serialize_with = "peers")]
-    peers: &'a [profile::Peers],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    peers: Option<Peers<'a>>,
+}
+
+/// There may be millions, so they are not copied.
+struct Peers<'a>(&'a [profile::Peers]);
+
+#[derive(Serialize)]
+struct Pair {
+    from: u32,
+    to: u32,
+    messages: u64,
+    bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -32,26 +43,30 @@ struct Loss<'a> {
 }
 
 impl<'a> Mpi<'a> {
-    pub fn of(mpi: &'a profile::Mpi) -> Self {
+    pub fn of(mpi: &'a profile::Mpi, with_peers: bool) -> Self {
         let losses = mpi.losses.iter().map(|loss| Loss {
             path: loss.probe.as_ref().map(|probe| probe.path.as_str()),
             gain_ns: loss.gain_ns,
             ranks: rank_ranges(loss.ranks.ranges()),
             in_turn: loss.steady.is_none() && loss.ranks.count() > 1,
         });
-        Self { efficiency: Efficiency::of(mpi.efficiency), losses: losses.collect(), peers: &mpi.peers }
+        Self {
+            efficiency: Efficiency::of(mpi.efficiency),
+            losses: losses.collect(),
+            peers: with_peers.then_some(Peers(&mpi.peers)),
+        }
     }
 }
 
-fn peers<S: Serializer>(all: &[profile::Peers], to: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Peers {
-        from: u32,
-        to: u32,
-        messages: u64,
-        bytes: u64,
+impl Serialize for Peers<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.0.iter().map(|&profile::Peers { from, to, messages, bytes }| Pair {
+            from,
+            to,
+            messages,
+            bytes,
+        }))
     }
-    to.collect_seq(all.iter().map(|&profile::Peers { from, to, messages, bytes }| Peers { from, to, messages, bytes }))
 }
 
 impl Efficiency {
@@ -71,7 +86,7 @@ pub struct Hang {
 
 impl Hang {
     pub fn of(profile: &Profile) -> Option<Self> {
-        let text::Hang { cycle, absent, findings } = text::Hang::of(profile, &text::short_labels(profile))?;
+        let text::Hang { cycle, absent, findings, .. } = text::Hang::of(profile, &text::short_labels(profile))?;
         Some(Self { cycle, absent: rank_ranges(absent.ranges()), findings })
     }
 }

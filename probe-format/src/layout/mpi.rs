@@ -24,7 +24,7 @@ pub fn begins_or_ends(name: &str) -> bool {
 pub struct Exchange {
     /// One of the constants below.
     pub kind: u16,
-    /// For a collective, its communicator's place in [`position::COMMUNICATORS`], if there is so high a one.
+    /// Its communicator's place in [`position::COMMUNICATORS`], if there is so high a one.
     pub slot: u16,
     /// A rank in the world, or negative for any or none. For a collective it is the root.
     pub peer: i32,

@@ -2,7 +2,7 @@
 //!
 //! The pieces' bytes, joined in order, are words in LEB128. [`HEAD_WORDS`] of them come before the list of pages.
 
-use super::Checksum;
+use super::{Checksum, appended, lead, pair};
 
 /// This block's kind.
 pub const KIND: u16 = 34;
@@ -48,6 +48,15 @@ pub fn decode(bytes: &[u8]) -> impl Iterator<Item = u64> {
 /// Of a piece's words from [`PIECE`] up to its bytes, and the bytes in use.
 pub fn checksum(head: &[u64], bytes: &[u8]) -> u64 {
     Checksum::default().with(head.iter().copied()).with(super::pack(bytes)).value()
+}
+
+/// The words before the `bytes` of a piece that has `room` for so many. `steps` is for a snapshot at the end of one.
+pub fn head(bytes: &[u8], room: usize, (number, is_last): (u32, bool), steps: Option<u64>, tick: u64) -> [u64; BYTES] {
+    let flags = if is_last { LAST } else { 0 } | if steps.is_some() { AT_STEP } else { 0 };
+    let (lead, steps) = (lead(KIND, BYTES + room.div_ceil(8)), steps.unwrap_or(0));
+    let mut head = [appended::MARK, lead, 0, pair(number, flags), steps, tick, bytes.len() as u64];
+    head[appended::CHECKSUM] = checksum(&head[PIECE..], bytes);
+    head
 }
 
 #[cfg(test)]

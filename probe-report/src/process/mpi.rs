@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use probe_format::collections::Set;
 use probe_format::layout::halves;
 use probe_format::layout::header::{self, flag};
 use probe_format::layout::mpi::{self, Exchange, position, rounds};
@@ -66,6 +67,14 @@ impl Process {
         self.is_mpi_call(id) && self.probes.get(&id).is_some_and(|probe| mpi::begins_or_ends(&probe.name))
     }
 
+    /// The MPI calls that it came to, but that a filter kept off. After a reset or in a stretch, that is not known.
+    pub fn unrecorded_mpi_calls<'a>(&'a self, threads: &[&Thread]) -> impl Iterator<Item = &'a str> + use<'a> {
+        let recorded = Set::from_iter(threads.iter().flat_map(|thread| thread.nodes.values()).map(|node| node.probe));
+        let is_off = move |id: u32| self.is_mpi_call(id) && !self.begins_or_ends_mpi(id) && !recorded.contains(&id);
+        let is_whole = self.stretch.is_none() && self.start_tick == self.clock.first.tick;
+        self.probes.iter().filter(move |(id, probe)| is_whole && probe.reached && is_off(**id)).map(|(_, it)| &*it.name)
+    }
+
     /// The part of the window between the return of `MPI_Init` and the call of `MPI_Finalize`.
     pub fn mpi_window(&self) -> Option<Range<u64>> {
         let [began, ended] = self.mpi_span;
@@ -103,7 +112,7 @@ pub struct LastSign {
     pub at_ns: u64,
     /// For how much longer it may have lived, if it was killed.
     pub doubt_ns: u64,
-    /// The signal of a fault that came just before, if the MPI wrappers saw one.
+    /// The signal of a fault that came just before, or [`header::ABORT`], if the MPI wrappers saw one.
     pub fault: Option<u8>,
     /// Whether it has initialised MPI, and not finalised it.
     pub is_in_mpi: bool,

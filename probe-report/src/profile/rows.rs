@@ -145,7 +145,8 @@ impl Region {
     /// [`Self::lost_ns`]. Without the MPI wrappers it is a guess from the ranks' totals, to which waiting looks the same.
     pub fn lost_or_guess_ns(&self) -> u64 {
         let guess = |spread: Spread| {
-            u128::from(spread.max - spread.mean) * u128::from(self.self_ns) / u128::from(spread.mean.max(1))
+            u128::from(spread.max.saturating_sub(spread.mean)) * u128::from(self.self_ns)
+                / u128::from(spread.mean.max(1))
         };
         self.lost_ns.or(self.spread.map(|spread| guess(spread).try_into().unwrap_or(u64::MAX))).unwrap_or(0)
     }

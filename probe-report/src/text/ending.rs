@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use probe_format::layout::header;
+
 use super::rank_names::name_ranks;
 use super::stacks::mpi_call;
 use super::units::time;
@@ -64,9 +66,8 @@ pub fn first_to_end(profile: &Profile) -> Option<FirstToEnd> {
 }
 
 fn cause(process: &Summary) -> Option<String> {
-    let is_aborting = process.threads.iter().filter_map(mpi_call).any(|call| call.probe.name == "MPI_Abort");
     match (process.liveness.state, process.last_sign.fault) {
-        _ if is_aborting => Some("called `MPI_Abort`".to_owned()),
+        (_, Some(header::ABORT)) => Some("called `MPI_Abort`".to_owned()),
         (State::Killed, Some(signal)) => Some(format!("got {}", signal_name(signal))),
         (State::Exited, _) if process.last_sign.is_in_mpi => Some("exited without `MPI_Finalize`".to_owned()),
         _ => None,

@@ -150,9 +150,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
 
 /// What comes before all else in an MPI job.
 fn print_lead(page: &mut Page, profile: &Profile, labels: &Labels) {
-    if profile.stretch().is_none() {
-        stacks::print_hang(page, profile, labels);
-    }
+    stacks::print_hang(page, Hang::if_stuck(profile, labels));
     mpi::print_sentence(page, profile);
 }
 

@@ -43,7 +43,7 @@ pub fn render_stacks(profile: &Profile, options: &Options) -> String {
 
 /// Every thread, and the processes and ranks that have none to show.
 pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
-    print_hang(page, profile, labels);
+    print_hang(page, Hang::of(profile, labels));
     let stacks = Stacks::of(profile);
     let (inside, others) = stacks.groups.split_at(stacks.groups.partition_point(|group| group.place == Place::Inside));
     Printer { profile, labels, whole: options.full }.print(page, inside.iter().chain(&stacks.tasks));
@@ -70,8 +70,8 @@ pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, opt
     }
 }
 
-pub(super) fn print_hang(page: &mut Page, profile: &Profile, labels: &Labels) {
-    for finding in Hang::of(profile, labels).into_iter().flat_map(|hang| hang.findings) {
+pub(super) fn print_hang(page: &mut Page, hang: Option<Hang>) {
+    for finding in hang.into_iter().flat_map(|hang| hang.findings) {
         page.paragraph(Ink::Warning, &finding);
     }
 }

@@ -40,7 +40,7 @@ impl Synopsis {
         Self {
             headline: heading::headline(profile),
             efficiency: mpi::sentence(profile),
-            hang: Hang::of(profile, &labels).filter(|_| profile.stretch().is_none()).unwrap_or_default().findings,
+            hang: Hang::if_stuck(profile, &labels).unwrap_or_default().findings,
             warning: overhead::warning(profile),
             waiting,
             hottest,

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use probe_format::Units;
 use probe_format::chunks::Chunk;
 use probe_format::collections::Map;
+use probe_format::layout::mpi::Exchange;
 use probe_format::layout::record::{self, DELTA_BITS, Suspension, long};
 use probe_format::layout::{Cursor, outcome};
 
@@ -209,6 +210,11 @@ impl Feeder<'_> {
             }
             long::PHASE => self.switch(need(body.u32())?, need(body.u32())?, visit)?,
             long::SUSPEND..=long::END_ADOPTION => self.link(kind, need(body.u64())?, visit)?,
+            long::EXCHANGE => {
+                need((body.0.len() >= 4 * Exchange::WORDS).then_some(()))?;
+                let words = std::array::from_fn(|_| body.u64().unwrap_or(0));
+                visit(Step::Exchange(self.state.number, &Exchange::decode(words)))?;
+            }
             _ => {}
         }
         Ok(())

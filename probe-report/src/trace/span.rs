@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use probe_format::layout::mpi::Exchange;
 use probe_format::layout::record::Suspension;
 use probe_format::schema::{Value, values};
 
@@ -149,6 +150,8 @@ pub enum Step<'a> {
     Instant(&'a Span),
     /// A link, with its thread's number and its tick.
     Link(u32, u64, Link),
+    /// What the innermost interval of the thread with this number has done, which is an MPI call.
+    Exchange(u32, &'a Exchange),
     /// No later step is from before this tick.
     Passed(u64),
 }

@@ -48,7 +48,19 @@ fn end(may_decode: bool) {
     guarded(|| report(session, settings));
     guarded(|| save(session, may_decode));
     guarded(|| session.file.iter().for_each(|file| file.seal(session)));
+    guarded(|| pack(session, settings));
     super::heartbeat::drop_request(session);
+}
+
+/// Only a job has files enough to be worth it, and a trace would take too long to copy.
+fn pack(session: &Session, settings: &Settings) {
+    /// Packing holds the statistics twice and a history of some megabytes.
+    const MOST_BYTES: usize = 16 << 20;
+    let is_rank = settings.placement.is_some_and(|placement| placement.size != Some(1));
+    let is_small = session.sink.is_none() && session.segment_bytes() <= MOST_BYTES;
+    if let Some(file) = session.file.as_ref().filter(|_| is_rank && is_small && headroom::can_afford(4 * MOST_BYTES)) {
+        file.pack();
+    }
 }
 
 /// The program's allocator may panic, and that must not change how the program goes on.

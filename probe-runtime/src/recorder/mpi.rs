@@ -41,8 +41,10 @@ pub fn enter(site: &'static Site, awaited: &[Exchange], count: usize) -> u64 {
 #[inline]
 pub fn note(exchange: &Exchange) {
     let Some(recorder) = local::attached().filter(|recorder| !recorder.is_paused()) else { return };
-    if exchange.kind == Exchange::SEND {
-        recorder.count_send(exchange);
+    match exchange.kind {
+        Exchange::SEND => _ = recorder.count_send(exchange),
+        Exchange::JOIN => _ = recorder.mpi().map(|mpi| mpi.show_progress(exchange)),
+        _ => {}
     }
     if recorder.trace.is_on() && recorder.stack.top().is_traced() {
         recorder.trace_exchange(exchange);
@@ -83,14 +85,19 @@ impl Mpi {
             words.iter().zip(exchange.encode()).for_each(|(word, value)| word.set(value));
         }
         self.position[position::COUNT].publish(count as u64);
-        if let [collective @ Exchange { kind: Exchange::COLLECTIVE, .. }] = awaited
-            && let Some([id, number]) =
-                self.position[position::COMMUNICATORS].as_chunks().0.get(usize::from(collective.slot))
+        if let [collective @ Exchange { kind: Exchange::COLLECTIVE, .. }] = awaited {
+            self.show_progress(collective);
+        }
+    }
+
+    /// Takes a collective, or the joining of a communicator.
+    fn show_progress(&self, exchange: &Exchange) {
+        if let Some([id, number]) = self.position[position::COMMUNICATORS].as_chunks().0.get(usize::from(exchange.slot))
         {
-            let is_known = id.get() == collective.communicator;
+            let is_known = id.get() == exchange.communicator;
             // A wait may be for an earlier one than the latest.
-            number.set(collective.number.max(if is_known { number.get() } else { 0 }));
-            id.publish(collective.communicator);
+            number.set(exchange.number.max(if is_known { number.get() } else { 0 }));
+            id.publish(exchange.communicator);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use probe_format::layout::{Checksum, header};
+use probe_format::packing;
 
 use super::Options;
 use super::checkpoint::{Checkpoints, copy_segment};
@@ -22,6 +23,8 @@ pub struct RunFile {
     pub checkpoints: Option<Checkpoints>,
     /// The latest checkpoint failed, as one does on a full disk that copies on write.
     is_behind: AtomicBool,
+    /// Its packed form has taken its name.
+    is_replaced: AtomicBool,
     draft: &'static CStr,
     /// The first offset that no one has claimed.
     end: AtomicU64,
@@ -51,6 +54,7 @@ impl RunFile {
         let file = Self {
             checkpoints: Checkpoints::choose(options.checkpointing, sys::file_system(directory), &handle),
             is_behind: AtomicBool::new(false),
+            is_replaced: AtomicBool::new(false),
             handle,
             request,
             draft,
@@ -90,7 +94,7 @@ impl RunFile {
     /// Whether a reader would find no file, or one that lacks some statistics.
     pub(super) fn lacks_statistics(&self, session: &Session) -> bool {
         self.is_behind.load(Relaxed)
-            || self.handle.length().is_err()
+            || (self.handle.length().is_err() && !self.is_replaced.load(Relaxed))
             || session.segments().any(|segment| segment.offset.is_none())
     }
 
@@ -207,6 +211,21 @@ impl RunFile {
         });
         let checksum = frozen.and_then(|()| self.checksum(session));
         self.report(checksum.and_then(|checksum| self.handle.write(header::SEAL as u64 * 8, &checksum.to_le_bytes())));
+    }
+
+    /// Puts its packed form in the place of the sealed file, by a rename, so that one of them is always there. This
+    /// allocates. A failure needs no warning, since the file stays as it is.
+    pub fn pack(&self) {
+        let is_ours = || self.handle.length().is_ok() && !self.failed.load(Relaxed);
+        let Some(bytes) = is_ours().then(|| packing::pack(&mut self.handle.reader())).flatten() else { return };
+        let Ok(packed) = sys::File::create(self.draft, self.handle.path()) else { return };
+        // A network file system may tell of a full disk no earlier than this.
+        let sync = || if self.checkpoints.is_some_and(|plan| !plan.is_local) { packed.sync() } else { Ok(()) };
+        let is_done = packed.write(0, &bytes).and_then(|()| sync()).is_ok()
+            && self.handle.has_its_name()
+            && packed.rename(self.draft).is_ok();
+        self.is_replaced.store(is_done, Relaxed);
+        packed.discard(self.draft);
     }
 
     /// Of the segments that the file lists, as they are there. It takes no memory, which may have run out.

@@ -8,7 +8,6 @@ use std::cell::Cell;
 
 use probe_format::layout::header::flag;
 use probe_format::layout::snapshot::{self, MOST_WORD_BYTES};
-use probe_format::layout::{appended, lead, pair};
 
 use super::Session;
 use crate::memory::{Arena, List};
@@ -124,7 +123,7 @@ impl History {
 
     /// Writes the latest snapshot, unless that is done.
     pub fn save(&mut self) {
-        self.write_buffer(snapshot::LAST);
+        self.write_buffer(true);
         self.unsaved = None;
     }
 
@@ -138,11 +137,11 @@ impl History {
                 self.buffer = larger;
             }
             None if self.buffer.is_empty() => self.unsaved = None,
-            None => self.write_buffer(0),
+            None => self.write_buffer(false),
         }
     }
 
-    fn write_buffer(&mut self, last: u32) {
+    fn write_buffer(&mut self, is_last: bool) {
         let mut rest = &self.buffer[..self.used];
         while let Some(moment) = self.unsaved.filter(|_| !rest.is_empty()) {
             let free = self.rooms.iter().find(|room| room.held.get().is_none());
@@ -150,7 +149,7 @@ impl History {
             let written = free.or_else(new).and_then(|room| {
                 let piece = rest.split_off(..room.bytes.min(rest.len()))?;
                 room.held.set(Some(moment.position));
-                write_piece(self.session, room, moment, (self.written.0, if rest.is_empty() { last } else { 0 }), piece)
+                write_piece(self.session, room, moment, (self.written.0, is_last && rest.is_empty()), piece)
             });
             self.written.0 += 1;
             if written.is_none() {
@@ -170,11 +169,8 @@ fn new_room(session: &Session, rooms: &mut List<Room>, arena: &Arena, needed: us
 }
 
 /// The head comes first, so that a reader can hop over the block whenever the process dies.
-fn write_piece(session: &Session, room: &Room, moment: Moment, (number, last): (u32, u32), bytes: &[u8]) -> Option<()> {
-    let (steps, at_step) = if moment.at_step { (moment.position, snapshot::AT_STEP) } else { (0, 0) };
-    let lead = lead(snapshot::KIND, snapshot::BYTES + room.bytes / 8);
-    let mut head = [appended::MARK, lead, 0, pair(number, last | at_step), steps, moment.tick, bytes.len() as u64];
-    head[appended::CHECKSUM] = snapshot::checksum(&head[snapshot::PIECE..], bytes);
+fn write_piece(session: &Session, room: &Room, moment: Moment, place: (u32, bool), bytes: &[u8]) -> Option<()> {
+    let head = snapshot::head(bytes, room.bytes, place, moment.at_step.then_some(moment.position), moment.tick);
     let file = &session.file.as_ref()?.handle;
     file.write(room.offset, head.map(u64::to_le_bytes).as_flattened()).ok()?;
     file.write(room.offset + size_of_val(&head) as u64, bytes).ok()

@@ -135,6 +135,8 @@ impl File {
 
     impossible! {
         fn reveal(&CStr) -> Result<(), Errno>;
+        fn has_its_name() -> bool;
+        fn rename(&CStr) -> Result<(), Errno>;
         fn discard(&CStr) -> ();
         fn abandon() -> ();
         fn path() -> &'static CStr;

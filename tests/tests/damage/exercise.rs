@@ -65,6 +65,11 @@ pub fn exercise(bytes: &[u8], choice: u32) -> Result<Outcome, Error> {
         if choice & 4 != 0 {
             merger.add(&difference);
         }
+        if let Some(rank) = process.facts.rank {
+            let mut peer = later.clone();
+            peer.facts.rank = Some(rank ^ 1);
+            merger.add(&peer);
+        }
         let mut profile = merger.finish();
         if choice & 8 != 0 {
             profile.retain(Filter::new("-*e"));
@@ -100,8 +105,8 @@ fn print(profile: &Profile, choice: u32, most_bytes: usize) {
     let style = Style { width, colour: choice & 4 != 0 };
     let options = Options {
         view: View::Table,
-        sort: [Sort::Cpu, Sort::Waiting, Sort::SelfTime, Sort::Total, Sort::Calls, Sort::Max, Sort::Name]
-            [(choice >> 5) as usize % 7],
+        sort: [Sort::Cpu, Sort::Waiting, Sort::SelfTime, Sort::Total, Sort::Calls, Sort::Max, Sort::Lost, Sort::Name]
+            [(choice >> 5) as usize % 8],
         full: choice & 8 != 0,
         most_rows: (choice & 16 != 0).then_some(2),
         most_tree_rows: (choice & 8 != 0).then_some(3),
@@ -144,7 +149,7 @@ impl Steps {
         let span = match step {
             Step::Thread(thread) => return assert!(self.threads.insert(thread.number), "a thread appears twice"),
             Step::Begin(span) | Step::End(span) | Step::Instant(span) => span,
-            Step::Link(..) | Step::Passed(_) => return,
+            Step::Link(..) | Step::Exchange(..) | Step::Passed(_) => return,
         };
         assert!(self.threads.contains(&span.thread) && self.threads.contains(&span.end_thread), "an unknown thread");
         assert!(span.begin <= span.end, "a span ends before it begins");

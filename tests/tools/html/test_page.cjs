@@ -34,6 +34,7 @@ before(async () => {
     record("wide", ["rank", ...Array.from({ length: 3000 }, (_, number) => `region ${number}`)]);
     for (const rank of [0, 1, 2])
         record("ranks", ["rank", ["read", "die", "solve"][rank]], { PMI_RANK: rank, PMI_SIZE: 4 });
+    shell("for rank in 0 1 2; do LD_PRELOAD= PROBE_OUT=mpi PROBE_RUN=mpi mpi_rank $rank deadlock & done; wait");
     shell("for run in *; do probe html $run -o $run.html; done");
     browser = await launch();
 });
@@ -341,3 +342,18 @@ onPage(
     },
     { viewport: { width: 420, height: 800 } },
 );
+
+onPage("mpi", "an MPI job has its efficiencies, its lost time and its matrix", async (page) => {
+    assert.match(await text(page, "#efficiencies"), /^Parallel efficiency \d/);
+    assert.match((await texts(page, "#regions th")).join(), /Waiting,Lost,.*Moved/);
+    assert.deepEqual(await texts(page, "#efficiency td.name"), ["solve"]);
+    assert.equal(await text(page, "#messages .readout"), "From rank 2 to rank 0: 12 messages, 3.60 kB");
+    const before = await pixels(page, "#messages");
+    await press(page, "#messages", "Messages");
+    assert.notEqual(await pixels(page, "#messages"), before);
+    await tabTo(page, "#messages .surface");
+    await type(page, "ArrowRight");
+    assert.equal(await text(page, "#messages .readout"), "From rank 0 to rank 2: 0 messages, 0 B");
+    assert.match(await text(page, "#overview .note >> nth=0"), /^Deadlock, in a cycle: rank 0 waits in MPI_Recv/);
+    assert.match(await text(page, "#stacks"), /rank 2: from rank 0 \(tag 7\)/);
+});

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use probe_format::characters::escape;
+use probe_format::layout::mpi;
 use probe_format::schema::Value;
 use probe_format::{Kind, Probe};
 
@@ -63,12 +64,15 @@ impl Definitions {
             return Ok(id);
         }
         let (id, is_function) = (self.regions.len() as u32, matches!(probe.kind, Kind::Function | Kind::Future));
+        let is_mpi = is_function && mpi::is_call(&probe.category, &probe.name);
+        let role = if is_function { library::ROLE_FUNCTION } else { library::ROLE_CODE };
         let region = Definition::Region {
             id,
             name: self.string(&probe.name)?,
             path: self.string(&probe.path)?,
             description: self.string(&probe.category)?,
-            role: if is_function { library::ROLE_FUNCTION } else { library::ROLE_CODE },
+            role: if is_mpi { super::mpi::role(&probe.name) } else { role },
+            is_mpi,
             file: self.string(&probe.file)?,
             line: probe.line,
         };

@@ -11,6 +11,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::libc;
 
+use super::spool::{Event, Kind, Transfer};
+
 /// Upstream's names and Debian's, those with a version first.
 const NAMES: [&str; 5] =
     ["libotf2.so.10", "libopen-trace-format2.so.10", "libotf2.so", "libopen-trace-format2.so", "libotf2.dylib"];
@@ -33,6 +35,10 @@ const SUBSTRATE_POSIX: u8 = 1;
 const COMPRESSION_NONE: u8 = 1;
 const FLUSH: u8 = 1;
 const PARADIGM_USER: u8 = 1;
+const PARADIGM_MPI: u8 = 4;
+const PARADIGM_CLASS_PROCESS: u8 = 0;
+const GROUP_TYPE_COMM_LOCATIONS: u8 = 4;
+const GROUP_TYPE_COMM_GROUP: u8 = 5;
 const LOCATION_GROUP_TYPE_PROCESS: u8 = 1;
 const LOCATION_TYPE_CPU_THREAD: u8 = 1;
 /// No record may be longer.
@@ -88,6 +94,18 @@ functions! {
     add_string = "AttributeList_AddStringRef"(Handle, u32, u32) -> c_int;
     enter = "EvtWriter_Enter"(Handle, Handle, u64, u32) -> c_int;
     leave = "EvtWriter_Leave"(Handle, Handle, u64, u32) -> c_int;
+    send = "EvtWriter_MpiSend"(Handle, Handle, u64, u32, u32, u32, u64) -> c_int;
+    isend = "EvtWriter_MpiIsend"(Handle, Handle, u64, u32, u32, u32, u64, u64) -> c_int;
+    isend_complete = "EvtWriter_MpiIsendComplete"(Handle, Handle, u64, u64) -> c_int;
+    irecv_request = "EvtWriter_MpiIrecvRequest"(Handle, Handle, u64, u64) -> c_int;
+    recv = "EvtWriter_MpiRecv"(Handle, Handle, u64, u32, u32, u32, u64) -> c_int;
+    irecv = "EvtWriter_MpiIrecv"(Handle, Handle, u64, u32, u32, u32, u64, u64) -> c_int;
+    cancelled = "EvtWriter_MpiRequestCancelled"(Handle, Handle, u64, u64) -> c_int;
+    collective_begin = "EvtWriter_MpiCollectiveBegin"(Handle, Handle, u64) -> c_int;
+    collective_end = "EvtWriter_MpiCollectiveEnd"(Handle, Handle, u64, u8, u32, u32, u64, u64) -> c_int;
+    paradigm = "GlobalDefWriter_WriteParadigm"(Handle, u8, u32, u8) -> c_int;
+    ranks = "GlobalDefWriter_WriteGroup"(Handle, u32, u32, u8, u8, u32, u32, *const u64) -> c_int;
+    communicator = "GlobalDefWriter_WriteComm"(Handle, u32, u32, u32, u32, u32) -> c_int;
     clock = "GlobalDefWriter_WriteClockProperties"(Handle, u64, u64, u64, u64) -> c_int;
     string = "GlobalDefWriter_WriteString"(Handle, u32, *const c_char) -> c_int;
     attribute = "GlobalDefWriter_WriteAttribute"(Handle, u32, u32, u32, u8) -> c_int;
@@ -206,6 +224,7 @@ pub enum Definition<'a> {
         path: u32,
         description: u32,
         role: u8,
+        is_mpi: bool,
         file: u32,
         line: u32,
     },
@@ -224,6 +243,22 @@ pub enum Definition<'a> {
         id: u64,
         name: u32,
         events: u64,
+        group: u32,
+    },
+    /// That of MPI.
+    Paradigm {
+        name: u32,
+    },
+    /// The one group of all ranks' locations, or a communicator's places in that.
+    Ranks {
+        id: u32,
+        name: u32,
+        are_locations: bool,
+        members: &'a [u64],
+    },
+    Communicator {
+        id: u32,
+        name: u32,
         group: u32,
     },
 }
@@ -261,7 +296,7 @@ impl Archive {
 
     pub fn define(&mut self, definition: Definition) -> Result<()> {
         let (otf2, to) = (&self.library, self.definitions);
-        // SAFETY: the writer lives as long as the archive, and copies the string before it returns.
+        // SAFETY: the writer lives as long as the archive, and copies the string or the members before it returns.
         otf2.check(unsafe {
             match definition {
                 Definition::Clock { length, origin_unix_ns } => {
@@ -271,8 +306,9 @@ impl Archive {
                 Definition::Attribute { id, name, description, r#type } => {
                     (otf2.attribute)(to, id, name, description, r#type)
                 }
-                Definition::Region { id, name, path, description, role, file, line } => {
-                    (otf2.region)(to, id, name, path, description, role, PARADIGM_USER, 0, file, line, line)
+                Definition::Region { id, name, path, description, role, is_mpi, file, line } => {
+                    let paradigm = if is_mpi { PARADIGM_MPI } else { PARADIGM_USER };
+                    (otf2.region)(to, id, name, path, description, role, paradigm, 0, file, line, line)
                 }
                 Definition::SystemNode { id, name, class, parent } => (otf2.system_node)(to, id, name, class, parent),
                 Definition::Group { id, name, node } => {
@@ -281,6 +317,12 @@ impl Archive {
                 Definition::Location { id, name, events, group } => {
                     (otf2.location)(to, id, name, LOCATION_TYPE_CPU_THREAD, events, group)
                 }
+                Definition::Paradigm { name } => (otf2.paradigm)(to, PARADIGM_MPI, name, PARADIGM_CLASS_PROCESS),
+                Definition::Ranks { id, name, are_locations, members } => {
+                    let r#type = if are_locations { GROUP_TYPE_COMM_LOCATIONS } else { GROUP_TYPE_COMM_GROUP };
+                    (otf2.ranks)(to, id, name, r#type, PARADIGM_MPI, 0, members.len().try_into()?, members.as_ptr())
+                }
+                Definition::Communicator { id, name, group } => (otf2.communicator)(to, id, name, group, UNDEFINED, 0),
             }
         })
     }
@@ -334,11 +376,27 @@ impl Events<'_> {
         })
     }
 
-    /// Enters a region, or leaves it.
-    pub fn write(&mut self, leaves: bool, time: u64, region: u32) -> Result<()> {
-        let otf2 = &self.archive.library;
-        let write = if leaves { otf2.leave } else { otf2.enter };
+    /// Without its attributes, which are [attached](Self::attach) first.
+    pub fn write(&mut self, event: &Event) -> Result<()> {
+        let (otf2, to, list, time) = (&self.archive.library, self.writer, self.archive.attributes, event.time);
+        let Transfer { peer, communicator, tag, sent, received, request } = event.transfer.unwrap_or_default();
         // SAFETY: the writer is open while `self` lives. It empties the list.
-        otf2.check(unsafe { write(self.writer, self.archive.attributes, time, region) })
+        otf2.check(unsafe {
+            match event.kind() {
+                Kind::Enter => (otf2.enter)(to, list, time, event.region),
+                Kind::Leave => (otf2.leave)(to, list, time, event.region),
+                Kind::Send => (otf2.send)(to, list, time, peer, communicator, tag, sent),
+                Kind::Isend => (otf2.isend)(to, list, time, peer, communicator, tag, sent, request),
+                Kind::IsendComplete => (otf2.isend_complete)(to, list, time, request),
+                Kind::IrecvRequest => (otf2.irecv_request)(to, list, time, request),
+                Kind::Recv => (otf2.recv)(to, list, time, peer, communicator, tag, received),
+                Kind::Irecv => (otf2.irecv)(to, list, time, peer, communicator, tag, received, request),
+                Kind::Cancelled => (otf2.cancelled)(to, list, time, request),
+                Kind::CollectiveBegin => (otf2.collective_begin)(to, list, time),
+                Kind::CollectiveEnd => {
+                    (otf2.collective_end)(to, list, time, tag as u8, communicator, peer, sent, received)
+                }
+            }
+        })
     }
 }

@@ -12,6 +12,7 @@
 
 mod definitions;
 mod library;
+mod mpi;
 mod spool;
 
 use std::collections::HashMap;
@@ -22,13 +23,15 @@ use probe_report::trace::Track;
 
 use super::arguments::Arguments;
 use super::lanes::DetachedLanes;
-use super::{Entry, Item, Sink, Source};
+use super::{Entry, Item, Sink, Source, TracedRun};
 use definitions::Definitions;
 pub use library::Library;
 use library::{Archive, Definition};
-use spool::{Event, Spool};
+use mpi::Communicators;
+use spool::{Event, Kind, Spool};
 
-pub struct Otf2 {
+pub struct Otf2<'a> {
+    communicators: Communicators<'a>,
     definitions: Definitions,
     spool: Spool,
     origin_unix_ns: u64,
@@ -53,10 +56,20 @@ struct Group {
     regions: Vec<Option<u32>>,
 }
 
-impl Otf2 {
-    pub fn new(library: Library, directory: &Path, origin_unix_ns: u64) -> Result<Self> {
-        let (definitions, spool) = (Definitions::new(Archive::create(library, directory)?)?, Spool::new(directory)?);
-        Ok(Self { definitions, spool, origin_unix_ns, latest_time: 0, locations: 0, group: Group::default() })
+impl<'a> Otf2<'a> {
+    pub fn new(library: Library, directory: &Path, run: &'a TracedRun) -> Result<Self> {
+        let (mut definitions, spool) =
+            (Definitions::new(Archive::create(library, directory)?)?, Spool::new(directory)?);
+        let (communicators, origin_unix_ns) = (Communicators::new(&run.job, &mut definitions)?, run.origin_unix_ns());
+        Ok(Self {
+            communicators,
+            definitions,
+            spool,
+            origin_unix_ns,
+            latest_time: 0,
+            locations: 0,
+            group: Group::default(),
+        })
     }
 
     fn queue(&mut self, source: &Source, item: &Item) -> Result<usize> {
@@ -83,7 +96,20 @@ impl Otf2 {
 
     fn push_enter(&mut self, source: &Source, queue: usize, entry: Entry) -> Result<()> {
         let region = self.region(source, entry.probe)?;
-        self.spool.push(queue, &Event { leaves: false, time: entry.begin, region, attributes: Vec::new() })
+        self.spool.push(queue, Event { kind: Kind::Enter.into(), time: entry.begin, region, ..Event::default() })
+    }
+
+    /// A call that the window has cut keeps none, since their times may lie outside it.
+    fn push_mpi_events(&mut self, source: &Source, queue: usize, item: &Item) -> Result<()> {
+        let Some(member) = source.member.filter(|_| !item.clipped) else { return Ok(()) };
+        let name = &source.probes[item.entry.probe].name;
+        let events = item.messages.iter().filter_map(|it| self.communicators.events(member, name, &it.exchange));
+        let mut events = Vec::from_iter(events.flatten());
+        events.sort_by_key(|&(at_end, ..)| at_end);
+        events.into_iter().try_for_each(|(at_end, kind, transfer)| {
+            let time = if at_end { item.end } else { item.entry.begin };
+            self.spool.push(queue, Event { kind: kind.into(), time, transfer: Some(transfer), ..Event::default() })
+        })
     }
 
     /// Writes the locations of the present process.
@@ -93,10 +119,10 @@ impl Otf2 {
             self.locations += 1;
             self.definitions.archive.write_events(id, |writer| {
                 events = self.spool.replay(queue, |event| {
-                    for attribute in event.attributes {
+                    for attribute in &event.attributes {
                         writer.attach(attribute.id, attribute.r#type as u8, attribute.bits)?;
                     }
-                    writer.write(event.leaves, event.time, event.region)
+                    writer.write(&event)
                 })?;
                 Ok(())
             })?;
@@ -112,9 +138,10 @@ fn add_location(spool: &mut Spool, names: &mut Vec<String>, name: String) -> usi
     names.len() - 1
 }
 
-impl Sink for Otf2 {
+impl Sink for Otf2<'_> {
     fn process(&mut self, source: &Source) -> Result<()> {
         let id = self.definitions.process(source)?;
+        self.communicators.locations.extend(source.member.map(|member| (member, self.locations)));
         self.group = Group { id, regions: vec![None; source.probes.len()], ..Group::default() };
         Ok(())
     }
@@ -135,11 +162,12 @@ impl Sink for Otf2 {
         if item.track != Track::Stack {
             self.push_enter(source, queue, item.entry)?;
         }
-        let arguments = Arguments::of(source, item).unwrap_or_default().0.into_iter();
+        self.push_mpi_events(source, queue, item)?;
+        let arguments = Arguments::of(source, &Item { messages: &[], ..*item }).unwrap_or_default().0.into_iter();
         let attributes = arguments.map(|(name, value)| self.definitions.attribute(name, value));
         let attributes = attributes.collect::<Result<_>>()?;
         self.latest_time = self.latest_time.max(item.end);
-        self.spool.push(queue, &Event { leaves: true, time: item.end, region, attributes })
+        self.spool.push(queue, Event { kind: Kind::Leave.into(), time: item.end, region, attributes, transfer: None })
     }
 
     fn instant(&mut self, source: &Source, item: &Item) -> Result<()> {
@@ -155,7 +183,8 @@ impl Sink for Otf2 {
         self.write_locations()
     }
 
-    fn finish(self) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
+        self.communicators.define(&mut self.definitions)?;
         let mut archive = self.definitions.archive;
         archive.define(Definition::Clock { length: self.latest_time, origin_unix_ns: self.origin_unix_ns })?;
         archive.close()

@@ -16,14 +16,49 @@ const MAX_BUFFERED_BYTES: usize = 16 << 20;
 
 #[derive(Message)]
 pub struct Event {
-    #[prost(bool, tag = "1")]
-    pub leaves: bool,
+    #[prost(enumeration = "Kind", tag = "1")]
+    pub kind: i32,
     #[prost(uint64, tag = "2")]
     pub time: u64,
     #[prost(uint32, tag = "3")]
     pub region: u32,
     #[prost(message, repeated, tag = "4")]
     pub attributes: Vec<Attribute>,
+    #[prost(message, optional, tag = "5")]
+    pub transfer: Option<Transfer>,
+}
+
+/// Those after the first two are MPI's, by their names in OTF2.
+#[derive(Clone, Copy, Debug, prost::Enumeration)]
+pub enum Kind {
+    Enter = 0,
+    Leave = 1,
+    Send = 2,
+    Isend = 3,
+    IsendComplete = 4,
+    IrecvRequest = 5,
+    Recv = 6,
+    Irecv = 7,
+    Cancelled = 8,
+    CollectiveBegin = 9,
+    CollectiveEnd = 10,
+}
+
+/// Of an MPI event. Each kind uses some of it.
+#[derive(Clone, Copy, Message)]
+pub struct Transfer {
+    #[prost(uint32, tag = "1")]
+    pub peer: u32,
+    #[prost(uint32, tag = "2")]
+    pub communicator: u32,
+    #[prost(uint32, tag = "3")]
+    pub tag: u32,
+    #[prost(uint64, tag = "4")]
+    pub sent: u64,
+    #[prost(uint64, tag = "5")]
+    pub received: u64,
+    #[prost(uint64, tag = "6")]
+    pub request: u64,
 }
 
 #[derive(Message)]
@@ -42,6 +77,7 @@ struct Queue {
     /// The offset and the length of each piece in the file.
     spilled: Vec<(u64, usize)>,
     buffered: Vec<u8>,
+    latest_time: u64,
 }
 
 pub struct Spool {
@@ -61,8 +97,11 @@ impl Spool {
         self.queues.push(Queue::default());
     }
 
-    pub fn push(&mut self, queue: usize, event: &Event) -> Result<()> {
-        let buffered = &mut self.queues[queue].buffered;
+    /// An event is never before the last. The send of an MPI call comes after any regions inside it, as of a callback.
+    pub fn push(&mut self, queue: usize, mut event: Event) -> Result<()> {
+        let Queue { buffered, latest_time, .. } = &mut self.queues[queue];
+        event.time = event.time.max(*latest_time);
+        *latest_time = event.time;
         let before = buffered.len();
         event.encode_length_delimited(buffered)?;
         self.buffered_bytes += buffered.len() - before;

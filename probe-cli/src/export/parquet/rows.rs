@@ -81,7 +81,7 @@ impl Rows {
 
     #[inline]
     pub fn push(&mut self, source: &Source, item: &Item, kind: RowKind) {
-        if item.payload.is_some() {
+        if item.payload.is_some() || !item.messages.is_empty() {
             self.push_payload(source, item);
         }
         let signed = |time: u64| time.try_into().unwrap_or(i64::MAX);

@@ -18,9 +18,20 @@ pub struct Edge {
 impl Edge {
     /// The packet, but for its sequence id.
     pub fn with(self, debug_annotations: Vec<DebugAnnotation>) -> TracePacket {
+        self.with_flows(debug_annotations, Vec::new())
+    }
+
+    /// An arrow joins the two slices that have a flow's id.
+    pub fn with_flows(self, debug_annotations: Vec<DebugAnnotation>, flow_ids: Vec<u64>) -> TracePacket {
         let (name_iid, category_iids) = self.label.unzip();
-        let event =
-            TrackEvent { r#type: self.r#type, track_uuid: self.track, name_iid, category_iids, debug_annotations };
+        let event = TrackEvent {
+            r#type: self.r#type,
+            track_uuid: self.track,
+            name_iid,
+            category_iids,
+            debug_annotations,
+            flow_ids,
+        };
         let sequence_flags = proto::SEQ_NEEDS_INCREMENTAL_STATE;
         TracePacket { timestamp: Some(self.time), track_event: Some(event), sequence_flags, ..Default::default() }
     }

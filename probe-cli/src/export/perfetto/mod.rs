@@ -19,6 +19,7 @@ mod proto;
 use std::collections::HashMap;
 
 use anyhow::Result;
+use probe_format::layout::mpi::Exchange;
 use probe_format::schema::Value;
 use probe_report::trace::Track;
 use prost::Message;
@@ -128,6 +129,17 @@ impl<'a> Perfetto<'a> {
         Ok(Edge { r#type, time: entry.begin, track, label: Some(label) })
     }
 
+    /// An arrow points from the slice that began first, and a receive may begin before its send. So it ends at an instant.
+    fn arrivals(&mut self, call: &Item, track: u64) -> Result<()> {
+        let receives = call.messages.iter().filter(|message| message.exchange.kind == Exchange::RECEIVE);
+        let flows = Vec::from_iter(receives.filter_map(|message| message.flow));
+        if flows.is_empty() || call.clipped {
+            return Ok(());
+        }
+        let label = Some(self.intern("received", "message")?);
+        self.write(Edge { r#type: proto::TYPE_INSTANT, time: call.end, track, label }.with_flows(Vec::new(), flows))
+    }
+
     #[inline]
     fn write_plain(&mut self, edge: Edge) -> Result<()> {
         self.output.write(edge.encode(self.sequence_id, &mut [0; edge::MAX_BYTES]))
@@ -136,6 +148,7 @@ impl<'a> Perfetto<'a> {
 
 impl Sink for Perfetto<'_> {
     const HAS_TASKS: bool = true;
+    const HAS_FLOWS: bool = true;
 
     fn process(&mut self, source: &Source) -> Result<()> {
         self.sequence_id += 1;
@@ -165,6 +178,13 @@ impl Sink for Perfetto<'_> {
         self.write_plain(edge)
     }
 
+    /// A message leaves as its call begins.
+    fn enter_call(&mut self, source: &Source, entry: Entry, messages: &[super::Message]) -> Result<()> {
+        let edge = self.opening(source, proto::TYPE_SLICE_BEGIN, self.sequence.thread_tracks[entry.thread], entry)?;
+        let sends = messages.iter().filter(|message| message.exchange.kind == Exchange::SEND);
+        self.write(edge.with_flows(Vec::new(), sends.filter_map(|message| message.flow).collect()))
+    }
+
     /// The arguments go with the end, when the outcome and the decoder's text are known.
     #[inline]
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()> {
@@ -180,6 +200,9 @@ impl Sink for Perfetto<'_> {
         if item.track != Track::Stack {
             let edge = self.opening(source, proto::TYPE_SLICE_BEGIN, track, item.entry)?;
             self.write_plain(edge)?;
+        }
+        if !item.messages.is_empty() {
+            self.arrivals(item, track)?;
         }
         let edge = Edge { r#type: proto::TYPE_SLICE_END, time: item.end, track, label: None };
         match annotations::of(source, item) {

@@ -47,6 +47,8 @@ pub struct TrackEvent {
     pub name_iid: Option<u64>,
     #[prost(uint64, required, tag = "11")]
     pub track_uuid: u64,
+    #[prost(fixed64, repeated, packed = "false", tag = "47")]
+    pub flow_ids: Vec<u64>,
 }
 
 #[derive(Message)]

@@ -61,7 +61,7 @@ pub fn read(
     };
     let [from, to] = profile.stretch().unwrap_or([0, u64::MAX]);
     let selection = Selection { window: from..to, filter: Filter::new(""), min_duration: 0 };
-    TracedRun::survey(all)?.only(files).export(&selection, &mut collector, Progress::new(files, show_progress))?;
+    TracedRun::survey(all)?.only(files)?.export(&selection, &mut collector, Progress::new(files, show_progress))?;
     Ok(Some(collector.into_timeline()))
 }
 

@@ -102,6 +102,7 @@ pub(super) struct MpiSums {
     processes: BTreeMap<u32, usize>,
     launches: Vec<Launch>,
     peers: Vec<Peers>,
+    has_time_in_calls: bool,
     has_threads: bool,
     unrecorded: BTreeSet<String>,
 }
@@ -111,15 +112,7 @@ impl MpiSums {
     pub fn add(&mut self, source: &Source, threads: &[&Thread]) -> Option<()> {
         let Source { process, .. } = *source;
         let (rank, window) = (process.facts.rank?, process.mpi_window()?);
-        let nodes = threads.iter().flat_map(|thread| thread.nodes.values());
-        let recorded = Set::from_iter(nodes.map(|node| node.probe));
-        let calls = process.probes.iter().filter(|(id, probe)| probe.reached && process.is_mpi_call(**id));
-        // An idle thread has no tree in a stretch.
-        let is_whole = process.stretch.is_none() && process.start_tick == process.clock.first.tick;
-        let (on, off): (Vec<_>, Vec<_>) = calls.partition(|(id, _)| recorded.contains(id) || !is_whole);
-        (!on.is_empty()).then_some(())?;
-        self.unrecorded
-            .extend(off.iter().filter(|(id, _)| !process.begins_or_ends_mpi(**id)).map(|(_, it)| it.name.clone()));
+        self.unrecorded.extend(process.unrecorded_mpi_calls(threads).map(str::to_owned));
 
         let ticks_in_mpi = |thread: &Thread| {
             let calls = thread
@@ -131,6 +124,7 @@ impl MpiSums {
         let callers = Vec::from_iter(threads.iter().map(|&thread| (ticks_in_mpi(thread), thread)));
         self.has_threads |= callers.iter().filter(|(ticks, _)| *ticks > 0).count() > 1;
         let &(in_mpi, busiest) = callers.iter().rev().max_by_key(|(ticks, _)| ticks)?;
+        self.has_time_in_calls |= in_mpi > 0;
         let elapsed_ns = process.clock.nanos(window.end - window.start);
         let useful_ns = elapsed_ns.saturating_sub(process.clock.nanos(in_mpi));
 
@@ -168,7 +162,9 @@ impl MpiSums {
     }
 
     pub fn finish(mut self, catalog: &[Listed]) -> Option<Mpi> {
-        let ranks = Some(self.processes.len() as u64).filter(|&ranks| ranks > 0)?;
+        // With every call left out, the job would seem perfect.
+        let has_calls = self.unrecorded.is_empty() || self.has_time_in_calls;
+        let ranks = Some(self.processes.len() as u64).filter(|&ranks| ranks > 0 && has_calls)?;
         self.spreads.turn_to(None);
         let efficiency = |whose| {
             let [elapsed, useful] = [false, true].map(|is_useful| self.spreads.extremes.get(&(whose, is_useful)));

@@ -6,6 +6,7 @@ use probe_format::layout::mpi::{self, Exchange};
 
 use crate::process::State;
 use crate::profile::{OpenCall, Profile, RankSet, Summary, ThreadSummary};
+use crate::text::first_to_end;
 use crate::text::labels::Labels;
 use crate::text::rank_names::{more, name_ranks};
 use crate::text::units::count;
@@ -51,12 +52,15 @@ pub struct Hang {
     pub absent: RankSet,
     /// All that in sentences. They are not escaped.
     pub findings: Vec<String>,
+    /// Whether it is more than one of the job's usual waits, at which a live run or a time limit may catch it.
+    is_stuck: bool,
 }
 
 /// A rank that has waited long.
 struct Waiter<'a> {
     thread: &'a ThreadSummary,
     call: &'a str,
+    open_ns: u64,
     /// Those that it waits for, each with whether that is certain. Some of a call's several requests may be complete.
     peers: BTreeMap<u32, bool>,
 }
@@ -64,6 +68,11 @@ struct Waiter<'a> {
 type Ranks<'a> = BTreeMap<u32, &'a Summary>;
 
 impl Hang {
+    /// As [`Self::of`], for a report, which is about more than this moment.
+    pub fn if_stuck(profile: &Profile, labels: &Labels) -> Option<Self> {
+        Self::of(profile, labels).filter(|hang| hang.is_stuck && profile.stretch().is_none())
+    }
+
     /// `None` unless some rank has waited long in MPI.
     pub fn of(profile: &Profile, labels: &Labels) -> Option<Self> {
         profile.mpi.as_ref()?;
@@ -71,12 +80,23 @@ impl Hang {
         let users =
             profile.processes.iter().filter(|process| process.flags & probe_format::layout::header::flag::MPI != 0);
         let ranks: Ranks = users.filter_map(|process| Some((process.facts.rank?, process))).collect();
-        let (waiters, absent) = waiters(&ranks);
+        let (waiters, mut absent) = waiters(&ranks);
+        // That a rank has died says more than that it has not come.
+        let dead = first_to_end(profile).map(|first| first.ranks).unwrap_or_default();
+        absent.retain(|rank, _| !dead.ranges().iter().any(|range| range.contains(rank)));
         let mut hang = Self { absent: absent.keys().copied().collect(), ..Self::default() };
         hang.findings.extend(mismatch(&waiters));
         hang.cycle = cycle(&waiters, true);
         hang.findings.extend(tell_cycle("Deadlock", &hang.cycle, &waiters));
+        let longest_ended =
+            |call: &str| profile.regions().filter(|row| row.probe.name == call).map(|row| row.max_ns).max();
+        let longest = waiters.values().max_by_key(|waiter| waiter.open_ns);
+        hang.is_stuck =
+            !hang.findings.is_empty() || longest.is_some_and(|it| it.open_ns / 2 > longest_ended(it.call).unwrap_or(0));
         hang.findings.extend(tell_absent(&absent, &ranks, labels));
+        if dead.count() > 0 {
+            return (!hang.findings.is_empty()).then_some(hang);
+        }
         if hang.findings.is_empty() {
             hang.cycle = cycle(&waiters, false);
             hang.findings.extend(tell_cycle("Probably a deadlock", &hang.cycle, &waiters));
@@ -108,7 +128,7 @@ fn waiters<'a>(ranks: &Ranks<'a>) -> (BTreeMap<u32, Waiter<'a>>, BTreeMap<u32, V
                 peers.extend(exchange.rank().map(|peer| (peer, is_certain)));
             }
         }
-        waiters.insert(rank, Waiter { thread, call: &call.probe.name, peers });
+        waiters.insert(rank, Waiter { thread, call: &call.probe.name, open_ns: call.open_ns, peers });
     }
     let mut absent = BTreeMap::<u32, Vec<u32>>::new();
     for (&rank, waiter) in &waiters {

@@ -105,7 +105,11 @@ impl Rounds {
         if priority(first, ticks) > sample.least() {
             let head = [now, ticks, useful, step];
             let shares = self.sum_self_times(recorder, now);
-            sample.keep(priority(first, ticks), (mix(first) ^ border).max(1), head.into_iter().chain(shares));
+            sample.keep(
+                priority(first, ticks),
+                mix(first.wrapping_add(mix(border))).max(1),
+                head.into_iter().chain(shares),
+            );
         } else if now.saturating_sub(self.summed_at.get()) / (2 * TIMES_ITS_COST) >= cost
             || priority(border, mean.saturating_mul(MARGIN)) > sample.least()
         {

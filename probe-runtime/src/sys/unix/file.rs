@@ -85,6 +85,17 @@ impl File {
         if exists(self.path) {
             return Err(Errno(libc::EEXIST));
         }
+        self.rename(draft)
+    }
+
+    /// Whether it is still where it was put.
+    pub fn has_its_name(&self) -> bool {
+        let found = open(self.path, libc::O_RDONLY | libc::O_NONBLOCK);
+        found.map(|descriptor| (self.is_behind(descriptor), close(descriptor))).is_ok_and(|(is_ours, ())| is_ours)
+    }
+
+    /// Gives it its path, whatever is there.
+    pub fn rename(&self, draft: &CStr) -> Result<(), Errno> {
         // SAFETY: both paths end in a zero byte.
         checked(|| unsafe { libc::rename(draft.as_ptr(), self.path.as_ptr()) }).map(drop)
     }
