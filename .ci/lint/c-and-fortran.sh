@@ -12,4 +12,6 @@ export C_INCLUDE_PATH CPLUS_INCLUDE_PATH=$C_INCLUDE_PATH
 # shellcheck disable=SC2016
 each_file '*.c' '*.cpp' -- sh -c 'clang-tidy --quiet --config-file=.ci/lint/clang-tidy.yml "$@" --' sh
 # Left out: C takes texts as assumed-size arrays, and DrHook's callers expect two procedures outside any module.
-each_file '*.f90' -- fortitude check --line-length 120 --per-file-ignores 'probe-c/fortran/*:C071,yomhook.f90:C092'
+# One test is there to use `mpif.h`, which declares no interfaces.
+each_file '*.f90' -- fortitude check --line-length 120 \
+    --per-file-ignores 'probe-c/fortran/*:C071,yomhook.f90:C092,bindings.f90:OB201,bindings.f90:C091'

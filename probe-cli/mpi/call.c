@@ -67,7 +67,7 @@ static bool is_ignored_in_fortran(const void *status) {
     for (int at = 0; at < 4; at++) {
         void *const *variable = __atomic_load_n(&variables[at], __ATOMIC_RELAXED);
         if (!variable) {
-            variable = dlsym(RTLD_DEFAULT, names[at]);
+            variable = (void *const *)dlsym(RTLD_DEFAULT, names[at]);
             variable = variable ? variable : &none;
             __atomic_store_n(&variables[at], variable, __ATOMIC_RELAXED);
         }

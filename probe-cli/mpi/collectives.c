@@ -9,7 +9,7 @@ void finish_collective(struct call *call) {
     exchange->bytes = call->bytes;
     note(call, exchange);
     if (call->communicator && call->communicator->has_all_ranks) {
-        call->border = mix(exchange->communicator, exchange->number) | 1;
+        call->border = mix(exchange->communicator, exchange->number) | 1U;
     }
 }
 

@@ -144,7 +144,7 @@ void created(struct call *call, MPI_Comm handle, MPI_Comm model) {
     struct number *generation = find(&generations, signature);
     generation = generation ? generation : add(&generations, signature, sizeof *generation);
     /* With the second bit it is neither zero nor the world's. */
-    communicator->id = mix(signature, generation ? (uint64_t)generation->value++ : 0) | 2;
+    communicator->id = mix(signature, generation ? (uint64_t)generation->value++ : 0) | 2U;
     const struct exchange join = {.kind = JOIN,
                                   .slot = (uint16_t)communicator->slot,
                                   .peer = communicator->rank,

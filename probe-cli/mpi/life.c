@@ -38,7 +38,7 @@ static const char *file_of(const void *address) {
 
 /* The file of a loaded MPI that is not the one that these were built for. */
 static const char *other_mpi(void) {
-    const void *own = symbol_of(file_of(&recorder), "PMPI_Init");
+    const void *own = symbol_of(file_of(&is_settled), "PMPI_Init");
     for (const struct link_map *object = _r_debug.r_map; own && object; object = object->l_next) {
         const void *its = strstr(object->l_name, "mpi") ? symbol_of(object->l_name, "PMPI_Init") : NULL;
         if (its && its != own) {
@@ -63,14 +63,15 @@ static bool is_first_rank(void) {
 /* `probe run` cannot see what a script will start. Two MPIs in one process would crash it, so it starts anew. */
 __attribute__((constructor)) static void leave_other_mpi_alone(int count, char **arguments) {
     (void)count;
-    const char *other = other_mpi(), *own = file_of(&recorder);
-    char *place = other && getenv("LD_PRELOAD") ? strstr(getenv("LD_PRELOAD"), own) : NULL, program[PATH_MAX] = "";
+    const char *other = other_mpi(), *own = file_of(&is_settled);
+    char *preloads = getenv("LD_PRELOAD"), *place = other && preloads ? strstr(preloads, own) : NULL,
+         program[PATH_MAX] = "";
     if (place && readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
         if (is_first_rank()) {
             fprintf(stderr, "probe: MPI calls are not recorded: the wrappers are not for %s; set MPICC\n", other);
         }
         memset(place, ' ', strlen(own));
-        execv(program, arguments);
+        execv(program, arguments); // NOLINT(clang-analyzer-optin.taint.GenericTaint): it is this very program.
     }
     dlerror();
 }

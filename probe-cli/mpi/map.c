@@ -5,11 +5,11 @@
 
 uint64_t mix(uint64_t one, uint64_t other) {
     const uint64_t product = (one * 0x9e3779b97f4a7c15U + other) * 0xbf58476d1ce4e5b9U;
-    return product ^ product >> 29;
+    return product ^ product >> 29U;
 }
 
 static struct bucket *bucket_of(const struct map *map, uint64_t key) {
-    return &map->buckets[(key * 0x9e3779b97f4a7c15U >> 32) & (map->size - 1)];
+    return &map->buckets[(key * 0x9e3779b97f4a7c15U >> 32U) & (map->size - 1)];
 }
 
 static void append(struct map *map, struct link *item) {

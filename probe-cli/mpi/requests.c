@@ -107,7 +107,7 @@ static void pass_claims(const struct call *call, const struct call *from, const 
 void tests(struct call *call, const void *given, int count) {
     call->is_blocking = false;
     call->requests = given;
-    call->handles = count <= FEW ? call->few_handles : malloc((size_t)count * sizeof(MPI_Request));
+    call->handles = count <= FEW ? call->few_handles : (MPI_Request *)malloc((size_t)count * sizeof(MPI_Request));
     call->request_count = given && call->handles && count > 0 ? count : 0;
     for (int index = 0; index < call->request_count; index++) {
         call->handles[index] = handle_at(given, call->is_fortran, index);
@@ -249,6 +249,6 @@ void end_requests(struct call *call) {
         pass_claims(call, call, NULL);
     }
     if (call->handles != call->few_handles) {
-        free(call->handles);
+        free((void *)call->handles);
     }
 }

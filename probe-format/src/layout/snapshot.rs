@@ -1,4 +1,4 @@
-//! An [appended](super::appended) block with a piece of a snapshot: a copy of all threads' pages at one moment.
+//! An [appended] block with a piece of a snapshot: a copy of all threads' pages at one moment.
 //!
 //! The pieces' bytes, joined in order, are words in LEB128. [`HEAD_WORDS`] of them come before the list of pages.
 

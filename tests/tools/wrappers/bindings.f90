@@ -19,7 +19,8 @@ contains
         do turn = 1, 2
             call mpi_waitany(2, requests, place, mpi_status_ignore, error)
         end do
-        call mpi_sendrecv(mine, 3, mpi_integer, 3 - rank, 2, got, 3, mpi_integer, 3 - rank, 2, mpi_comm_world, status, error)
+        call mpi_sendrecv(mine, 3, mpi_integer, 3 - rank, 2, &
+                          got, 3, mpi_integer, 3 - rank, 2, mpi_comm_world, status, error)
         call mpi_allreduce(mpi_in_place, got, 1, mpi_integer, mpi_sum, mpi_comm_world, error)
         if (got(1) /= 6 .or. status(mpi_source) /= 3 - rank .or. error /= mpi_success) error stop 1
         call mpi_file_open(mpi_comm_world, "by header", mpi_mode_create + mpi_mode_wronly, mpi_info_null, handle, error)

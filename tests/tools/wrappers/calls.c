@@ -132,7 +132,7 @@ static void communicators(void) {
     MPI_Request request;
     MPI_Status status;
     for (int lap = 0; lap < 4; lap++) {
-        const int partner = rank ^ (lap % 2 ? 1 : 2);
+        const int partner = (int)((unsigned)rank ^ (lap % 2 ? 1U : 2U));
         TELL(MPI_Comm_split(MPI_COMM_WORLD, rank < partner ? rank : partner, -rank, &part));
         MPI_Comm_rank(part, &own);
         MPI_Irecv(&in, 1, MPI_INT, MPI_ANY_SOURCE, 12, part, &request);
@@ -150,9 +150,9 @@ static void communicators(void) {
     MPI_Comm_free(&both);
     MPI_Comm_idup(MPI_COMM_WORLD, &both, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    TELL(MPI_Sendrecv(&rank, 1, MPI_INT, rank ^ 2, 15, &in, 1, MPI_INT, rank ^ 2, 15, both, &status));
+    TELL(MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 2) % 4, 15, &in, 1, MPI_INT, (rank + 2) % 4, 15, both, &status));
     TELL(MPI_Sendrecv_replace(&in, 1, MPI_INT, 0, 16, 0, 16, MPI_COMM_SELF, &status));
-    expect(rank ^ 2, 2, 8);
+    expect((rank + 2) % 4, 2, 8);
     expect(rank, 1, 4);
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jobs import LIBRARIES, MPICH_4, MPICH_5, OPEN_MPI, Jobs, chains, peers, program, row
 
-PARTS = "blocking requests persistent communicators collectives windows_and_files errors".split()
+PARTS = ["blocking", "requests", "persistent", "communicators", "collectives", "windows_and_files", "errors"]
 # Summed over the four ranks.
 BYTES = {
     "MPI_Ssend": 48,

@@ -9,9 +9,10 @@ from collections import Counter
 from jobs import OPEN_MPI, Jobs, peers, program
 from perfetto_query import Trace
 
-PARTS = "blocking requests persistent communicators collectives".split()
+PARTS = ["blocking", "requests", "persistent", "communicators", "collectives"]
 FLOWS = """
-    select a.name sender, (select name from slice where id = b.parent_id) receiver, p.name source, q.name target, b.ts - a.ts latency
+    select a.name sender, (select name from slice where id = b.parent_id) receiver,
+        p.name source, q.name target, b.ts - a.ts latency
     from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
     join thread_track t on t.id = a.track_id join thread u on u.utid = t.utid join process p on p.upid = u.upid
     join thread_track v on v.id = b.track_id join thread w on w.utid = v.utid join process q on q.upid = w.upid"""

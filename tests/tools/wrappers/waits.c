@@ -45,7 +45,7 @@ static void work(int microseconds) {
 
 static void combine(void) {
     PROBE_SCOPE("combine", 1);
-    enum { LARGE = 1 << 21 };
+    enum { LARGE = 1U << 21U };
     static double mine[LARGE], all[LARGE];
     if (is("root")) {
         MPI_Reduce(mine, all, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);

@@ -86,7 +86,7 @@ impl Bounds {
             if self.room(left) < self.room(right) { (left, high) } else { (low, right) }
         });
         let best = f64::midpoint(low, high);
-        let slope = if self.room(0.0) >= (self.room(best) / 2.0).min(2.0 * CLEARANCE_NS).max(0.0) { 0.0 } else { best };
+        let slope = if self.room(0.0) >= (self.room(best) / 2.0).clamp(0.0, 2.0 * CLEARANCE_NS) { 0.0 } else { best };
         let ([least, greatest], room) = (self.offsets(slope), self.room(slope));
         let clearance = CLEARANCE_NS.min(room / 2.0);
         (Line { offset: self.guess.max(least + clearance).min(greatest - clearance), slope }, room.abs())
