@@ -15,7 +15,7 @@ cd "$scratch"
 probe run --mpi -- "${launch[@]}" ./calls
 
 # Without an input file, hpcc sizes its problems by the megabytes in this one.
-echo Total=512 >hpccmemf.txt
+echo Total=256 >hpccmemf.txt
 run_hpcc() {
     local began=$EPOCHREALTIME
     rm -f hpccoutf.txt
@@ -23,9 +23,13 @@ run_hpcc() {
     grep -q '^Success=1' hpccoutf.txt
     awk -F = -v seconds="$(awk "BEGIN { print $EPOCHREALTIME - $began }")" '
         { value[$1] = $2 }
-        END { printf "%8.2f %10.2f %12.3f", seconds, value["HPL_time"], value["MPIRandomAccess_time"] }' hpccoutf.txt
+        END {
+            polling = value["MPIRandomAccess_time"] + value["MPIRandomAccess_LCG_time"]
+            printf "%8.2f %8.2f %8.2f", seconds, polling, seconds - polling
+        }' hpccoutf.txt
 }
-printf '\n%32s | %s\n' 'seconds: all, HPL, RandomAccess' 'with the wrappers'
+printf '\nSeconds of all, of the two RandomAccess tests, and of the rest:\n%26s | %26s | %26s\n' \
+    plain 'with the wrappers' 'with polls filtered out'
 for ((round = 0; round < rounds; round++)); do
-    echo "$(run_hpcc) | $(run_hpcc probe run --mpi --)"
+    echo "$(run_hpcc) | $(run_hpcc probe run --mpi --) | $(run_hpcc probe run --mpi --filter '-MPI_Test*' --)"
 done
