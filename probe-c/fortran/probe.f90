@@ -9,6 +9,7 @@ module probe
     public :: probe_histogram_record, probe_counter_read, probe_counter_attach
     public :: probe_set_level, probe_pause, probe_resume, probe_reset, probe_step, probe_flush, probe_finish
     public :: probe_metadata, probe_print_stack
+    public :: probe_parent_t, probe_parent, probe_adopt, probe_mpi_init, probe_mpi_finish
 
     ! The kind of the integer that stands for an open call or timing.
     integer, parameter :: probe_token = c_int64_t
@@ -33,6 +34,12 @@ module probe
     type :: probe_histogram
         type(c_ptr), private :: handle = c_null_ptr
     end type probe_histogram
+
+    ! A thread's open regions. Until it is set, it stands for none.
+    type, bind(c) :: probe_parent_t
+        type(c_ptr), private :: regions = c_null_ptr
+        integer(c_int64_t), private :: key = 0
+    end type probe_parent_t
 
     ! probe_register(region, name [, level] [, category] [, file] [, line])
     ! probe_register(counter, name [, description] [, level] [, category])
@@ -75,6 +82,8 @@ module probe
     procedure(control), bind(c, name="probe_flush") :: probe_flush
     procedure(control), bind(c, name="probe_finish") :: probe_finish
     procedure(control), bind(c, name="probe_print_stack") :: probe_print_stack
+    procedure(control), bind(c, name="probe_mpi_init") :: probe_mpi_init
+    procedure(control), bind(c, name="probe_mpi_finish") :: probe_mpi_finish
     procedure(registration), bind(c, name="probe_sum_register") :: c_sum_register
     procedure(registration), bind(c, name="probe_gauge_register") :: c_gauge_register
     procedure(registration), bind(c, name="probe_timer_register") :: c_timer_register
@@ -102,6 +111,19 @@ module probe
             implicit none (type, external)
             integer(c_int64_t), value, intent(in) :: token
         end subroutine probe_exit
+
+        function probe_parent() result(parent) bind(c)
+            import :: probe_parent_t
+            implicit none (type, external)
+            type(probe_parent_t) :: parent
+        end function probe_parent
+
+        function probe_adopt(parent) result(token) bind(c)
+            import :: c_int64_t, probe_parent_t
+            implicit none (type, external)
+            type(probe_parent_t), value, intent(in) :: parent
+            integer(c_int64_t) :: token
+        end function probe_adopt
 
         subroutine probe_set_level(level) bind(c)
             import :: c_int

@@ -34,6 +34,27 @@ typedef struct probe_site {
 } probe_site;
 
 probe_token probe_enter_site(probe_site *site);
+/* For a site whose name is a C++ signature. The mangled name of a type inside the function tells lambdas apart. */
+probe_token probe_enter_cpp_function(probe_site *site, const char *inner_type);
+
+/* Parents across threads. GCC's OpenMP needs neither call. */
+
+/* A thread's open regions. It may be copied, and may outlive them. Zeros stand for none. */
+typedef struct probe_parent_t {
+    const void *regions_;
+    uint64_t key_;
+} probe_parent_t;
+
+probe_parent_t probe_parent(void);
+/* Until probe_exit gets the token, this thread's regions are children of the parent, and not of what is open here. */
+probe_token probe_adopt(probe_parent_t parent);
+
+/* MPI, as a shared library of Open MPI or of MPICH's family. Every rank makes both calls. `probe run` needs neither. */
+
+/* After MPI_Init: gives the ranks one run, and aligns their clocks. */
+void probe_mpi_init(void);
+/* Before MPI_Finalize: ends the run, and prints one report for all ranks on rank 0. */
+void probe_mpi_finish(void);
 
 /* Counters. The same name gives the same counter of its kind. Registering takes a lock. */
 
@@ -103,9 +124,9 @@ void probe_print_stack(void);
 #define PROBE_SCOPE_IN(name, level, category)                                                                          \
     PROBE_SCOPE_(PROBE_JOIN_(probe_scope_, PROBE_UNIQUE_), name, level, category)
 
-/* As PROBE_SCOPE, named by the function: in C++, by its whole signature. */
+/* As PROBE_SCOPE, named by the function: in C++, by its whole signature, with a path such as app::Solver::solve. */
 #define PROBE_FUNCTION(level) PROBE_FUNCTION_IN(level, "user")
-#define PROBE_FUNCTION_IN(level, category) PROBE_SCOPE_IN(PROBE_FUNCTION_NAME_, level, category)
+#define PROBE_FUNCTION_IN(level, category) PROBE_FUNCTION_(PROBE_JOIN_(probe_scope_, PROBE_UNIQUE_), level, category)
 
 /* The rest serves the macros above. */
 
@@ -131,6 +152,13 @@ static inline void probe_exit_if_open_(const probe_token *token) {
 }
 
 #ifdef __cplusplus
+
+#ifdef __GXX_RTTI
+#include <typeinfo>
+#define PROBE_MANGLED_(type) typeid(type).name()
+#else
+#define PROBE_MANGLED_(type) nullptr
+#endif
 
 namespace probe {
 
@@ -171,7 +199,13 @@ template <typename Char> const void *must_be_constant_or_use_probe_region_regist
 #define PROBE_CHECK_LEVEL_(id, level)                                                                                  \
     __attribute__((unused)) static constexpr int PROBE_JOIN_(id, _level_must_be_constant) = (level);
 #define PROBE_NULL_ nullptr
-#define PROBE_FUNCTION_NAME_ __PRETTY_FUNCTION__
+#define PROBE_FUNCTION_(id, level, category)                                                                           \
+    PROBE_SITE_(id, __PRETTY_FUNCTION__, level, category);                                                             \
+    struct __attribute__((unused)) PROBE_JOIN_(id, _type) {};                                                          \
+    const ::probe::Scope id(                                                                                           \
+        (level) <= PROBE_BUILD_LEVEL                                                                                   \
+            ? probe_enter_cpp_function(&PROBE_JOIN_(id, _site), PROBE_MANGLED_(PROBE_JOIN_(id, _type)))                \
+            : 0)
 #define PROBE_SCOPE_(id, name, level, category)                                                                        \
     PROBE_SITE_(id, name, level, category);                                                                            \
     const ::probe::Scope id(PROBE_ENTER_(id, level))
@@ -182,7 +216,7 @@ template <typename Char> const void *must_be_constant_or_use_probe_region_regist
 #define PROBE_CHECK_TEXT_(id, suffix, text)
 #define PROBE_CHECK_LEVEL_(id, level)
 #define PROBE_NULL_ 0
-#define PROBE_FUNCTION_NAME_ __func__
+#define PROBE_FUNCTION_(id, level, category) PROBE_SCOPE_(id, __func__, level, category)
 #define PROBE_SCOPE_(id, name, level, category)                                                                        \
     PROBE_SITE_(id, name, level, category);                                                                            \
     __attribute__((cleanup(probe_exit_if_open_), unused)) const probe_token id = PROBE_ENTER_(id, level)

@@ -1,5 +1,5 @@
 # find_package(probe) gives probe::probe and probe::static. If Fortran is enabled, it also gives probe::fortran, which
-# compiles the modules `probe` and `yomhook` with the project's own compiler: link it ahead of one of the other two.
+# compiles the Fortran modules with the project's own compiler: link it ahead of one of the other two.
 get_filename_component(_probe_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
 if(NOT TARGET probe::probe)
@@ -18,7 +18,8 @@ endif()
 
 if(CMAKE_Fortran_COMPILER_LOADED AND NOT TARGET probe_fortran)
   add_library(probe_fortran STATIC EXCLUDE_FROM_ALL
-    "${_probe_prefix}/share/probe/probe.f90" "${_probe_prefix}/share/probe/yomhook.f90")
+    "${_probe_prefix}/share/probe/probe.f90" "${_probe_prefix}/share/probe/yomhook.f90"
+    "${_probe_prefix}/share/probe/dr_hook_watch_mod.f90")
   set_target_properties(probe_fortran PROPERTIES
     Fortran_MODULE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/probe_modules"
     POSITION_INDEPENDENT_CODE TRUE)

@@ -13,9 +13,11 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use probe::__private::Site;
 use probe::host::{self, Description};
 use probe_format::Kind;
+use probe_format::layout::header::flag;
 
+use crate::loader::Address;
 use crate::text::{self, Decoded, string, unpadded};
-use crate::{drhook, guarded};
+use crate::{cpp, drhook, guarded, mpi, openmp};
 
 type Handle = Option<&'static Site>;
 type Text = *const c_char;
@@ -50,10 +52,12 @@ unsafe fn register(
 ) -> Handle {
     drhook::keep_host_linked();
     guarded(|| {
+        openmp::follow();
         // SAFETY: the caller's promise.
         let (name, category, file) = unsafe { (string(name), owned(category), owned(file)) };
         make(Description {
             name: &Decoded(text::name(name)).to_string(),
+            cpp_path: None,
             level: level.clamp(0, u8::MAX.into()) as u8,
             category: if category.is_empty() { "user" } else { &category },
             file: &file,
@@ -83,7 +87,7 @@ pub unsafe extern "C" fn probe_fortran_region_register(
     file: Text,
     line: c_int,
 ) -> Handle {
-    guarded(host::note_fortran);
+    guarded(|| host::note_use(flag::FORTRAN));
     // SAFETY: the module's rule.
     unsafe { probe_region_register(name, level, category, file, line) }
 }
@@ -95,23 +99,62 @@ pub extern "C" fn probe_enter(region: Handle) -> u64 {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn probe_enter_site(site: Option<&SourceSite>) -> u64 {
+    // SAFETY: the module's rule.
+    unsafe { enter_site(site, None) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn probe_enter_cpp_function(site: Option<&SourceSite>, inner_type: Text) -> u64 {
+    // SAFETY: the module's rule.
+    unsafe { enter_site(site, Some(inner_type)) }
+}
+
+#[inline(always)]
+unsafe fn enter_site(site: Option<&SourceSite>, inner_type: Option<Text>) -> u64 {
     let Some(site) = site else { return 0 };
     // SAFETY: the pointer starts as null, and is only ever set to a handle. The texts follow the module's rule.
-    probe_enter(unsafe { site.region.load(Acquire).as_ref().or_else(|| register_site(site)) })
+    unsafe { site.region.load(Acquire).as_ref().or_else(|| register_site(site, inner_type)) }.map_or(0, host::enter)
 }
 
 /// Threads that come first together get the same handle.
 #[cold]
-unsafe fn register_site(site: &SourceSite) -> Handle {
+unsafe fn register_site(site: &SourceSite, inner_type: Option<Text>) -> Handle {
+    let make = |description: Description| {
+        let offset = || Address::new(std::ptr::from_ref(site).cast()).map_or(0, Address::offset);
+        // SAFETY: the module's rule.
+        let named = inner_type.map(|mangled| cpp::name_and_path(description.name, &unsafe { owned(mangled) }, offset));
+        let named = named.as_ref().map(|(name, path)| Description { name, cpp_path: path.as_deref(), ..description });
+        Some(host::region(named.unwrap_or(description))?.0)
+    };
     // SAFETY: the module's rule.
-    let region = unsafe { probe_region_register(site.name, site.level, site.category, site.file, site.line) }?;
+    let region = unsafe { register([site.name, site.category, site.file], site.level, site.line, make) }?;
     site.region.store(std::ptr::from_ref(region).cast_mut(), Release);
     Some(region)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn probe_exit(token: u64) {
-    host::exit(token);
+    host::exit_any(token);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn probe_parent() -> probe::Parent {
+    probe::parent()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn probe_adopt(parent: probe::Parent) -> u64 {
+    host::adopt(parent)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn probe_mpi_init() {
+    mpi::init();
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn probe_mpi_finish() {
+    mpi::finish();
 }
 
 macro_rules! counter_registration {
@@ -194,6 +237,7 @@ pub unsafe extern "C" fn probe_counter_attach(name: Text, attached: c_int) -> c_
 #[unsafe(no_mangle)]
 pub extern "C" fn probe_set_level(level: c_int) {
     probe::set_level(level);
+    guarded(openmp::follow);
 }
 
 #[unsafe(no_mangle)]

@@ -14,7 +14,14 @@
 
 #[allow(unsafe_code)]
 pub mod api;
+mod cpp;
 pub mod drhook;
+#[allow(unsafe_code)]
+mod loader;
+#[allow(unsafe_code)]
+mod mpi;
+#[allow(unsafe_code)]
+mod openmp;
 mod stack;
 #[allow(unsafe_code)]
 mod text;

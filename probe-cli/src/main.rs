@@ -12,6 +12,7 @@ mod liveness;
 mod marking;
 mod mpi;
 mod naming;
+mod preload;
 mod prometheus;
 mod recording;
 mod repeats;

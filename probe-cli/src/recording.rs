@@ -18,6 +18,7 @@ use probe_report::profile::{Merger, Split};
 use probe_report::text::{self, Options, View};
 
 use crate::naming::Namer;
+use crate::preload::{self, drhook};
 use crate::runs::{self, RunArgs};
 use crate::supervise::{self, Supervisor};
 use crate::terminal::{self, warn};
@@ -38,6 +39,9 @@ pub struct RecordArgs {
     /// Record every MPI call too, with no rebuild: who waits for whom, and how much is sent
     #[arg(long)]
     mpi: bool,
+    /// Record the regions of a program that was built with the real DrHook, with no rebuild
+    #[arg(long)]
+    drhook: bool,
     /// Record only the paths that these globs let in, as in 'heat::*,-*::len'
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true, value_parser = crate::selection::globs)]
     filter: Vec<String>,
@@ -82,9 +86,11 @@ impl RecordArgs {
         if self.mpi {
             "a rank records if it calls MPI_Init in a shared library, since a static MPI cannot be intercepted, and if \
              it is marked or probe-c is installed"
+        } else if self.drhook {
+            "a program writes one if it calls the DrHook of a shared fiat, and DR_HOOK is not off"
         } else {
-            "a program writes one if it is built by `probe cargo` or with probe-runtime, reaches a probe such as \
-             `#[probe::region]`, and its level is not off"
+            "a program writes one if it reaches a probe, and its level is not off. Rust needs `probe cargo` or \
+             `#[probe::region]`; C, C++ and Fortran need probe-c, or --mpi; DrHook's regions need DR_HOOK=1, or --drhook"
         }
     }
 
@@ -147,7 +153,10 @@ fn repeats(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Result<ExitCode> {
-    let preload = args.mpi.then(|| mpi::preload(&job.command)).transpose()?;
+    let libraries =
+        [args.mpi.then(|| mpi::library_for(&job.command)), args.drhook.then(|| drhook::library_for(&job.command))];
+    let libraries = libraries.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+    let preload = (!libraries.is_empty()).then(|| preload::variable(libraries));
     let directory = directory(args);
     fs::create_dir_all(&directory)
         .with_context(|| format!("cannot make the directory {} (choose another with --out)", directory.display()))?;
@@ -161,7 +170,9 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
     let mut run_as = |variable: &str| {
         let mut command = command(args, job, &absolute, variable, view);
         command.envs(amounts.clone()).envs(preload.clone());
-        let status = supervisor.run_to_end(&mut if args.mpi { mpi::hand_on_variables(command) } else { command });
+        command.envs(args.drhook.then(drhook::variables).into_iter().flatten());
+        let status =
+            supervisor.run_to_end(&mut if preload.is_some() { preload::hand_on_variables(command) } else { command });
         status.with_context(|| format!("cannot run `{}`", job.command[0].display()))
     };
     let status = match args.repeat {
@@ -183,7 +194,7 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
             Err(error) => return Err(error),
         };
         // A launcher may return from a failed job before its ranks are gone.
-        if signal.is_some() || (args.mpi && !status.success()) {
+        if signal.is_some() || (preload.is_some() && !status.success()) {
             wait_for_deaths(&files);
         }
         if view.is_none()

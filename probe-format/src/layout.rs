@@ -244,6 +244,12 @@ pub mod header {
         pub const UNCOUNTED_THREAD: u64 = 1 << 18;
         /// The MPI wrappers recorded its calls.
         pub const MPI: u64 = 1 << 19;
+        /// The program has the C interface.
+        pub const C_INTERFACE: u64 = 1 << 20;
+        /// It called DrHook, which was on.
+        pub const DRHOOK: u64 = 1 << 21;
+        /// It has the real DrHook too, which ours took the place of.
+        pub const FIAT: u64 = 1 << 22;
 
         /// The [perf event](crate::metrics::PERF_EVENTS) with this index was counted.
         pub const fn counted(event: usize) -> u64 {

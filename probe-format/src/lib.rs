@@ -14,6 +14,7 @@ pub mod chunks;
 mod clock;
 pub mod collections;
 pub mod cost;
+pub mod cpp;
 mod error;
 mod filter;
 pub mod image;

@@ -3,6 +3,7 @@
 use crate::layout::probe as at;
 use crate::schema::Schema;
 use crate::words::{Block, cut};
+use crate::{Filter, cpp};
 
 /// Twice what the recorder keeps of a name.
 const MAX_TEXT_BYTES: usize = 32 << 10;
@@ -89,6 +90,19 @@ impl Language {
         }
     }
 
+    /// How a program calls one of probe's functions, such as `step` or `mpi::init`, in backquotes.
+    pub fn call(self, function: &str) -> String {
+        match self {
+            Self::Rust => format!("`probe::{function}()`"),
+            _ => format!("`probe_{}()`", function.replace("::", "_")),
+        }
+    }
+
+    /// What a program that misuses a region has got wrong.
+    pub const fn open_call(self) -> &'static str {
+        if matches!(self, Self::Rust) { "guard" } else { "call" }
+    }
+
     /// Its usual name.
     pub const fn word(self) -> &'static str {
         match self {
@@ -140,6 +154,19 @@ impl Probe {
     /// What is equal for one probe in different processes. Two enums may give their phases the same name.
     pub fn identity(&self) -> (Kind, &str, &str, &str) {
         (self.kind, &self.name, &self.path, &self.group)
+    }
+
+    /// Whether it is a C++ function, whose name is its signature. Other scopes' paths end in their names.
+    pub fn is_cpp_function(&self) -> bool {
+        self.kind == Kind::Scope && !self.path.ends_with(&self.name)
+    }
+
+    /// Whether a filter lets it in. That may know a C++ function by its signature too.
+    pub fn passes(&self, filter: Filter) -> bool {
+        filter.admits_any(&[
+            &self.path,
+            if self.is_cpp_function() { cpp::without_ordinal(&self.name) } else { &self.path },
+        ])
     }
 
     /// A region that no program defined, for a reader that needs one to show.

@@ -43,6 +43,7 @@ fn describe<'a>(metadata: &Metadata<'a>) -> Description<'a> {
     let finer_than =
         [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG].iter().filter(|&level| metadata.level() > level);
     Description {
+        cpp_path: None,
         name: metadata.name(),
         level: finer_than.count() as u8,
         category: "tracing",

@@ -8,15 +8,17 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence};
 
 use probe::host;
+use probe_report::profile::{Merger, Split};
 
 use super::options::Options;
 use super::regions::{Region, Regions};
 use super::signals::SpareStack;
-use crate::text::{self, Shown};
-use crate::{guarded, stack};
+use super::threads;
+use crate::text::{self, Decoded, Shown};
+use crate::{guarded, openmp, stack};
 
 /// The handle of a call that could not be noted. Leaving with it does nothing.
-const MISSED: f64 = 6_999_999.0;
+pub const MISSED: f64 = 6_999_999.0;
 
 pub struct Call {
     pub region: Rc<Region>,
@@ -78,6 +80,10 @@ pub fn prepare_thread(options: &Options) {
     }
     options.traps.enable();
     guarded(|| {
+        // A forked child has no profile, and may have been given the lock as held.
+        if options.pid == std::process::id() {
+            threads::note_own();
+        }
         let spare = (!options.signals.is_empty()).then(SpareStack::install).flatten();
         let (open, regions) = (Vec::with_capacity(64), Regions::default());
         let thread = Box::new(Thread { open, regions, strict: options.strict, _for_handlers: spare });
@@ -138,6 +144,16 @@ fn enter_first(name: &[u8], file: &[u8], options: &Options) -> f64 {
     })
 }
 
+/// Notes that the call which has just begun stands for so many threads.
+pub fn share_innermost(count: u32, options: &Options) {
+    with_thread(|thread| {
+        let region = &thread.open.last().filter(|call| call.region.threads.get() < count)?.region;
+        region.threads.set(count);
+        (options.pid == std::process::id()).then_some(())?;
+        guarded(|| threads::known().shared.insert(Decoded(&region.name).to_string(), count))
+    });
+}
+
 /// The error says what is wrong with the pair. The call then stays open.
 #[inline(always)]
 pub fn leave<'a>(name: impl Fn() -> &'a [u8], handle: f64, size: i32) -> Result<(), String> {
@@ -177,6 +193,22 @@ fn explain(name: &[u8], handle: f64) -> String {
 /// Safe in a signal handler.
 pub fn print_stack(heading: fmt::Arguments) {
     with_thread(|thread| stack::print(heading, &thread.open)).unwrap_or_else(|| stack::print(heading, &[]));
+}
+
+/// Takes DrHook's number. For this thread's own, or one that there is not, it is [`print_stack`].
+pub fn print_stack_of(number: u32, options: &Options) {
+    let of_other = || {
+        let is_own = number == openmp::thread_number().unwrap_or(0) + 1;
+        let process = (!is_own && options.pid == std::process::id()).then(host::process)??;
+        let mut merger = Merger::new(Split::Whole);
+        merger.consume(process);
+        let all = merger.finish().processes.pop()?.threads;
+        let numbers = threads::known().numbers(all.iter().map(|thread| thread.tid));
+        let (thread, _) = all.iter().zip(numbers).rfind(|&(_, its)| its == number)?;
+        stack::print_of_other(number, &thread.open);
+        Some(())
+    };
+    (number > 0).then(|| guarded(of_other)?).flatten().unwrap_or_else(|| print_stack(format_args!("")));
 }
 
 impl Thread {

@@ -12,14 +12,15 @@ use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use probe::host;
+use probe_format::layout::header::flag;
 
 use super::options::Options;
-use super::{calls, profile, signals};
+use super::{calls, fiat, profile, signals};
 use crate::guarded;
 use crate::text::{self, Shown, counted, string};
 
-type Text = *const c_char;
-type AbortHandler = unsafe extern "C" fn(Text, c_int, Text);
+pub(super) type Text = *const c_char;
+pub(super) type AbortHandler = unsafe extern "C" fn(Text, c_int, Text);
 
 /// True until the first call finds DrHook off, so that callers who test it get that far.
 #[unsafe(no_mangle)]
@@ -30,7 +31,7 @@ static ABORT_HANDLER: Mutex<Option<AbortHandler>> = Mutex::new(None);
 
 /// `None` if DrHook is off.
 #[inline]
-fn options() -> Option<&'static Options> {
+pub(super) fn options() -> Option<&'static Options> {
     static OPTIONS: OnceLock<Option<Options>> = OnceLock::new();
     OPTIONS.get_or_init(start).as_ref()
 }
@@ -38,7 +39,7 @@ fn options() -> Option<&'static Options> {
 #[cold]
 fn start() -> Option<Options> {
     extern "C" fn at_exit() {
-        probe_drhook_end();
+        end();
     }
 
     super::keep_host_linked();
@@ -46,6 +47,7 @@ fn start() -> Option<Options> {
         drhook_lhook.store(0, Relaxed);
         return None;
     };
+    guarded(|| host::note_use(flag::DRHOOK | if fiat::is_loaded() { flag::FIAT } else { 0 }));
     host::pin_library();
     signals::install(&options.signals);
     if options.profile.is_some() {
@@ -55,18 +57,61 @@ fn start() -> Option<Options> {
     Some(options)
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn Dr_Hook(
-    name: Text,
-    option: c_int,
-    handle: *mut f64,
-    file: Text,
-    size: c_int,
-    name_length: c_int,
-    file_length: c_int,
-) {
-    // SAFETY: the module's rule.
-    unsafe { hook(name, option, handle, file, size, name_length, file_length) };
+/// Each of the exported functions that fiat has too is defined by this. Only the plain one's address is sure to be
+/// ours: the loader may give the exported name to fiat, even here.
+macro_rules! also_in_fiat {
+    ($($exported:ident = fn $plain:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {
+        $(
+            #[unsafe(no_mangle)]
+            pub unsafe extern "C" fn $exported($($argument: $type),*) $(-> $result)? {
+                // SAFETY: the module's rule.
+                unsafe { $plain($($argument),*) }
+            }
+
+            #[inline(always)]
+            unsafe extern "C" fn $plain($($argument: $type),*) $(-> $result)? $body
+        )*
+
+        /// The names, with zero bytes after them, and our functions.
+        pub(super) fn replacements() -> Vec<(&'static str, *const ())> {
+            vec![$((concat!(stringify!($exported), "\0"), $plain as *const ())),*]
+        }
+    };
+}
+pub(super) use also_in_fiat;
+
+also_in_fiat! {
+    Dr_Hook = fn hook_from_c(
+        name: Text, option: c_int, handle: *mut f64, file: Text, size: c_int, name_length: c_int, file_length: c_int
+    ) {
+        // SAFETY: the module's rule.
+        unsafe { hook::<false>(name, option, handle, file, size, name_length, file_length) };
+    }
+
+    drhook_init = fn init(count: c_int, arguments: *mut *mut c_char) {
+        prepare();
+        // SAFETY: the program gave these for that function.
+        unsafe { fiat::init_from_c(count, arguments) };
+    }
+
+    drhook_active = fn is_active() -> c_int {
+        options().is_some().into()
+    }
+
+    drhook_calltree = fn print_own_calls() {
+        print_calls(0);
+    }
+
+    drhook_set_abort = fn set_abort(handler: Option<AbortHandler>) {
+        *ABORT_HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = handler;
+    }
+
+    drhook_abort = fn abort_as_asked(file: Text, line: c_int, message: Text) -> ! {
+        // SAFETY: the module's rule.
+        let (file, message) = unsafe { (string(file), string(message)) };
+        calls::print_stack(format_args!("probe: aborting at {}:{line}: {}\n", Shown(file), Shown(message)));
+        end_program(file, line, message)
+    }
 }
 
 /// As [`Dr_Hook`], and returns whether DrHook is on.
@@ -81,12 +126,12 @@ pub unsafe extern "C" fn probe_drhook(
     file_length: c_int,
 ) -> c_int {
     // SAFETY: the module's rule.
-    unsafe { hook(name, option, handle, file, size, name_length, file_length) }
+    unsafe { hook::<true>(name, option, handle, file, size, name_length, file_length) }
 }
 
 /// Tries the usual cases first. Inlined, since one exported function would call the other through the loader's table.
 #[inline(always)]
-unsafe fn hook(
+pub(super) unsafe fn hook<const FORTRAN: bool>(
     name: Text,
     option: c_int,
     handle: *mut f64,
@@ -98,7 +143,7 @@ unsafe fn hook(
     // SAFETY: the module's rule.
     unsafe {
         match option {
-            0 if !handle.is_null() => enter(name, file_length, handle, file, name_length),
+            0 if !handle.is_null() => enter::<FORTRAN>(name, file_length, handle, file, name_length),
             1 if !handle.is_null() && size <= 0 => leave(name, file_length, handle, file, name_length),
             _ => hook_generally(name, option, handle, file, size, name_length, file_length),
         }
@@ -108,15 +153,40 @@ unsafe fn hook(
 /// This and [`leave`] are apart, so that each saves only the registers that it needs. Their arguments stay in the
 /// registers that [`Dr_Hook`] got them in, as far as can be.
 #[inline(never)]
-unsafe extern "C" fn enter(name: Text, file_length: c_int, handle: *mut f64, file: Text, name_length: c_int) -> c_int {
+unsafe extern "C" fn enter<const FORTRAN: bool>(
+    name: Text,
+    file_length: c_int,
+    handle: *mut f64,
+    file: Text,
+    name_length: c_int,
+) -> c_int {
     // SAFETY: the module's rule, and the handle is not null.
     unsafe {
         match calls::enter_plainly(counted(name, name_length)) {
             Some(entered) => handle.write(entered),
+            None if FORTRAN => return enter_from_fortran(name, file_length, handle, file, name_length),
             None => return hook_generally(name, 0, handle, file, 0, name_length, file_length),
         }
     }
     1
+}
+
+/// Fortran seldom names its file, by which a report would know the language.
+#[inline(never)]
+unsafe extern "C" fn enter_from_fortran(
+    name: Text,
+    file_length: c_int,
+    handle: *mut f64,
+    file: Text,
+    name_length: c_int,
+) -> c_int {
+    static NOTED: AtomicBool = AtomicBool::new(false);
+    if !NOTED.load(Relaxed) && options().is_some() {
+        NOTED.store(true, Relaxed);
+        guarded(|| host::note_use(flag::FORTRAN));
+    }
+    // SAFETY: the module's rule.
+    unsafe { hook_generally(name, 0, handle, file, 0, name_length, file_length) }
 }
 
 #[inline(never)]
@@ -197,39 +267,62 @@ fn end_program(file: &[u8], line: c_int, message: &[u8]) -> ! {
     std::process::abort()
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn drhook_init(_argument_count: c_int, _arguments: *mut *mut c_char) {
+pub(super) fn prepare() {
     options().inspect(|options| calls::prepare_thread(options));
 }
 
+/// Takes DrHook's number of a thread, or 0 for this one.
+pub(super) fn print_calls(thread: c_int) {
+    options().inspect(|options| calls::print_stack_of(thread.try_into().unwrap_or(0), options));
+}
+
+pub(super) fn share(threads: c_int) {
+    options().inspect(|options| calls::share_innermost(threads.try_into().unwrap_or(0), options));
+}
+
+/// Writes the profile now, if one is asked for and the program is not aborting.
+pub(super) fn end() {
+    let request = options().filter(|options| options.pid == std::process::id()).and_then(|it| it.profile.as_ref());
+    request.filter(|_| !signals::ABORTING.load(Relaxed)).and_then(|request| guarded(|| profile::write(request)));
+}
+
+/// Even `DR_HOOK_SILENT` does not hide this, since the program counts on being stopped.
+pub(super) fn refuse_watch(name: &[u8]) {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    if options().is_some() && !WARNED.swap(true, Relaxed) {
+        let name = Shown(text::name(name));
+        host::warn(format_args!(
+            "this DrHook has no watch points, so \"{name}\" is not watched; use a debugger's `watch`"
+        ));
+    }
+}
+
+/// Returns whether DrHook is on.
 #[unsafe(no_mangle)]
-pub extern "C" fn drhook_active() -> c_int {
+pub extern "C" fn probe_drhook_init() -> c_int {
+    prepare();
+    fiat::init_from_fortran();
     options().is_some().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn drhook_calltree() {
-    if options().is_some() {
-        calls::print_stack(format_args!(""));
-    }
+pub extern "C" fn probe_drhook_calltree(thread: c_int) {
+    print_calls(thread);
+}
+
+/// The call that has just begun stands for so many threads.
+#[unsafe(no_mangle)]
+pub extern "C" fn probe_drhook_share(threads: c_int) {
+    share(threads);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn drhook_set_abort(handler: Option<AbortHandler>) {
-    *ABORT_HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = handler;
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn drhook_abort(file: Text, line: c_int, message: Text) -> ! {
+pub unsafe extern "C" fn probe_drhook_watch(name: Text) {
     // SAFETY: the module's rule.
-    let (file, message) = unsafe { (string(file), string(message)) };
-    calls::print_stack(format_args!("probe: aborting at {}:{line}: {}\n", Shown(file), Shown(message)));
-    end_program(file, line, message)
+    refuse_watch(unsafe { string(name) });
 }
 
-/// Writes the profile now, if one is asked for and the program is not aborting.
 #[unsafe(no_mangle)]
 pub extern "C" fn probe_drhook_end() {
-    let request = options().and_then(|options| options.profile.as_ref());
-    request.filter(|_| !signals::ABORTING.load(Relaxed)).and_then(|request| guarded(|| profile::write(request)));
+    end();
 }

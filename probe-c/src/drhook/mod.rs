@@ -7,14 +7,20 @@
 mod calls;
 #[allow(unsafe_code)]
 pub mod entry;
+#[allow(unsafe_code)]
+pub mod fiat;
+mod listing;
 mod options;
 mod profile;
 mod regions;
 #[allow(unsafe_code)]
 mod signals;
 mod supplied;
+mod threads;
 #[allow(unsafe_code)]
 mod traps;
+#[allow(unsafe_code)]
+mod usage;
 
 pub(crate) use calls::{Call, print_stack};
 pub(crate) use supplied::keep_host_linked;

@@ -32,11 +32,14 @@ const KNOWN: [&str; 20] = [
     "ASSERT_MPI_INITIALIZED",
     "NOT_MPI",
 ];
-const PROFILE_WORDS: [&str; 2] = ["prof", "wallprof"];
+/// The last that is given counts. DrHook itself has no counters unless it is built with PAPI, and then writes the same.
+const PROFILE_WORDS: [&str; 5] = ["prof", "wallprof", "cycles", "counters", "cpuprof"];
 /// These ask for what is always done.
-const IDLE_WORDS: [&str; 5] = ["calls", "count", "wall", "walltime", "none"];
+const IDLE_WORDS: [&str; 9] = ["calls", "count", "wall", "walltime", "cpu", "cputime", "time", "times", "none"];
 
 pub struct Options {
+    /// A forked child must not write over its parent's profile.
+    pub pid: u32,
     pub strict: bool,
     pub profile: Option<Request>,
     /// Those that get a handler.
@@ -69,7 +72,7 @@ fn get<T>(name: &CStr, accepted: &str, parse: impl FnOnce(&[u8]) -> Option<T>) -
     })?
 }
 
-fn words(value: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn words(value: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     value.split(|byte| b", \t/".contains(byte)).filter(|word| !word.is_empty())
 }
 
@@ -94,11 +97,14 @@ fn handled_signals() -> Vec<c_int> {
 }
 
 fn profile_request() -> Option<Request> {
-    with_variable(c"DR_HOOK_OPT", |value| words(value).any(|word| is_among(word, &PROFILE_WORDS)))?.then(|| Request {
+    let is_of_cpu = with_variable(c"DR_HOOK_OPT", |value| {
+        words(value).rfind(|word| is_among(word, &PROFILE_WORDS)).map(|word| is_among(word, &["cpuprof"]))
+    })??;
+    Some(Request {
+        is_of_cpu,
         pattern: get(c"DR_HOOK_PROFILE", "a file name with at most one `%d` or `%04d`", Pattern::parse)
             .unwrap_or_default(),
         only: get(c"DR_HOOK_PROFILE_PROC", "a rank plus one, or -1 for all", number::<i64>).filter(|&only| only != -1),
-        pid: std::process::id(),
     })
 }
 
@@ -114,6 +120,7 @@ fn lacking() -> Vec<String> {
     with_variable(c"DR_HOOK_OPT", |value| {
         let unknown = words(value).filter(|word| !is_among(word, &PROFILE_WORDS) && !is_among(word, &IDLE_WORDS));
         lacking.extend(unknown.map(|word| format!("DR_HOOK_OPT={}", Shown(word))));
+        lacking.extend(words(value).any(|word| is_among(word, &["counters"])).then(|| "PAPI's counters".to_owned()));
     });
     lacking
 }
@@ -142,7 +149,8 @@ impl Options {
         let trapping = signals.contains(&libc::SIGFPE) && switch(c"DR_HOOK_TRAPFPE") != Some(false);
         let trap = |name| trapping && switch(name) != Some(false);
         Some(Self {
-            strict: is_on(c"DR_HOOK_STRICT_REGIONS") || is_on(c"DR_HOOK_NVTX"),
+            pid: std::process::id(),
+            strict: [c"DR_HOOK_STRICT_REGIONS", c"DR_HOOK_NVTX", c"DR_HOOK_ROCTX"].into_iter().any(is_on),
             profile: profile_request(),
             signals,
             traps: Traps {

@@ -1,6 +1,6 @@
 //! One thread's regions by name. The key is a name's bytes. Its address is only a hint, since programs reuse buffers.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use probe::__private::Site;
@@ -8,8 +8,8 @@ use probe::host::{self, Description};
 use probe_format::Kind;
 use rustc_hash::FxHashMap;
 
-use crate::guarded;
 use crate::text::{self, Decoded};
+use crate::{guarded, openmp};
 
 /// The cache starts again at this size, so that names made from data cannot fill the memory.
 const MOST_BYTES: usize = 16 << 20;
@@ -28,6 +28,8 @@ pub struct Region {
     pub id: u32,
     /// As in DrHook, all calls of a region have the same handle, so a recursive routine may keep it in a static.
     pub handle: f64,
+    /// The most threads that one call, with an array of handles, has stood for.
+    pub threads: Cell<u32>,
     sizes: OnceCell<Option<&'static Site>>,
 }
 
@@ -37,7 +39,7 @@ pub fn size_counter(region: impl std::fmt::Display) -> String {
 }
 
 fn describe<'a>(name: &'a str, file: &'a str) -> Description<'a> {
-    Description { name, level: 0, category: "user", file, line: 0 }
+    Description { name, cpp_path: None, level: 0, category: "user", file, line: 0 }
 }
 
 impl Region {
@@ -102,6 +104,7 @@ impl Regions {
     #[cold]
     fn add(&mut self, padded_name: &[u8], file: &[u8]) -> Option<Rc<Region>> {
         let (name, file) = (text::name(padded_name), text::unpadded(file));
+        openmp::follow();
         let (site, id) = host::region(describe(&Decoded(name).to_string(), &Decoded(file).to_string()))?;
         let handle = FIRST_HANDLE.wrapping_add(id).into();
         let region = Rc::new(Region {
@@ -111,6 +114,7 @@ impl Regions {
             site,
             id,
             handle,
+            threads: Cell::new(1),
             sizes: OnceCell::new(),
         });
         if self.bytes > MOST_BYTES {

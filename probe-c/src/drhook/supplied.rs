@@ -30,7 +30,7 @@ probe::__private::submit! { &HOST }
 
 /// A linker takes from a static library only the objects that something refers to.
 pub fn keep_host_linked() {
-    std::hint::black_box(&HOST);
+    std::hint::black_box((&HOST, &super::fiat::AT_LOAD));
 }
 
 /// DrHook takes seconds in any form that C reads, such as `1e-4`.

@@ -128,7 +128,7 @@ pub fn too_coarse(subject: &Subject) -> Option<Advice> {
     let (filter, categories) = (Filter::new(&rerun.filter), Filter::of_categories(rerun.categories()));
     let off = subject.profile.catalog.iter().filter(|listed| listed.reached && !listed.recorded);
     let finer = off.map(|listed| &listed.probe).filter(|probe| {
-        let is_selected = filter.admits(&probe.path) && categories.admits(&probe.category);
+        let is_selected = probe.passes(filter) && categories.admits(&probe.category);
         probe.kind.is_region() && probe.level > rerun.level && is_selected
     });
     let levels: Vec<_> = finer.map(|probe| probe.level).collect();

@@ -106,7 +106,8 @@ pub fn render(advice: &[Advice], style: Style) -> String {
 fn misuse(subject: &Subject) -> Option<Advice> {
     let misuses = subject.profile.processes.iter().map(|process| process.shortfalls.misuses);
     let misuses = Some(misuses.fold(0, u64::saturating_add)).filter(|&misuses| misuses > 0)?;
-    let misused = counted(misuses, "misused guard puts", "misused guards put");
+    let what = subject.profile.language().open_call();
+    let misused = counted(misuses, &format!("misused {what} puts"), &format!("misused {what}s put"));
     let finding = format!("{misused} the times in doubt. Look for calls under the wrong caller:");
     Some(Advice { finding, command: shell::on_run("report", subject.run, ["--tree"]) })
 }

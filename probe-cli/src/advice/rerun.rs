@@ -60,6 +60,7 @@ impl<'a> Rerun<'a> {
         let mut words = vec!["probe".to_owned(), if self.is_of_cargo() { "cargo" } else { "run" }.to_owned()];
         words.extend(self.fit.then(|| "--fit".to_owned()));
         words.extend(profile.has(flag::MPI).then(|| "--mpi".to_owned()));
+        words.extend(profile.has(flag::FIAT).then(|| "--drhook".to_owned()));
         words.extend(self.trace.then(|| "--trace".to_owned()));
         words.extend((self.sample && !self.fit).then(|| "--sample".to_owned()));
         words.extend(options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
@@ -69,9 +70,10 @@ impl<'a> Rerun<'a> {
             Some(typed) => words.extend_from_slice(typed),
             None => words.extend(self.launcher().into_iter().flatten().chain(self.facts.command.iter().cloned())),
         }
+        let drhook = if profile.has(flag::DRHOOK) && !profile.has(flag::FIAT) { "DR_HOOK=1 " } else { "" };
         match self.categories() {
-            "" => shell::line(words),
-            categories => format!("PROBE_CATEGORIES={} {}", shell::quote(categories), shell::line(words)),
+            "" => format!("{drhook}{}", shell::line(words)),
+            categories => format!("{drhook}PROBE_CATEGORIES={} {}", shell::quote(categories), shell::line(words)),
         }
     }
 

@@ -101,7 +101,7 @@ fn targets(run: &RunArgs, change: &Change) -> Result<Vec<Target>> {
             "{}: only the run's owner can change it; it belongs to user {owner}, and you are user {user}",
             path.display()
         );
-        admits_any = admits_any || process.probes.values().any(|probe| filter.admits(&probe.path));
+        admits_any = admits_any || process.probes.values().any(|probe| probe.passes(filter));
         targets.push(Target { facts: process.facts, mailbox, request: 0, outcome: Outcome::Waiting });
         Ok(())
     })?;

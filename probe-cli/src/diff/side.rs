@@ -63,7 +63,7 @@ impl Side {
         }
         let what = if question.metric().is_latency() { "async regions" } else { "regions" };
         ensure!(!regions.is_empty(), "the run has no {what} to compare");
-        regions.retain(|region| Filter::new(&question.globs).admits(&region.probe.path));
+        regions.retain(|region| region.probe.passes(Filter::new(&question.globs)));
         // Not every launcher tells the job's size.
         let seen = report.processes.iter().filter_map(|process| Some(process.rank? + 1.0));
         let ranks = seen.chain(report.ranks.as_ref().and_then(|ranks| ranks.size)).fold(1.0, f64::max) as u32;

@@ -72,7 +72,7 @@ impl<'a, S: Sink> Selector<'a, S> {
     ) -> Result<Self> {
         let (source, job) = (Source::new(process, member), member.map(|member| (job, Counter::new(member))));
         sink.process(&source)?;
-        let admitted = source.probes.iter().map(|probe| selection.filter.admits(&probe.path)).collect();
+        let admitted = source.probes.iter().map(|probe| probe.passes(selection.filter)).collect();
         let (stacks, latest_thread, tasks, exported) = Default::default();
         Ok(Self { selection, axis, source, sink, admitted, stacks, latest_thread, tasks, job, exported })
     }

@@ -32,7 +32,8 @@ pub fn profile_by_step(files: &[PathBuf], mut namer: Option<Namer>) -> Result<Pr
     let mut profile = merger.finish();
     ensure!(
         !profile.subprofiles.is_empty(),
-        "the run has no steps; call `probe::step()` at the end of each step of the main loop, or use --from and --to"
+        "the run has no steps; call {} at the end of each step of the main loop, or use --from and --to",
+        profile.language().call("step")
     );
     if without_steps > 0 {
         warn(format_args!("{without_steps} of the {} run files have no steps, and are in no section", files.len()));

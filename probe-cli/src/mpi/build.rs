@@ -9,10 +9,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 use super::source;
+use crate::preload::{self, probe_c};
 use crate::recording::inherited;
 
 const LIBRARY: &str = "libprobe_mpi.so";
-const PROBE_C: &str = "libprobe_c.so";
 /// `-fexceptions` ends a call's region when a C++ error handler throws.
 const FLAGS: [&str; 6] = ["-std=gnu11", "-O2", "-fPIC", "-fexceptions", "-shared", "-pthread"];
 
@@ -56,25 +56,11 @@ fn cache() -> Result<PathBuf> {
     let cache =
         std::path::absolute(cache.context("there is no home folder for the MPI wrappers; set XDG_CACHE_HOME")?)?;
     ensure!(
-        !cache.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte)),
+        preload::can_name(&cache),
         "LD_PRELOAD cannot name a file in {}, for its space or colon; set XDG_CACHE_HOME to another folder",
         cache.display()
     );
     Ok(cache.join("probe/mpi"))
-}
-
-/// With its folder if that is known, since a launcher may hand other machines another search path.
-fn probe_c() -> PathBuf {
-    let asked = Command::new("pkg-config").args(["--variable=libdir", "probe"]).output();
-    let installed =
-        asked.ok().and_then(|output| shlex::split(str::from_utf8(&output.stdout).ok()?)).map(|words| words.join(" "));
-    let searched = inherited("LD_LIBRARY_PATH").unwrap_or_default();
-    let folders = installed
-        .filter(|folder| !folder.is_empty())
-        .map(PathBuf::from)
-        .into_iter()
-        .chain(std::env::split_paths(&searched));
-    folders.filter_map(|folder| folder.join(PROBE_C).canonicalize().ok()).next().unwrap_or_else(|| PROBE_C.into())
 }
 
 struct Compiler {

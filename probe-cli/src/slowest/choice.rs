@@ -31,7 +31,7 @@ pub fn choose(profile: &Profile, filter: Filter) -> Result<Arc<Probe>> {
         Vec::from_iter(options).join(", or ")
             + if probes.len() > MOST_SUGGESTED { "; `probe list` shows all" } else { "" }
     };
-    let mut matches = Vec::from_iter(all.iter().copied().filter(|probe| filter.admits(&probe.path)));
+    let mut matches = Vec::from_iter(all.iter().copied().filter(|probe| probe.passes(filter)));
     // A route may have a `*` of its own.
     let is_spelled_out = |probe: &&Arc<Probe>| Vec::from_iter(filter.globs()) == [(&*glob(&probe.path), true)];
     if matches.iter().any(is_spelled_out) {

@@ -7,6 +7,7 @@ mod catalog;
 mod categories;
 mod distribution;
 mod inside;
+mod language;
 mod members;
 mod merge;
 mod misuse;
@@ -377,7 +378,7 @@ impl Profile {
 
     /// Keeps the rows whose path is in. The tree keeps their callers too, so that it stays a tree.
     pub fn retain(&mut self, filter: Filter) {
-        let admits = |probe: &Probe| filter.admits(&probe.path);
+        let admits = |probe: &Probe| probe.passes(filter);
         self.catalog.retain(|listed| admits(&listed.probe));
         for subprofile in &mut self.subprofiles {
             subprofile.regions.retain(|row| admits(&row.probe));

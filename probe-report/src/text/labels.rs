@@ -4,10 +4,11 @@
 
 use std::ptr;
 
-use probe_format::Probe;
 use probe_format::collections::{Map, Set};
+use probe_format::{Probe, cpp};
 
 use super::characters::shorten;
+use super::cpp_labels;
 use super::signature::{Signature, abbreviate, is_in_word, tail};
 
 const ALL: usize = usize::MAX;
@@ -60,6 +61,12 @@ fn forms(start: Start) -> Vec<Form> {
 
 fn spell(probe: &Probe, form: Form, start: Start) -> String {
     let Probe { name, path, .. } = probe;
+    match (form, probe.is_cpp_function().then(|| cpp::Signature::parse(name)).flatten()) {
+        (Form::Plain { modules }, Some(signature)) => return cpp_labels::plain(&signature, modules),
+        (Form::Typed { modules, inner, .. }, Some(signature)) => return cpp_labels::typed(&signature, modules, inner),
+        (Form::Parameters, Some(signature)) => return cpp_labels::with_parameters(&signature),
+        _ => {}
+    }
     match (form, Signature::parse(name, path)) {
         (Form::Name, _) => name.clone(),
         (Form::Place, _) => format!("{} ({}:{})", spell(probe, forms(start)[0], start), probe.file, probe.line),
@@ -207,6 +214,29 @@ mod tests {
             "new<Map<print::{closure}>>",
         ];
         assert_eq!(labels(&probes), expected);
+    }
+
+    #[test]
+    fn cpp_functions_get_what_tells_them_apart() {
+        let cases = [
+            ("std::vector<double> app::Solver::solve(int)", "Solver::solve"),
+            ("void app::detail::step(int)", "step"),
+            ("app::grid::~grid()", "grid::~grid"),
+            ("bool app::grid::operator<(int)", "grid::operator<"),
+            ("app::Mesh::cut()::<lambda(int)>", "Mesh::cut::{lambda}"),
+            ("app::Mesh::cut()::<lambda(int)> #2", "Mesh::cut::{lambda} #2"),
+            ("T Grid<T>::at() [with T = std::vector<{anonymous}::Cell>]", "Grid::at<vector<Cell>>"),
+            ("T Grid<float>::at() [T = float]", "Grid::at<float>"),
+            ("void forall(F) [with F = app::run(int)::<lambda(int)>]", "forall<run::{lambda}>"),
+            ("void forall(F) [with F = app::run(int)::<lambda(int)>] #2", "forall<run::{lambda}> #2"),
+            ("void forall(F) [F = (lambda at src/a.cpp:3:7)]", "forall<lambda at a.cpp:3:7>"),
+            ("void put(const std::__cxx11::basic_string<char>&)", "put(const string&)"),
+            ("void put(int)", "put(int)"),
+        ];
+        let probe = |name| Probe { path: cpp::Signature::parse(name).unwrap().path(), ..Probe::made_up(name) };
+        let probes = cases.map(|(name, _)| probe(name));
+        let labels = Labels::new(probes.iter(), Start::Short);
+        assert_eq!(probes.each_ref().map(|probe| labels.of(probe)), cases.map(|(_, label)| label));
     }
 
     #[test]

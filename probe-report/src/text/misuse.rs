@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use probe_format::layout::header::flag;
 use probe_format::{Kind, Language, Probe};
 
 use super::heading::some_of;
@@ -24,17 +23,7 @@ pub struct Remedies {
 impl Remedies {
     /// Finds out what the program is written in.
     pub fn new(profile: &Profile) -> Self {
-        let regions = || profile.catalog.iter().filter(|listed| !listed.probe.kind.is_counter());
-        let has = |language| regions().any(|listed| Language::of_file(&listed.probe.file) == language);
-        let has_cpp = has(Some(Language::Cpp));
-        let usual = match () {
-            () if profile.has(flag::FORTRAN) || has(Some(Language::Fortran)) => Language::Fortran,
-            () if has_cpp => Language::Cpp,
-            // Rust's probes always have a file.
-            () if has(Some(Language::C)) || has(None) => Language::C,
-            () => Language::Rust,
-        };
-        Self { usual, has_cpp }
+        Self { usual: profile.language(), has_cpp: profile.is_partly_in(Some(Language::Cpp)) }
     }
 
     /// That of the misused region.
@@ -114,7 +103,8 @@ pub fn notes(profile: &Profile) -> Vec<String> {
         notes.push(format!("`probe report --json` has {more}{whose}."));
     }
     if unnamed > 0 {
-        let guards = counted(unnamed, "guard was", "guards were");
+        let what = remedies.usual.open_call();
+        let guards = counted(unnamed, &format!("{what} was"), &format!("{what}s were"));
         notes.push(format!("{guards} misused: left open, or ended out of order. The run file does not say whose."));
     }
     notes

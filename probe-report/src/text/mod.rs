@@ -9,6 +9,7 @@ mod catalog;
 mod categories;
 mod characters;
 mod counters;
+mod cpp_labels;
 mod ending;
 mod events;
 mod forwarding;

@@ -71,9 +71,9 @@ pub fn note_missing(profile: &Profile, notes: &mut Vec<String>) {
         Origin::Files => format!("{missing} missing (no readable file), and not counted."),
         Origin::Reduction => format!("{missing} missing (nothing recorded), and not counted."),
         Origin::OneProcess => format!(
-            "this covers {} only; {missing} missing. To see all, start the job with `probe run`, or call \
-             `probe::mpi::finish()`.",
-            name_ranks(profile.ranks.present.ranges(), false)
+            "this covers {} only; {missing} missing. To see all, start the job with `probe run`, or call {}.",
+            name_ranks(profile.ranks.present.ranges(), false),
+            profile.language().call("mpi::finish")
         ),
     });
 }
@@ -88,9 +88,11 @@ pub fn note_troubles(profile: &Profile, notes: &mut Vec<String>) {
         && profile.processes.iter().all(|process| process.facts.is_own_run());
     let troubles = [
         stands_alone.then(|| {
-            "the launcher named no job, so each rank is a run of its own. To join them, start the job with \
-             `probe run`, give all ranks one PROBE_RUN, or call `probe::mpi::init()`."
-                .to_owned()
+            format!(
+                "the launcher named no job, so each rank is a run of its own. To join them, start the job with \
+             `probe run`, give all ranks one PROBE_RUN, or call {}.",
+                profile.language().call("mpi::init")
+            )
         }),
         subject(&those(|process| process.liveness.state == State::Killed), "was", "were")
             .map(|ranks| format!("{ranks} killed; what was recorded until then is counted.")),

@@ -6,41 +6,32 @@
 use std::fmt;
 
 use probe_format::Kind;
-use probe_format::layout::header::flag;
 use probe_report::Process;
 use probe_report::process::{Liveness, State};
 
+#[cfg(feature = "ranks")]
+pub use super::ranks;
 pub use super::span::{Entry, SpanCall, SpanSite};
+pub use crate::catalog::Description;
 use crate::catalog::{About, Site};
 pub use crate::control::{Host, Supplier};
 use crate::store::{self, Session};
 use crate::sys::{self, Bounded};
 use crate::{control, recorder};
 
-/// A probe as its source describes it. The name is also its path.
-#[derive(Clone, Copy)]
-pub struct Description<'a> {
-    pub name: &'a str,
-    pub level: u8,
-    pub category: &'a str,
-    pub file: &'a str,
-    pub line: u32,
-}
-
 /// The region with this name, and an id that no other region has.
 pub fn region(description: Description) -> Option<(&'static Site, u32)> {
-    let Description { name, level, category, file, line } = description;
     // A linker takes from a static library only what something refers to.
     std::hint::black_box(&super::wrappers::AT_LOAD);
     control::with(|state| {
-        let site = &state.catalog.named_site(name, level, category, (file, line))?.scope;
+        let site = &state.catalog.named_site(description)?.scope;
         Some((site, state.probe_of_site(site)?.id))
     })?
 }
 
-/// Lets reports give their advice in Fortran for regions that name no source file.
-pub fn note_fortran() {
-    if store::note_use(flag::FORTRAN) {
+/// Sets one of the header's flags, by which reports word their advice, in this run and in later ones.
+pub fn note_use(flag: u64) {
+    if store::note_use(flag) {
         control::with(|state| state.running_session().map(Session::show_uses));
     }
 }
@@ -58,9 +49,25 @@ pub fn exit(token: u64) {
     }
 }
 
+/// Returns the token for [`exit_any`], or zero if there is nothing to do.
+pub fn adopt(parent: super::parent::Parent) -> u64 {
+    recorder::adopt(parent.0)
+}
+
+/// Ends a call or an adoption.
+#[inline(always)]
+pub fn exit_any(token: u64) {
+    if recorder::is_top_adoption(token) { recorder::end_adoption(token) } else { exit(token) }
+}
+
+/// This thread's id in the system, as profiles have it.
+pub fn thread_id() -> u32 {
+    sys::thread_identity(&mut [0; _]).0
+}
+
 /// The counter of this kind with this name.
 pub fn counter(kind: Kind, description: Description, meaning: &str) -> Option<&'static Site> {
-    let Description { name, level, category, file, line } = description;
+    let Description { name, level, category, file, line, .. } = description;
     control::with(|state| {
         let mut sites = state.catalog.registry.probes().iter().map(|probe| probe.site);
         sites.find(|site| site.kind == kind && site.name() == Some(name) && site.texts()[0].is_empty()).or_else(|| {

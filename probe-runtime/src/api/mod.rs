@@ -15,6 +15,9 @@ pub mod mpi;
 pub mod parent;
 #[allow(unsafe_code)]
 pub mod polled;
+#[cfg(feature = "ranks")]
+#[allow(missing_docs, reason = "only `host` shows it")]
+pub mod ranks;
 pub mod region;
 pub mod run;
 pub mod snapshot;

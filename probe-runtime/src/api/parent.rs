@@ -12,7 +12,8 @@ use crate::recorder::{self, Handover};
 /// It may outlive those calls and their thread. One from before a fork, or from while nothing was recording, stands
 /// for no regions.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Parent(Handover);
+#[repr(transparent)]
+pub struct Parent(pub(super) Handover);
 
 /// This thread's open regions, as a value to hand to a pool, a thread or a task.
 ///

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::polled::{AsyncRegion, Polled};
-use crate::catalog::{Named, Site, kept};
+use crate::catalog::{Description, Named, Site, kept};
 use crate::control;
 use crate::recorder::{self, InProgram};
 use crate::sys::hint::seldom;
@@ -126,8 +126,14 @@ impl<Name: AsRef<str>, Category: AsRef<str>> RegionBuilder<Name, Category> {
         let (most, listed, others) = probe_macros::__build_selection!();
         let named = kept(self.level, category, most, listed, others).then(|| {
             control::with(|state| {
-                let named =
-                    state.catalog.named_site(name, self.level, category, (self.place.file(), self.place.line()))?;
+                let named = state.catalog.named_site(Description {
+                    name,
+                    cpp_path: None,
+                    level: self.level,
+                    category,
+                    file: self.place.file(),
+                    line: self.place.line(),
+                })?;
                 state.probe_of_site(&named.scope);
                 Some(named)
             })?

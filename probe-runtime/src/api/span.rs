@@ -16,7 +16,7 @@ pub struct SpanSite(&'static Site);
 
 impl SpanSite {
     /// Its path is the module and the name. Each call makes another, so keep it.
-    pub fn new(module: &str, Description { name, level, category, file, line }: Description) -> Option<Self> {
+    pub fn new(module: &str, Description { name, level, category, file, line, .. }: Description) -> Option<Self> {
         let site = control::with(|state| {
             let arena = state.catalog.arena();
             let text = arena.text(Bounded::format(&mut [0; 2048], format_args!("{module}\0{file}")))?;

@@ -20,6 +20,8 @@ pub(crate) enum Detail {
     None,
     /// The name of a type that is declared inside the function.
     Function(&'static str),
+    /// A function of C++, with its path.
+    Cpp(&'static str),
     Event(&'static Schema),
     /// An enum, with a site for each variant.
     Phases(&'static [Site]),

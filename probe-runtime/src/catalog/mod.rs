@@ -18,7 +18,7 @@ mod step;
 
 pub use about::About;
 pub(crate) use about::Detail;
-pub use named::Named;
+pub use named::{Description, Named};
 pub use registry::{KnownCalls, Probe};
 pub use schema::{Decode, Decoding, FieldInfo, Reader, Schema, Shape, Variant};
 pub use selection::{Level, Selection};
@@ -61,8 +61,8 @@ impl Catalog {
     }
 
     /// The sites of a run-time name, with the level, the category and the place of the first time.
-    pub fn named_site(&mut self, name: &str, level: u8, category: &str, place: (&str, u32)) -> Option<&'static Named> {
-        self.named.site(name, level, category, place, &self.registry.arena)
+    pub fn named_site(&mut self, description: Description) -> Option<&'static Named> {
+        self.named.site(description, &self.registry.arena)
     }
 
     pub fn note(&mut self, key: &str, value: &str, store: Option<&mut Store>) {

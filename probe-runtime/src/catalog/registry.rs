@@ -191,6 +191,7 @@ impl Registry {
                 let name = Bounded::format(for_name, Name { qualifiers, inner_type, signature });
                 (name, Bounded::format(for_path, Path { module, inner_type: own_type }))
             }
+            (Some(name), Detail::Cpp(path)) => (Bounded::format(for_name, name), Bounded::format(for_path, path)),
             (name, _) => {
                 let name = name.unwrap_or_default();
                 (Bounded::format(for_name, name), Bounded::format(for_path, NamedPath { module, name }))

@@ -1,6 +1,6 @@
 //! Which sites are on.
 
-use probe_format::{Filter, Kind};
+use probe_format::{Filter, Kind, cpp};
 
 use super::{Catalog, Detail, STEP, Site};
 use crate::store::Store;
@@ -84,6 +84,9 @@ impl Catalog {
                 selection.admits(site, &[probe.path])
                     && selection.counters.is_none_or(|counters| counters.admits_any(&names))
             }),
+            Detail::Cpp(_) => {
+                !probe.is_throttled() && selection.admits(site, &[probe.path, cpp::without_ordinal(probe.name)])
+            }
             _ if std::ptr::eq(site, &STEP) => selection.level != Some(Level::Off),
             _ => !probe.is_throttled() && selection.admits(site, &[probe.path]),
         }

@@ -18,7 +18,7 @@ pub use decoders::decode_new_events;
 pub use ending::{finish, flush};
 pub use start::{start_if_asked, with};
 pub use supplied::{Host, Supplier};
-#[cfg(feature = "mpi")]
+#[cfg(feature = "ranks")]
 pub use {
     ending::{has_room_for_report, table_options},
     settings::Settings,

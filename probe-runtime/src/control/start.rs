@@ -66,6 +66,9 @@ impl State {
         if settings.cpu_time {
             recorder::try_cpu_clock(session);
         }
+        if supplied::is_linked() {
+            session.flag(header::flag::C_INTERFACE);
+        }
         session.align(self.plan.alignment);
         identity.publish(settings, &mut store, self.catalog.arena())?;
         self.catalog.publish_all(&mut store);

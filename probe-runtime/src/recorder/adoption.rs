@@ -10,6 +10,7 @@ use probe_format::layout::node;
 use probe_format::layout::record::long;
 
 use super::node::Node;
+use super::stack::{self, Frame};
 use super::{Recorder, local};
 use crate::memory::{Table, address};
 
@@ -30,8 +31,9 @@ impl Lineage {
     }
 }
 
-/// What one thread hands to another.
+/// What one thread hands to another. C keeps it as a `probe_parent_t`, in which zeros stand for no regions.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct Handover {
     lineage: Option<&'static Lineage>,
     /// By this a trace tells which very calls those were. Zero without one.
@@ -90,6 +92,13 @@ pub fn end_adoption(token: u64) {
     } else {
         recorder.close_call(token, recorder.now());
     }
+}
+
+/// Whether the token is that of an adoption with nothing open inside it. C has one function to end these and calls.
+#[inline]
+pub fn is_top_adoption(token: u64) -> bool {
+    let is_top = |top: &Frame| top.token() == token && top.is_adoption();
+    stack::is_untimed(token) && local::ready().is_some_and(|recorder| is_top(recorder.stack.top()))
 }
 
 impl Recorder {

@@ -29,7 +29,7 @@ impl Calls {
     }
 
     fn enter(&mut self, name: &str, tick: Option<u64>) {
-        let site = &self.catalog.named_site(name, 0, "", ("", 0)).unwrap().scope;
+        let site = &self.catalog.named_site(crate::catalog::Description { name, ..Default::default() }).unwrap().scope;
         self.enter_site(site, tick);
     }
 

@@ -153,7 +153,8 @@ fn main() {
             then_leave(|| raise(libc::SIGTERM));
         }
         "abort" => {
-            drhook_set_abort(Some(on_abort));
+            // SAFETY: the handler has the type that is asked for.
+            unsafe { drhook_set_abort(Some(on_abort)) };
             // SAFETY: both are C strings.
             then_leave(|| unsafe { drhook_abort(c"model.c".as_ptr(), 12, c"too hot".as_ptr()) });
         }

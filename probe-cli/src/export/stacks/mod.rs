@@ -120,7 +120,7 @@ impl CallTree {
         self.started_unix_ns = self.started_unix_ns.into_iter().chain([process.clock.first.unix_ns]).min();
         let longest = self.wall_ns.entry(process.facts.repeat).or_default();
         *longest = process.wall_ns().max(*longest);
-        let admitted = process.probes.iter().filter(|(_, probe)| filter.admits(&probe.path));
+        let admitted = process.probes.iter().filter(|(_, probe)| probe.passes(filter));
         let frames = admitted.map(|(&id, probe)| (id, self.frame(probe))).collect();
         for thread in &process.threads {
             self.add_thread(process, thread, &frames);

@@ -4,10 +4,7 @@
 //! That is wrong by at most half the trip. Answers are in the parent's own monotonic time, so that pairs can measure
 //! side by side. Each parent then says how its time relates to the common one, and the child does the sum.
 
-use mpi::topology::Process;
-use mpi::traits::{Destination, Source as _};
-
-use super::tree::Tree;
+use super::tree::{Peer, Tree};
 use crate::sys;
 use crate::sys::ticks::Source;
 
@@ -59,17 +56,17 @@ fn sample(tree: &Tree, source: Source, on_root: impl FnOnce(u64) -> u64) -> Samp
     )
 }
 
-fn answer(child: &Process) {
-    while child.receive::<bool>().0 {
-        child.send(&sys::monotonic_ns());
+fn answer(child: &Peer) {
+    while child.receive_word() != 0 {
+        child.send_word(sys::monotonic_ns());
     }
 }
 
-fn ask(parent: &Process, source: Source) -> Sample {
+fn ask(parent: &Peer, source: Source) -> Sample {
     let trip = || {
         let (tick, own_ns) = (source.now(), sys::monotonic_ns());
-        parent.send(&true);
-        let parent_ns = parent.receive().0;
+        parent.send_word(1);
+        let parent_ns = parent.receive_word();
         let (own_ns, end_tick) = (own_ns.midpoint(sys::monotonic_ns()), source.now());
         (end_tick.wrapping_sub(tick), Sample { tick: tick.midpoint(end_tick), own_ns, parent_ns })
     };
@@ -78,17 +75,19 @@ fn ask(parent: &Process, source: Source) -> Sample {
     let deadline = sys::monotonic_ns().saturating_add(PATIENCE_NS);
     let trips = (0..MOST_TRIPS).take_while(|&done| done < LEAST_TRIPS || sys::monotonic_ns() < deadline);
     let fastest = trips.map(|_| trip()).min_by_key(|&(ticks, _)| ticks);
-    parent.send(&false);
+    parent.send_word(0);
     fastest.unwrap_or_default().1
 }
 
 fn in_common_time(tree: &Tree, samples: [Sample; 2]) -> [u64; 2] {
     let mut common = samples.map(|sample| sample.parent_ns);
     tree.pass_down(|parents_line| {
-        if let Some(&[from, common_from, to, common_to]) = parents_line.as_deref() {
+        let words =
+            Vec::from_iter(parents_line.unwrap_or_default().as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)));
+        if let [from, common_from, to, common_to] = words[..] {
             common = common.map(|parent_ns| on_line((from, common_from), (to, common_to), parent_ns));
         }
-        vec![samples[0].own_ns, common[0], samples[1].own_ns, common[1]]
+        [samples[0].own_ns, common[0], samples[1].own_ns, common[1]].map(u64::to_le_bytes).concat()
     });
     common
 }

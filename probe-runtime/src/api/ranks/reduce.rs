@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use mpi::traits::{Destination, Source};
 use probe_report::Process;
 use probe_report::process::{Liveness, State};
 use probe_report::profile::Reduction;
@@ -25,13 +24,13 @@ pub fn report(tree: &Tree, asked: Option<&Settings>) {
     });
     let mut unsaved = session.is_some_and(Session::is_unsaved);
     for child in tree.children() {
-        let message = child.receive_vec::<u8>().0;
-        unsaved |= child.receive::<bool>().0;
+        let message = child.receive();
+        unsaved |= child.receive_word() != 0;
         attempt(|| sums.as_mut()?.absorb(&message));
     }
     if let Some(parent) = tree.parent() {
-        parent.send(&attempt(|| Some(sums?.into_message())).unwrap_or_default()[..]);
-        parent.send(&unsaved);
+        parent.send(&attempt(|| Some(sums?.into_message())).unwrap_or_default());
+        parent.send_word(unsaved.into());
     } else if let Some(view) = asked.and_then(|settings| settings.view(unsaved)) {
         let print = |profile| write_stderr(render(&profile, &control::table_options(view)).as_bytes());
         attempt(|| sums?.finish(tree.size).map(print));
