@@ -16,12 +16,11 @@ export function efficiencySection(model) {
     const rows = model.regions.filter((row) => row.mpi);
     if (rows.every((row) => row.name === "(unmarked code)")) return null;
     const share = (/** @type {number} */ part) => percent(part, 1);
-    const inMpi = (/** @type {Region} */ { mpi }) => mpi && Math.round(mpi.elapsed_ns * (1 - mpi.parallel_efficiency));
     /** @type {Column<Region>[]} */
     const columns = [
         { title: "Region", kind: "name", key: (row) => model.labels[row.probe], cell: (row) => model.link(row.probe) },
         figures("Elapsed", (row) => row.mpi?.elapsed_ns, time, "On the rank that spent longest in it"),
-        figures("MPI a rank", inMpi, time),
+        figures("MPI a rank", (row) => row.mpi?.in_mpi_ns, time),
         figures("Parallel", (row) => row.mpi?.parallel_efficiency, share, "The mean time outside MPI, of the elapsed"),
         figures("Load balance", (row) => row.mpi?.load_balance, share, "That mean, of the most of any rank"),
         figures("Communication", (row) => row.mpi?.communication_efficiency, share, "That most, of the elapsed"),

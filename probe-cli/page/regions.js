@@ -101,7 +101,10 @@ export function regionsSection(model) {
             (rank) => `rank ${rank}`,
         ),
     ];
-    const table = new Table(columns, regions, cpu_ns === null ? "Self" : "Self CPU");
+    const most = (/** @type {(row: Region) => number | undefined} */ figure) =>
+        regions.reduce((most, row) => Math.max(most, figure(row) ?? 0), 0);
+    const isMostlyLost = most((row) => row.lost_ns) > most((row) => row.self_cpu_ns ?? row.self_ns);
+    const table = new Table(columns, regions, isMostlyLost ? "Lost" : cpu_ns === null ? "Self" : "Self CPU");
     const numberShown = hint(counted(regions.length, "region"));
     table.mark(regions[model.selected]);
     model.on("select", () => table.mark(regions[model.selected]));

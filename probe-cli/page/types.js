@@ -12,7 +12,7 @@
  *     rank_max_ns?: number }} Row
  * @typedef {Row & { calls: number, timed_calls: number, open_calls: number, total_ns: number, self_ns: number,
  *     cpu_ns?: number, self_cpu_ns?: number, lost_ns?: number, mpi_bytes?: number,
- *     mpi?: { parallel_efficiency: number, load_balance: number, communication_efficiency: number,
+ *     mpi?: { parallel_efficiency: number, load_balance: number, communication_efficiency: number, in_mpi_ns: number,
  *         elapsed_ns: number },
  *     min_ns: number, p50_ns: number, p99_ns: number, max_ns: number, wait_ns?: number, polls?: number,
  *     cancelled?: number, pending_calls?: number, latency_ns?: number, latency_max_ns?: number,

@@ -95,6 +95,10 @@ impl Fit {
     }
 
     pub fn summary(&self) -> String {
+        if self.built_out.is_empty() && self.kept == 0 {
+            return "the fit is empty, since only Rust's functions can be built out; leave out others with --filter, or in \
+                    C and C++ with PROBE_BUILD_LEVEL".to_owned();
+        }
         format!(
             "the fit builds out {} and keeps {} that ran; their probes should add about {} to the CPU time",
             counted(self.built_out.len(), "function", "functions"),

@@ -188,6 +188,9 @@ pub fn record(args: &RecordArgs, job: &Job, mut supervisor: Supervisor) -> Resul
         let files = match new_files(&directory, &earlier, name) {
             Ok(Some(files)) => files,
             Ok(None) | Err(_) if job.builds_first && !status.success() => return Ok(()),
+            Ok(None) if preload.is_some() && !status.success() => {
+                anyhow::bail!("the command failed, and wrote no run file to {}", directory.display())
+            }
             Ok(None) => {
                 anyhow::bail!("the command wrote no run file to {}; {}", directory.display(), args.who_writes())
             }

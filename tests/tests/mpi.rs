@@ -54,6 +54,37 @@ fn the_advice_names_the_region_and_the_ranks_however_they_are_slow() {
 }
 
 #[test]
+fn two_regions_that_hold_up_other_ranks_are_both_named_and_lead_the_table() {
+    let job = job("rivals", &[]);
+    let advice = advice(&report_json(job.path()));
+    let both = ["rank 0 makes the others wait", "rank 1 makes the others wait"].map(|it| advice.contains(it));
+    assert!(both.contains(&true) && advice.contains("`compute`") && advice.contains("`output`"), "{advice}");
+    let table = output(job.path(), "report", &[]);
+    let rows = table.lines().skip_while(|line| !line.ends_with("  region")).skip(1).take(2);
+    let mut first = Vec::from_iter(rows.filter_map(|row| row.rsplit(' ').next()));
+    first.sort_unstable();
+    assert_eq!(first, ["compute", "output"], "{table}");
+}
+
+#[test]
+fn scaling_blames_the_uneven_region_and_not_the_call_that_waits_for_it() {
+    let (one, three) = (job("even", &[]), job("stall", &[]));
+    let mut alone = report_with(one.path(), &[]);
+    (alone["ranks"], alone["processes"]) = (Value::Null, json!([{"wall_ns": 72_000_000}]));
+    alone["regions"].as_array_mut().unwrap().iter_mut().for_each(|row| row["lost_ns"] = Value::Null);
+    fs::write(one.path().join("alone.json"), alone.to_string()).unwrap();
+    let diff = output(&one.path().join("alone.json"), "diff", &[three.path().to_str().unwrap()]);
+    assert!(diff.contains("`compute` holds it back most"), "{diff}");
+}
+
+#[test]
+fn polls_put_the_efficiencies_in_doubt() {
+    for (mode, is_said) in [("polls", true), ("even", false)] {
+        assert_eq!(output(job(mode, &[]).path(), "report", &[]).contains("The ranks polled 3,000 times"), is_said);
+    }
+}
+
+#[test]
 fn the_efficiencies_follow_from_each_ranks_own_figures() {
     let job = job("steady", &[]);
     let (whole, by_rank) = (report_json(job.path()), report_with(job.path(), &["--by", "rank"]));
@@ -70,6 +101,9 @@ fn the_efficiencies_follow_from_each_ranks_own_figures() {
             "{figures} {balance}"
         );
     }
+    let calls = rows.iter().filter(|row| row["category"] == "mpi" && row["name"] != "MPI_Init");
+    let in_mpi_ns = calls.map(|row| row["total_ns"].as_f64().unwrap()).sum::<f64>() / 3.0;
+    assert!((solve["mpi"]["in_mpi_ns"].as_f64().unwrap() - in_mpi_ns).abs() < 1000.0);
     assert!(output(job.path(), "report", &[]).lines().nth(1).unwrap().starts_with("Parallel efficiency "));
 }
 

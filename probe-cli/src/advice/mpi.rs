@@ -1,6 +1,6 @@
 //! What keeps an MPI job's ranks from their work: a slower rank, or the calls themselves.
 
-use probe_format::layout::mpi::{UNMARKED, begins_or_ends, is_call};
+use probe_format::layout::mpi::{UNMARKED, begins_or_ends, is_call, is_poll};
 use probe_format::metrics;
 use probe_report::Profile;
 use probe_report::profile::{Loss, Mpi, Region, Stall, TreeNode};
@@ -32,8 +32,16 @@ pub fn imbalance(subject: &Subject) -> Option<Advice> {
         .regions
         .iter()
         .find(|row| loss.probe.as_ref().is_some_and(|it| std::ptr::eq(&**it, &*row.probe)));
-    let place =
-        row.map_or("the code outside any region".to_owned(), |row| format!("`{}`", subject.labels.of(&row.probe)));
+    let place_of = |loss: &Loss| {
+        loss.probe
+            .as_ref()
+            .map_or("the code outside any region".to_owned(), |it| format!("`{}`", subject.labels.of(it)))
+    };
+    let place = place_of(loss);
+    // Evening out one of two such regions would load the rank that is slow in the other.
+    let is_rival = |other: &&Loss| {
+        other.steady.is_some() && other.gain_ns > loss.gain_ns / 3 && other.ranks.ranges() != loss.ranks.ranges()
+    };
     let (ranks, gain) = (name_ranks(loss.ranks.ranges(), false), share(loss.gain_ns, mpi));
     let verb = if loss.ranks.count() == 1 { "makes" } else { "make" };
     let stall = stall(loss, row, mpi);
@@ -46,11 +54,24 @@ pub fn imbalance(subject: &Subject) -> Option<Advice> {
                 share(excess_ns, mpi)
             )
         }
-        (None, Some([slow_ns, others_ns])) => format!(
-            "{ranks} {verb} the others wait: {} in {place} against their {}. Sharing that work evenly would gain {gain}",
-            time(slow_ns),
-            time(others_ns),
-        ),
+        (None, Some([slow_ns, others_ns])) => {
+            let theirs = if others_ns < slow_ns / 50 {
+                ", where they have next to none".to_owned()
+            } else {
+                format!(" against their {}", time(others_ns))
+            };
+            let remedy = match mpi.losses.get(1).filter(is_rival) {
+                Some(rival) => format!(
+                    "So {} {} in {}. Sharing the work of both evenly would gain {}",
+                    if rival.ranks.count() == 1 { "does" } else { "do" },
+                    name_ranks(rival.ranks.ranges(), false),
+                    place_of(rival),
+                    share(loss.gain_ns.saturating_add(rival.gain_ns), mpi)
+                ),
+                None => format!("Sharing that work evenly would gain {gain}"),
+            };
+            format!("{ranks} {verb} the others wait: {} in {place}{theirs}. {remedy}", time(slow_ns))
+        }
         (None, None) if loss.ranks.count() == 1 => {
             format!(
                 "{ranks} makes the others wait by being slower in {place} at times. Evening that out would gain {gain}"
@@ -110,12 +131,14 @@ pub fn transfer(subject: &Subject) -> Option<Advice> {
     let size = if moved >= calls { format!(" and {}", bytes(moved / calls).trim_end()) } else { String::new() };
     let remedy = match moved / calls {
         _ if call.starts_with("MPI_File") => "That is input and output",
-        _ if call.contains("Test") || call == "MPI_Iprobe" => "That is polling",
-        _ if mpi.ranks > 1 && mpi.rounds < ENOUGH_ROUNDS => {
-            "Ranks that are slow in turn would look the same; a call of probe's `step` at the end of each step would tell"
-        }
+        _ if is_poll(&call) => "That is polling",
+        _ if mpi.ranks > 1 && mpi.rounds < ENOUGH_ROUNDS => &format!(
+            "Ranks that are slow in turn would look the same; a call of {} at the end of each step would tell",
+            subject.profile.language().call("step")
+        ),
         _ if node.spinning.self_ns() < node.self_ns / 2 && subject.subprofile.has_cpu_time => {
-            "The ranks were off their cores for most of that, as when there are more ranks than cores"
+            "The ranks were off their cores for most of that: for want of cores, or because something in the call blocks, \
+             such as a reduction's own operator"
         }
         SMALL_MESSAGE.. => "Move less, or compute meanwhile",
         _ if node.self_ns / calls < MILLISECOND => "Make fewer calls that each do more",

@@ -96,7 +96,8 @@ impl Args {
     }
 
     fn sort(&self) -> Sort {
-        match self.sort.unwrap_or(if self.json { Key::SelfTime } else { Key::Cpu }) {
+        let Some(key) = self.sort else { return if self.json { Sort::SelfTime } else { Sort::Cost } };
+        match key {
             Key::Cpu => Sort::Cpu,
             Key::Waiting => Sort::Waiting,
             Key::SelfTime => Sort::SelfTime,

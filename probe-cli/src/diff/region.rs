@@ -41,6 +41,8 @@ pub struct Region {
     pub slowest_rank_ns: f64,
     /// The part of its total that is outside its callees.
     pub self_share: f64,
+    /// Under the MPI wrappers: its self time over all ranks, with waits moved to the regions that caused them.
+    pub blamed_ns: Option<f64>,
     /// Whether its calls are of such different lengths that a figure per call depends on their mix.
     pub is_varied: bool,
     pub is_async: bool,
@@ -88,6 +90,7 @@ impl Region {
                 calls: mean(&|row| row.calls),
                 slowest_rank_ns: Data::new(Vec::from_iter(on_slowest_rank)).median(),
                 self_share: mean(&|row| row.self_ns) / mean(&|row| row.total_ns).max(1.0),
+                blamed_ns: first.lost_ns.map(|_| mean(&|row| row.unexplained_ns.or(Some(row.self_ns? + row.lost_ns?)))),
                 is_varied: 2 * rows().filter(|row| is_varied(row, metric) == Some(true)).count() > rows().count(),
                 is_async: rows().any(|row| row.wait_ns.is_some()),
                 estimated: is_shared || rows().any(|row| metric.is_estimated(row)),

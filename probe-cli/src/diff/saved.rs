@@ -85,6 +85,10 @@ pub struct Row {
     #[serde(default, deserialize_with = "figure")]
     pub self_cpu_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
+    pub lost_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
+    pub unexplained_ns: Option<f64>,
+    #[serde(default, deserialize_with = "figure")]
     pub p99_ns: Option<f64>,
     #[serde(default, deserialize_with = "figure")]
     pub min_ns: Option<f64>,

@@ -2,6 +2,7 @@
 //!
 //! A region goes by its slowest rank. By the mean, work that stays on one rank would seem to scale perfectly.
 
+use probe_format::layout::mpi::begins_or_ends;
 use probe_report::text::{counted, time, time_cell};
 
 use super::region::{Group, Region};
@@ -51,7 +52,10 @@ impl<'a> Scaling<'a> {
         let is_judged =
             |both: &[Option<&Region>]| both.iter().flatten().all(|it| it.group == Group::Regions && !it.throttled);
         let mut regions = Vec::from_iter(all.filter(|(_, both)| is_judged(both)).map(|(region, both)| {
-            let own_ns = both.map(|region| region.map_or(0.0, |it| it.slowest_rank_ns * it.self_share));
+            let own = |region: &Region, ranks| {
+                region.blamed_ns.map_or(region.slowest_rank_ns * region.self_share, |nanos| nanos / f64::from(ranks))
+            };
+            let own_ns = [0, 1].map(|side| both[side].map_or(0.0, |region| own(region, ranks[side])));
             Scaled {
                 region,
                 times: Times(both.map(|region| region.map_or(0.0, |it| it.slowest_rank_ns))),
@@ -89,10 +93,15 @@ impl<'a> Scaling<'a> {
         )
     }
 
-    /// The region that most holds back the run with more ranks, if it matters.
-    pub fn cause(&self) -> Option<&Scaled<'a>> {
-        let whole_ns = self.run?.0[usize::from(self.ranks[0] < self.ranks[1])];
-        self.regions.first().filter(|worst| worst.excess_ns > NOTABLE_SHARE * whole_ns)
+    /// The region that most holds back the run with more ranks, and the excess of starting and ending MPI, where they
+    /// matter. A longer run would have no more of the second.
+    pub fn causes(&self) -> (Option<&Scaled<'a>>, Option<f64>) {
+        let whole_ns = self.run.map_or(f64::MAX, |run| run.0[usize::from(self.ranks[0] < self.ranks[1])]);
+        let (ends, others): (Vec<_>, Vec<_>) =
+            self.regions.iter().partition(|it| begins_or_ends(&it.region.probe.name));
+        let is_notable = |nanos: f64| nanos > NOTABLE_SHARE * whole_ns;
+        let ends_ns = ends.iter().map(|it| it.excess_ns).sum();
+        (others.first().copied().filter(|it| is_notable(it.excess_ns)), is_notable(ends_ns).then_some(ends_ns))
     }
 }
 

@@ -53,10 +53,12 @@ impl Diff<'_> {
     /// The answer for runs of different numbers of ranks. `name` gives a region's label, as text.
     pub(super) fn scaling_summary(&self, name: impl Fn(&Region) -> String) -> Option<String> {
         let scaling = self.scaling.as_ref()?;
-        let cause = scaling
-            .cause()
+        let (worst, ends_ns) = scaling.causes();
+        let ends =
+            ends_ns.map(|nanos| format!(" Starting and ending MPI costs {} more than its share.", time(nanos as u64)));
+        let cause = worst
             .map(|worst| format!(" {} holds it back most, by {}.", name(worst.region), time(worst.excess_ns as u64)));
-        Some(scaling.summary() + &cause.unwrap_or_default())
+        Some(scaling.summary() + &cause.unwrap_or_default() + &ends.unwrap_or_default())
     }
 
     fn compared(&self) -> String {

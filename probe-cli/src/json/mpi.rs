@@ -32,6 +32,7 @@ pub struct Efficiency {
     load_balance: f64,
     communication_efficiency: f64,
     elapsed_ns: u64,
+    in_mpi_ns: u64,
 }
 
 #[derive(Serialize)]
@@ -73,7 +74,13 @@ impl Efficiency {
     pub fn of(figures: profile::Efficiency) -> Self {
         let [parallel_efficiency, load_balance, communication_efficiency] =
             figures.fractions().map(|[part, whole]| part as f64 / whole as f64);
-        Self { parallel_efficiency, load_balance, communication_efficiency, elapsed_ns: figures.elapsed_ns }
+        Self {
+            parallel_efficiency,
+            load_balance,
+            communication_efficiency,
+            elapsed_ns: figures.elapsed_ns,
+            in_mpi_ns: figures.mean_in_mpi_ns,
+        }
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Region {
     #[serde(skip_serializing_if = "Option::is_none")]
     lost_ns: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    unexplained_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     mpi: Option<Efficiency>,
     #[serde(flatten)]
     spread: Option<Spread>,
@@ -155,6 +157,7 @@ impl Region {
             metrics: Metrics(row.amounts.clone(), measured.flags),
             inside: measured.parts(&row.inside, row.measured_cpu_ns()[1]),
             lost_ns: row.lost_ns,
+            unexplained_ns: row.unexplained_ns,
             mpi: row.efficiency.map(Efficiency::of),
             spread: Spread::of(row.spread, true),
         }

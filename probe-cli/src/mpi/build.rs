@@ -88,11 +88,14 @@ impl Compiler {
             anyhow!("cannot run `{name}` to build the MPI wrappers ({error}); load your MPI's module, or name its C compiler in MPICC")
         })?;
         let complaints = String::from_utf8_lossy(&output.stderr);
-        let cause = complaints.lines().find(|line| line.contains("error")).or(complaints.lines().next());
+        let cause = complaints.lines().find(|line| line.contains("error")).map(str::to_owned);
+        // Open MPI's compiler explains itself in a paragraph between two rules.
+        let words = || complaints.lines().filter(|line| !line.starts_with("--")).take(2).map(str::trim);
+        let cause = cause.unwrap_or_else(|| Vec::from_iter(words()).join(" "));
         ensure!(
             output.status.success(),
             "`{name}` cannot build the MPI wrappers ({}); MPICC has to name the C compiler of the program's MPI",
-            cause.unwrap_or("it gave no reason").trim()
+            if cause.is_empty() { "it gave no reason" } else { cause.trim() }
         );
         Ok(output)
     }

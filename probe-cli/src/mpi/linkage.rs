@@ -18,7 +18,17 @@ pub fn check(wrappers: &Path, command: &[OsString]) -> Result<()> {
             "this MPI has no shared library, and a static one cannot be intercepted; set MPICC to one that has"
         );
     };
+    let own_base = base_of_open_mpi(wrappers);
     for program in programs::files(command) {
+        if let Some((its, own)) = base_of_open_mpi(&program).zip(own_base.as_ref()).filter(|(its, own)| its != *own) {
+            warn(format_args!(
+                "{} uses {}, but the wrappers use {}. A program that loads its MPI late, as Python does, would get \
+                 theirs; set MPICC to the C compiler of the program's MPI",
+                program.display(),
+                its.display(),
+                own.display()
+            ));
+        }
         match defines_mpi(&program) {
             None => {}
             Some(true) => warn(format_args!(
@@ -49,4 +59,12 @@ fn defines_mpi(path: &Path) -> Option<bool> {
 fn shared_mpi(path: &Path) -> Option<PathBuf> {
     let may_be = |library: &Path| library.file_name().is_some_and(|name| name.to_string_lossy().contains("mpi"));
     programs::libraries(path).into_iter().find(|library| may_be(library) && defines_mpi(library) == Some(true))
+}
+
+/// The releases of Open MPI share the name of their main library. This one tells them apart, and launchers have it too.
+fn base_of_open_mpi(path: &Path) -> Option<PathBuf> {
+    defines_mpi(path)?;
+    let is_base =
+        |library: &PathBuf| library.file_name().is_some_and(|it| it.to_string_lossy().starts_with("libopen-pal"));
+    programs::libraries(path).into_iter().find(is_base)?.canonicalize().ok()
 }

@@ -137,3 +137,8 @@ pub mod rounds {
     /// How many entries a block has.
     pub const MOST: usize = 128;
 }
+
+/// Whether a call asks for progress, and returns at once if there is none.
+pub fn is_poll(name: &str) -> bool {
+    name.starts_with("MPI_Test") || ["MPI_Iprobe", "MPI_Improbe", "MPI_Win_test"].contains(&name)
+}

@@ -79,6 +79,9 @@ pub struct Region {
     /// The time for which other ranks waited because its self time was uneven, summed over them.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub lost_ns: Option<u64>,
+    /// For an MPI call, its share of the time in MPI that no imbalance explains.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub unexplained_ns: Option<u64>,
     /// If it holds MPI calls, how well the ranks used their time in it.
     #[cfg_attr(feature = "reduction", serde(skip))]
     pub efficiency: Option<Efficiency>,
@@ -120,6 +123,7 @@ impl Region {
             inside: Inside::default(),
             spread: None,
             lost_ns: None,
+            unexplained_ns: None,
             efficiency: None,
             counting_ns: 0,
             forwarded: 0,
@@ -149,6 +153,16 @@ impl Region {
                 / u128::from(spread.mean.max(1))
         };
         self.lost_ns.or(self.spread.map(|spread| guess(spread).try_into().unwrap_or(u64::MAX))).unwrap_or(0)
+    }
+
+    /// What a job would gain without it: its self CPU time, and the time in MPI that is put down to it.
+    pub fn cost_ns(&self) -> u64 {
+        self.lost_ns.into_iter().chain(self.unexplained_ns).fold(self.self_cpu_ns, u64::saturating_add)
+    }
+
+    /// Its ranks' totals, without the MPI calls inside it. Those would make every rank look alike.
+    pub fn spread_of_work(&self) -> Option<Spread> {
+        self.efficiency.and_then(|efficiency| efficiency.useful).or(self.spread)
     }
 
     /// How often its probe ran: for each call, or for each poll of a future.

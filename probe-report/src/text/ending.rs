@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use probe_format::layout::header;
 
+use super::page::{Ink, Page};
 use super::rank_names::name_ranks;
 use super::stacks::mpi_call;
 use super::units::time;
@@ -63,6 +64,16 @@ pub fn first_to_end(profile: &Profile) -> Option<FirstToEnd> {
         note += &format!(" Only rank {rank} was outside MPI.");
     }
     Some(FirstToEnd { ranks: RankSet::default(), note })
+}
+
+/// For the top of a report, if it is known who was first.
+pub fn headline(profile: &Profile) -> Option<String> {
+    let note = first_to_end(profile).filter(|first| first.ranks.count() > 0)?.note;
+    Some(format!("{}{} The others' figures include their wait for the end.", note[..1].to_uppercase(), &note[1..]))
+}
+
+pub fn print(page: &mut Page, profile: &Profile) {
+    headline(profile).inspect(|headline| page.paragraph(Ink::Warning, headline));
 }
 
 fn cause(process: &Summary) -> Option<String> {

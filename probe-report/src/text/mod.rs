@@ -111,7 +111,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
     for subprofile in profile.subprofiles.iter().filter(|subprofile| has_rows(subprofile)) {
         extras.inspect(|extras| (extras.title)(&mut page, profile, subprofile));
         heading::print_basis(&mut page, profile, subprofile);
-        ranks::print_legend(&mut page, profile);
+        ranks::print_legend(&mut page, profile, options);
         let wall_ns = if let Owner::Steps { .. } = subprofile.owner { subprofile.wall_ns } else { profile.wall_ns() };
         let section = Section { subprofile, labels: &labels, options, wall_ns, flags: profile.flags(), extras };
         let (waits, lead) = (waiting::sentence(subprofile, &labels), waiting_is_the_answer(profile, subprofile));
@@ -151,6 +151,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
 
 /// What comes before all else in an MPI job.
 fn print_lead(page: &mut Page, profile: &Profile, labels: &Labels) {
+    ending::print(page, profile);
     stacks::print_hang(page, Hang::if_stuck(profile, labels));
     mpi::print_sentence(page, profile);
 }
@@ -225,7 +226,9 @@ impl Section<'_> {
     fn sorted_regions(&self) -> Vec<&Region> {
         let mut rows = Vec::from_iter(&self.subprofile.regions);
         // MPI calls have no CPU time of their own, and nothing is lost to most regions.
-        let then = |row: &Region| if matches!(self.options.sort, Sort::Cpu | Sort::Lost) { row.self_ns } else { 0 };
+        let then = |row: &Region| {
+            if matches!(self.options.sort, Sort::Cost | Sort::Cpu | Sort::Lost) { row.self_ns } else { 0 }
+        };
         sort_by_key(&mut rows, |&row| {
             (Reverse((self.options.sort.figure(row), then(row))), self.labels.of(&row.probe))
         });

@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 
-use probe_format::layout::mpi::UNMARKED;
+use probe_format::layout::mpi::{UNMARKED, is_poll};
 
 use super::Section;
 use super::heading::some_of;
 use super::page::{Ink, Page};
 use super::table::{Name, Need, Table};
-use super::units::{counted, percent, time, time_cell};
+use super::units::{count, counted, percent, time, time_cell};
 use crate::profile::{Efficiency, Profile, Region};
 
 const MOST_REGIONS: usize = 8;
+/// With more, ranks mostly poll in vain.
+const POLLS_FOR_A_CALL: u64 = 10;
 const HEADINGS: [&str; 3] = ["parallel", "balance", "communication"];
 
 /// The three efficiencies, and what they mean for this job.
@@ -33,7 +35,22 @@ pub fn sentence(profile: &Profile) -> Option<String> {
     if imbalance_ns / 2 > by_totals_ns && imbalance_ns > mpi.efficiency.elapsed_ns / 20 {
         text += ", which is not always the same one";
     }
-    Some(text + ".")
+    let polling = polls(profile).map(|polls| {
+        format!(
+            " The ranks polled {} times, and what they do between polls passes for useful, even if it is to wait.",
+            count(polls)
+        )
+    });
+    Some(text + "." + &polling.unwrap_or_default())
+}
+
+/// How many, if they are nearly all of the job's calls.
+fn polls(profile: &Profile) -> Option<u64> {
+    let calls = |wanted: bool| {
+        let rows = profile.regions().filter(|row| row.is_mpi_call() && is_poll(&row.probe.name) == wanted);
+        rows.fold(0u64, |sum, row| sum.saturating_add(row.calls))
+    };
+    Some(calls(true)).filter(|polls| polls / POLLS_FOR_A_CALL > calls(false))
 }
 
 pub fn print_sentence(page: &mut Page, profile: &Profile) {
@@ -47,11 +64,11 @@ pub fn print_regions(page: &mut Page, section: &Section) {
     if rows.iter().all(|(row, _)| row.probe.name == UNMARKED) {
         return;
     }
-    rows.sort_by_key(|(row, efficiency)| (Reverse(efficiency.unused_ns()), row.total_ns));
+    rows.sort_by_key(|(row, efficiency)| (Reverse(efficiency.mean_in_mpi_ns), row.total_ns));
     let (shown, rest) = rows.split_at(if section.options.full { rows.len() } else { rows.len().min(MOST_REGIONS) });
     let mut table = Table::new(shown);
     table.figures("elapsed", Need::Useful, |(_, efficiency)| time_cell(efficiency.elapsed_ns));
-    table.figures("MPI/rank", Need::Important, |(_, efficiency)| time_cell(efficiency.unused_ns()));
+    table.figures("MPI/rank", Need::Important, |(_, efficiency)| time_cell(efficiency.mean_in_mpi_ns));
     for (place, heading) in HEADINGS.into_iter().enumerate() {
         table.figures(heading, if place == 0 { Need::Essential } else { Need::Important }, |(_, efficiency)| {
             let [part, whole] = efficiency.fractions()[place];

@@ -10,8 +10,10 @@ use crate::profile::{Region, Spread, TreeNode};
 /// The order of rows. Figures go from the largest down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sort {
-    /// By self CPU time; in a tree, by that of a whole branch. Where it was not measured, as [`Self::SelfTime`].
+    /// As [`Self::Cpu`], but in an MPI job's table by [`Region::cost_ns`].
     #[default]
+    Cost,
+    /// By self CPU time; in a tree, by that of a whole branch. Where it was not measured, as [`Self::SelfTime`].
     Cpu,
     /// By the self time off a core; in a tree, by the total time off it.
     Waiting,
@@ -35,6 +37,7 @@ impl Sort {
     /// The figure that puts a region in order, the largest first. Names decide between equals.
     pub fn figure(self, region: &Region) -> u64 {
         match self {
+            Self::Cost => region.cost_ns(),
             Self::Cpu => region.self_cpu_ns,
             Self::Waiting => region.waiting_ns(),
             Self::SelfTime => region.self_ns,
@@ -42,7 +45,7 @@ impl Sort {
             Self::Calls => region.calls,
             Self::Max => region.max_ns,
             Self::Lost => region.lost_or_guess_ns(),
-            Self::Imbalance => region.spread.map_or(0, Spread::imbalance_ppm),
+            Self::Imbalance => region.spread_of_work().map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,
         }
     }
@@ -50,9 +53,9 @@ impl Sort {
     pub(super) fn figure_in_tree(self, node: &TreeNode, has_cpu_time: bool, lost_ns: u64) -> u64 {
         match self {
             Self::Lost => lost_ns,
-            Self::Cpu if has_cpu_time => node.branch_cpu_ns,
+            Self::Cost | Self::Cpu if has_cpu_time => node.branch_cpu_ns,
             Self::Waiting => node.total_ns.saturating_sub(node.cpu_ns),
-            Self::Cpu | Self::SelfTime | Self::Total | Self::Max => node.total_ns,
+            Self::Cost | Self::Cpu | Self::SelfTime | Self::Total | Self::Max => node.total_ns,
             Self::Calls => node.calls,
             Self::Imbalance => node.spread.as_deref().copied().map_or(0, Spread::imbalance_ppm),
             Self::Name => 0,

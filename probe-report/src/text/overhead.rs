@@ -34,8 +34,9 @@ pub fn sentence(profile: &Profile, subprofile: &Subprofile) -> String {
         _ if subprofile.owner == Owner::All && warning(profile).is_some() => return String::new(),
         (all_ns, Some(bare_ns)) if subprofile.owner == Owner::All => (all_ns, bare_ns),
         (_, Some(_)) if subprofile.has_cpu_time => {
-            let bare_ns = without_overhead(subprofile.cpu_ns, subprofile.overhead_ns);
-            (subprofile.cpu_ns - bare_ns, bare_ns)
+            let cpu_ns = subprofile.cpu_ns.saturating_add(subprofile.spinning_ns());
+            let bare_ns = without_overhead(cpu_ns, subprofile.overhead_ns);
+            (cpu_ns - bare_ns, bare_ns)
         }
         _ => {
             let overhead_ns = subprofile.overhead_ns.min(subprofile.busy_ns);

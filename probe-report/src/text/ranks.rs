@@ -4,7 +4,7 @@ use super::page::{Ink, Page};
 use super::rank_names::name_ranks;
 use super::table::{ByRow, Columns, Need, Table};
 use super::units::{count, percent, time_cell};
-use super::{Section, Sort};
+use super::{Options, Section, Sort, View};
 use crate::process::State;
 use crate::profile::Profile;
 use crate::profile::{Origin, RankSet, Spread, Summary};
@@ -50,9 +50,13 @@ pub fn add_spreads(columns: &mut Columns, section: &Section, of_row: &dyn ByRow<
 }
 
 /// Says what the columns mean, if there are any.
-pub fn print_legend(page: &mut Page, profile: &Profile) {
+pub fn print_legend(page: &mut Page, profile: &Profile, options: &Options) {
     let legend = match profile.mpi {
         _ if !profile.has_spreads() => return,
+        Some(_) if options.view == View::Table && options.sort == Sort::Cost => {
+            "Time in MPI counts as waiting, and not in its callers' figures by rank. Lost is how long other ranks waited \
+             because a region was uneven. Rows are in the order of CPU time plus the waiting that they cause."
+        }
         Some(_) => "Time in MPI counts as waiting. Lost is how long other ranks waited because a region was uneven.",
         None => "Imbalance is (max - min) / max of the ranks' totals; the slowest rank has the max.",
     };
@@ -96,7 +100,7 @@ pub fn note_troubles(profile: &Profile, notes: &mut Vec<String>) {
         }),
         subject(&those(|process| process.liveness.state == State::Killed), "was", "were")
             .map(|ranks| format!("{ranks} killed; what was recorded until then is counted.")),
-        super::first_to_end(profile).map(|first| first.note),
+        super::first_to_end(profile).filter(|first| first.ranks.count() == 0).map(|first| first.note),
         subject(&those(|process| process.damaged), "has a damaged file", "have damaged files")
             .map(|ranks| format!("{ranks}; what is whole is counted.")),
         subject(&ranks.repeated, "was", "were").map(|ranks| {

@@ -37,7 +37,7 @@ pub fn print(page: &mut Page, section: &Section) {
     let if_any = |number: u64| if number > 0 { count(number) } else { String::new() };
     table.figures("held back", Need::Detail, |row| if_any(row.held_back));
     metrics::add_columns(&mut table, section.flags, |row| &row.amounts);
-    ranks::add_columns(&mut table, section, |row| Some((row.spread?, Unit::Time)));
+    ranks::add_columns(&mut table, section, |row| Some((row.spread_of_work()?, Unit::Time)));
     page.blank_line();
     table.print(page, "region", options.full, |row| name(row, section));
 

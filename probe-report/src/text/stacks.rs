@@ -43,6 +43,7 @@ pub fn render_stacks(profile: &Profile, options: &Options) -> String {
 
 /// Every thread, and the processes and ranks that have none to show.
 pub(super) fn print_all(page: &mut Page, profile: &Profile, labels: &Labels, options: &Options) {
+    super::ending::print(page, profile);
     print_hang(page, Hang::of(profile, labels));
     let stacks = Stacks::of(profile);
     let (inside, others) = stacks.groups.split_at(stacks.groups.partition_point(|group| group.place == Place::Inside));

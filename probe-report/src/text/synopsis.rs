@@ -40,7 +40,10 @@ impl Synopsis {
         Self {
             headline: heading::headline(profile),
             efficiency: mpi::sentence(profile),
-            hang: Hang::if_stuck(profile, &labels).unwrap_or_default().findings,
+            hang: super::ending::headline(profile)
+                .into_iter()
+                .chain(Hang::if_stuck(profile, &labels).unwrap_or_default().findings)
+                .collect(),
             warning: overhead::warning(profile),
             waiting,
             hottest,

@@ -16,6 +16,7 @@ fn work(mode: &str, rank: u32, step: u32) -> Duration {
     Duration::from_millis(match mode {
         "steady" if rank > 0 => 60,
         "rotate" if step % RANKS == rank => 60,
+        "rivals" if rank < 2 => 60 - 4 * u64::from(rank),
         "stall" if (rank, step) == (1, 7) => 900,
         _ => 2,
     })
@@ -28,7 +29,10 @@ fn solve(mode: &str, rank: u32) {
     for step in 0..STEPS {
         let slowest = (0..RANKS).map(|rank| work(mode, rank, step)).max().unwrap_or_default();
         let all_have_come = Instant::now() + slowest;
-        {
+        if (mode, rank) == ("rivals", 1) {
+            probe::scope!("output");
+            thread::sleep(work(mode, rank, step));
+        } else {
             probe::scope!("compute");
             thread::sleep(work(mode, rank, step));
         }
@@ -36,6 +40,10 @@ fn solve(mode: &str, rank: u32) {
         receive.call(message(Exchange::RECEIVE, previous, 100 * u64::from(previous + 1)), || {});
         reduce.call(collective(u64::from(step) + 1), || thread::sleep(all_have_come - Instant::now()));
         probe::step();
+    }
+    if mode == "polls" {
+        let test = Function::new(c"MPI_Test");
+        (0..1000).for_each(|_| test.call(Exchange::default(), || {}));
     }
     if mode == "deadlock" {
         receive.call(message(Exchange::RECEIVE, next, 0), || {

@@ -1,7 +1,7 @@
 //! Which regions made ranks wait.
 //!
 //! In a stretch that all ranks begin and end together, the job loses the slowest rank's useful time less the mean. That
-//! is shared among the regions in which the slowest was above the mean. The whole run is one such stretch, and is exact.
+//! is shared among the slowest ranks, and then among the regions in which each was above the mean. The whole run is one such stretch, and is exact.
 //! The rounds that the ranks have kept are others, and show what the totals hide; they decide if they find more.
 
 use std::cmp::Reverse;
@@ -16,6 +16,8 @@ use crate::profile::{Listed, RankSet};
 
 /// A rank's regions are kept from one part in so many of its useful time, which bounds their number.
 const PARTS_KEPT: u64 = 200;
+/// So many of a stretch's slowest ranks share its loss.
+const RANKS_KEPT: usize = 8;
 /// The rounds are a sample, so they have to find a tenth more than the totals.
 const DOUBT_OF_ROUNDS: u64 = 10;
 
@@ -31,7 +33,8 @@ pub struct Loss {
     pub gain_ns: u64,
     /// The ranks that were slow in it.
     pub ranks: RankSet,
-    /// Its mean self time on those ranks and on the others. `None` if they took turns, so that their totals are alike.
+    /// Its mean self time on those ranks and on the others, where under a 200th of a rank's time counts as none. `None`
+    /// if they took turns, so that their totals are alike.
     pub steady: Option<[u64; 2]>,
     /// The one round that has most of the loss, if there is one.
     pub stall: Option<Stall>,
@@ -76,7 +79,8 @@ struct Stretch {
     /// region is blamed for want of figures.
     floors_ns: u128,
     above_floors_ns: BTreeMap<Region, u128>,
-    slowest: Work,
+    /// The slowest first.
+    slowest: Vec<Work>,
 }
 
 impl Stretch {
@@ -88,8 +92,10 @@ impl Stretch {
         for &(region, nanos) in work.parts.iter().filter(|part| part.1 > floor_ns) {
             *self.above_floors_ns.entry(region).or_default() += u128::from(nanos - floor_ns);
         }
-        if work.useful_ns > self.slowest.useful_ns {
-            self.slowest = work.clone();
+        let place = self.slowest.partition_point(|kept| kept.useful_ns >= work.useful_ns);
+        if place < RANKS_KEPT {
+            self.slowest.insert(place, work.clone());
+            self.slowest.truncate(RANKS_KEPT);
         }
     }
 
@@ -97,13 +103,19 @@ impl Stretch {
         (sum / u128::from(self.ranks.max(1))).try_into().unwrap_or(u64::MAX)
     }
 
-    fn losses(&self) -> Vec<(Region, u64)> {
-        let loss_ns = self.slowest.useful_ns.saturating_sub(self.mean(self.useful_ns));
+    /// Mending the slowest rank gains only its lead over the next. What lies below that, both have to lose.
+    fn losses(&self) -> Vec<(&Work, Region, u64)> {
         let mean_ns = |region| self.mean(self.floors_ns + self.above_floors_ns.get(&region).unwrap_or(&0));
-        let excesses =
-            self.slowest.parts.iter().map(|&(region, nanos)| (region, nanos.saturating_sub(mean_ns(region))));
-        let all_ns = sum(excesses.clone().map(|excess| excess.1));
-        excesses.map(|(region, nanos)| (region, scaled(loss_ns, nanos, all_ns))).filter(|loss| loss.1 > 0).collect()
+        let (mut level_ns, mut share_ns, mut losses) = (self.mean(self.useful_ns), 0, Vec::new());
+        for (place, work) in self.slowest.iter().enumerate().rev() {
+            share_ns += work.useful_ns.saturating_sub(level_ns) / (place as u64 + 1);
+            level_ns = level_ns.max(work.useful_ns);
+            let excesses = work.parts.iter().map(|&(region, nanos)| (region, nanos.saturating_sub(mean_ns(region))));
+            let all_ns = sum(excesses.clone().map(|excess| excess.1));
+            losses.extend(excesses.map(|(region, nanos)| (work, region, scaled(share_ns, nanos, all_ns))));
+        }
+        losses.retain(|loss| loss.2 > 0);
+        losses
     }
 }
 
@@ -176,13 +188,13 @@ impl Launch {
     }
 
     /// A long round was kept for certain, and stands for itself. The others share the rest of the time evenly.
-    fn losses_by_rounds(&self) -> Vec<(&Stretch, Region, u64, u64)> {
+    fn losses_by_rounds(&self) -> Vec<(&Work, Region, u64, u64)> {
         let (common, mut rest_ns) = (self.common_rounds(), self.sampled_ns);
         let mut losses = Vec::new();
         for (place, round) in common.iter().enumerate() {
             let stands_for_ns = round.elapsed_ns.max(rest_ns / (common.len() - place) as u64);
             rest_ns = rest_ns.saturating_sub(stands_for_ns);
-            let weighed = |(region, nanos)| (*round, region, nanos, scaled(nanos, stands_for_ns, round.elapsed_ns));
+            let weighed = |(work, region, nanos)| (work, region, nanos, scaled(nanos, stands_for_ns, round.elapsed_ns));
             losses.extend(round.losses().into_iter().map(weighed));
         }
         losses
@@ -190,20 +202,20 @@ impl Launch {
 
     fn settle(&self, accounts: &mut BTreeMap<Region, Account>) {
         let (by_totals, by_rounds) = (self.whole.losses(), self.losses_by_rounds());
-        let (totals_ns, rounds_ns) = (sum(by_totals.iter().map(|it| it.1)), sum(by_rounds.iter().map(|it| it.3)));
+        let (totals_ns, rounds_ns) = (sum(by_totals.iter().map(|it| it.2)), sum(by_rounds.iter().map(|it| it.3)));
         // A rank may run ahead of a collective, and then catch up. No more was lost than the ranks spent waiting.
         let found_ns = rounds_ns.min(self.whole.elapsed_ns.saturating_sub(self.whole.mean(self.whole.useful_ns)));
         let rounds_decide = found_ns > totals_ns.saturating_add(totals_ns / DOUBT_OF_ROUNDS);
-        for (round, region, own_ns, weighed_ns) in by_rounds {
-            let (account, Work { rank, step, span_ns, .. }) = (accounts.entry(region).or_default(), &round.slowest);
+        for (Work { rank, step, span_ns, .. }, region, own_ns, weighed_ns) in by_rounds {
+            let account = accounts.entry(region).or_default();
             if account.worst.is_none_or(|(worst_ns, _)| own_ns > worst_ns) {
-                let excess_ns = scaled(own_ns, round.ranks, round.ranks - 1);
+                let excess_ns = scaled(own_ns, self.whole.ranks, self.whole.ranks - 1);
                 account.worst = Some((own_ns, Stall { rank: *rank, excess_ns, step: *step, span_ns: *span_ns }));
             }
             account.charge(*rank, if rounds_decide { scaled(weighed_ns, found_ns, rounds_ns) } else { 0 });
         }
-        for (region, nanos) in by_totals.into_iter().filter(|_| !rounds_decide) {
-            accounts.entry(region).or_default().charge(self.whole.slowest.rank, nanos);
+        for (work, region, nanos) in by_totals.into_iter().filter(|_| !rounds_decide) {
+            accounts.entry(region).or_default().charge(work.rank, nanos);
         }
     }
 }
@@ -214,8 +226,8 @@ impl Account {
         (self.gain_ns, *of_rank) = (self.gain_ns.saturating_add(nanos), of_rank.saturating_add(nanos));
     }
 
-    /// `totals` has the region's self time on each rank.
-    fn describe(self, probe: Option<Arc<Probe>>, totals: &BTreeMap<u32, u64>) -> Loss {
+    /// `totals` has the region's self time on each rank, and `useful` all that each did.
+    fn describe(self, probe: Option<Arc<Probe>>, totals: &BTreeMap<u32, u64>, useful: &BTreeMap<u32, u64>) -> Loss {
         let mean = |all: &mut dyn Iterator<Item = u64>| {
             let (count, sum) = all.fold((0u128, 0u128), |(count, sum), nanos| (count + 1, sum + u128::from(nanos)));
             (sum / count.max(1)) as u64
@@ -224,12 +236,15 @@ impl Account {
         let is_slow = |nanos: u64| nanos > mean_ns.midpoint(max_ns).saturating_sub((max_ns - mean_ns) / 4);
         let is_steady = max_ns - mean_ns > self.gain_ns / 2;
         let fair_ns = self.gain_ns / self.by_rank.len().max(1) as u64;
-        let ranks: BTreeSet<_> = if is_steady {
-            totals.iter().filter(|(_, nanos)| is_slow(**nanos)).map(|(&rank, _)| rank).collect()
-        } else {
-            self.by_rank.iter().filter(|(_, nanos)| **nanos > fair_ns / 4).map(|(&rank, _)| rank).collect()
-        };
-        let means = [true, false].map(|slow| mean(&mut totals.values().copied().filter(|&it| is_slow(it) == slow)));
+        // A rank with much of this region and little else makes nobody wait.
+        let late_ns = mean(&mut useful.values().copied()).saturating_add(self.gain_ns / 4);
+        let slow = totals.iter().filter(|&(rank, &nanos)| is_steady && is_slow(nanos) && useful[rank] > late_ns);
+        let mut ranks = BTreeSet::from_iter(slow.map(|(&rank, _)| rank));
+        if ranks.is_empty() {
+            ranks.extend(self.by_rank.iter().filter(|(_, nanos)| **nanos > fair_ns / 4).map(|(&rank, _)| rank));
+        }
+        let mean_of = |slow| mean(&mut totals.iter().filter(|it| ranks.contains(it.0) == slow).map(|it| *it.1));
+        let means = [true, false].map(mean_of);
         Loss {
             probe,
             gain_ns: self.gain_ns,
@@ -244,13 +259,18 @@ impl Account {
 pub(super) fn find(launches: &[Launch], catalog: &[Listed]) -> (Vec<Loss>, usize) {
     let mut accounts = BTreeMap::new();
     launches.iter().for_each(|launch| launch.settle(&mut accounts));
-    let losses = accounts.into_iter().filter(|(_, account)| account.gain_ns > 0).map(|(region, account)| {
+    let by_rank = |figure: &dyn Fn(&Work) -> u64| {
         let mut totals = BTreeMap::<u32, u64>::new();
         for work in launches.iter().flat_map(|launch| &launch.totals) {
             let total = totals.entry(work.rank).or_default();
-            *total = total.saturating_add(work.in_region(region));
+            *total = total.saturating_add(figure(work));
         }
-        account.describe(region.map(|index| catalog[index].probe.clone()), &totals)
+        totals
+    };
+    let useful = by_rank(&|work| work.useful_ns);
+    let losses = accounts.into_iter().filter(|(_, account)| account.gain_ns > 0).map(|(region, account)| {
+        let totals = by_rank(&|work| work.in_region(region));
+        account.describe(region.map(|index| catalog[index].probe.clone()), &totals, &useful)
     });
     let mut losses = Vec::from_iter(losses);
     losses.sort_by_key(|loss| Reverse(loss.gain_ns));

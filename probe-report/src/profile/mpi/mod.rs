@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use probe_format::Probe;
 use probe_format::collections::{Map, Set};
+use probe_format::layout::mpi::begins_or_ends;
 
 use super::spinning::sum_over_calls;
 use super::spread::Spreads;
 use super::sums::Source;
-use super::{Listed, Region};
+use super::{Listed, Region, Spread};
 use crate::process::{Node, Process, Thread};
 use losses::Launch;
 pub use losses::{Loss, Stall};
@@ -25,13 +26,17 @@ pub struct Efficiency {
     pub mean_useful_ns: u64,
     /// The most of any rank.
     pub max_useful_ns: u64,
+    /// The mean of the ranks' times inside MPI.
+    pub mean_in_mpi_ns: u64,
+    /// Their times outside it, if there are several.
+    pub useful: Option<Spread>,
 }
 
 impl Efficiency {
     /// The parallel efficiency, and its two factors: the load balance and the communication efficiency. Each is a part
     /// and a whole.
     pub fn fractions(self) -> [[u64; 2]; 3] {
-        let Self { elapsed_ns, mean_useful_ns, max_useful_ns } = self;
+        let Self { elapsed_ns, mean_useful_ns, max_useful_ns, .. } = self;
         let balance = if max_useful_ns == 0 { [1, 1] } else { [mean_useful_ns, max_useful_ns] };
         [[mean_useful_ns, elapsed_ns.max(1)], balance, [max_useful_ns, elapsed_ns.max(1)]]
     }
@@ -84,7 +89,12 @@ impl Mpi {
         let held = Map::from_iter(self.regions.iter().map(|(probe, efficiency)| (Arc::as_ptr(probe), *efficiency)));
         let gains =
             Map::from_iter(self.losses.iter().filter_map(|it| Some((Arc::as_ptr(it.probe.as_ref()?), it.gain_ns))));
+        // Nothing tells in which calls the ranks waited for a slower one, so each gets the same share.
+        let in_mpi_ns = self.efficiency.mean_in_mpi_ns;
+        let [part, whole] = [in_mpi_ns.saturating_sub(self.imbalance_ns()), in_mpi_ns.max(1)].map(u128::from);
         for row in rows.iter_mut().filter(|_| self.ranks > 1) {
+            let is_counted = row.is_mpi_call() && !begins_or_ends(&row.probe.name);
+            row.unexplained_ns = is_counted.then(|| (u128::from(row.self_ns) * part / whole) as u64);
             row.efficiency = held.get(&Arc::as_ptr(&row.probe)).copied();
             row.lost_ns = Some(gains.get(&Arc::as_ptr(&row.probe)).map_or(0, |gain| gain.saturating_mul(self.ranks)));
         }
@@ -170,7 +180,9 @@ impl MpiSums {
             let [elapsed, useful] = [false, true].map(|is_useful| self.spreads.extremes.get(&(whose, is_useful)));
             let (elapsed, useful) = (elapsed?, useful?);
             let mean_useful_ns = (useful.sum / u128::from(ranks)) as u64;
-            Some(Efficiency { elapsed_ns: elapsed.max, mean_useful_ns, max_useful_ns: useful.max })
+            let mean_in_mpi_ns = (elapsed.sum.saturating_sub(useful.sum) / u128::from(ranks)) as u64;
+            let (max_useful_ns, useful) = (useful.max, self.spreads.over(ranks, &(whose, true)));
+            Some(Efficiency { elapsed_ns: elapsed.max, mean_useful_ns, max_useful_ns, mean_in_mpi_ns, useful })
         };
         let of_region = |&index: &usize| Some((catalog[index].probe.clone(), efficiency(Some(index))?));
         self.peers.sort_unstable_by_key(|pair| (pair.from, pair.to));
