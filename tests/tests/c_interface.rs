@@ -174,9 +174,21 @@ fn the_profile_has_a_row_for_each_region_and_thread_with_its_sizes() {
     let text = fs::read_to_string(run.directory.path().join("drhook.prof.1")).unwrap();
     let rows = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     let rows = rows.filter(|row| row.len() == 9 && row[0].parse::<u8>().is_ok());
-    let calls: BTreeMap<_, _> = rows.map(|row| (row[8].to_owned(), row[5].parse().unwrap())).collect();
+    let calls: BTreeMap<_, _> =
+        rows.map(|row| (row[8].trim_start_matches('*').to_owned(), row[5].parse().unwrap())).collect();
     assert_eq!(calls, counts([("outer@1:model.c", 1), ("work@1:model.c", 4), ("work@2:model.c", 4)]));
-    assert_eq!(text.matches("(30; ").count(), 2, "{text}");
+    assert_eq!((text.matches("(30; ").count(), text.matches("*work@").count()), (2, 1), "{text}");
+    assert!(text.contains("routines called : 2\n") && text.contains(" MB (rss), "), "{text}");
+}
+
+#[test]
+fn the_last_kind_of_profile_that_is_asked_for_is_written() {
+    let kinds = [("cycles", "Wall"), ("counters", "Wall"), ("prof,cpuprof", "Total CPU"), ("cpuprof prof", "Wall")];
+    for (words, clock) in kinds {
+        let run = run("sizes", &[ON, ("DR_HOOK_OPT", words)]).ok();
+        let text = fs::read_to_string(run.directory.path().join("drhook.prof.1")).unwrap();
+        assert!(text.contains(&format!("\t{clock}-time is ")), "{words}: {text}");
+    }
 }
 
 #[test]

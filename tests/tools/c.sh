@@ -10,7 +10,7 @@ use_programs probe
 mixed=(--quiet --locked --manifest-path examples/mixed/Cargo.toml --target-dir "$target/mixed")
 cargo build "${mixed[@]}"
 BUILT=$target/mixed/debug python3 tests/tools/c/test_building.py --verbose
-for checks in names mistakes sleep; do
+for checks in names mistakes sleep trees; do
     python3 "tests/tools/c/test_$checks.py" --verbose
 done
 
