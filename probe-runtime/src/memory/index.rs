@@ -19,11 +19,19 @@ pub trait Keying {
     fn key(item: &Self::Item) -> Key;
 
     #[inline(always)]
+    fn hash(key: Key) -> u64 {
+        hash(key)
+    }
+
+    #[inline(always)]
     fn matches(item: &Self::Item, key: Key) -> bool {
         let found = Self::key(item);
         found[0] == key[0] && found[1] == key[1] && found[2] == key[2]
     }
 }
+
+/// What an empty index is searched in, with the shift that goes with it.
+const NO_ENTRIES: (&[usize; 2], u32) = (&[0; 2], u64::BITS - 1);
 
 type Entry<T> = Cell<Option<&'static T>>;
 
@@ -36,7 +44,9 @@ struct Size<T: 'static> {
 /// Open addressing with linear probing.
 pub struct Index<By: Keying> {
     entries: Cell<&'static [Entry<By::Item>]>,
-    /// How far to shift a hash to get a position.
+    /// The first of those, or of [`NO_ENTRIES`]. The hot path reads from here with no test of the length.
+    first: Cell<*const Option<&'static By::Item>>,
+    /// How far to shift a hash to get a position among those.
     shift: Cell<u32>,
     used: Cell<usize>,
     size: Cell<Option<&'static Size<By::Item>>>,
@@ -58,7 +68,11 @@ impl<By: Keying> Search<By> {
     /// The key's item, if it is in that place.
     #[inline(always)]
     pub fn at_once(self) -> Option<&'static By::Item> {
-        By::matches(self.item, self.key).then_some(self.item)
+        if By::matches(self.item, self.key) {
+            return Some(self.item);
+        }
+        hint::seldom();
+        None
     }
 }
 
@@ -70,20 +84,27 @@ pub fn address<T: ?Sized>(thing: &T) -> usize {
 
 /// Only its top bits spread addresses that are evenly spaced.
 #[inline(always)]
-pub(super) fn hash(key: Key) -> u64 {
+pub fn hash(key: Key) -> u64 {
     let mixed = (key[0] as u64).rotate_left(23) ^ (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9));
-    mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    spread(mixed)
+}
+
+/// Moves every bit's part to the top bits.
+#[inline(always)]
+pub fn spread(number: u64) -> u64 {
+    number.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 impl<By: Keying> Index<By> {
     pub const fn new() -> Self {
         let (size, smallest) = (Cell::new(None), Cell::new(None));
-        Self { entries: Cell::new(&[]), shift: Cell::new(0), used: Cell::new(0), size, smallest }
+        let (first, shift) = (Cell::new(NO_ENTRIES.0.as_ptr().cast()), Cell::new(NO_ENTRIES.1));
+        Self { entries: Cell::new(&[]), first, shift, used: Cell::new(0), size, smallest }
     }
 
     #[inline(always)]
     fn home(&self, key: Key) -> usize {
-        (hash(key) >> self.shift.get()) as usize
+        (By::hash(key) >> self.shift.get()) as usize
     }
 
     /// The entry that has the key, or the empty one where it belongs.
@@ -108,7 +129,9 @@ impl<By: Keying> Index<By> {
     /// `None` if the key is not there.
     #[inline(always)]
     pub fn seek(&self, key: Key) -> Option<Search<By>> {
-        Some(Search { item: self.entries.get().get(self.home(key))?.get()?, key })
+        // SAFETY: `first` and `shift` are set together, for a table that lasts and whose length is 2 to the power of
+        // the bits that the shift leaves. A `Cell` has the layout of its value, and zeros are `None`.
+        Some(Search { item: unsafe { self.first.get().add(self.home(key)).read() }?, key })
     }
 
     /// As [`Self::seek`], in the place after the first.
@@ -142,6 +165,7 @@ impl<By: Keying> Index<By> {
         }
         self.size.set(next.get());
         let fresh = next.get()?.entries;
+        self.first.set(fresh.as_ptr().cast());
         self.shift.set(u64::BITS - fresh.len().ilog2());
         let old = self.entries.replace(fresh);
         for item in old.iter().filter_map(Cell::get) {
@@ -159,6 +183,8 @@ impl<By: Keying> Index<By> {
     pub fn drain(&self, each: impl FnMut(&'static By::Item)) {
         self.items().for_each(each);
         clear(self.entries.take());
+        self.first.set(NO_ENTRIES.0.as_ptr().cast());
+        self.shift.set(NO_ENTRIES.1);
         self.used.set(0);
         self.size.set(None);
     }

@@ -3,6 +3,7 @@
 #[allow(unsafe_code)]
 mod arena;
 mod chain;
+#[allow(unsafe_code)]
 mod index;
 #[allow(unsafe_code)]
 pub mod lock;
@@ -12,6 +13,6 @@ mod table;
 use arena::clear;
 pub use arena::{Arena, List};
 pub use chain::Chain;
-pub use index::{Index, Key, Keying, Search, address};
+pub use index::{Index, Key, Keying, Search, address, hash, spread};
 pub use shared_table::SharedTable;
 pub use table::{Table, intern};

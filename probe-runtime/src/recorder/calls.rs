@@ -13,10 +13,12 @@
 
 use std::num::NonZeroU64;
 
+use probe_format::layout::{node, octave};
+
 use super::control::route;
 use super::local::{self, Busy};
 use super::node::{Node, RegionStats};
-use super::stack::{self, Frame, Leaving};
+use super::stack::{self, Frame, Timing};
 use crate::catalog::Site;
 use crate::memory::Search;
 use crate::sys::ticks;
@@ -35,36 +37,28 @@ pub enum InRuntime {}
 /// Begins a call. Returns the token that ends it, or zero if it is not recorded.
 #[inline(never)]
 pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u64 {
-    let Some(recorder) = local::ready() else { return enter_slowly(site, instance) };
-    let (route, top) = (recorder.route(), recorder.stack.top());
-    // First, since its calls are bound by their instructions and not by the counter.
-    if route == route::BUDGET {
-        if recorder.stack.leaf().is_some() {
-            return fall_back_to_slow_path(site, instance, recorder);
-        }
-        return match recorder.tree.seek_child(top.node(), site, instance).and_then(Search::at_once) {
-            Some(node) => enter_on_budget(recorder, top, node),
-            None => enter_on_budget_after_collision(site, instance, recorder),
-        };
+    let Some((recorder, route)) = local::routed() else { return enter_slowly(site, instance) };
+    let top = recorder.stack.top();
+    if route == route::STATISTICS {
+        return enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| {
+            if recorder.waits.is_due(tick) {
+                return enter_node(recorder, node);
+            }
+            recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active))
+        });
     }
-    if route != route::STATISTICS {
-        return enter_traced(site, instance, recorder, route);
+    if route == route::TRACE {
+        return enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| {
+            begin_traced(recorder, node, tick, frame)
+        });
     }
-    enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| {
-        if recorder.waits.is_due(tick) {
-            return enter_node(recorder, node);
-        }
-        recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active))
-    })
-}
-
-#[inline(never)]
-extern "C" fn enter_traced(site: &'static Site, instance: &'static str, recorder: Busy, route: u8) -> u64 {
-    if route != route::TRACE {
+    if route != route::BUDGET || recorder.stack.leaf().is_some() {
         return fall_back_to_slow_path(site, instance, recorder);
     }
-    let top = recorder.stack.top();
-    enter_timed(site, instance, recorder, top, begin_traced)
+    match recorder.tree.seek_child(top.node(), site, instance).and_then(Search::at_once) {
+        Some(node) => enter_on_budget(recorder, top, node),
+        None => enter_on_budget_after_collision(site, instance, recorder),
+    }
 }
 
 #[inline(always)]
@@ -86,9 +80,9 @@ fn enter_timed(
     }
 }
 
-/// Also serves a run without a trace.
-#[inline(always)]
-fn begin_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
+/// Also serves a run without a trace. The tick is third, where x86 has just put it.
+#[inline(never)]
+extern "C" fn begin_traced(recorder: Busy, node: &'static Node, tick: u64, frame: &'static Frame) -> u64 {
     if recorder.waits.is_due(tick) || recorder.trace.enter_fast(tick, node.stats.id).is_none() {
         return enter_node(recorder, node);
     }
@@ -113,7 +107,7 @@ fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
 extern "C" fn enter_after_collision(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.child_in_second_place(top.node(), site, instance), top.known_above()) {
-        (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
+        (Some(node), Some(frame)) => begin_traced(recorder, node, tick, frame),
         _ => enter_after_search(site, instance, recorder, tick),
     }
 }
@@ -130,7 +124,7 @@ extern "C" fn enter_by_another_site(site: &'static Site, instance: &'static str,
 extern "C" fn enter_after_search(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.known_child(top.node(), site, instance), top.known_above()) {
-        (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
+        (Some(node), Some(frame)) => begin_traced(recorder, node, tick, frame),
         _ => fall_back_to_slow_path(site, instance, recorder),
     }
 }
@@ -183,52 +177,63 @@ fn enter_known(recorder: Busy, node: &'static Node) -> Option<u64> {
 /// Ends a call.
 #[inline(never)]
 pub extern "C" fn exit<Place>(token: u64) {
-    let Some(recorder) = local::ready() else { return exit_slowly(token, None) };
-    let route = recorder.route();
-    let Some(leaving) = recorder.stack.top().leaving(token) else {
-        // The sooner a sampled call reads the clock, the less of its time is the recorder's.
-        let tick = if route == route::BUDGET { NonZeroU64::new(ticks::counter()) } else { None };
-        drop(recorder);
-        return exit_slowly(token, tick);
-    };
+    let Some((recorder, route)) = local::routed() else { return exit_slowly(token, None) };
     if route == route::STATISTICS {
-        leaving.shown.announce_end();
-        let tick = ticks::counter();
-        if recorder.waits.is_due(tick) {
-            return exit_top(recorder, tick);
+        return exit_timed::<false>(token, recorder);
+    }
+    if route == route::TRACE {
+        return exit_traced(token, recorder);
+    }
+    match recorder.stack.top().leaving(token).filter(|_| route == route::BUDGET) {
+        Some(leaving) if stack::is_untimed(token) => {
+            recorder.stack.end(leaving, None);
+            leaving.node.count_call();
         }
-        let active = recorder.unpaused_at(tick).active;
-        end_timed(recorder, leaving, active);
-    } else if route >= route::SLOW {
-        drop(recorder);
-        exit_slowly(token, None);
-    } else if stack::is_untimed(token) {
-        recorder.stack.end(leaving, None);
-        leaving.node.count_call();
-    } else {
-        let Leaving { frame, node, stats, below, .. } = leaving;
-        exit_traced(recorder, frame, node, stats, below);
+        Some(_) => exit_traced(token, recorder),
+        None => {
+            // The sooner a sampled call reads the clock, the less of its time is the recorder's.
+            let tick = if route == route::BUDGET { NonZeroU64::new(ticks::counter()) } else { None };
+            drop(recorder);
+            exit_slowly(token, tick);
+        }
     }
 }
 
+/// Also serves a budget without a trace.
 #[inline(never)]
-extern "C" fn exit_traced(
-    recorder: Busy,
-    frame: &'static Frame,
-    node: &'static Node,
-    stats: &'static RegionStats,
-    below: &'static Frame,
-) {
-    frame.shown.announce_end();
-    let now = recorder.counter_now();
-    if recorder.waits.is_due(now.tick) || recorder.trace.exit_fast(now.tick).is_none() {
-        return exit_top(recorder, now.tick);
-    }
-    end_timed(recorder, Leaving { frame, node, stats, below, shown: frame.shown }, now.active);
+extern "C" fn exit_traced(token: u64, recorder: Busy) {
+    exit_timed::<true>(token, recorder);
 }
 
 #[inline(always)]
-fn end_timed(recorder: Busy, leaving: Leaving, active: u64) {
+fn exit_timed<const MAY_TRACE: bool>(token: u64, recorder: Busy) {
+    let Some(leaving) = recorder.stack.top().leaving(token) else {
+        drop(recorder);
+        return exit_slowly(token, None);
+    };
+    leaving.shown.announce_end();
+    let tick = ticks::counter();
+    if recorder.waits.is_due(tick) || (MAY_TRACE && recorder.trace.exit_fast(tick).is_none()) {
+        return exit_top(recorder, tick);
+    }
+    let end = recorder.unpaused_at(tick).active;
+    // One test serves for a counter that has gone back, and for the histogram's first octave.
+    let ticks = end.wrapping_sub(leaving.frame.start());
+    let Some(large) = NonZeroU64::new(ticks).filter(|_| ticks.cast_signed() >= octave::BUCKETS as i64) else {
+        return end_top(recorder, end);
+    };
+    // Loading these again takes fewer instructions than keeping them through a trace's record.
+    let leaving = if MAY_TRACE { leaving.again() } else { leaving };
+    recorder.stack.end(leaving, Some(Timing { end, ticks }))[node::CALLS].add(1);
+    if leaving.stats.add_large_duration_fast(large).is_none() {
+        add_duration_slowly(recorder, leaving.stats, ticks);
+    }
+}
+
+/// For a call of any length, whose end is in the trace. Where the counter ticks slowly, short calls all come here.
+#[inline(never)]
+extern "C" fn end_top(recorder: Busy, active: u64) {
+    let leaving = recorder.stack.leaving();
     let timing = leaving.timing(active);
     recorder.stack.end(leaving, Some(timing));
     leaving.node.count_call();
@@ -254,8 +259,8 @@ extern "C" fn exit_top(recorder: Busy, tick: u64) {
     }
     recorder.note_waiting(recorder.unpaused_at(tick));
     recorder.trace.exit_fast(recorder.make_way(tick));
-    let (leaving, active) = (recorder.stack.leaving(), recorder.unpaused_at(tick).active);
-    end_timed(recorder, leaving, active);
+    let active = recorder.unpaused_at(tick).active;
+    end_top(recorder, active);
 }
 
 /// A reading that the fast path has taken is used, not taken again, or the call would come out longer than others.

@@ -20,6 +20,8 @@ pub(super) mod route {
     pub const SLOW: u8 = 3;
     /// There is a change to apply first.
     pub const CHANGED: u8 = 4;
+    /// No route, but a bit that none has.
+    pub const BUSY: u8 = 8;
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ impl Control {
 impl Recorder {
     #[inline(always)]
     pub(super) fn route(&self) -> u8 {
-        self.route.load(Relaxed)
+        self.gate.route.load(Relaxed)
     }
 
     #[inline(always)]
@@ -91,7 +93,7 @@ impl Recorder {
             None if self.trace.is_on() => route::TRACE,
             None => route::STATISTICS,
         };
-        self.route.store(route, Relaxed);
+        self.gate.route.store(route, Relaxed);
         self.control.replace(control)
     }
 

@@ -11,7 +11,7 @@ use super::control::route;
 use super::node::Node;
 use super::stack::{self, Closed, Leaving};
 use super::tasks::Listing;
-use super::tree::edge;
+use super::tree::leads_to;
 use super::{InRuntime, NO_INSTANCE, Recorder, enter, local};
 use crate::catalog::Site;
 use crate::sys::Word;
@@ -230,8 +230,7 @@ impl Recorder {
             self.tree.node_of_future(progress.node).filter(|_| progress.slot == self.memory.pages.slot as u16);
         // After a fork, the same numbers may mean another node.
         let is_its_own = |node: &&Node| self.probe_of_call(site, instance).is_some_and(|it| it.id == node.stats.id);
-        let polled_here =
-            polled_here.filter(|node| node.edge[1..] == edge(node, site, instance)[1..] || is_its_own(node));
+        let polled_here = polled_here.filter(|node| leads_to(node, site, instance) || is_its_own(node));
         polled_here.and_then(|node| self.tree.meet(node, &self.memory.arena)).or_else(|| self.child(site, instance))
     }
 

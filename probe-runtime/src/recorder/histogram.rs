@@ -1,6 +1,7 @@
 //! A histogram whose octaves are published as they are first needed, so that a region pays only for those it reaches.
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 
 use probe_format::layout::{octave, pair};
 
@@ -29,6 +30,15 @@ impl Histogram {
     pub fn known_bucket(&self, value: u64) -> Option<&'static Word> {
         let (number, within) = octave::place(value);
         Some(&self.octaves.get().get(FIRST_PLACE + number)?.get()?[octave::COUNTS + within])
+    }
+
+    /// As [`Self::known_bucket`] in fewer steps, for a value of at least [`octave::BUCKETS`].
+    #[inline(always)]
+    pub fn known_bucket_of_large(&self, value: NonZeroU64) -> Option<&'static Word> {
+        let place = value.ilog2();
+        // The bits after the leading one go round to the top.
+        let within = (value.get().rotate_right(place) >> (u64::BITS - octave::BUCKETS.ilog2())) as usize;
+        Some(&self.octaves.get().get(place as usize)?.get()?[octave::COUNTS + within])
     }
 
     /// `owner` is the probe's id and the series.

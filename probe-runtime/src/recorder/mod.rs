@@ -17,6 +17,7 @@ mod forwarding;
 mod futures;
 mod histogram;
 mod history;
+#[allow(unsafe_code)]
 mod local;
 mod misuses;
 pub mod mpi;
@@ -42,7 +43,6 @@ mod waking;
 
 use std::cell::Cell;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU8;
 
 use probe_format::layout::{gauge, header, misuse, page, thread};
 
@@ -109,11 +109,9 @@ impl Options {
     };
 }
 
+#[repr(C)]
 pub struct Recorder {
-    /// It is at work, so a signal handler must leave it alone.
-    busy: Cell<bool>,
-    /// A [`control::route`]. It is written only under the lock.
-    route: AtomicU8,
+    gate: local::Gate,
     /// The control as this thread last saw it.
     control: Cell<Control>,
     waits: Waits,

@@ -4,6 +4,7 @@
 //! line, since a process has them for every thread and region. What only a budget or a future needs is kept apart.
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 
 use probe_format::layout::{node, octave, region, wait};
 
@@ -21,7 +22,7 @@ static NO_BUCKET: Word = Word::new();
 
 #[repr(align(64))]
 pub(super) struct Node {
-    /// The addresses of the caller's node, the site and the instantiation that first led here.
+    /// The caller's node, the site and the instantiation that first led here, by their addresses.
     pub edge: Key,
     pub id: u32,
     /// How many nodes lead to it, itself included.
@@ -109,15 +110,14 @@ impl Node {
         self.words.get()[node::CALLS].add(1);
     }
 
-    /// Adds time to calls under `caller`, which is no longer the caller's own. It wraps, and so may be negative.
+    /// Adds time to a node's `words` under `caller`, which is no longer the caller's own. It wraps, and so may be negative.
     #[inline(always)]
-    pub fn add_time(&self, caller: &Self, outermost: bool, ticks: u64) {
-        let words = self.words.get();
-        words[node::SELF].add(ticks);
-        caller.words.get()[node::SELF].add(ticks.wrapping_neg());
+    pub fn add_time(words: &[Word; node::WORDS], caller: &Self, outermost: bool, ticks: u64) {
         if outermost {
             words[node::TOTAL].add(ticks);
         }
+        words[node::SELF].add(ticks);
+        caller.words.get()[node::SELF].add(ticks.wrapping_neg());
     }
 }
 
@@ -138,6 +138,13 @@ impl RegionStats {
     #[inline(always)]
     pub fn add_duration_fast(&self, ticks: u64) -> Option<()> {
         self.replace_latest(ticks, self.durations.known_bucket(ticks)?);
+        Some(())
+    }
+
+    /// The same for a length of at least [`octave::BUCKETS`].
+    #[inline(always)]
+    pub fn add_large_duration_fast(&self, ticks: NonZeroU64) -> Option<()> {
+        self.replace_latest(ticks.get(), self.durations.known_bucket_of_large(ticks)?);
         Some(())
     }
 

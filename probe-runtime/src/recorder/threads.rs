@@ -6,7 +6,6 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
-use std::sync::atomic::AtomicU8;
 
 use probe_format::layout::{header, live_chunk, long_name, misuse, pack, pair, thread};
 
@@ -140,8 +139,7 @@ impl Recorder {
     ) -> Option<&'static Self> {
         let (arena, known_calls) = (Arena::new(), lock()?.catalog.registry.known_calls()?);
         let recorder = arena.keep(Self {
-            busy: Cell::new(false),
-            route: AtomicU8::new(route::CHANGED),
+            gate: local::Gate::new(route::CHANGED),
             control: Cell::new(Control::START),
             waits: Waits::new(),
             stack: Stack::new(&arena)?,
@@ -176,7 +174,7 @@ impl Recorder {
         })?;
         recorder.memory.arena.take_over(arena);
         let contacts = &mut lock()?.threads.contacts;
-        let contact = Contact::new(&recorder.route, recorder.words, &recorder.memory.pages);
+        let contact = Contact::new(&recorder.gate.route, recorder.words, &recorder.memory.pages);
         recorder.contact.set(Some(contacts.push(&recorder.memory.arena, contact)?));
         recorder.contacts.set(*contacts);
         Some(recorder)

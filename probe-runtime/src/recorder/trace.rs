@@ -106,11 +106,15 @@ impl Trace {
         let (cursor, delta) = (self.cursor.get(), tick.wrapping_sub(self.tick.get()));
         let (second, first) = (chunk.units.get(cursor.units() + 1)?, chunk.units.get(cursor.units())?);
         (delta <= MAX_DELTA).then_some(())?;
-        let id = u16::try_from(probe).ok()?;
-        let fresh = self.last_entered.replace(probe) != probe;
-        first.store(first_unit(if fresh { record::ENTER } else { record::ENTER_AGAIN }, delta).to_le(), Relaxed);
-        second.store(id.to_le(), Relaxed);
-        self.commit(chunk, cursor.after(1 + usize::from(fresh), 1), tick);
+        if self.last_entered.get() == probe {
+            first.store(first_unit(record::ENTER_AGAIN, delta).to_le(), Relaxed);
+            self.commit(chunk, cursor.after(1, 1), tick);
+            return Some(());
+        }
+        second.store(u16::try_from(probe).ok()?.to_le(), Relaxed);
+        first.store(first_unit(record::ENTER, delta).to_le(), Relaxed);
+        self.last_entered.set(probe);
+        self.commit(chunk, cursor.after(2, 1), tick);
         Some(())
     }
 

@@ -16,7 +16,7 @@ use super::node::{Extras, Node, RegionStats};
 use super::pages::Memory;
 use super::stack::LeafFlags;
 use crate::catalog::{Probe, Site};
-use crate::memory::{Arena, Index, Key, Keying, Search, Table, address};
+use crate::memory::{Arena, Index, Key, Keying, Search, Table, address, hash, spread};
 use crate::sys::Word;
 
 const MAX_NODES: u32 = 1 << 17;
@@ -41,6 +41,9 @@ impl Pool {
     }
 }
 
+/// Whether one word can stand for an [`edge`]. The hot path then has one comparison, and registers enough.
+const HAS_FINGERPRINT: bool = usize::BITS == 64;
+
 pub(super) struct ByEdge;
 
 impl Keying for ByEdge {
@@ -50,6 +53,16 @@ impl Keying for ByEdge {
     #[inline(always)]
     fn key(node: &Node) -> Key {
         node.edge
+    }
+
+    #[inline(always)]
+    fn hash(key: Key) -> u64 {
+        if HAS_FINGERPRINT { key[2] as u64 } else { hash(key) }
+    }
+
+    #[inline(always)]
+    fn matches(node: &Node, key: Key) -> bool {
+        if HAS_FINGERPRINT { node.edge[2] == key[2] } else { node.edge == key }
     }
 }
 
@@ -102,7 +115,26 @@ pub(super) struct Tree {
 
 #[inline(always)]
 pub(super) fn edge(caller: &Node, site: &Site, instance: &str) -> Key {
-    [address(caller), address(site), address(instance)]
+    edge_between(address(caller), address(site), address(instance))
+}
+
+/// The caller, the callee and the fingerprint of both; or without a fingerprint, the three as they are.
+///
+/// Two sites are 8 bytes apart or more, which the scale makes further than any two texts of a program are. So the sum
+/// tells both. Two edges of a full tree share a fingerprint by a chance of one in 2^31.
+#[inline(always)]
+fn edge_between(caller: usize, site: usize, instance: usize) -> Key {
+    const SCALE: usize = 0x7a4c_96e5;
+    if !HAS_FINGERPRINT {
+        return [caller, site, instance];
+    }
+    let callee = site.wrapping_mul(SCALE).wrapping_add(instance);
+    [caller, callee, spread(spread(callee as u64).wrapping_add(caller as u64)) as usize]
+}
+
+/// Whether a node's calls are those of this site and instantiation.
+pub(super) fn leads_to(node: &Node, site: &Site, instance: &str) -> bool {
+    node.edge == edge_between(node.edge[0], address(site), address(instance))
 }
 
 impl Tree {
@@ -172,8 +204,8 @@ impl Tree {
     }
 
     fn spare_node(&self, stats: &'static RegionStats, memory: &Memory) -> Option<&'static Node> {
-        let without_caller = [0, stats.id as usize, 0];
-        self.nodes.get(without_caller).or_else(|| self.add_node(without_caller, (node::FOLDED, 1), stats, memory))
+        let (id, without_caller) = (stats.id as usize, edge_between(0, stats.id as usize, 0));
+        self.nodes.get([0, id, 0]).or_else(|| self.add_node(without_caller, (node::FOLDED, 1), stats, memory))
     }
 
     fn add_node(

@@ -4,6 +4,7 @@
 //! heartbeat notices a reset, and so does a thread whose time goes back. What began between the reset and that has a
 //! start from before the run, and is moved to where it belongs.
 
+use super::node::Node;
 use super::{Recorder, lock};
 
 impl Recorder {
@@ -45,7 +46,7 @@ impl Recorder {
         let now = self.control.get().active(self.tick_after_check());
         let Some(frame) = caller.known_above().filter(|_| self.lost_ticks.get() != lost_before) else { return ticks };
         let mended = frame.ticks_until(now);
-        frame.node().add_time(caller.node(), frame.is_outermost(), mended.wrapping_sub(ticks));
+        Node::add_time(frame.node().words.get(), caller.node(), frame.is_outermost(), mended.wrapping_sub(ticks));
         mended
     }
 }

@@ -17,6 +17,7 @@ mod text;
 #[allow(unsafe_code)]
 pub mod ticks;
 mod warnings;
+#[allow(unsafe_code)]
 mod word;
 
 pub use platform::*;

@@ -45,7 +45,9 @@ impl Word {
     /// For a word with one writer.
     #[inline(always)]
     pub fn raise(&self, value: u64) {
-        if value > self.get() {
+        // SAFETY: only this thread writes the word, so nothing races with a plain read. Unlike an atomic one, that
+        // can be a part of the comparison.
+        if value > u64::from_le(unsafe { self.0.as_ptr().read() }) {
             seldom();
             self.set(value);
         }

@@ -7,6 +7,7 @@ use probe_format::layout::header::{self, COST_UNIT};
 
 use super::{BEGAN_UNTIMED, EXACT, Frame, Leaving, SAMPLED};
 use crate::recorder::Recorder;
+use crate::recorder::node::Node;
 
 /// Its callers then end off the fast path, so a call must last so many times the cost of timing it.
 const LEAST_COSTS: u64 = 32;
@@ -62,7 +63,7 @@ impl Recorder {
         let (node, outermost) = (frame.node(), frame.is_outermost());
         let others =
             self.estimate_skipped(node, outermost, frame.skipped.get(), frame.start(), frame.ticks_until(until));
-        frame.below.get().inspect(|below| node.add_time(below.node(), outermost, others));
+        frame.below.get().inspect(|below| Node::add_time(node.words.get(), below.node(), outermost, others));
         frame.mark(EXACT);
     }
 }

@@ -3,11 +3,12 @@
 //! Both are always inlined, so each caller gets a copy without the cases that it cannot meet. What is measured for each
 //! frame belongs here.
 
-use probe_format::layout::frames;
+use probe_format::layout::{frames, node};
 
 use super::{Frame, Stack, UNTIMED};
 use crate::recorder::node::{Node, RegionStats};
 use crate::store::OpenCall;
+use crate::sys::Word;
 use crate::sys::hint::seldom;
 
 /// The top frame, with what it takes to end it. That is loaded before the clock is read, and used after.
@@ -30,6 +31,11 @@ pub(in crate::recorder) struct Timing {
 }
 
 impl Leaving {
+    #[inline(always)]
+    pub fn again(self) -> Self {
+        Self { node: self.frame.node(), stats: self.frame.stats.get(), shown: self.frame.shown, ..self }
+    }
+
     #[inline(always)]
     pub fn timing(&self, end: u64) -> Timing {
         Timing { end, ticks: self.frame.ticks_until(end) }
@@ -69,25 +75,29 @@ impl Stack {
         token
     }
 
-    /// Ends the top frame, and adds its time if it was timed. Counting the call is left to the caller.
+    /// Ends the top frame, and adds its time if it was timed. Counting the call is left to the caller, who is given the
+    /// node's words.
     #[inline(always)]
-    pub fn end(&self, Leaving { frame, node, stats, below, shown }: Leaving, timing: Option<Timing>) {
-        let close = |outermost: bool| {
+    pub fn end(&self, leaving: Leaving, timing: Option<Timing>) -> &'static [Word; node::WORDS] {
+        let Leaving { frame, node, stats, below, shown } = leaving;
+        let words = node.words.get();
+        let close = || {
+            let outermost = frame.outermost.get();
             if outermost {
-                stats.open.set(None);
+                stats.open.set(None)
+            } else {
+                seldom()
             }
+            outermost
         };
         self.top.set(below);
         match timing {
-            Some(Timing { end, ticks }) => shown.end(end, || {
-                let outermost = frame.outermost.get();
-                node.add_time(below.node(), outermost, ticks);
-                close(outermost);
-            }),
+            Some(Timing { end, ticks }) => shown.end(end, || Node::add_time(words, below.node(), close(), ticks)),
             None => {
                 shown.end_untimed();
-                close(frame.outermost.get());
+                close();
             }
         }
+        words
     }
 }
