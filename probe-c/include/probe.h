@@ -153,10 +153,14 @@ static inline void probe_exit_if_open_(const probe_token *token) {
 
 #ifdef __cplusplus
 
-#ifdef __GXX_RTTI
+/* Code that is built without exceptions or the standard headers may not be linked with what typeid needs. */
+#if defined(__GXX_RTTI) && defined(__EXCEPTIONS) && defined(__has_include)
+#if __has_include(<typeinfo>)
 #include <typeinfo>
 #define PROBE_MANGLED_(type) typeid(type).name()
-#else
+#endif
+#endif
+#ifndef PROBE_MANGLED_
 #define PROBE_MANGLED_(type) nullptr
 #endif
 
@@ -201,7 +205,9 @@ template <typename Char> const void *must_be_constant_or_use_probe_region_regist
 #define PROBE_NULL_ nullptr
 #define PROBE_FUNCTION_(id, level, category)                                                                           \
     PROBE_SITE_(id, __PRETTY_FUNCTION__, level, category);                                                             \
-    struct __attribute__((unused)) PROBE_JOIN_(id, _type) {};                                                          \
+    struct PROBE_JOIN_(id, _type) {                                                                                    \
+        char not_empty;                                                                                                \
+    };                                                                                                                 \
     const ::probe::Scope id(                                                                                           \
         (level) <= PROBE_BUILD_LEVEL                                                                                   \
             ? probe_enter_cpp_function(&PROBE_JOIN_(id, _site), PROBE_MANGLED_(PROBE_JOIN_(id, _type)))                \

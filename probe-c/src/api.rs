@@ -52,7 +52,6 @@ unsafe fn register(
 ) -> Handle {
     drhook::keep_host_linked();
     guarded(|| {
-        openmp::follow();
         // SAFETY: the caller's promise.
         let (name, category, file) = unsafe { (string(name), owned(category), owned(file)) };
         make(Description {
@@ -66,6 +65,12 @@ unsafe fn register(
     })?
 }
 
+fn region(description: Description) -> Handle {
+    let (site, id) = host::region(description)?;
+    openmp::follow_for(id);
+    Some(site)
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn probe_region_register(
     name: Text,
@@ -75,7 +80,7 @@ pub unsafe extern "C" fn probe_region_register(
     line: c_int,
 ) -> Handle {
     // SAFETY: the module's rule.
-    unsafe { register([name, category, file], level, line, |description| Some(host::region(description)?.0)) }
+    unsafe { register([name, category, file], level, line, region) }
 }
 
 /// For the Fortran module alone, so `probe.h` does not have it.
@@ -120,11 +125,11 @@ unsafe fn enter_site(site: Option<&SourceSite>, inner_type: Option<Text>) -> u64
 #[cold]
 unsafe fn register_site(site: &SourceSite, inner_type: Option<Text>) -> Handle {
     let make = |description: Description| {
-        let offset = || Address::new(std::ptr::from_ref(site).cast()).map_or(0, Address::offset);
+        let offset = || Address::of(site).map_or(0, Address::offset);
         // SAFETY: the module's rule.
         let named = inner_type.map(|mangled| cpp::name_and_path(description.name, &unsafe { owned(mangled) }, offset));
         let named = named.as_ref().map(|(name, path)| Description { name, cpp_path: path.as_deref(), ..description });
-        Some(host::region(named.unwrap_or(description))?.0)
+        region(named.unwrap_or(description))
     };
     // SAFETY: the module's rule.
     let region = unsafe { register([site.name, site.category, site.file], site.level, site.line, make) }?;

@@ -2,10 +2,10 @@
 //!
 //! GCC starts every section by a call that takes the section's body and its data. We put our own in between.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 use probe::{Parent, host};
 
@@ -16,8 +16,15 @@ type Body = unsafe extern "C-unwind" fn(*mut c_void);
 /// If the program calls one of these, it has tasks.
 const TASKS: [&CStr; 3] = [c"GOMP_task", c"GOMP_taskloop", c"GOMP_taskloop_ull"];
 
-/// Set if the program has tasks. It is `None` where a section may be cancelled, and some threads would not come.
-static BARRIER: OnceLock<Option<Address>> = OnceLock::new();
+/// The runtime's barrier if the program has tasks, unless a section may be cancelled and some threads would not come.
+static BARRIER: AtomicUsize = AtomicUsize::new(0);
+/// The process that has looked at the loader's list. In a forked child, that may be locked for good.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+thread_local! {
+    /// An adoption that has to outlast its section, since the worker has left a call open for a later one.
+    static KEPT: Cell<u64> = const { Cell::new(0) };
+}
 
 #[repr(C)]
 struct Section {
@@ -35,11 +42,16 @@ unsafe extern "C-unwind" fn run(section: *mut c_void) {
     // whole team comes to it.
     unsafe {
         let section = &*section.cast::<Section>();
-        let adoption = if libc::pthread_self() == section.starter { 0 } else { host::adopt(section.parent) };
+        let is_worker = libc::pthread_self() != section.starter;
+        if is_worker && KEPT.get() == 0 {
+            KEPT.set(host::adopt(section.parent));
+        }
         (section.body)(section.data);
         // The remaining tasks would otherwise run at the runtime's own barrier, after the adoption.
         section.barrier.inspect(|barrier| barrier.function::<extern "C-unwind" fn()>()());
-        host::exit_any(adoption);
+        if is_worker && host::end_adoption_unless_in_use(KEPT.get()) {
+            KEPT.set(0);
+        }
     }
 }
 
@@ -47,19 +59,19 @@ unsafe extern "C-unwind" fn run(section: *mut c_void) {
 struct Start {
     name: &'static CStr,
     ours: *const (),
-    theirs: &'static OnceLock<Address>,
+    theirs: &'static AtomicUsize,
 }
 
 macro_rules! start {
     ($name:literal $(, $argument:ident: $type:ty)* $(=> $result:ty, $has_reductions:literal)?) => {{
-        static THEIRS: OnceLock<Address> = OnceLock::new();
+        static THEIRS: AtomicUsize = AtomicUsize::new(0);
         unsafe extern "C-unwind" fn ours(body: Body, data: *mut c_void, $($argument: $type),*) $(-> $result)? {
             // SAFETY: the types are those of libgomp's ABI. `THEIRS` is set before any call comes here.
             unsafe {
                 let reductions = if false $(|| $has_reductions)? { data.cast::<usize>().read() } else { 0 };
-                let (parent, starter, barrier) = (probe::parent(), libc::pthread_self(), BARRIER.get().copied().flatten());
+                let (parent, starter, barrier) = (probe::parent(), libc::pthread_self(), Address::new(BARRIER.load(Acquire)));
                 let mut section = Section { reductions, body, data, parent, starter, barrier };
-                let theirs: unsafe extern "C-unwind" fn(Body, *mut c_void, $($type),*) $(-> $result)? = THEIRS.wait().function();
+                let theirs: unsafe extern "C-unwind" fn(Body, *mut c_void, $($type),*) $(-> $result)? = Address::new(THEIRS.load(Acquire)).unwrap_unchecked().function();
                 theirs(run, (&raw mut section).cast(), $($argument),*)
             }
         }
@@ -89,45 +101,59 @@ fn starts() -> [Start; 11] {
     ]
 }
 
-/// Takes over the sections of all that is loaded. To be called for each new region, which may be a new library's.
-pub fn follow() {
-    static LOADS: AtomicU64 = AtomicU64::new(0);
-    // Not a lock, since a thread that holds the loader's may come here.
-    static IS_BUSY: AtomicBool = AtomicBool::new(false);
-    let loads = loader::loads();
-    if LOADS.load(Relaxed) == loads || !host::is_recording() || IS_BUSY.swap(true, Acquire) {
-        return;
-    }
-    let starts = starts();
-    let names = Vec::from_iter(starts.iter().map(|start| start.name).chain(TASKS));
-    let mut has_tasks = false;
-    loader::redirect(&names, |index, reached| {
-        let Some(start) = starts.get(index) else {
-            has_tasks = true;
-            return None;
-        };
-        // Callers of a second runtime are left alone.
-        let is_first = |known: &Start| known.theirs.get().is_none_or(|it| reached.beside(known.name) == Some(*it));
-        Address::new(start.ours)
-            .filter(|_| starts.iter().all(is_first) && *start.theirs.get_or_init(|| reached) == reached)
-    });
-    if let Some(runtime) = starts.iter().find_map(|start| start.theirs.get()).filter(|_| has_tasks) {
-        let may_cancel = || runtime.beside(c"omp_get_cancellation").is_none_or(|function| ask(function) != 0);
-        BARRIER.get_or_init(|| runtime.beside(c"GOMP_barrier").filter(|_| !may_cancel()));
-    }
-    LOADS.store(loads, Relaxed);
-    IS_BUSY.store(false, Release);
+/// Whether this process may look at the loader's list.
+fn is_first_process() -> bool {
+    let own = std::process::id();
+    PROCESS.compare_exchange(0, own, Relaxed, Relaxed).err().is_none_or(|first| first == own)
 }
 
-fn ask(function: Address) -> c_int {
-    // SAFETY: OpenMP's queries have this type.
-    unsafe { function.function::<extern "C" fn() -> c_int>()() }
+/// To be called with the id of each region that is registered. A new one may be a new library's.
+pub fn follow_for(region: u32) {
+    static LATEST: AtomicU32 = AtomicU32::new(0);
+    if LATEST.fetch_max(region, Relaxed) < region {
+        follow();
+    }
+}
+
+/// Takes over the sections of all that is loaded, if the program records.
+pub fn follow() {
+    static LOADS: AtomicU64 = AtomicU64::new(0);
+    if !host::is_recording() || !is_first_process() {
+        return;
+    }
+    let loads = loader::loads();
+    if LOADS.load(Relaxed) != loads && take_over() {
+        LOADS.store(loads, Relaxed);
+    }
+}
+
+/// Returns `false` if it has to be done again.
+fn take_over() -> bool {
+    let starts = starts();
+    // Of several runtimes, as Python's packages bring them, nothing tells whose a caller is.
+    let [runtime] = loader::find_all(starts[0].name)[..] else { return true };
+    let theirs = starts.each_ref().map(|start| runtime.beside(start.name));
+    let may_cancel = runtime.beside(c"omp_get_cancellation").is_none()
+        || std::env::var("OMP_CANCELLATION").is_ok_and(|it| !it.trim().eq_ignore_ascii_case("false"));
+    let barrier = runtime.beside(c"GOMP_barrier").filter(|_| !may_cancel).map_or(0, Address::number);
+    // The runtime may have been unloaded, and loaded again elsewhere.
+    let _ = BARRIER.fetch_update(Release, Relaxed, |before| (before != 0).then_some(barrier));
+    let names = Vec::from_iter(starts.iter().map(|start| start.name).chain(TASKS));
+    let choose = |index: usize| {
+        let Some(start) = starts.get(index) else {
+            BARRIER.store(barrier, Release);
+            return None;
+        };
+        start.theirs.store(theirs[index]?.number(), Release);
+        Address::of(start.ours)
+    };
+    // SAFETY: each of ours has the type of the function that it is named for.
+    unsafe { loader::redirect(&names, choose) }
 }
 
 /// This thread's number in its team, from 0, under any OpenMP runtime that is a shared library.
-#[inline]
 pub fn thread_number() -> Option<u32> {
-    static QUERY: OnceLock<Option<Address>> = OnceLock::new();
-    let name = c"omp_get_thread_num";
-    ask((*QUERY.get_or_init(|| loader::find(name).map(|found| found.beside(name).unwrap_or(found))))?).try_into().ok()
+    let query = is_first_process().then(|| loader::find(c"omp_get_thread_num"))??;
+    // SAFETY: that is its type.
+    unsafe { query.function::<extern "C" fn() -> c_int>()() }.try_into().ok()
 }

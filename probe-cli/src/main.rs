@@ -28,7 +28,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Run instrumented Rust programs, and read what they recorded.
+/// Run instrumented programs, and read what they recorded.
 ///
 /// Profile any crate with `probe cargo run --release`. Or mark functions with `#[probe::region]`, and start the program
 /// with `probe run -- CMD`. Each process writes a run file, by default into the directory probe-runs. The other commands

@@ -82,7 +82,7 @@ impl<'a> Signature<'a> {
         self.segments.join("::")
     }
 
-    /// What the template's parameters stand for. GCC lists typedefs among them, which are left out where they show it.
+    /// What the template's parameters stand for. GCC lists typedefs among them, of which those of other scopes are left out.
     pub fn template_arguments(&self) -> Vec<&'a str> {
         let (mut rest, mut start, mut all) = (self.arguments, self.arguments, Vec::new());
         while let Some(next) = rest.chars().next() {
@@ -93,7 +93,7 @@ impl<'a> Signature<'a> {
             rest = after_brackets(rest).unwrap_or(&rest[next.len_utf8()..]);
         }
         let pairs = all.into_iter().chain([start]).filter_map(|argument| argument.split_once(" = "));
-        let is_typedef = |name: &str| name.contains(['<', '(']) || name.contains("::") || name.ends_with("_t");
+        let is_typedef = |name: &str| name.contains(['<', '(']) || name.contains("::");
         pairs.filter(|(name, _)| !is_typedef(name)).map(|(_, value)| value).collect()
     }
 }
@@ -188,7 +188,7 @@ mod tests {
     #[test]
     fn the_other_parts_are_found() {
         let gcc =
-            "T a::G<T, N>::at(void (*)(int)) const & [with T = std::map<int, char>; char N = ';'; size_t = long] #2";
+            "T a::G<T, N>::at(void (*)(int)) const & [with T = std::map<int, char>; char N = ';'; a::size = long] #2";
         let clang = "T a::G<std::map<int, char>, ';'>::at(void (*)(int)) const & [T = std::map<int, char>, N = ';'] #2";
         for signature in [gcc, clang].map(|name| Signature::parse(name).unwrap()) {
             assert_eq!((signature.parameters, signature.ordinal), ("(void (*)(int)) const &", " #2"));

@@ -18,7 +18,7 @@ use crate::text::{self, Decoded, Shown};
 use crate::{guarded, openmp, stack};
 
 /// The handle of a call that could not be noted. Leaving with it does nothing.
-pub const MISSED: f64 = 6_999_999.0;
+const MISSED: f64 = 6_999_999.0;
 
 pub struct Call {
     pub region: Rc<Region>,

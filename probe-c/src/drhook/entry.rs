@@ -276,10 +276,6 @@ pub(super) fn print_calls(thread: c_int) {
     options().inspect(|options| calls::print_stack_of(thread.try_into().unwrap_or(0), options));
 }
 
-pub(super) fn share(threads: c_int) {
-    options().inspect(|options| calls::share_innermost(threads.try_into().unwrap_or(0), options));
-}
-
 /// Writes the profile now, if one is asked for and the program is not aborting.
 pub(super) fn end() {
     let request = options().filter(|options| options.pid == std::process::id()).and_then(|it| it.profile.as_ref());
@@ -313,7 +309,7 @@ pub extern "C" fn probe_drhook_calltree(thread: c_int) {
 /// The call that has just begun stands for so many threads.
 #[unsafe(no_mangle)]
 pub extern "C" fn probe_drhook_share(threads: c_int) {
-    share(threads);
+    options().inspect(|options| calls::share_innermost(threads.try_into().unwrap_or(0), options));
 }
 
 #[unsafe(no_mangle)]

@@ -16,11 +16,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use probe::host;
 
-use super::calls::MISSED;
 use super::entry::{self, Text, also_in_fiat};
+use crate::guarded;
 use crate::loader::{self, Address};
 use crate::text::counted;
-use crate::{guarded, openmp};
 
 /// Every release of fiat has this, and we do not.
 const MARK: &CStr = c"cdrhookinit_";
@@ -39,9 +38,11 @@ extern "C" fn take_over() {
         let all = [entry::replacements(), replacements()].concat();
         let names =
             Vec::from_iter(all.iter().map(|(name, _)| CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default()));
-        loader::redirect(&names, |at, reached| {
-            Address::new(all[at].1).filter(|_| fiat.beside(names[at]) == Some(reached))
-        });
+        let targets = Vec::from_iter(names.iter().zip(&all).map(|(name, &(_, ours))| {
+            Address::of(ours).filter(|_| fiat.beside(name).is_some_and(|its| loader::find(name) == Some(its)))
+        }));
+        // SAFETY: each of ours has the type of the function that it is named for.
+        unsafe { loader::redirect(&names, |at| targets[at]) };
     });
 }
 
@@ -79,17 +80,11 @@ also_in_fiat! {
     }
 
     c_drhook_start_ = fn start(
-        name: Text, thread: &c_int, handle: *mut f64, file: Text, _size: &c_int, name_length: c_int, file_length: c_int
+        name: Text, _thread: &c_int, handle: *mut f64, file: Text, _size: &c_int, name_length: c_int, file_length: c_int
     ) {
+        let (name, file) = (or_null(name, name_length), or_null(file, file_length));
         // SAFETY: the module's rule.
-        unsafe {
-            // For an array of handles, the first thread calls in the name of each of the others.
-            if *thread > 1 && openmp::thread_number() == Some(0) {
-                entry::share(*thread);
-                return handle.write(MISSED);
-            }
-            entry::hook::<true>(or_null(name, name_length), 0, handle, or_null(file, file_length), 0, name_length, file_length);
-        }
+        unsafe { entry::hook::<true>(name, 0, handle, file, 0, name_length, file_length) };
     }
 
     c_drhook_end_ = fn end(

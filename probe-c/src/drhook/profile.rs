@@ -62,8 +62,14 @@ pub fn write(request: &Request) {
     }
     let mut merger = Merger::new(Split::Thread);
     merger.add(&process);
-    let path = request.pattern.path(task);
-    if let Err(error) = std::fs::write(&path, Listing::new(&merger.finish(), task, request.is_of_cpu).to_string()) {
+    let (profile, path) = (merger.finish(), request.pattern.path(task));
+    let is_of_cpu = request.is_of_cpu && profile.has_cpu_time();
+    if is_of_cpu != request.is_of_cpu {
+        host::warn(format_args!(
+            "the DrHook profile has elapsed times, since CPU time was not measured; see PROBE_METRICS"
+        ));
+    }
+    if let Err(error) = std::fs::write(&path, Listing::new(&profile, task, is_of_cpu).to_string()) {
         let path = Shown(path.as_os_str().as_encoded_bytes());
         host::warn(format_args!("cannot write the DrHook profile \"{path}\": {error}; DR_HOOK_PROFILE names another"));
     }

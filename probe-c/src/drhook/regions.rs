@@ -104,8 +104,8 @@ impl Regions {
     #[cold]
     fn add(&mut self, padded_name: &[u8], file: &[u8]) -> Option<Rc<Region>> {
         let (name, file) = (text::name(padded_name), text::unpadded(file));
-        openmp::follow();
         let (site, id) = host::region(describe(&Decoded(name).to_string(), &Decoded(file).to_string()))?;
+        openmp::follow_for(id);
         let handle = FIRST_HANDLE.wrapping_add(id).into();
         let region = Rc::new(Region {
             padded_name: padded_name.into(),

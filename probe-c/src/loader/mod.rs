@@ -1,39 +1,59 @@
 //! Finds what other libraries define, and turns the calls that they make.
+//!
+//! This reads their tables itself. `dlsym` and `dlopen` would clear the program's `dlerror`, keep its plugins from being
+//! unloaded, and wait for a thread that is in a library's constructor, which may be waiting for this one.
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod imports;
+mod elf;
 
 /// Other systems have other tables.
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-mod imports {
-    pub fn loads() -> u64 {
-        0
-    }
+mod elf {
+    use super::{Address, CStr};
 
-    pub fn redirect(_: &[&std::ffi::CStr], _: impl FnMut(usize, super::Address) -> Option<super::Address>) {}
+    pub enum Object {}
+
+    pub fn each_object(_: &mut dyn FnMut(&Object) -> bool) {}
+
+    impl Object {
+        pub fn loads(&self) -> u64 {
+            match *self {}
+        }
+
+        pub fn offset_of(&self, _: Address) -> Option<usize> {
+            match *self {}
+        }
+
+        pub fn definition(&self, _: &CStr) -> Option<Address> {
+            match *self {}
+        }
+
+        pub fn redirect(&self, _: &[&CStr], _: &mut dyn FnMut(usize) -> Option<Address>) -> bool {
+            match *self {}
+        }
+    }
 }
 
-use std::ffi::{CStr, c_void};
-use std::ptr::NonNull;
+use std::ffi::CStr;
+use std::num::NonZeroUsize;
 
-pub use imports::{loads, redirect};
+use elf::{Object, each_object};
 
 /// That of a function or a variable.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Address(NonNull<c_void>);
-
-// SAFETY: it is only a number, until `function` makes something of it.
-unsafe impl Send for Address {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Address {}
+pub struct Address(NonZeroUsize);
 
 impl Address {
-    pub fn new(pointer: *const ()) -> Option<Self> {
-        NonNull::new(pointer.cast_mut().cast()).map(Self)
+    pub fn new(number: usize) -> Option<Self> {
+        NonZeroUsize::new(number).map(Self)
+    }
+
+    pub fn of<T>(pointer: *const T) -> Option<Self> {
+        Self::new(pointer.expose_provenance())
     }
 
     pub fn number(self) -> usize {
-        self.0.as_ptr().expose_provenance()
+        self.0.get()
     }
 
     /// # Safety
@@ -42,51 +62,63 @@ impl Address {
     pub unsafe fn function<F: Copy>(self) -> F {
         const { assert!(size_of::<F>() == size_of::<Self>()) };
         // SAFETY: the caller's promise.
-        unsafe { std::mem::transmute_copy(&self) }
-    }
-
-    /// What the loader knows of its library.
-    fn about(self) -> Option<libc::Dl_info> {
-        // SAFETY: zeros are a valid `Dl_info`, which the call fills in.
-        unsafe {
-            let mut about = std::mem::zeroed();
-            (libc::dladdr(self.0.as_ptr(), &mut about) != 0).then_some(about)
-        }
+        unsafe { std::mem::transmute_copy(&std::ptr::with_exposed_provenance::<()>(self.number())) }
     }
 
     /// From the start of its program or library, which is the same in every process.
     pub fn offset(self) -> usize {
-        self.number().wrapping_sub(self.about().map_or(0, |about| about.dli_fbase.addr()))
+        first(|object| object.offset_of(self)).unwrap_or(self.number())
     }
 
-    /// A symbol of the same library, which stays loaded from now on.
+    /// A symbol of the same library.
     pub fn beside(self, name: &CStr) -> Option<Self> {
-        // SAFETY: the loader gives a C string.
-        symbol(keep(unsafe { CStr::from_ptr(self.about()?.dli_fname) })?.as_ptr(), name)
+        first(|object| object.offset_of(self).and_then(|_| object.definition(name)))
     }
 }
 
-/// The symbol that a call from the program would reach.
-pub fn find(name: &CStr) -> Option<Address> {
-    symbol(libc::RTLD_DEFAULT, name)
-}
-
-/// The handle of a loaded library, which stays loaded from now on. An empty name is the program's.
-fn keep(library: &CStr) -> Option<NonNull<c_void>> {
-    let name = if library.is_empty() { std::ptr::null() } else { library.as_ptr() };
-    // SAFETY: nothing is loaded, so no code runs.
-    NonNull::new(hiding_errors(|| unsafe { libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD) }))
-}
-
-fn symbol(handle: *mut c_void, name: &CStr) -> Option<Address> {
-    // SAFETY: handles are never closed.
-    NonNull::new(hiding_errors(|| unsafe { libc::dlsym(handle, name.as_ptr()) })).map(Address)
-}
-
-/// The program must not find the loader's error as its own.
-fn hiding_errors(look: impl FnOnce() -> *mut c_void) -> *mut c_void {
-    let found = look();
-    // SAFETY: it only clears the error.
-    unsafe { libc::dlerror() };
+fn first<T>(look: impl Fn(&Object) -> Option<T>) -> Option<T> {
+    let mut found = None;
+    each_object(&mut |object| {
+        found = look(object);
+        found.is_none()
+    });
     found
+}
+
+/// How many libraries have ever been loaded.
+pub fn loads() -> u64 {
+    first(|object| Some(object.loads())).unwrap_or(0)
+}
+
+/// The first definition, in the order of loading. That is the one that the program's calls reach.
+pub fn find(name: &CStr) -> Option<Address> {
+    first(|object| object.definition(name))
+}
+
+/// All of them.
+pub fn find_all(name: &CStr) -> Vec<Address> {
+    let mut found = Vec::new();
+    each_object(&mut |object| {
+        found.extend(object.definition(name));
+        true
+    });
+    found
+}
+
+/// Sends the calls of these functions where `choose` says, which gets a name's index. Returns `false` if a library has
+/// to be left for later, since another thread is still loading it.
+///
+/// Defining such a function would catch its calls only if we came first on the link line, and would clash in a static
+/// link. This works in any order, and only when it is wanted.
+///
+/// # Safety
+///
+/// What `choose` gives can stand for the function.
+pub unsafe fn redirect(names: &[&CStr], mut choose: impl FnMut(usize) -> Option<Address>) -> bool {
+    let mut is_whole = true;
+    each_object(&mut |object| {
+        is_whole &= object.redirect(names, &mut choose);
+        true
+    });
+    is_whole
 }

@@ -1,5 +1,6 @@
 //! Shorter ways to write a C++ function.
 
+use probe_format::Probe;
 use probe_format::cpp::{ANONYMOUS_NAMESPACES, LAMBDA, Signature};
 
 use super::signature::abbreviate;
@@ -15,9 +16,20 @@ pub fn plain(signature: &Signature, scopes: usize) -> String {
     segments[segments.len().saturating_sub(kept)..].join("::")
 }
 
-/// With the template's arguments, whose paths keep `inner` segments.
-pub fn typed(signature: &Signature, scopes: usize, inner: usize) -> String {
-    let arguments = Vec::from_iter(signature.template_arguments().into_iter().map(|it| argument(it, inner)));
+/// For each place among the templates' arguments, whether it says nothing: all have the same there, and no lambda.
+pub fn idle_places(group: &[&Probe]) -> Vec<bool> {
+    let signatures = group.iter().filter(|probe| probe.is_cpp_function()).filter_map(|it| Signature::parse(&it.name));
+    let all = Vec::from_iter(signatures.map(|signature| signature.template_arguments()));
+    let is_idle = |(place, value): (usize, &&str)| {
+        !value.contains("lambda") && all.iter().all(|its| its.get(place) == Some(value))
+    };
+    all.first().into_iter().flatten().enumerate().map(is_idle).collect()
+}
+
+/// With the template's arguments but the `idle` ones. Their paths keep `inner` segments.
+pub fn typed(signature: &Signature, scopes: usize, inner: usize, idle: &[bool]) -> String {
+    let telling = signature.template_arguments().into_iter().enumerate().filter(|it| idle.get(it.0) != Some(&true));
+    let arguments = Vec::from_iter(telling.map(|(_, it)| argument(it, inner)));
     let arguments = if arguments.is_empty() { String::new() } else { format!("<{}>", arguments.join(", ")) };
     format!("{}{arguments}{}", plain(signature, scopes), signature.ordinal)
 }
@@ -34,7 +46,7 @@ fn argument(text: &str, segments: usize) -> String {
     lambda.map_or_else(|| types(text, segments), |lambda| plain(&lambda, segments - 1))
 }
 
-fn types(text: &str, segments: usize) -> String {
+pub fn types(text: &str, segments: usize) -> String {
     let text = ANONYMOUS_NAMESPACES.iter().fold(text.to_owned(), |text, namespace| text.replace(namespace, ""));
     abbreviate(&text, segments, segments).replace(" >", ">").replace("basic_string<char>", "string")
 }

@@ -38,6 +38,8 @@ enum Form {
     },
     Name,
     Parameters,
+    /// A C++ signature with short types, for arguments that a compiler shows only among the scopes.
+    Abbreviated,
     Place,
 }
 
@@ -55,23 +57,26 @@ fn forms(start: Start) -> Vec<Form> {
     for inner in [2, 3, ALL] {
         forms.extend(depths.iter().flat_map(|&modules| typed(modules, inner)));
     }
-    forms.extend([Form::Parameters, Form::Place]);
+    forms.extend([Form::Parameters, Form::Abbreviated, Form::Place]);
     forms
 }
 
-fn spell(probe: &Probe, form: Form, start: Start) -> String {
+fn spell(probe: &Probe, form: Form, start: Start, idle: &[bool]) -> String {
     let Probe { name, path, .. } = probe;
     match (form, probe.is_cpp_function().then(|| cpp::Signature::parse(name)).flatten()) {
         (Form::Plain { modules }, Some(signature)) => return cpp_labels::plain(&signature, modules),
-        (Form::Typed { modules, inner, .. }, Some(signature)) => return cpp_labels::typed(&signature, modules, inner),
+        (Form::Typed { modules, inner, .. }, Some(signature)) => {
+            return cpp_labels::typed(&signature, modules, inner, idle);
+        }
+        (Form::Abbreviated, Some(_)) => return cpp_labels::types(name, 1),
         (Form::Parameters, Some(signature)) => return cpp_labels::with_parameters(&signature),
         _ => {}
     }
     match (form, Signature::parse(name, path)) {
         (Form::Name, _) => name.clone(),
-        (Form::Place, _) => format!("{} ({}:{})", spell(probe, forms(start)[0], start), probe.file, probe.line),
-        (Form::Parameters, signature) => {
-            spell(probe, forms(start)[0], start) + signature.map_or("", |signature| signature.parameters)
+        (Form::Place, _) => format!("{} ({}:{})", spell(probe, forms(start)[0], start, idle), probe.file, probe.line),
+        (Form::Parameters | Form::Abbreviated, signature) => {
+            spell(probe, forms(start)[0], start, idle) + signature.map_or("", |signature| signature.parameters)
         }
         (Form::Plain { modules } | Form::Typed { modules, .. }, None) => {
             match path.strip_suffix(name.as_str()).and_then(|before| before.strip_suffix("::")) {
@@ -114,7 +119,7 @@ impl Labels {
         let mut seen = Set::default();
         let mut alike: Map<String, Vec<&Probe>> = Map::default();
         for probe in probes.filter(|&probe| seen.insert(ptr::from_ref(probe))) {
-            alike.get_or_default(spell(probe, forms[0], start)).push(probe);
+            alike.get_or_default(spell(probe, forms[0], start, &[])).push(probe);
         }
         let mut uses: Map<String, usize> = Map::default();
         let mut labels = Map::default();
@@ -139,9 +144,10 @@ impl Labels {
 }
 
 fn tell_apart(group: &[&Probe], forms: &[Form], start: Start) -> Vec<String> {
+    let idle = cpp_labels::idle_places(group);
     let mut chosen: Vec<Option<String>> = vec![None; group.len()];
     for &form in forms {
-        let spellings: Vec<_> = group.iter().map(|probe| spell(probe, form, start)).collect();
+        let spellings: Vec<_> = group.iter().map(|probe| spell(probe, form, start, &idle)).collect();
         let mut uses: Map<&str, usize> = Map::default();
         spellings.iter().for_each(|spelling| *uses.get_or_default(spelling) += 1);
         for (label, spelling) in chosen.iter_mut().zip(&spellings) {
@@ -232,6 +238,12 @@ mod tests {
             ("void forall(F) [F = (lambda at src/a.cpp:3:7)]", "forall<lambda at a.cpp:3:7>"),
             ("void put(const std::__cxx11::basic_string<char>&)", "put(const string&)"),
             ("void put(int)", "put(int)"),
+            ("void each(P, F) [with P = k::Range<k::Host>; F = A::heat()::<lambda()>]", "each<A::heat::{lambda}>"),
+            ("void each(P, F) [with P = k::Range<k::Host>; F = A::cool()::<lambda()>]", "each<A::cool::{lambda}>"),
+            ("void sum(size_t) [with real_t = float; size_t = long]", "sum<float>"),
+            ("void sum(size_t) [with real_t = double; size_t = long]", "sum<double>"),
+            ("void a::Traits<int>::go()", "void Traits<int>::go()"),
+            ("void a::Traits<char>::go()", "void Traits<char>::go()"),
         ];
         let probe = |name| Probe { path: cpp::Signature::parse(name).unwrap().path(), ..Probe::made_up(name) };
         let probes = cases.map(|(name, _)| probe(name));

@@ -107,13 +107,9 @@ pub fn print_why_empty(page: &mut Page, profile: &Profile) {
 pub fn why_empty(profile: &Profile) -> String {
     let known = profile.catalog.len();
     let why = match profile.catalog.iter().filter(|listed| listed.reached).count() {
-        _ if known == 0 && profile.language() == Language::Fortran => {
-            "the program reached no region. Call `probe_enter` and `probe_exit`, or set DR_HOOK=1 for DrHook's."
-                .to_owned()
-        }
         _ if known == 0 && profile.language() != Language::Rust => {
-            "the program reached no region. Put `PROBE_FUNCTION(0);` in a function, and check PROBE_BUILD_LEVEL; for \
-             DrHook's regions, set DR_HOOK=1."
+            "the program reached no region. In C and C++, put `PROBE_FUNCTION(0);` in a function, and check \
+             PROBE_BUILD_LEVEL; in Fortran, call `probe_enter`. DrHook's regions need DR_HOOK=1."
                 .to_owned()
         }
         _ if known == 0 => {

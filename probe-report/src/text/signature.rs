@@ -109,8 +109,8 @@ pub fn is_in_word(character: char) -> bool {
 /// Cuts a label to `room` columns. Generic arguments go first, the innermost ones before the others.
 pub fn fit(label: &str, room: usize) -> String {
     let mut cut = label.to_owned();
-    // The brackets of `<Type as Trait>` hold no arguments.
-    let outermost = if label.starts_with('<') { 2 } else { 1 };
+    // The brackets of `<Type as Trait>` hold no arguments, and a lambda is all that tells a kernel from the others.
+    let outermost = if label.starts_with('<') || label.contains("lambda") { 2 } else { 1 };
     for depth in (outermost..=3).rev() {
         if width(&cut) > room {
             cut = without_arguments(label, depth);

@@ -15,6 +15,7 @@ pub use super::span::{Entry, SpanCall, SpanSite};
 pub use crate::catalog::Description;
 use crate::catalog::{About, Site};
 pub use crate::control::{Host, Supplier};
+pub use crate::recorder::end_adoption_unless_in_use;
 use crate::store::{self, Session};
 use crate::sys::{self, Bounded};
 use crate::{control, recorder};

@@ -101,6 +101,17 @@ pub fn is_top_adoption(token: u64) -> bool {
     stack::is_untimed(token) && local::ready().is_some_and(|recorder| is_top(recorder.stack.top()))
 }
 
+/// Returns `false`, and leaves the adoption open, if a call is open inside it.
+pub fn end_adoption_unless_in_use(token: u64) -> bool {
+    let Some(recorder) = local::attached().filter(|_| token != 0) else { return true };
+    let depth = recorder.stack.downwards().position(|frame| frame.token() == token);
+    if depth == Some(0) {
+        drop(recorder);
+        end_adoption(token);
+    }
+    depth.is_none_or(|depth| depth == 0)
+}
+
 impl Recorder {
     /// Ends the top frame, which is an adoption.
     #[inline]

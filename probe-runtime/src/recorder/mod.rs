@@ -46,7 +46,7 @@ use std::sync::Mutex;
 
 use probe_format::layout::{gauge, header, misuse, page, thread};
 
-pub use adoption::{Handover, adopt, end_adoption, hand_over, is_top_adoption};
+pub use adoption::{Handover, adopt, end_adoption, end_adoption_unless_in_use, hand_over, is_top_adoption};
 pub use calls::{InProgram, InRuntime, enter, exit};
 pub use costs::measure_costs;
 pub use counters::{add, change_gauge, charge, record, start_timer, stop_timer};

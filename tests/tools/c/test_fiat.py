@@ -69,8 +69,10 @@ class Profiles(WithFiat):
             marked = re.findall(r"^ +\d+ +\S+ +\S+ +(\S+) .*(?:\*\S+|MAIN@1|LAST@3)$", text, re.MULTILINE)
             wall = float(re.search(r"Wall-time is (\S+)", text)[1])
             self.assertAlmostEqual(sum(map(float, marked)), wall, delta=0.01)
+            self.assertGreaterEqual(float(re.search(r"(\S+) +1 +\S+ +\S+ +\*?TEAM@2", text)[1]), 0.15)
             if len(profiles) > 1:
-                self.assertRegex(result.stderr, r"thread 3\n.*\n  0: LAST\n")
+                self.assertNotIn("misused", self.call("probe", "report"))
+                self.assertRegex(result.stderr, r"thread 3\n.*\n(  0: TEAM\n  1|  0): LAST\n")
                 self.assertEqual(result.stderr.count("no watch points"), 1)
                 self.assertEqual(self.tree(), {(None, "MAIN"), ("MAIN", "TEAM"), ("TEAM", "BLOCK"), ("TEAM", "LAST")})
         self.assertEqual(profiles, profiles[:1] * 3)

@@ -65,6 +65,13 @@ class Cpp(Trees):
             filtered = json.loads(self.call("probe", "report", "--json", "--filter", globs, "runs"))
             self.assertEqual(len(filtered["regions"]), rows, globs)
 
+    def test_the_macro_needs_no_standard_library_and_no_warning_off(self):
+        (self.directory / "bare.cpp").write_text('#include <probe.h>\nextern "C" { int main() { PROBE_FUNCTION(0); } }')
+        for compiler in "gcc", "clang":
+            self.call(compiler, "-Werror", "-fno-exceptions", "bare.cpp", *self.flags())
+            for options in ["-nostdinc++"], ["-Wall", "-Wextra"]:
+                self.call(compiler, "-Werror", "-c", *options, "bare.cpp", self.flags()[0])
+
     def test_hints_are_in_the_programs_language(self):
         self.report(self.build(HERE / "functions.cpp", "-pthread"), PMI_RANK="0", PMI_SIZE="2")
         self.assertIn("`probe_mpi_init()`", self.call("probe", "report", "runs"))
@@ -89,6 +96,15 @@ class OpenMp(Trees):
                 self.call("cc", "-fopenmp", "main.c", HERE / "sections.c", *options, *self.flags(package))
                 self.check(PROBE_MODE="trace")
         self.assertEqual(self.call("./a.out", OMP_CANCELLATION="true", PROBE_LEVEL="0"), "12\n")
+
+    def test_plugins_forks_and_calls_that_span_sections_are_left_alone(self):
+        build = ["cc", "-fopenmp", HERE / "guest.c", *self.flags()]
+        for version, name in (1, "plugin.so"), (2, "next.so"):
+            self.call(*build, f"-DVERSION={version}", "-shared", "-fPIC", "-o", name)
+        self.call(*build)
+        report = self.report("timeout", "60", "./a.out")
+        self.assertEqual((self.output, report["misuses"]), ("1 1 2 1 ", []))
+        self.assertEqual([self.under(report)[it] for it in [("main", "spanning"), ("spanning", "between")]], [2, 2])
 
     def test_a_plugin_that_brings_its_own_runtime(self):
         (self.directory / "main.c").write_text(LOADER)
