@@ -85,6 +85,23 @@ pub use probe_macros::region;
 /// assert_eq!((&*row.name, row.outcome.as_deref(), row.sums["tasks"]), ("sched_steal", Some("success"), 2.0));
 /// ```
 ///
+/// # Fields
+///
+/// The fields of a `#[repr(packed)]` struct must be `Copy`. Exports show `Some(x)` as `x`. An interval inside another
+/// of the same event adds no time to its row, as in recursion. Where an event and its outcome are both tuples, their
+/// summed fields stay apart, as `0` and `outcome.0`.
+///
+/// # Decoders
+///
+/// A decoder's second argument is `None` for an instant or an abandoned interval. Decoders run only for a trace, at
+/// [`flush`], [`finish`] or exit, once for each ended event. Probes inside them are not recorded. The raw values are in
+/// the file by then, so the fields are shown wherever there is no text:
+///
+/// - The decoder panicked. Its first panic is printed, and later ones are kept quiet by wrapping the panic hook.
+/// - It read a thread-local at exit, which may be gone by then. Call `finish` first.
+/// - The program was killed before a flush, or the interval was still open.
+/// - The program has `panic = "abort"`. Decoders then do not run at exit, where a panic would change its status.
+///
 pub use probe_macros::Event;
 
 /// # Examples

@@ -1,4 +1,6 @@
 //! One thread's regions by name. The key is a name's bytes. Its address is only a hint, since programs reuse buffers.
+//!
+//! Blanks around a name are dropped, a null or blank one is `(unnamed)`, and a byte that is not UTF-8 is spelt `\xE9`.
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;

@@ -1,6 +1,37 @@
 //! What to try next: a few findings about a run, each with its evidence and a command to copy.
 //!
 //! Each rule has a floor in absolute time as well as a share, so that a short or a noisy run gets no advice.
+//!
+//! The rules, in the order in which they are tried:
+//!
+//! - **An MPI job crashed or hangs.** A rank ended first; or ranks wait in a cycle, or over twice as long as that call
+//!   ever did. The two other rules for MPI then keep quiet.
+//! - **Misused guards.** Any misuse.
+//! - **Regions too short for their cost.** Those that lose over 2% to their probes cost 5% of the CPU time and 1 ms, or
+//!   5 ms in a program that mostly waits, with no budget or throttle. It suggests a filter if leaving out four paths
+//!   brings that to 2%, else a budget if counting costs no more than that, else the throttle.
+//! - **Threads that lack a core.** They waited for one for 50 ms and a quarter of their CPU time, and wanted 1.2 times
+//!   the cores that the process may use. With cores enough: 500 ms and half.
+//! - **A region that makes ranks wait.** Imbalance costs 8% of the job and 20 ms.
+//! - **Time in MPI that no imbalance explains.** It is 20% of the job, 20 ms, and half as much as the imbalance.
+//! - **A poll that blocks its executor.** Polls take 10 ms on average, or in the slowest 1% of calls; or one took
+//!   100 ms; or half of the busy time and 50 ms were off a core, in calls of 2 ms. The async regions that it awaits do
+//!   not count, the dropping of a cancelled call does, and an async `main` is exempt.
+//! - **Async calls that queue.** Two were pending at once on average, in 30 calls or more, and the median took 2 ms and
+//!   four times the fastest that cannot have been cancelled.
+//! - **Rare slow calls.** The slowest 1% of an async region's 100 or more calls take 10 ms and five times the median,
+//!   and neither of the last two rules explains that.
+//! - **A contended region.** Several threads were blocked in it for 40% of the elapsed time and 50 ms, in eight calls
+//!   or more, and their other time fills the run about once, as when they take turns.
+//! - **A thread, or without `--mpi` a rank, that holds the rest up.** Its time in a region exceeds its peers' mean by
+//!   20% of the elapsed time and 20 ms. Peers came to the region by the same chain of calls. The slow one must have
+//!   spent half of the elapsed time there, and not for want of a core. A lead is not blamed if nine tenths of it are
+//!   off a core and the peers spend next to nothing there, since it is then probably waiting for them.
+//! - **A busy allocator.** 15% of the samples, and 25 of them, are in `malloc` and its kin.
+//! - **What is inside a large self time.** One region has 20% of the CPU time, 20 ms and 25 samples to itself.
+//! - **A large self time.** One region has 20 ms and 40% of the CPU time to itself, or of all time if the program
+//!   mostly waits, and the program came to regions that only the level kept off.
+//! - **Too much marked by `probe cargo`.** A region was throttled, or the rows are distorted.
 
 mod allocator;
 mod balance;

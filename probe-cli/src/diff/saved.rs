@@ -1,4 +1,6 @@
 //! The part of `probe report --json` that a diff reads. Other keys are passed over.
+//!
+//! The file may have a byte-order mark, be UTF-16 with one, have CRLF, and come from a pipe.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};

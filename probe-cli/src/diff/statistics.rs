@@ -2,6 +2,9 @@
 //!
 //! Noise in times is proportional to them, so the tests are on logarithms. Welch's test makes the most of a few
 //! repeats, but one disturbed repeat blinds it. Yuen's is the same test on trimmed means, and withstands that.
+//!
+//! One is added to each value first, since a count may be zero. Yuen's test joins from five repeats on, and the smaller
+//! p-value counts, doubled. The medians must also differ by as much as the test asks of the means.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;

@@ -1,4 +1,7 @@
 //! This program as Cargo's wrapper around rustc, and as its rustdoc.
+//!
+//! A package that does not compile with marks is compiled as it is, so that an error of the user's reads as under
+//! Cargo. If that succeeds, it is tried with lints off and no marks in macros, and last is left unmarked.
 
 use std::cell::Cell;
 use std::env;

@@ -3,6 +3,8 @@
 //! Signals are blocked here, not ignored or caught, so the child starts with the dispositions that this process was
 //! given: Ctrl-C stops it, and under `nohup` a hangup does not. One loop takes them in turn, the child's SIGCHLD among
 //! them, so none is sent to a process id that has been given up.
+//!
+//! During the report, Ctrl-C ends this process at once. A request to end from a program leaves it a second.
 
 mod recipients;
 mod signals;

@@ -10,6 +10,10 @@
 //! probe::mpi::finish();
 //! drop(universe);
 //! ```
+//!
+//! The ranks form a tree that is log2(ranks) deep, and each sets its clock by the fastest of 20 to 500 round trips to
+//! its parent. Each level can be wrong by half that trip, so a faster message can still seem to arrive early. A killed
+//! job keeps the first measurement. Rank 0's table lists at most three values for each key of the metadata.
 
 use mpi::environment::{is_finalized, is_initialized};
 use mpi::topology::SimpleCommunicator;

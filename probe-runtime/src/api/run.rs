@@ -29,6 +29,19 @@ pub fn set_level(level: impl TryInto<i128>) {
 ///
 /// Paused time is left out of every figure, and what begins and ends within it is not counted. Stacks and gauges stay
 /// true. Pauses do not nest: a second one does nothing, and the first `resume` ends both.
+///
+/// A pause from before recording starts holds too.
+///
+/// | what | in a pause |
+/// |---|---|
+/// | the elapsed time, open calls, intervals, phases, timings, a future's pending time | the clock stands still |
+/// | whatever crosses its start or its end | counted once, with its time outside the pause |
+/// | instants, sums, histograms, allocations | not counted |
+///
+/// A trace keeps real time, so a call that spans a pause is longer there than in the report. A call that begins in a
+/// pause and outlasts it enters the trace where the pause ends; an interval then has its outcome, but not its own
+/// fields. Other threads add such calls at their next probe, so the trace lacks them if none follows. Their perf events
+/// also stop and start at their next probe.
 pub fn pause() {
     control::with(|state| state.set_paused(true));
     // This thread's perf events are read now, and not at its next probe.
@@ -43,7 +56,9 @@ pub fn resume() {
 
 /// Zeroes the statistics and the elapsed time on all threads, to leave out a warm-up.
 ///
-/// Open calls and phases count from now. Gauges keep their values, and the trace is kept.
+/// Open calls, intervals, phases and timings count from now. A gauge keeps its value, which becomes its peak. The
+/// history is dropped. The trace is kept, so it then has more than the report counts. Under a budget, a call that is
+/// open and untimed on another thread may be dropped.
 pub fn reset() {
     control::with(|state| state.reset());
     // An untimed call may end without a look at the recorder.
@@ -54,6 +69,10 @@ pub fn reset() {
 ///
 /// `probe report --by step` then shows the calls and times of each, on all threads. Call it from one thread of a
 /// process, when the step's work is done. It takes a few microseconds while a run file is being written.
+///
+/// As a run grows, neighbouring steps merge into ranges. One of the eight slowest keeps its own section if it took 1.5
+/// times the mean and some 0.3 ms, unless copying the statistics at every step would cost over 1%. A step is also the
+/// event `probe::step`, which no filter switches off.
 ///
 /// ```
 /// #[probe::region]
@@ -73,16 +92,26 @@ pub fn step() {
 /// Runs the decoders of the events so far, and brings the run file up to date. It may be called often.
 ///
 /// The raw events need no flush to survive a kill, unless the file is written by checkpoints.
+///
+/// Each event is decoded once, on the thread that flushes. A flush waits up to 5 s for that of another thread, and then
+/// leaves the decoding to the next.
 pub fn flush() {
     control::flush();
 }
 
 /// Ends the run and reports now, instead of at exit. Nothing is recorded afterwards.
+///
+/// It runs the decoders, and reports open calls as open. Nothing more is printed at exit, but
+/// [`snapshot`](crate::snapshot()) still has the figures. Call it before `exec` or `_exit`, or to leave out a long
+/// teardown.
 pub fn finish() {
     control::finish();
 }
 
 /// Notes a fact about the run, which reports and diffs show. A later value for the same key replaces the earlier one.
+///
+/// What is noted before recording starts is kept. A key or a value is cut at 64 KiB. Past 16 MiB in all, changes are
+/// left out with a warning.
 ///
 /// ```
 /// probe::metadata("grid", format_args!("{0}x{0}", 512));

@@ -82,7 +82,7 @@ pub fn address<T: ?Sized>(thing: &T) -> usize {
     std::ptr::from_ref(thing).addr()
 }
 
-/// Only its top bits spread addresses that are evenly spaced.
+/// Only its top bits spread addresses that are evenly spaced. A shorter hash is faster, but piles those up.
 #[inline(always)]
 pub fn hash(key: Key) -> u64 {
     let mixed = (key[0] as u64).rotate_left(23) ^ (key[1] as u64).wrapping_add((key[2] as u64).wrapping_mul(9));

@@ -3,6 +3,18 @@
 //! A relative `PROBE_OUT` is resolved once for a whole family of processes, by the first that records. Otherwise a
 //! child in another working directory would put its file where nobody looks. Rewriting the variable is no way to tell
 //! the children: the program would see the change, and `setenv` can crash a thread that is reading the environment.
+//!
+//! So the path is kept in a descriptor, which a child finds through its chain of parents in `/proc`. A process goes by
+//! its own working directory, with no warning, in these cases:
+//!
+//! | case | example |
+//! |---|---|
+//! | no ancestor has met a probe yet | a `fork` or `system` before the parent's first probe |
+//! | a new program whose recording ancestor has ended | the parent starts it, and exits without waiting |
+//! | a new program whose chain of parents is broken | `system("(cd sub; child) &")`, where the shell in between ends |
+//! | a new program whose ancestors have closed all descriptors, or are another user's | a daemon's child, `sudo` |
+//! | a new program on a system other than Linux | |
+//! | after `exec`, unless the process id and `PWD` are those of the first probe | `exec` of `sh -c "cd sub; child"` |
 
 use std::ffi::CStr;
 use std::fmt::{self, Write};

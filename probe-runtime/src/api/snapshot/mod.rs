@@ -31,6 +31,9 @@ fn parse(image: &Image) -> Option<Process> {
 
 /// The profile of all threads so far. It is empty if nothing is recording. No other thread waits for it.
 ///
+/// Other threads go on meanwhile, so their figures may be a few calls apart from each other. It waits up to 10 ms for
+/// those that have lost their core while ending a call.
+///
 /// ```
 /// #[probe::region]
 /// fn step() {}
@@ -84,6 +87,9 @@ impl Snapshot {
     }
 
     /// What happened between an earlier snapshot of the same threads and this one.
+    ///
+    /// A phase counts where it was entered, and all else where it ended. A detached interval, a timing and a future's
+    /// pending time count whole if they ended in between.
     ///
     /// Gauges are as they are in this one. A region's extremes are within 7% if they may date from before, and an
     /// event's or a timer's maximum is then an upper bound. After a [`reset`](crate::reset), this is all since that.

@@ -6,6 +6,17 @@
 //! loaded with. We look for that anew each time: holding it open would keep a daemon's caller waiting for the end of
 //! its pipe.
 //!
+//! Descriptor 2 is trusted if it is the original; C's `stderr` after a `freopen`, with glibc; the controlling terminal;
+//! or the same file as stdout in the same mode, unless that is a regular file open for reading and writing without
+//! `O_APPEND`. The last three must be writable and stay open on `exec`, and a regular file must be appended to or
+//! positioned at its end.
+//!
+//! Otherwise the original is looked for, and checked by its device and inode: on another descriptor below 1,024; on
+//! Linux by its path, if it is a regular file; and through an ancestor's descriptors in `/proc`, unless it is a socket.
+//! Text is appended to a file, so a shell that goes on writing there overwrites it, unless it used `2>>`. Nothing
+//! reaches a closed socket, as of systemd's journal, a pipe whose last writer is closed, or the terminal that a daemon
+//! has left. The text is then lost, as it is in a handler with under 8 KiB of its signal stack left.
+//!
 //! Handlers write on signal stacks of a few kilobytes, so the way to an unchanged stderr has few and small frames.
 
 use std::ffi::{CStr, c_int};
