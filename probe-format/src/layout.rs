@@ -1,4 +1,4 @@
-//! Where everything is in a run file, for both the recorder and the reader. `docs/format.md` is the long form.
+//! Where everything is in a run file, for both the recorder and the reader. `FORMAT.md` is the long form.
 //!
 //! A file is little-endian 64-bit words. It holds *segments*, which the recorder maps and updates in place, and
 //! between them *appended blocks*, which are written once. A segment is a list of blocks, each led by a word of kind

@@ -76,7 +76,8 @@ impl Page {
 fn pages() -> Vec<Page> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let docs = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    docs.chain(["README.md", "bench/README.md"].map(|name| repository().join(name))).map(Page::read).collect()
+    let others = ["README.md", "bench/README.md", "tests/README.md", "probe-format/FORMAT.md"];
+    docs.chain(others.map(|name| repository().join(name))).map(Page::read).collect()
 }
 
 /// A folder with a short run of `heat` under each name that the manual gives a program.

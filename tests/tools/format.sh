@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A second reader, which follows docs/format.md, agrees with `probe` on real runs.
+# A second reader, which follows probe-format/FORMAT.md, agrees with `probe` on real runs.
 # shellcheck source=.ci/setup.sh
 source "$(dirname "$0")/../../.ci/setup.sh"
 

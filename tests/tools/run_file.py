@@ -1,4 +1,4 @@
-"""A second reader of a run file's statistics, which follows docs/format.md and shares no code with the first.
+"""A second reader of a run file's statistics, which follows probe-format/FORMAT.md and shares no code with the first.
 
 It is for whole files of processes that have ended and had no budget, and raises ValueError on damage.
 """

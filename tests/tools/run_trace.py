@@ -1,4 +1,4 @@
-"""The trace of a run file, read as docs/format.md says. See run_file.py."""
+"""The trace of a run file, read as probe-format/FORMAT.md says. See run_file.py."""
 
 import struct
 from collections import defaultdict

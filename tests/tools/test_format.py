@@ -1,4 +1,4 @@
-"""The reader that follows docs/format.md gives what `probe` gives, to the nanosecond."""
+"""The reader that follows probe-format/FORMAT.md gives what `probe` gives, to the nanosecond."""
 
 import csv
 import os
