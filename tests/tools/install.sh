@@ -90,6 +90,10 @@ cargo install --quiet --debug --root "$way" --git "$url" probe-cli
 PATH=$scratch/$way/bin:$PATH
 whole_api 2024 "probe-runtime = { git = '$url' }"
 library "git = '$url'"
+echo 'an unmarked program under probe cargo'
+new_package "$way-unmarked" unmarked 2024 ''
+echo 'fn solve() {} fn main() { (0..7).for_each(|_| solve()) }' >src/main.rs
+probe cargo run --quiet 2>&1 | grep -E ' 7 .* solve$'
 
 echo 'the tutorial, with the packaged command and its sources deleted'
 PATH=$scratch/packaged/bin:$PATH

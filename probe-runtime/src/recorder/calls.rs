@@ -48,9 +48,7 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
         });
     }
     if route == route::TRACE {
-        return enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| {
-            begin_traced(recorder, node, tick, frame)
-        });
+        return enter_traced(site, instance, recorder);
     }
     if route != route::BUDGET || recorder.stack.leaf().is_some() {
         return fall_back_to_slow_path(site, instance, recorder);
@@ -59,6 +57,12 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
         Some(node) => enter_on_budget(recorder, top, node),
         None => enter_on_budget_after_collision(site, instance, recorder),
     }
+}
+
+#[inline(never)]
+extern "C" fn enter_traced(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
+    let top = recorder.stack.top();
+    enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| begin_traced(recorder, node, tick, frame))
 }
 
 #[inline(always)]
