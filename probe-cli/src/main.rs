@@ -3,6 +3,7 @@
 mod advice;
 mod commands;
 mod diff;
+mod environment;
 mod export;
 mod fit;
 mod history;

@@ -14,9 +14,10 @@ use probe_format::{Allowance, skip_list};
 use probe_report::profile::Split;
 use probe_report::text::{counted, exact_percent};
 
+use crate::environment::inherited;
 use crate::fit::Fit;
 use crate::marking::Project;
-use crate::recording::{self, Job, RecordArgs, inherited};
+use crate::recording::{self, Job, RecordArgs};
 use crate::supervise::Supervisor;
 use crate::terminal::warn;
 use crate::{runs, shell};

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 use super::source;
+use crate::environment::inherited;
 use crate::preload::{self, probe_c};
-use crate::recording::inherited;
 
 const LIBRARY: &str = "libprobe_mpi.so";
 /// `-fexceptions` ends a call's region when a C++ error handler throws.

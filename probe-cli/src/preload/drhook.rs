@@ -9,7 +9,7 @@ use object::{Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
 use super::programs::{self, Binary, defines, look_at};
 use super::{PRELOAD, PROBE_C, can_name, probe_c};
-use crate::recording::inherited;
+use crate::environment::inherited;
 use crate::terminal::warn;
 
 /// Where fiat's Fortran calls its C, and where we step in.

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::recording::inherited;
+use crate::environment::inherited;
 
 const PRELOAD: &str = "LD_PRELOAD";
 const PROBE_C: &str = "libprobe_c.so";
