@@ -1,6 +1,6 @@
 //! From `RUN` on the command line to its files, and from those to processes. Only one file is open at a time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use probe_format::layout::EXTENSION;
 use probe_format::{Error, Image};
-use probe_report::process::{Identity, State};
+use probe_report::process::{Facts, Identity, State};
 use probe_report::profile::{Merger, Split};
 use probe_report::{Process, Profile};
 
@@ -106,6 +106,22 @@ pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
     paths.sort();
     Ok(paths)
+}
+
+/// The run files in a directory that are not `known` yet, and from now on are. What cannot be read is left for the
+/// next call.
+pub fn newcomers(directory: Option<&Path>, known: &mut HashSet<PathBuf>) -> Vec<(PathBuf, Facts)> {
+    let paths = directory.and_then(|directory| files_in(directory).ok()).unwrap_or_default();
+    let mut found = Vec::new();
+    for path in paths {
+        if !known.contains(&path)
+            && let Ok(identity) = identify(&path)
+        {
+            known.insert(path.clone());
+            found.push((path, identity.facts));
+        }
+    }
+    found
 }
 
 /// The files whose processes share a `PROBE_RUN`.

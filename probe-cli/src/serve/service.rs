@@ -48,13 +48,8 @@ impl Service {
     }
 
     fn find_newcomers(&mut self) {
-        for path in self.run.directory().and_then(|directory| runs::files_in(directory).ok()).unwrap_or_default() {
-            if !self.known.contains(&path)
-                && let Ok(process) = runs::identify(&path)
-            {
-                self.known.insert(path.clone());
-                self.followed.extend(self.run.name().is_none_or(|name| name == process.facts.run).then_some(path));
-            }
+        for (path, facts) in runs::newcomers(self.run.directory(), &mut self.known) {
+            self.followed.extend(self.run.name().is_none_or(|name| name == facts.run).then_some(path));
         }
     }
 }

@@ -65,16 +65,10 @@ impl Sampler {
         Sample { totals: totals.finish(), recent: recent.map(Merger::finish), unreadable }
     }
 
-    /// A directory or a file that cannot be read now is tried again the next time.
     fn find_newcomers(&mut self) {
-        for path in self.directory.iter().flat_map(|directory| runs::files_in(directory).unwrap_or_default()) {
-            if !self.sorted.contains(&path)
-                && let Ok(process) = runs::identify(&path)
-            {
-                self.sorted.insert(path.clone());
-                if process.facts.run == self.run {
-                    self.members.push(Member { path, rank: process.facts.rank, history: History::default() });
-                }
+        for (path, facts) in runs::newcomers(self.directory.as_deref(), &mut self.sorted) {
+            if facts.run == self.run {
+                self.members.push(Member { path, rank: facts.rank, history: History::default() });
             }
         }
         // A merger needs the processes of a rank together.
