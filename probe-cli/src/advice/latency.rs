@@ -55,10 +55,7 @@ pub fn queue(subject: &Subject) -> Option<Advice> {
         time(row.latencies.percentile(50)),
         time(fastest_ns(row)),
     );
-    Some(Advice {
-        finding,
-        command: shell::on_run("report", subject.run, ["--tree", "--filter", &glob(&row.probe.path)]),
-    })
+    Some(Advice { finding, command: subject.callers_command(&row.probe) })
 }
 
 /// The probes of the nodes above those of a region, wherever it is called.

@@ -45,6 +45,7 @@ mod waiting;
 
 use std::path::PathBuf;
 
+use probe_format::Probe;
 use probe_format::characters::escape;
 use probe_report::Profile;
 use probe_report::profile::{Merger, Split, Subprofile};
@@ -82,6 +83,11 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// The command that shows a probe under its callers.
+    fn callers_command(&self, probe: &Probe) -> String {
+        shell::on_run("report", self.run, ["--tree", "--filter", &glob(&probe.path)])
+    }
+
     /// The profiles of the first few processes, each split by thread; none if no process has several threads.
     fn by_thread(&self) -> impl Iterator<Item = Profile> {
         let has_threads = self.profile.processes.iter().any(|process| process.threads.len() > 1);

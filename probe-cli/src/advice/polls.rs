@@ -7,8 +7,7 @@ use probe_format::{Kind, Probe};
 use probe_report::profile::{Region, Subprofile};
 use probe_report::text::time;
 
-use super::{Advice, MILLISECOND, Subject, glob};
-use crate::shell;
+use super::{Advice, MILLISECOND, Subject};
 
 const LEAST_MEAN_POLL_NS: u64 = 10 * MILLISECOND;
 /// Higher, since a busy machine can stretch any one poll.
@@ -50,10 +49,7 @@ pub fn blocking(subject: &Subject) -> Option<Advice> {
         "`{}` blocks its executor: {evidence}. Move that work to a thread, as `spawn_blocking` does. See who awaits it:",
         subject.labels.of(&row.probe),
     );
-    Some(Advice {
-        finding,
-        command: shell::on_run("report", subject.run, ["--tree", "--filter", &glob(&hottest.path)]),
-    })
+    Some(Advice { finding, command: subject.callers_command(hottest) })
 }
 
 /// Single polls are not kept. But the longest call had at most the polls that the other calls leave it.

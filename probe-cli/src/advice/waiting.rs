@@ -4,7 +4,7 @@ use probe_report::Profile;
 use probe_report::profile::{Region, Subprofile};
 use probe_report::text::{counted, percent, time};
 
-use super::{Advice, MILLISECOND, Subject, glob};
+use super::{Advice, MILLISECOND, Subject};
 use crate::shell;
 
 const LEAST_WAITING_NS: u64 = 50 * MILLISECOND;
@@ -59,10 +59,7 @@ pub fn contention(subject: &Subject) -> Option<Advice> {
         time(row.waiting_ns()),
         percent(row.waiting_ns(), row.self_ns),
     );
-    Some(Advice {
-        finding,
-        command: shell::on_run("report", subject.run, ["--tree", "--filter", &glob(&row.probe.path)]),
-    })
+    Some(Advice { finding, command: subject.callers_command(&row.probe) })
 }
 
 /// Threads that take turns fill the elapsed time about once with all that is not waiting for a turn. Threads that
