@@ -60,7 +60,7 @@ pub fn execute(args: &Args) -> anyhow::Result<ExitCode> {
         terminal::warn("both sides are the same run; --old-run NAME picks an earlier one from a directory");
     }
     let diff = Diff::new(&old, &new, &question)?;
-    let start = if args.full { Start::Name } else { Start::Short };
+    let start = Start::of(args.full);
     let output = if args.json {
         diff::json::render(&diff)?
     } else if args.markdown {

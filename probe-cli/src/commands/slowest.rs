@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn execute(args: &Args) -> anyhow::Result<()> {
     let found = slowest::find(&args.run.files()?, Filter::new(&args.filter.join(",")), args.count.into())?;
-    let start = if args.full { Start::Name } else { Start::Short };
+    let start = Start::of(args.full);
     terminal::print(&if args.json {
         json::text(&found)?
     } else {

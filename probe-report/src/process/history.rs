@@ -47,15 +47,9 @@ impl Process {
             end_tick: tick,
             window: self.window.start..active,
             usage: self.usage.map(|usage| Usage { cpu_ns, ..usage }),
-            facts: self.facts.clone(),
-            probes: self.probes.clone(),
-            threads: Vec::new(),
             unlisted_tasks: 0,
             gauges: Map::default(),
-            objects: self.objects.clone(),
-            places: self.places.clone(),
-            round_blocks: self.round_blocks.clone(),
-            ..*self
+            ..self.without_threads()
         };
         Some(Self {
             threads: slots.iter().map(|(&slot, pages)| earlier.parse_thread(slot, pages)).collect(),

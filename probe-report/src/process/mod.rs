@@ -248,6 +248,21 @@ impl Process {
         })
     }
 
+    /// A copy of all but its threads, which are the bulk of it.
+    fn without_threads(&self) -> Self {
+        Self {
+            facts: self.facts.clone(),
+            window: self.window.clone(),
+            probes: self.probes.clone(),
+            threads: Vec::new(),
+            gauges: self.gauges.clone(),
+            objects: self.objects.clone(),
+            places: self.places.clone(),
+            round_blocks: self.round_blocks.clone(),
+            ..*self
+        }
+    }
+
     /// A thread of this process as it was at the end of the window, from pages that are not in its image.
     pub(crate) fn parse_thread(&self, slot: u32, pages: &[Block]) -> Thread {
         let mut thread = Thread::parse(slot, pages, self.epoch);

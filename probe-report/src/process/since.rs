@@ -39,13 +39,7 @@ impl Process {
                 ..usage
             }),
             threads: self.threads.iter().map(difference).collect(),
-            facts: self.facts.clone(),
-            probes: self.probes.clone(),
-            gauges: self.gauges.clone(),
-            objects: self.objects.clone(),
-            places: self.places.clone(),
-            round_blocks: self.round_blocks.clone(),
-            ..*self
+            ..self.without_threads()
         }
     }
 

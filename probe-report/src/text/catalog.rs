@@ -60,7 +60,7 @@ fn labels(catalog: &[Listed], full: bool) -> Map<*const Probe, String> {
     let mut all = Map::default();
     for group in catalog.chunk_by(|a, b| full || a.probe.path == b.probe.path) {
         let probes = || group.iter().map(|listed| &*listed.probe);
-        let labels = Labels::new(probes(), if full { Start::Name } else { Start::Short });
+        let labels = Labels::new(probes(), Start::of(full));
         let label = |probe| match labels.of(probe) {
             label if full => label.to_owned(),
             _ if group.len() == 1 => probe.path.clone(),

@@ -24,6 +24,13 @@ pub enum Start {
     Name,
 }
 
+impl Start {
+    /// Whole signatures for `--full`, and otherwise short labels.
+    pub fn of(full: bool) -> Self {
+        if full { Self::Name } else { Self::Short }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Form {
     /// The path, with so many of its modules.

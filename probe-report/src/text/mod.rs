@@ -104,7 +104,7 @@ pub fn render(profile: &Profile, options: &Options) -> String {
 
 fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) -> String {
     let mut page = Page::new(options.style);
-    let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
+    let labels = Labels::new(shown_probes(profile), Start::of(options.full));
     heading::print(&mut page, profile);
     extras.inspect(|extras| (extras.lead)(&mut page, profile, &labels));
     overhead::warning(profile).inspect(|warning| page.paragraph(Ink::Warning, warning));

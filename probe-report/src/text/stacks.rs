@@ -35,7 +35,7 @@ const LEAST_LABEL_WIDTH: usize = 16;
 pub fn render_stacks(profile: &Profile, options: &Options) -> String {
     let mut page = Page::new(options.style);
     heading::print(&mut page, profile);
-    let labels = Labels::new(shown_probes(profile), if options.full { Start::Name } else { Start::Short });
+    let labels = Labels::new(shown_probes(profile), Start::of(options.full));
     print_all(&mut page, profile, &labels, options);
     notes::print(&mut page, profile);
     page.finish()
