@@ -38,7 +38,7 @@ pub fn library_for(command: &[OsString]) -> Result<PathBuf> {
     );
     let files = Vec::from_iter(programs::files(command));
     let found = Vec::from_iter(files.iter().filter_map(|file| Some((file, Found::in_program(file)?))));
-    found.iter().filter_map(|(file, found)| found.remark(file)).for_each(|remark| warn(format_args!("{remark}")));
+    found.iter().filter_map(|(file, found)| found.remark(file)).for_each(warn);
     // What a script starts cannot be seen from here.
     if found.len() == files.len() && !files.is_empty() && found.iter().all(|(_, found)| *found == Found::default()) {
         let names = Vec::from_iter(files.iter().map(|file| file.display().to_string())).join(" or ");

@@ -33,12 +33,12 @@ pub fn probe_c() -> PathBuf {
     let installed =
         asked.ok().and_then(|output| shlex::split(str::from_utf8(&output.stdout).ok()?)).map(|words| words.join(" "));
     let searched = inherited("LD_LIBRARY_PATH").unwrap_or_default();
-    let folders = installed
+    let mut folders = installed
         .filter(|folder| !folder.is_empty())
         .map(PathBuf::from)
         .into_iter()
         .chain(std::env::split_paths(&searched));
-    folders.filter_map(|folder| folder.join(PROBE_C).canonicalize().ok()).next().unwrap_or_else(|| PROBE_C.into())
+    folders.find_map(|folder| folder.join(PROBE_C).canonicalize().ok()).unwrap_or_else(|| PROBE_C.into())
 }
 
 /// Open MPI gives other machines only the variables that it is told to. Other launchers get the command as it is.

@@ -78,7 +78,7 @@ fn shown(call: &SlowCall) -> Vec<(&Row, usize)> {
 
 fn print_tree(page: &mut Page, call: &SlowCall, labels: &Labels, whole_names: bool) {
     let rows = shown(call);
-    if rows.len() == 1 && rows[0].0.self_pending_ns == 0 && call.tree.len() == 1 {
+    if call.tree.len() == 1 && call.tree[0].self_pending_ns == 0 {
         return;
     }
     let if_any = |nanos| if nanos > 0 { time_cell(nanos) } else { String::new() };

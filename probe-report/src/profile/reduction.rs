@@ -10,8 +10,7 @@ use probe_format::layout::VERSION;
 use serde::{Deserialize, Serialize};
 
 use super::{Merger, Origin, Profile, RankSet, Ranks, Split, Summary, ThreadSummary};
-use crate::process::Process;
-use crate::process::{Liveness, Shortfalls, State, Usage};
+use crate::process::{Liveness, Process, Shortfalls, State, Usage};
 
 /// How many programs, and values of one key of the metadata, are kept. A report lists no more.
 const MOST_VARIANTS: usize = 3;

@@ -11,8 +11,7 @@ use super::labels::{Labels, Start};
 use super::page::{Ink, Page};
 use super::table::{Name, Need, Table};
 use super::units::{count, counted};
-use crate::profile::Listed;
-use crate::profile::Profile;
+use crate::profile::{Listed, Profile};
 
 /// The catalog by path, ending in a newline. Of the options, `full` and `style` apply.
 pub fn render_catalog(profile: &Profile, options: &Options) -> String {

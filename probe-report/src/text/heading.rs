@@ -9,8 +9,7 @@ use super::overhead;
 use super::page::{Ink, Page};
 use super::units::{bytes, count, counted, time};
 use crate::process::{State, Usage};
-use crate::profile::Profile;
-use crate::profile::{Origin, Owner, Ranks, Subprofile, Summary, ThreadSummary};
+use crate::profile::{Origin, Owner, Profile, Ranks, Subprofile, Summary, ThreadSummary};
 
 const MOST_LISTED: usize = 3;
 
@@ -166,7 +165,7 @@ fn process_title(process: &Summary) -> String {
 }
 
 /// Names may repeat, so the title has the thread's id too.
-pub fn thread_title(profile: &Profile, process: &Summary, thread: &ThreadSummary) -> String {
+fn thread_title(profile: &Profile, process: &Summary, thread: &ThreadSummary) -> String {
     let mut title = match thread.name.as_str() {
         "" => format!("Thread {}", thread.tid),
         name => format!("Thread {name} (tid {})", thread.tid),

@@ -8,8 +8,7 @@ use super::heading::some_of;
 use super::labels::Labels;
 use super::short_labels;
 use super::units::counted;
-use crate::profile::Profile;
-use crate::profile::{Cause, Misuse};
+use crate::profile::{Cause, Misuse, Profile};
 
 const MOST_NOTES: usize = 5;
 

@@ -68,8 +68,7 @@ use std::cmp::Reverse;
 use probe_format::collections::sort_by_key;
 use probe_format::layout::header::flag;
 
-use crate::profile::Profile;
-use crate::profile::{Owner, Region, Subprofile};
+use crate::profile::{Owner, Profile, Region, Subprofile};
 
 /// The parts of a report that only several processes, a split, named samples or a process that has not exited can
 /// have. They are pointers so that the table at exit does not link them.
@@ -131,7 +130,7 @@ fn render_with(profile: &Profile, options: &Options, extras: Option<&Extras>) ->
         counters::print(&mut page, &section);
     }
     if !has_figures(profile) {
-        notes::print_why_empty(&mut page, profile);
+        page.paragraph(Ink::Plain, &notes::why_empty(profile));
     }
     heading::print_metadata(&mut page, profile);
     let mut first_notes = Vec::new();

@@ -100,10 +100,6 @@ fn when(holds: bool, note: &str) -> Option<String> {
     holds.then(|| note.to_owned())
 }
 
-pub fn print_why_empty(page: &mut Page, profile: &Profile) {
-    page.paragraph(Ink::Plain, &why_empty(profile));
-}
-
 pub fn why_empty(profile: &Profile) -> String {
     let known = profile.catalog.len();
     let why = match profile.catalog.iter().filter(|listed| listed.reached).count() {

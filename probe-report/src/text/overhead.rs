@@ -10,8 +10,7 @@ use probe_format::layout::header::flag;
 use super::signature::tail;
 use super::units::{count, exact_percent, percent, time};
 use super::{excluding, glob};
-use crate::profile::Profile;
-use crate::profile::{Owner, Subprofile};
+use crate::profile::{Owner, Profile, Subprofile};
 
 /// Put before a time that rests on a sample of the calls.
 const ESTIMATE_MARK: &str = "~";
@@ -31,7 +30,7 @@ pub fn sentence(profile: &Profile, subprofile: &Subprofile) -> String {
             return String::new();
         }
         // The warning has said it.
-        _ if subprofile.owner == Owner::All && warning(profile).is_some() => return String::new(),
+        _ if subprofile.owner == Owner::All && is_distorted(profile) => return String::new(),
         (all_ns, Some(bare_ns)) if subprofile.owner == Owner::All => (all_ns, bare_ns),
         (_, Some(_)) if subprofile.has_cpu_time => {
             let cpu_ns = subprofile.cpu_ns.saturating_add(subprofile.spinning_ns());

@@ -8,8 +8,7 @@ use probe_format::collections::{Map, sort_by_key};
 
 use super::hang::awaited;
 use crate::process::State;
-use crate::profile::Profile;
-use crate::profile::{OpenCall, RankSet, Summary, ThreadSummary, WaitingTask};
+use crate::profile::{OpenCall, Profile, RankSet, Summary, ThreadSummary, WaitingTask};
 use crate::text::rank_names::{more, name_ranks};
 
 /// A stack is compared with so many of the commonest, which keeps thousands of different ones cheap.
