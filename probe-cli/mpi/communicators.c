@@ -1,4 +1,4 @@
-/* Communicators: an id that all members arrive at without a word, and their peers' ranks in the world. */
+/* Communicators: an id that all members compute without a message, and their peers' ranks in the world. */
 #include <stdlib.h>
 
 #include "wrappers.h"

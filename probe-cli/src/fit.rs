@@ -12,7 +12,7 @@ use probe_format::{Allowance, Language, Probe};
 use probe_report::Profile;
 use probe_report::text::{count, counted, exact_percent, percent, time};
 
-/// A function with this part of the run is kept even if its callers cannot be.
+/// A function with one part in so many of the run is kept even if its callers cannot be.
 const PARTS_FOR_ITS_OWN_SAKE: u64 = 100;
 /// A function whose probes add over a quarter to it shows little but them, and stays only if that costs next to nothing.
 const MOST_DISTORTION: Allowance = Allowance { millionths: 250_000 };

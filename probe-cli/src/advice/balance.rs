@@ -167,7 +167,7 @@ fn leads_of_threads(profile: &Profile) -> Vec<Lead<'_>> {
         let peers_preempted_ns = peers.iter().map(|(_, (_, peer))| peer.preempted_ns() / peers.len() as u64).sum();
         let lacked_a_core = own.preempted_ns().saturating_sub(peers_preempted_ns) > lead_ns / 2;
         let stands_out = lead_ns > others_ns.saturating_sub(least.total_ns) && !lacked_a_core;
-        // With one call each, the work was cut to fit the threads, and none of them drew it.
+        // With one call each, the work was split up beforehand, and did not come from a queue of jobs.
         let share_jobs = peers.iter().map(|&(node, _)| node).chain([node]).any(|node| node.calls > 1);
         let job = longest_and_usual(probe, own, other).filter(|&[longest_ns, _]| longest_ns >= lead_ns / 5 * 4);
         let (is_idle, largest_job) = (is_idle(node.cpu_ns, most_ns), job.filter(|_| share_jobs));

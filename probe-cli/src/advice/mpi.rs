@@ -161,7 +161,7 @@ pub fn why_it_stopped(profile: &Profile, labels: &Labels) -> Option<String> {
     crash.or_else(|| hang().map(|finding| finding[..1].to_lowercase() + &finding[1..]))
 }
 
-/// The waits that follow from that are no imbalance, so the other two rules then keep quiet.
+/// A crash or a hang. The waits that it causes are no imbalance, so the other two rules then keep quiet.
 pub fn stop(subject: &Subject) -> Option<Advice> {
     let finding = format!("{} See where each rank is or was:", subject.stop.as_ref()?);
     Some(Advice { finding, command: shell::on_run("stacks", subject.run, [""; 0]) })

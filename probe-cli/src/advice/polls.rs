@@ -26,7 +26,7 @@ struct Polls<'a> {
     own_ns: HashMap<*const Probe, (&'a Probe, u64)>,
 }
 
-/// The future that does it most, with the evidence.
+/// The future with the longest polls, the evidence in words, and the region that has most of their time.
 pub fn blocker(subprofile: &Subprofile) -> Option<(&Region, String, &Probe)> {
     let all = polls(subprofile);
     // An async `main` has its thread to itself.

@@ -10,7 +10,7 @@ use crate::shell;
 const LEAST_WAITING_NS: u64 = 50 * MILLISECOND;
 /// Higher where the program has cores enough, since any busy machine takes them for a while.
 const LEAST_TAKEN_BY_OTHERS_NS: u64 = 500 * MILLISECOND;
-/// Fewer calls are no taking of turns.
+/// Fewer calls cannot show that threads take turns.
 const LEAST_CALLS: u64 = 8;
 
 fn sum(figures: impl Iterator<Item = u64>) -> u64 {

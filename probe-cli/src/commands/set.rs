@@ -20,7 +20,7 @@ use mailbox::{Change, Mailbox};
 /// A recorder looks for a request once a second.
 const PATIENCE: Duration = Duration::from_secs(5);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
-/// The same for the costlier look at whether a silent process is still there.
+/// Checking whether a silent process is still there costs more than a look for its answer.
 const BETWEEN_CHECKS: Duration = Duration::from_secs(1);
 /// A recorder reads 64 KiB of a request.
 const MOST_FILTER_BYTES: usize = 60_000;

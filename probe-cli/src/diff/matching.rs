@@ -18,7 +18,8 @@ fn whole_key(region: &Region, key: Key) -> WholeKey<'_> {
     (key(region), region.group as u8, region.outcome.as_deref())
 }
 
-/// The same region; one that was named by hand and has moved; a function whose signature has changed.
+/// Tried in order: name and path; the name alone, for a region that was named by hand and has moved; the path alone,
+/// for a function whose signature has changed.
 const KEYS: [Key; 3] = [|it| [&it.probe.name, &it.probe.path], |it| [&it.probe.name, ""], |it| ["", &it.probe.path]];
 
 pub fn pair_up<'a>(old: &'a [Region], new: &'a [Region]) -> Matches<'a> {

@@ -20,7 +20,7 @@ const WIDE_SKEW: f64 = 1.5;
 pub enum Group {
     /// The regions, by the metric that was chosen.
     Regions,
-    /// The async ones again, by their latency, where none was.
+    /// The async ones again, by their latency, if no metric was chosen.
     Latencies,
     Intervals,
 }
@@ -35,7 +35,7 @@ pub struct Region {
     pub values: Vec<f64>,
     /// In a repeat, on average. For a latency it includes the time between polls.
     pub total_ns: f64,
-    /// The same.
+    /// In a repeat, on average.
     pub calls: f64,
     /// The total on the rank that has most of it, as the median of the repeats.
     pub slowest_rank_ns: f64,
@@ -53,7 +53,8 @@ pub struct Region {
 }
 
 impl Region {
-    /// Those of some repeats that have the metric. With `is_shared`, all its values are estimates.
+    /// One for each region that has the metric in any repeat. `is_shared` says that the metric is a perf event which
+    /// shared a counter, so that all its values are estimates.
     pub fn all(repeats: &[&[Row]], group: Group, metric: Metric, is_shared: bool) -> Result<Vec<Self>> {
         let has_metric = |row: &&Row| match group {
             // An instant has no time, and an interval of the first release no percentile.

@@ -63,7 +63,7 @@ pub struct Repeat {
     pub events: Vec<Row>,
 }
 
-/// A region or an event. A figure is missed only if it is the one to compare.
+/// A region or an event. A missing figure is an error only if it is the one to compare.
 #[derive(Deserialize)]
 #[serde(expecting = "a region")]
 pub struct Row {

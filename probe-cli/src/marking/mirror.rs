@@ -108,7 +108,7 @@ fn marked_files(root: &Path, reach: Reach) -> Result<Marked> {
     Ok(marked)
 }
 
-/// No line moves.
+/// Adds what a marked crate needs in its root file, and keeps the numbers of its lines.
 fn complete_root(text: &mut String, is_2015: bool) {
     if !text.contains("recursion_limit") {
         text.insert_str(scan::start_of_code(text), DEEPER_TYPES);

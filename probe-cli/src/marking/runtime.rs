@@ -41,7 +41,7 @@ panic = "unwind"
 /// Bitcode is for the user's LTO, and the metadata keeps our `libc` apart from theirs.
 const FLAGS: &str = "-Cembed-bitcode=yes\x1f-Cmetadata=probe\x1f--cap-lints=allow";
 
-/// Its folder.
+/// The folder that the sources are unpacked and built in.
 pub struct Runtime(pub PathBuf);
 
 fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {

@@ -19,7 +19,7 @@ pub struct Service {
 }
 
 impl Service {
-    /// It has the chosen run, and each process that starts later. A directory may still be empty.
+    /// Follows the chosen run, and each process that starts later. A directory may still be empty.
     pub fn new(run: RunArgs, globs: &str) -> Result<Self> {
         let known = run.directory().map(runs::files_in).transpose()?;
         let followed = if known.as_ref().is_some_and(Vec::is_empty) { Vec::new() } else { run.files()? };

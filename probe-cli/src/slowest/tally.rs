@@ -7,7 +7,7 @@ use probe_format::layout::octave;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-/// The calls around the median stand for it, since a single one may be odd.
+/// The calls around the median stand for a typical one, since a single call may be odd.
 const TYPICAL_PERCENT: Range<u64> = 45..55;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

@@ -12,7 +12,7 @@ use super::{Open, Thread};
 /// A longer chain keeps its innermost futures.
 const MOST_IN_A_CHAIN: usize = 64;
 
-/// A future that waits, and for no marked one.
+/// A pending future that awaits no other marked future.
 #[derive(Clone, Debug)]
 pub struct Task {
     /// The futures that it is in, outermost first, and then itself.

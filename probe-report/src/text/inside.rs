@@ -15,7 +15,7 @@ use crate::profile::{ENOUGH_SAMPLES, Part, Profile, Region, Subprofile};
 const MOST_UNDER_A_REGION: usize = 10;
 const MOST_IN_A_SENTENCE: usize = 3;
 const MOST_LABEL_WIDTH: usize = 72;
-/// A function is worth a row, or a word, from one part in so many.
+/// A function needs one part in so many of the time to get a row, or to be named in the sentence.
 const PARTS_FOR_A_ROW: u64 = 100;
 const PARTS_FOR_A_WORD: u64 = 25;
 

@@ -10,7 +10,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::sampler::Sample;
 
-/// A run without CPU time has none of the first so many.
+/// How many of the first [`SORTS`] need CPU time.
 const SORTS_BY_CPU_TIME: usize = 2;
 const SORTS: [(Sort, &str); 7] = [
     (Sort::Cpu, "CPU"),

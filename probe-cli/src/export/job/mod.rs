@@ -180,7 +180,7 @@ impl Job {
     }
 }
 
-/// Takes from a call what it shows of the order of events.
+/// Adds to the evidence what a call shows of the order of events on different ranks.
 fn weigh(process: &Process, call: &Span, exchanges: &[Exchange], counter: &mut Counter, evidence: &mut Evidence) {
     let (name, times) =
         (&*process.probes[&call.probe].name, [call.begin, call.end].map(|tick| process.clock.common_ns(tick)));

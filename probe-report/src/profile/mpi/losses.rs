@@ -1,8 +1,9 @@
 //! Which regions made ranks wait.
 //!
 //! In a stretch that all ranks begin and end together, the job loses the slowest rank's useful time less the mean. That
-//! is shared among the slowest ranks, and then among the regions in which each was above the mean. The whole run is one such stretch, and is exact.
-//! The rounds that the ranks have kept are others, and show what the totals hide; they decide if they find more.
+//! is shared among the slowest ranks, and then among the regions in which each was above the mean. The whole run is one
+//! such stretch, and is exact. Each round that the ranks have kept is another. Rounds show ranks that are slow in turn,
+//! which the totals hide, so their result is used where they find a larger loss.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

@@ -101,7 +101,8 @@ impl Mpi {
     }
 }
 
-/// Whose time is spread over the ranks: the job's, or with a catalog index a region's. Then whether it is the useful part.
+/// A time that is compared between ranks: a region's index in the catalog or `None` for the whole job, and whether it
+/// is only the time outside MPI.
 type Figure = (Option<usize>, bool);
 
 #[derive(Default)]
