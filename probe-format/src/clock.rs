@@ -28,12 +28,16 @@ pub struct Clock {
 
 const FRACTION_BITS: u32 = 40;
 
+/// Each point is a tick and its nanoseconds.
+fn rate_between(start: (u64, u64), end: (u64, u64)) -> Option<u64> {
+    let (ticks, nanos) = (end.0.checked_sub(start.0)?, end.1.checked_sub(start.1)?);
+    u64::try_from((u128::from(nanos) << FRACTION_BITS).checked_div(ticks.into())?).ok()
+}
+
 impl Clock {
     /// `None` unless both clocks moved forward between the readings.
     pub fn new(first: Reading, latest: Reading) -> Option<Self> {
-        let ticks = latest.tick.checked_sub(first.tick)?;
-        let nanos = latest.monotonic_ns.checked_sub(first.monotonic_ns)?;
-        let rate = u64::try_from((u128::from(nanos) << FRACTION_BITS).checked_div(ticks.into())?).ok()?;
+        let rate = rate_between((first.tick, first.monotonic_ns), (latest.tick, latest.monotonic_ns))?;
         let anchors = [(first.tick, first.unix_ns); 2];
         (rate > 0).then_some(Self { first, latest, rate, anchors, common_rate: rate })
     }
@@ -44,11 +48,7 @@ impl Clock {
         if start.0 == 0 || start.1 == 0 {
             return self;
         }
-        let rate = || {
-            let (ticks, nanos) = (end.0.checked_sub(start.0)?, end.1.checked_sub(start.1)?);
-            u64::try_from((u128::from(nanos) << FRACTION_BITS).checked_div(ticks.into())?).ok()
-        };
-        match rate() {
+        match rate_between(start, end) {
             Some(common_rate) => Self { anchors: [start, end], common_rate, ..self },
             None => Self { anchors: [start; 2], ..self },
         }

@@ -175,20 +175,18 @@ impl Argument {
             Some((equals, value)) if is_punct(equals, '=') && !value.is_empty() => value,
             _ => return Err(Error::new(key.span(), format!("`{key}` needs a value; write `{key} = {example}`"))),
         };
-        match next_key(value) {
-            Some(next) => Err(Error::new(next.span(), format!("put a comma before `{next}`"))),
-            None => Ok(value),
-        }
+        refuse_next_key(value).map(|()| value)
     }
 }
 
-/// Where another argument begins inside what should be one value.
-fn next_key(value: &[TokenTree]) -> Option<&TokenTree> {
-    (1..value.len()).find_map(|at| {
+/// An error if another argument begins inside what should be one value.
+fn refuse_next_key(value: &[TokenTree]) -> Result<()> {
+    let next = (1..value.len()).find_map(|at| {
         let follows_literal = matches!(value[at - 1], TokenTree::Literal(_)) && !is_word(&value[at], "as");
         let is_key = matches!(value[at], TokenTree::Ident(_)) && (follows_literal || is_lone(value, at + 1, '='));
         is_key.then(|| &value[at])
-    })
+    });
+    next.map_or(Ok(()), |next| Err(Error::new(next.span(), format!("put a comma before `{next}`"))))
 }
 
 pub fn is_category(word: &str) -> bool {
@@ -196,9 +194,7 @@ pub fn is_category(word: &str) -> bool {
 }
 
 pub fn name(value: &[TokenTree]) -> Result<Value<String>> {
-    if let Some(next) = next_key(value) {
-        return Err(Error::new(next.span(), format!("put a comma before `{next}`")));
-    }
+    refuse_next_key(value)?;
     if let Some(call) = value.windows(2).find(|pair| is_word(&pair[0], "format") && is_punct(&pair[1], '!')) {
         let message = "this name must be a constant; for one made at run time, use `probe::Region::named`";
         return Err(Error::new(call[0].span(), message));

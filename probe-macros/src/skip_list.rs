@@ -60,6 +60,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
+fn count_functions(name: &str, text: &str) -> usize {
+    text.split("fn ").skip(1).filter(|after| words(after).next() == Some(name)).count()
+}
+
 const OPENERS: [&str; 4] = ["impl", "trait", "mod", "fn"];
 
 /// The head of the item that the function at a line is in, going by indentation. It is empty at the top of the file.
@@ -78,8 +82,7 @@ fn header_around(source: &str, line: usize) -> String {
 
 /// Whether the function at a line, counted from 1, may be in the type, trait or module `owner`.
 fn may_belong_to(owner: &str, name: &str, source: &str, line: usize) -> bool {
-    let namesakes = source.split("fn ").skip(1).filter(|after| words(after).next() == Some(name));
-    if namesakes.count() < 2 {
+    if count_functions(name, source) < 2 {
         return true;
     }
     let header = &header_around(source, line);
@@ -93,8 +96,7 @@ fn may_belong_to(owner: &str, name: &str, source: &str, line: usize) -> bool {
 
 /// Whether a function of this name is in an inline module, or in another function, that is called `owner`.
 fn has_namesake_in(owner: &str, name: &str, source: &str) -> bool {
-    let declares = |line: &str| line.split("fn ").skip(1).any(|after| words(after).next() == Some(name));
-    let mut namesakes = source.lines().zip(1..).filter(|(line, _)| declares(line));
+    let mut namesakes = source.lines().zip(1..).filter(|(line, _)| count_functions(name, line) > 0);
     namesakes.any(|(_, line)| words(&header_around(source, line)).any(|word| word == owner))
 }
 

@@ -65,7 +65,7 @@ pub fn catalog() -> Vec<CatalogEntry> {
                 _ => Kind::Region,
             };
             let site = probe.site;
-            let (category, file) = (site.category_name(), site.texts()[1]);
+            let (category, file) = (site.category_name(), site.file());
             Some(CatalogEntry {
                 kind,
                 name: probe.name,

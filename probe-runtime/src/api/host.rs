@@ -118,7 +118,7 @@ pub fn stop_timer(timer: &'static Site, started: u64) {
 /// Gives the id, name, file and line of this thread's recorded open calls, outermost first. Safe in a signal handler.
 pub fn each_open_call(mut visit: impl FnMut(u32, &str, &str, u32)) {
     recorder::inspect(|recorder| {
-        recorder.open_probes().for_each(|probe| visit(probe.id, probe.name, probe.site.texts()[1], probe.site.line));
+        recorder.open_probes().for_each(|probe| visit(probe.id, probe.name, probe.site.file(), probe.site.line));
     });
 }
 

@@ -42,7 +42,7 @@ pub fn stack() -> Stack {
         let open = recorder.open_probes().map(|probe| OpenRegion {
             name: probe.name,
             path: probe.path,
-            file: probe.site.texts()[1],
+            file: probe.site.file(),
             line: probe.site.line,
         });
         open.collect()

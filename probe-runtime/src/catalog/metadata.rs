@@ -23,8 +23,8 @@ pub struct Metadata {
 /// A copy, cut and marked if it is too long.
 fn keep(text: &str, arena: &Arena) -> Option<&'static str> {
     let kept = prefix(text, MAX_TEXT_BYTES);
-    let mut bytes = kept.bytes().chain(if kept.len() < text.len() { CUT_MARK } else { "" }.bytes());
-    str::from_utf8(arena.slice(bytes.clone().count(), |_| bytes.next().unwrap_or(0))?).ok()
+    let bytes = kept.bytes().chain(if kept.len() < text.len() { CUT_MARK } else { "" }.bytes());
+    str::from_utf8(arena.collect(bytes, 0)?).ok()
 }
 
 impl Metadata {

@@ -73,7 +73,7 @@ impl Probe {
 
     fn publish(&self, store: &mut Store) {
         let site = self.site;
-        let texts = [self.name, self.path, site.category_name(), site.texts()[1], site.description()];
+        let texts = [self.name, self.path, site.category_name(), site.file(), site.description()];
         let class = pair(site.kind as u32, site.level.into());
         let words = [pair(self.id, self.origin), class, site.line.into(), self.reached.get()];
         let length = layout::probe::TEXTS + texts.into_iter().map(text_words).sum::<usize>();

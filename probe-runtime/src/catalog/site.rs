@@ -97,6 +97,10 @@ impl Site {
         std::array::from_fn(|_| parts.next().unwrap_or_default())
     }
 
+    pub(crate) fn file(&self) -> &'static str {
+        self.texts()[1]
+    }
+
     pub(crate) fn category_name(&self) -> &'static str {
         self.read(|about| about.category).unwrap_or("user")
     }

@@ -55,7 +55,7 @@ impl Settings {
     }
 }
 
-pub const LEVELS: &str = "a number, `all` or `off`";
+const LEVELS: &str = "a number, `all` or `off`";
 
 pub fn read(arena: &Arena) -> (Settings, Selection) {
     let variables = Variables(arena);
@@ -64,8 +64,8 @@ pub fn read(arena: &Arena) -> (Settings, Selection) {
     let modes = [("stats", Mode::Stats), ("trace", Mode::Trace), ("ring", Mode::Ring)];
     let mode = variables.get(c"PROBE_MODE", "`stats`, `trace` or `ring`", |value| keyword(value, &modes));
     let reports = [("table", Some(View::Table)), ("tree", Some(View::Tree)), ("off", None)];
-    let report = variables.get(c"PROBE_REPORT", "`table`, `tree` or `off`", |value| keyword(value, &reports));
-    let rescue = variables.get(c"PROBE_RESCUE", "`table`, `tree` or `off`", |value| keyword(value, &reports));
+    let view = |name| variables.get(name, "`table`, `tree` or `off`", |value| keyword(value, &reports));
+    let (report, rescue) = (view(c"PROBE_REPORT"), view(c"PROBE_RESCUE"));
     let clocks = [("auto", None), ("monotonic", Some(Source::Monotonic))];
     let clock = variables.get(c"PROBE_CLOCK", "`auto` or `monotonic`", |value| keyword(value, &clocks));
     let out = variables.bytes(c"PROBE_OUT");

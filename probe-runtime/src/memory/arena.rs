@@ -88,6 +88,11 @@ impl Arena {
         self.slice(bytes.len(), |index| bytes[index]).map(|copy| &*copy)
     }
 
+    /// The bytes, and then so many zeros.
+    pub fn collect(&self, mut bytes: impl Iterator<Item = u8> + Clone, zeros: usize) -> Option<&'static [u8]> {
+        self.slice(bytes.clone().count() + zeros, |_| bytes.next().unwrap_or(0)).map(|copy| &*copy)
+    }
+
     pub fn text(&self, text: &str) -> Option<&'static str> {
         str::from_utf8(self.bytes(text.as_bytes())?).ok()
     }

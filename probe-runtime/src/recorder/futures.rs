@@ -245,7 +245,7 @@ impl Recorder {
 
     /// The active tick since which the figures count.
     #[inline(always)]
-    fn window_start(&self) -> u64 {
+    pub(super) fn window_start(&self) -> u64 {
         self.control.get().reset_at.max(self.session.first_tick)
     }
 

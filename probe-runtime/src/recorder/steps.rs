@@ -44,9 +44,8 @@ pub fn step() {
 
 impl Recorder {
     fn end_step(&self, now: Now) {
-        let (words, control) = (self.session.header, self.control.get());
+        let (words, window_start) = (self.session.header, self.window_start());
         let number = words[header::STEPS].update_shared(|steps| steps.wrapping_add(1));
-        let window_start = control.reset_at.max(self.session.first_tick);
         let began = words[header::STEP_ENDED_AT].update_shared(|_| now.active).max(window_start);
         let ticks = now.active.saturating_sub(began);
         if !self.is_paused() {

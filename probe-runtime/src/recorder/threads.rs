@@ -21,7 +21,7 @@ use super::trace::Trace;
 use super::tree::{Pool, Tree};
 use super::waits::Waits;
 use super::{Options, Recorder, Shared, local, lock};
-use crate::memory::{Arena, Chain, List, Table};
+use crate::memory::{Arena, Chain, List, Table, spread};
 use crate::store::{LiveChunk, Session};
 use crate::sys::{self, ThreadEnd, Word};
 
@@ -160,7 +160,7 @@ impl Recorder {
             phases: Table::new(),
             gauges: Table::new(),
             inherited_at: Cell::new(None),
-            jitter: Cell::new(session.source.now().wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1),
+            jitter: Cell::new(spread(session.source.now()) | 1),
             last_key: Cell::new(u64::from(pages.slot) << KEY_COUNT_BITS),
             memory: Memory { arena: Arena::new(), pages },
             session,

@@ -18,7 +18,6 @@
 
 use std::ffi::CStr;
 use std::fmt::{self, Write};
-use std::hash::{DefaultHasher, Hasher};
 use std::sync::OnceLock;
 
 use probe_format::layout::EXTENSION;
@@ -41,9 +40,7 @@ fn resolve(relative: &[u8], scratch: &mut [u8], arena: &Arena) -> Result<&'stati
     static RESOLVED: OnceLock<(u64, &CStr)> = OnceLock::new();
 
     // A child that was given another value means another directory, and so goes by its own working directory.
-    let mut hasher = DefaultHasher::new();
-    hasher.write(relative);
-    let key = hasher.finish();
+    let key = sys::hash_bytes(relative);
     let note = join(arena, &[Bounded::format(scratch, format_args!("probe-out-{key:016x}")).as_bytes()])?;
     let directory = if let Some(&(_, directory)) = RESOLVED.get().filter(|&&(known, _)| known == key) {
         directory
@@ -69,8 +66,7 @@ fn used_before_exec(relative: &[u8], current: &[u8], arena: &Arena) -> Option<&'
 
 #[inline(never)]
 pub(super) fn join(arena: &Arena, parts: &[&[u8]]) -> Result<&'static CStr, Errno> {
-    let mut bytes = parts.iter().flat_map(|part| part.iter().copied());
-    let joined = arena.slice(bytes.clone().count() + 1, |_| bytes.next().unwrap_or(0)).ok_or(Errno::NO_MEMORY)?;
+    let joined = arena.collect(parts.iter().flat_map(|part| part.iter().copied()), 1).ok_or(Errno::NO_MEMORY)?;
     CStr::from_bytes_until_nul(joined).map_err(|_| Errno::NAME_TOO_LONG)
 }
 

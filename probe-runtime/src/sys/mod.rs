@@ -22,7 +22,7 @@ mod word;
 
 pub use platform::*;
 pub use profiling_types::{Code, Count, FileIdentity, Interrupt, Refusal};
-pub use text::{Bounded, Lossy, Quoted, prefix};
+pub use text::{Bounded, Lossy, Quoted, hash_bytes, prefix};
 pub use warnings::{
     Warnings, forget_faults, hold_warnings_back, take_warnings, unless_out_of_memory, warn, warn_of_fault,
 };

@@ -1,6 +1,7 @@
 //! Text without an allocator.
 
 use std::fmt::{self, Write};
+use std::hash::{DefaultHasher, Hasher};
 
 use probe_format::schema::CUT_MARK;
 
@@ -46,6 +47,13 @@ impl Write for Bounded<'_> {
 /// The longest start of `text` that has at most `bytes` bytes.
 pub fn prefix(text: &str, bytes: usize) -> &str {
     (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
+}
+
+/// The same in every process of one build.
+pub fn hash_bytes(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
 }
 
 /// Bytes from the system as text, with U+FFFD for what is not UTF-8.

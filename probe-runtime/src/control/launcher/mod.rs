@@ -5,12 +5,11 @@ mod slurm;
 mod variable;
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hasher};
 
 use known::{LAUNCHERS, Launcher, Part};
 
 use crate::memory::Arena;
-use crate::sys::{Bounded, Lossy};
+use crate::sys::{Bounded, Lossy, hash_bytes};
 
 /// Where a launcher put this process.
 #[derive(Clone, Copy)]
@@ -33,7 +32,7 @@ impl Launcher {
 impl Part {
     fn append(&self, name: &str, arena: &Arena) -> Option<&'static str> {
         let join = |part: fmt::Arguments| arena.text(Bounded::format(&mut [0; 512], format_args!("{name}-{part}")));
-        let hashed = |bytes: &[u8]| join(format_args!("{:08x}", short_hash(bytes)));
+        let hashed = |bytes: &[u8]| join(format_args!("{:08x}", hash_bytes(bytes) as u32));
         match *self {
             Self::Text(variable) => variable::with(variable, |text| {
                 join(format_args!("{}", Lossy(text.strip_prefix(b"/").unwrap_or(text))))
@@ -44,12 +43,6 @@ impl Part {
             }
         }
     }
-}
-
-fn short_hash(bytes: &[u8]) -> u32 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish() as u32
 }
 
 /// `None` outside any launcher.

@@ -131,7 +131,7 @@ impl BackEnds {
         if let Some(targets) = probe.targets.get() {
             return targets.downcast_ref();
         }
-        let (name, file) = (c_text(probe.name, arena)?, c_text(probe.site.texts()[1], arena)?);
+        let (name, file) = (c_text(probe.name, arena)?, c_text(probe.site.file(), arena)?);
         let label = Label { name, file, line: probe.site.line, kind: probe.kind() };
         let targets = keeping_errno(|| self.each.map(|back_end| back_end?.register(&label, arena)));
         let targets = arena.keep(Targets(targets))?;
@@ -183,6 +183,5 @@ impl Targets {
 /// A zero byte would end the text early, so it is spelt `\0`.
 fn c_text(text: &str, arena: &Arena) -> Option<&'static CStr> {
     let spelt = text.as_bytes().iter().flat_map(|byte| if *byte == 0 { br"\0" } else { std::slice::from_ref(byte) });
-    let mut bytes = spelt.copied();
-    CStr::from_bytes_with_nul(arena.slice(bytes.clone().count() + 1, |_| bytes.next().unwrap_or(0))?).ok()
+    CStr::from_bytes_with_nul(arena.collect(spelt.copied(), 1)?).ok()
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::Each;
-use crate::memory::Arena;
+use crate::memory::{Arena, spread};
 
 const SLOTS: usize = 1 << 14;
 /// How many slots a key may be in.
@@ -46,7 +46,7 @@ impl Ranges {
     }
 
     fn near(&self, key: u64) -> impl Iterator<Item = &Slot> {
-        let first = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOTS.ilog2())) as usize;
+        let first = (spread(key) >> (u64::BITS - SLOTS.ilog2())) as usize;
         (first..first + REACH).filter_map(|index| self.0.get(index % SLOTS))
     }
 

@@ -5,7 +5,6 @@ mod file_systems;
 mod notes;
 
 use std::ffi::{CStr, c_int, c_void};
-use std::hash::{DefaultHasher, Hasher};
 use std::sync::atomic::AtomicU32;
 
 use probe_format::layout::LOCKED_BYTE;
@@ -20,10 +19,14 @@ pub use file_systems::file_system;
 pub(super) use libc::__errno_location as errno;
 pub use notes::{find_note, leave_note};
 
+pub(super) fn thread_id() -> c_int {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::syscall(libc::SYS_gettid) as c_int }
+}
+
 /// The system's id and name for this thread. The name has at most 15 bytes.
 pub fn thread_identity(name: &mut [u8; 32]) -> (u32, &[u8]) {
-    // SAFETY: the call takes no arguments.
-    let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    let tid = thread_id() as u32;
     if tid == std::process::id() {
         return (tid, b"main");
     }
@@ -64,10 +67,8 @@ pub fn arguments(buffer: &mut [u8]) -> &[u8] {
 pub fn image_id() -> u64 {
     // SAFETY: the kernel gives every new program 16 random bytes at this address.
     let random = unsafe { (libc::getauxval(libc::AT_RANDOM) as *const [u8; 16]).as_ref() };
-    let mut hasher = DefaultHasher::new();
-    hasher.write(random.unwrap_or(&[0; 16]));
     // The bytes seed the stack protector, so only a part of their hash may be seen.
-    hasher.finish() >> 16
+    crate::sys::hash_bytes(random.unwrap_or(&[0; 16])) >> 16
 }
 
 /// Reserves disk space, so that a store to a mapping of it cannot fault. `false` if the file system has no such call.

@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 use std::{mem, ptr};
 
 use super::perf::{self, Attributes, Page};
+use crate::sys::platform::flavour::thread_id;
 use crate::sys::platform::signals::{all_but_faults, has};
 use crate::sys::platform::{Delayed, checked, cpu_ns, file, keeping_errno, until_nul};
 use crate::sys::{Interrupt, Refusal};
@@ -137,11 +138,6 @@ impl Drop for Timers {
         // SAFETY: the call touches no memory.
         let _ = checked(|| unsafe { libc::syscall(libc::SYS_timer_delete, self.tick_timer) });
     }
-}
-
-fn thread_id() -> c_int {
-    // SAFETY: the call takes no arguments.
-    unsafe { libc::syscall(libc::SYS_gettid) as c_int }
 }
 
 fn tick_ns() -> Option<u64> {
