@@ -16,7 +16,8 @@ type Body = unsafe extern "C-unwind" fn(*mut c_void);
 /// If the program calls one of these, it has tasks.
 const TASKS: [&CStr; 3] = [c"GOMP_task", c"GOMP_taskloop", c"GOMP_taskloop_ull"];
 
-/// The runtime's barrier if the program has tasks, unless a section may be cancelled and some threads would not come.
+/// The address of `GOMP_barrier`, if the program has tasks. It stays zero if sections may be cancelled, since some
+/// threads would then never reach the barrier.
 static BARRIER: AtomicUsize = AtomicUsize::new(0);
 /// The process that has looked at the loader's list. In a forked child, that may be locked for good.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -130,7 +131,7 @@ pub fn follow() {
 /// Returns `false` if it has to be done again.
 fn take_over() -> bool {
     let starts = starts();
-    // Of several runtimes, as Python's packages bring them, nothing tells whose a caller is.
+    // Python's packages may each bring a runtime. With several, we cannot tell which one a library calls.
     let [runtime] = loader::find_all(starts[0].name)[..] else { return true };
     let theirs = starts.each_ref().map(|start| runtime.beside(start.name));
     let may_cancel = runtime.beside(c"omp_get_cancellation").is_none()

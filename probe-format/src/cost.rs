@@ -5,7 +5,7 @@ const MOST_PARTS: u64 = 50;
 /// A row is worth one part in so many of the run, however short it is. So a region that is seldom called stays.
 const PARTS_FOR_A_ROW: u64 = 1000;
 /// No worth is as high.
-pub const WORTHS: usize = 96;
+const WORTHS: usize = 96;
 
 /// What calls cost among a program's own work, from what they cost in a loop. They keep the processor from overlapping
 /// the work around them.
@@ -19,7 +19,7 @@ pub fn without_overhead(cpu: u64, overhead: u64) -> u64 {
 }
 
 /// How much of a run of length `whole` a region explains for its `cost`, if its calls take `time`. Those of the least
-/// worth are the first to go. It is a rank under [`WORTHS`], which rises by four for each doubling.
+/// worth are the first to go. It is a rank under `WORTHS`, which rises by four for each doubling.
 pub fn worth(cost: u64, time: u64, whole: u64) -> usize {
     let explained = u128::from(time.min(whole)) + u128::from(whole / PARTS_FOR_A_ROW);
     let ratio = u64::try_from(explained * 256 / u128::from(cost.max(1))).unwrap_or(u64::MAX).max(4);

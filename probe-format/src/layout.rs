@@ -1,9 +1,9 @@
 //! Where everything is in a run file, for both the recorder and the reader. `FORMAT.md` is the long form.
 //!
 //! A file is little-endian 64-bit words. It holds *segments*, which the recorder maps and updates in place, and
-//! between them *appended blocks*, which are written once. A segment is a list of blocks, each led by a word of kind
-//! and length, up to the first zero word. The first segment starts with the [`header`]. The constants in each module
-//! below are word indices from the start of that block.
+//! between them *appended blocks*, which are written whole. A ring and the history use their places again. A segment
+//! is a list of blocks, each led by a word of kind and length, up to the first zero word. The first segment starts with
+//! the [`header`]. The constants in each module below are word indices from the start of that block.
 
 pub mod counts;
 pub mod forwarded;

@@ -1,4 +1,5 @@
-//! The spans that have been entered and not closed, by their ids. The registry has room for such data too, but that takes several times as long.
+//! The spans that have been entered and not closed, by their ids. The registry has room for such data too, but that
+//! takes several times as long.
 
 use std::cell::Cell;
 use std::hash::BuildHasher;

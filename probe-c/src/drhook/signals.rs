@@ -1,6 +1,6 @@
 //! Prints the open regions at a signal, and then lets the signal do what it would have done.
 //!
-//! The handler neither allocates nor locks. It has nothing to save: the run file is mapped, and outlives the process.
+//! The handler neither allocates nor locks. It saves nothing: the run file is mapped, or has its checkpoints.
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;

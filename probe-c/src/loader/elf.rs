@@ -141,7 +141,8 @@ impl Object {
             // As the linker left it, the slot has zero or an offset in the file.
             let end = self.segments(libc::PT_LOAD).map(|span| span.end.wrapping_sub(self.base())).max().unwrap_or(0);
             let is_unset = self.base() != 0 && slot.load(Relaxed) < end;
-            // The advice is refused for a page that is read-only, as the loader makes it last of all.
+            // The loader seals these pages last, so one that is still writable is being loaded. `madvise` tells: it
+            // refuses a read-only page. Before Linux 5.14 it refuses every page, which then counts as sealed.
             if is_unset || (is_sealed && libc::madvise(page, 1, libc::MADV_POPULATE_WRITE) == 0) {
                 return false;
             }

@@ -1,4 +1,4 @@
-//! Finds what other libraries define, and turns the calls that they make.
+//! Finds what other libraries define, and redirects the calls that they make.
 //!
 //! This reads their tables itself. `dlsym` and `dlopen` would clear the program's `dlerror`, keep its plugins from being
 //! unloaded, and wait for a thread that is in a library's constructor, which may be waiting for this one.
@@ -95,7 +95,7 @@ pub fn find(name: &CStr) -> Option<Address> {
     first(|object| object.definition(name))
 }
 
-/// All of them.
+/// Every definition, in the order of loading.
 pub fn find_all(name: &CStr) -> Vec<Address> {
     let mut found = Vec::new();
     each_object(&mut |object| {

@@ -1,4 +1,5 @@
-//! The time for which a thread was off its core in one node, or a future off its thread. Only a node that has waited has such a block.
+//! The time for which a thread was off its core in one node, or a future off its thread. Only a node that has waited
+//! has such a block.
 
 /// This block's kind.
 pub const KIND: u16 = 25;

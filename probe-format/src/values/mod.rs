@@ -101,7 +101,7 @@ pub fn metrics(text: &str, unknown: &mut dyn FnMut(&str)) -> Option<Metrics> {
 pub const SAMPLE_INTERVALS: &str = "`on`, `off`, or an interval from 50us to 10s, as in `500us`";
 /// The CPU time between two samples, in nanoseconds, unless the user chooses it. The usual kernel ticks more often,
 /// so this adds no interrupts, which are dear in a virtual machine.
-pub const USUAL_SAMPLE_INTERVAL: u64 = 5_000_000;
+const USUAL_SAMPLE_INTERVAL: u64 = 5_000_000;
 
 /// The nanoseconds between two samples, or `None` inside for `off`.
 pub fn sample_interval(text: &str) -> Option<Option<u64>> {

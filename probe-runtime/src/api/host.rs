@@ -14,7 +14,7 @@ pub use super::ranks;
 pub use super::span::{Entry, SpanCall, SpanSite};
 pub use crate::catalog::Description;
 use crate::catalog::{About, Site};
-pub use crate::control::{Host, Supplier};
+pub use crate::control::Host;
 pub use crate::recorder::end_adoption_unless_in_use;
 use crate::store::{self, Session};
 use crate::sys::{self, Bounded};
@@ -145,7 +145,7 @@ pub fn pin_library() {
 
 /// One line on stderr. Safe in a signal handler.
 pub fn warn(message: fmt::Arguments) {
-    crate::sys::warn(message);
+    sys::warn(message);
 }
 
 /// Bytes on stderr, in one write if the system allows. Safe in a signal handler.

@@ -34,7 +34,7 @@ struct Entries {
 }
 
 static ENTRIES: Entries = Entries { region, enter, note, leave, begin, end, fault };
-/// That in which MPI was initialised. A signal handler cannot take the lock to find it.
+/// The session in which MPI was initialised. A signal handler cannot take the lock to find it.
 static SESSION: OnceLock<&'static Session> = OnceLock::new();
 static UNMARKED_CALL: AtomicU64 = AtomicU64::new(0);
 

@@ -1,7 +1,7 @@
 //! The one thread of the recorder, there only while a file is.
 //!
 //! It stores the time, without which an hour's deadlock would read as no time at all. It also takes the checkpoints
-//! and the snapshots of the history, and looks for the file that `probe set` leaves.
+//! and the snapshots of the history, applies the throttle, and looks for the file that `probe set` leaves.
 
 use probe_format::layout::header;
 use probe_format::{Filter, values};
@@ -59,8 +59,8 @@ pub fn drop_request(session: &Session) {
     session.file.iter().for_each(|file| sys::remove(file.request));
 }
 
-/// The latest request that was carried out. The file has lines of `key=value`: `level`, `filter`, `throttle`, and last `request`,
-/// a number above all earlier ones, which goes into the header as the answer.
+/// The latest request that was carried out. The file has lines of `key=value`: `level`, `filter`,
+/// `throttle`, and last `request`, a number above all earlier ones, which goes into the header as the answer.
 #[derive(Default)]
 struct Request(u64);
 

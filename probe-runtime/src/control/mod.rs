@@ -17,7 +17,7 @@ mod texts;
 pub use decoders::decode_new_events;
 pub use ending::{finish, flush};
 pub use start::{start_if_asked, with};
-pub use supplied::{Host, Supplier};
+pub use supplied::Host;
 #[cfg(feature = "ranks")]
 pub use {
     ending::{has_room_for_report, table_options},

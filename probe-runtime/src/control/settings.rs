@@ -169,7 +169,7 @@ fn read_forwarding(variables: &Variables) -> (Wanted, SpamRule) {
 struct Variables<'a>(&'a Arena);
 
 impl Variables<'_> {
-    /// The trimmed value, unless it is empty. For one that is, `probe-c` may have a value.
+    /// The trimmed value. For a variable that is unset or empty, `probe-c` may supply one.
     #[inline(never)]
     fn bytes(&self, name: &CStr) -> Option<&'static [u8]> {
         let keep = |value: &[u8]| {

@@ -89,7 +89,7 @@ pub fn hash(key: Key) -> u64 {
     spread(mixed)
 }
 
-/// Moves every bit's part to the top bits.
+/// Makes the top bits depend on all bits. No two numbers give the same result.
 #[inline(always)]
 pub fn spread(number: u64) -> u64 {
     number.wrapping_mul(0x9e37_79b9_7f4a_7c15)

@@ -31,7 +31,8 @@ const RAMP: u64 = 64;
 /// A sample that took so many times its cost, and so many times the mean, may have lost its core. The calls that it
 /// stands for did not.
 const SUSPECT: [u64; 2] = [128, 8];
-/// Once earlier suspects add up to so many times its length, it is taken for a part of the work, which recurs.
+/// A suspect sample counts in full if the earlier ones add up to so many times its length. Long calls that keep
+/// coming are the program's own work.
 const PRECEDENTS: u32 = 2;
 /// Suspects are summed in this unit of [`COST_UNIT`]s.
 const SUSPECT_UNIT: u64 = 256 * COST_UNIT;
@@ -67,7 +68,7 @@ struct Past {
     mean: Cell<u64>,
     /// The active tick at which the latest timed call or poll ended.
     sampled_at: Cell<u64>,
-    /// What that was when the latest timed call began, and so when the sample interval before it did.
+    /// The active tick at which the untimed calls before the latest timed one began.
     interval_began: Cell<u64>,
 }
 
@@ -121,7 +122,7 @@ impl Sampler {
         self.countdown.set(self.countdown.get() + self.frameless.take() as u16);
     }
 
-    /// Remembers a suspect sample.
+    /// Remembers a suspect sample, and returns whether it has enough [`PRECEDENTS`].
     fn has_precedents(&self, length: u64) -> bool {
         let length = u32::try_from(length / SUSPECT_UNIT).unwrap_or(u32::MAX);
         self.past.suspects.replace(self.past.suspects.get().saturating_add(length)) / PRECEDENTS > length

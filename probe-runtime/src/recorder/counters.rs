@@ -1,4 +1,4 @@
-//! Counters and allocations. Each thread adds to words of its own, so threads never contend; only gauges are shared.
+//! Counters and metrics. Each thread adds to words of its own, so threads never contend; only gauges are shared.
 
 use probe_format::Kind;
 use probe_format::layout::{gauge, octave};

@@ -142,7 +142,7 @@ extern "C" fn exit_on_budget(token: u64, progress: &mut Progress, end: PollEnd) 
     }
 }
 
-/// `None`, with nothing counted, if anything is unusual. Without `MAY_SAMPLE`, a budget is.
+/// `None`, with nothing counted, if anything is unusual, or if there is a budget and `MAY_SAMPLE` is false.
 #[inline(always)]
 fn exit_fast<const MAY_SAMPLE: bool>(token: u64, progress: &mut Progress, end: PollEnd) -> Option<()> {
     let recorder = local::ready().filter(|it| it.route() < if MAY_SAMPLE { route::SLOW } else { route::BUDGET })?;
@@ -223,7 +223,7 @@ pub fn close_span(site: &'static Site, progress: &Progress) {
 }
 
 impl Recorder {
-    /// That of a future's latest poll if that was on this thread, and else the one for a call from here.
+    /// The node of a future's latest poll if that was on this thread, and else the node for a call from here.
     #[inline]
     fn node_of(&self, progress: &Progress, site: &'static Site, instance: &str) -> Option<&'static Node> {
         let polled_here =

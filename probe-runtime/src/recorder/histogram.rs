@@ -10,7 +10,8 @@ use crate::sys::Word;
 
 type Octave = [Word; octave::COUNTS + octave::BUCKETS];
 
-/// An octave's place is then the logarithm of its values, which saves the hot path a subtraction.
+/// Where the first octave is in the list. It makes an octave's place the logarithm of its values, which saves the hot
+/// path a subtraction.
 const FIRST_PLACE: usize = 3;
 /// A cache line of places.
 const PLACES_AT_ONCE: usize = 8;

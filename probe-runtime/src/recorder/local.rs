@@ -26,7 +26,7 @@ enum Role {
 
 /// What a probe looks at first. It is a recorder's first field.
 pub(super) struct Gate {
-    /// [`route::BUSY`] while the recorder is at work, and else zero. Only [`CLOSED`] needs it to be atomic.
+    /// [`route::BUSY`] while the recorder is at work, and else zero. It is atomic because threads share [`CLOSED`].
     busy: AtomicU8,
     /// A [`route`]. It is written only under the lock.
     pub route: AtomicU8,
@@ -121,7 +121,7 @@ pub(super) fn ready() -> Option<Busy> {
 #[inline(always)]
 pub(super) fn routed() -> Option<(Busy, u8)> {
     let pointer = READY.with(|ready| ready.0.get());
-    // SAFETY: as in `ready`.
+    // SAFETY: as in `ready`. `recorder` is called only if the gate was not busy, which `CLOSED` always is.
     let (gate, recorder) = (unsafe { &*pointer }, || Busy(unsafe { &*pointer.cast() }));
     let busy = gate.busy.load(Relaxed);
     gate.busy.store(route::BUSY, Relaxed);

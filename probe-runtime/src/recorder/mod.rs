@@ -121,7 +121,7 @@ pub struct Recorder {
     rows: Rows,
     adoptions: Adoptions,
     spare_tasks: tasks::Spare,
-    /// These two are apart, since a recorder is made on its thread's stack, which may be tiny.
+    /// These two are in the arena, since a recorder is made on its thread's stack, which may be tiny.
     samples: &'static Samples,
     perf_events: &'static PerfEvents,
     phases: Table<phases::Phases>,
@@ -130,7 +130,8 @@ pub struct Recorder {
     session: &'static Session,
     options: Options,
     known_calls: KnownCalls,
-    /// The key of the latest detached interval: its slot, and below that a count that goes on from thread to thread.
+    /// The latest key of a detached interval, a step, a suspension or a parent: the slot, and below that a count that
+    /// goes on from thread to thread.
     last_key: Cell<u64>,
     words: &'static [Word; thread::WORDS],
     /// The published words of its thread's name, and those for a long name if one has been needed.

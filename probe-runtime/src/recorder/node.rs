@@ -22,7 +22,7 @@ static NO_BUCKET: Word = Word::new();
 
 #[repr(align(64))]
 pub(super) struct Node {
-    /// The caller's node, the site and the instantiation that first led here, by their addresses.
+    /// The [edge](super::tree::edge) that first led here. Its first word is the address of the caller's node.
     pub edge: Key,
     pub id: u32,
     /// How many nodes lead to it, itself included.

@@ -180,7 +180,7 @@ impl Recorder {
         Some(recorder)
     }
 
-    /// The recorder that measures the costs of probes does not.
+    /// False only for the recorder that measures the costs of probes.
     pub(super) fn serves_a_thread(&self) -> bool {
         self.memory.pages.slot != 0
     }

@@ -25,7 +25,7 @@ const FREE_CALLS: u64 = 20_000;
 /// A decision keeps at least one part in so many of the cost. While probes are most of the time, the rest is a guess.
 const PARTS_AT_ONCE: u64 = 8;
 
-/// The tick after which the figures are worth another look. It never comes without a throttle.
+/// The tick after which the figures are worth another look. Without a throttle it is `u64::MAX`.
 static DUE_AT: AtomicU64 = AtomicU64::new(u64::MAX);
 
 /// A region's calls, how many of those were timed, and their ticks.

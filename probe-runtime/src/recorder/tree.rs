@@ -120,8 +120,9 @@ pub(super) fn edge(caller: &Node, site: &Site, instance: &str) -> Key {
 
 /// The caller, the callee and the fingerprint of both; or without a fingerprint, the three as they are.
 ///
-/// Two sites are 8 bytes apart or more, which the scale makes further than any two texts of a program are. So the sum
-/// tells both. Two edges of a full tree share a fingerprint by a chance of one in 2^31.
+/// The callee is one number for the site and the instantiation. Two sites are at least 8 bytes apart, which `SCALE`
+/// turns into 16 GB, and no two texts of a program are as far apart.
+/// Two edges of a full tree share a fingerprint by a chance of one in 2^31.
 #[inline(always)]
 fn edge_between(caller: usize, site: usize, instance: usize) -> Key {
     const SCALE: usize = 0x7a4c_96e5;

@@ -38,7 +38,7 @@ const TICKS_FOR_THE_THROTTLE: u64 = 1 << 18;
 const FRAMES_FOR_A_READING: u64 = 256;
 
 pub(super) struct Waits {
-    /// The tick after which a probe looks at the CPU clock. It never comes if neither that nor a throttle needs it.
+    /// The tick after which a probe looks at the CPU clock. It is `u64::MAX` without that or a throttle.
     due_at: Cell<u64>,
     /// Zero if CPU time is not measured.
     interval: Cell<u64>,
