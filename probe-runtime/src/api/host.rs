@@ -4,6 +4,7 @@
 //! time.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
 use probe_format::Kind;
 use probe_report::Process;
@@ -45,7 +46,7 @@ pub fn enter(region: &'static Site) -> u64 {
 
 #[inline(always)]
 pub fn exit(token: u64) {
-    if token != 0 && !recorder::ends_latest_leaf(token) {
+    if let Some(token) = NonZeroU64::new(token).filter(|_| !recorder::ends_latest_leaf(token)) {
         recorder::exit::<recorder::InRuntime>(token);
     }
 }

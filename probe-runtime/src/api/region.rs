@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 use std::panic::Location;
 
 use super::polled::{AsyncRegion, Polled};
@@ -40,10 +41,10 @@ impl Guard {
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.token != 0 {
+        if let Some(token) = NonZeroU64::new(self.token) {
             seldom();
             if !recorder::ends_as_leaf(self.token) {
-                recorder::exit::<InProgram>(self.token);
+                recorder::exit::<InProgram>(token);
             }
         }
     }

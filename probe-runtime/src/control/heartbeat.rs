@@ -27,6 +27,7 @@ fn run() {
     let Some(file) = &session.file else { return };
     let started = sys::monotonic_ns();
     let (mut checkpointed, mut request) = (started, Request::default());
+    let mut buffer = [0; MAX_REQUEST_BYTES];
     let mut periods = recorder::Periods::new(session);
     recorder::suspended(|| {
         loop {
@@ -45,7 +46,7 @@ fn run() {
             periods.take_if_due();
             recorder::throttle_if_due(session);
             // `probe set` is waiting for the answer, which only a checkpoint shows.
-            let answered = request.look(session, file.request).is_some();
+            let answered = request.look(session, file.request, &mut buffer).is_some();
             if file.checkpoints.is_some_and(|plan| answered || plan.is_due(sys::monotonic_ns() - checkpointed)) {
                 file.checkpoint(session);
                 checkpointed = sys::monotonic_ns();
@@ -65,9 +66,8 @@ pub fn drop_request(session: &Session) {
 struct Request(u64);
 
 impl Request {
-    fn look(&mut self, session: &Session, path: &std::ffi::CStr) -> Option<()> {
-        let mut buffer = [0; MAX_REQUEST_BYTES];
-        let text = str::from_utf8(sys::read_own_file(path, &mut buffer)?).ok()?;
+    fn look(&mut self, session: &Session, path: &std::ffi::CStr, buffer: &mut [u8]) -> Option<()> {
+        let text = str::from_utf8(sys::read_own_file(path, buffer)?).ok()?;
         let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
         let number = value("request")?.parse().ok()?;
         // Should this hit a newer request, `probe set` finds that gone without an answer, and repeats it.

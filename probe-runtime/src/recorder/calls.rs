@@ -62,7 +62,7 @@ pub extern "C" fn enter<Place>(site: &'static Site, instance: &'static str) -> u
 #[inline(never)]
 extern "C" fn enter_traced(site: &'static Site, instance: &'static str, recorder: Busy) -> u64 {
     let top = recorder.stack.top();
-    enter_timed(site, instance, recorder, top, |recorder, node, frame, tick| begin_traced(recorder, node, tick, frame))
+    enter_timed(site, instance, recorder, top, begin_traced)
 }
 
 #[inline(always)]
@@ -84,9 +84,9 @@ fn enter_timed(
     }
 }
 
-/// Also serves a run without a trace. The tick is third, where x86 has just put it.
-#[inline(never)]
-extern "C" fn begin_traced(recorder: Busy, node: &'static Node, tick: u64, frame: &'static Frame) -> u64 {
+/// Also serves a run without a trace.
+#[inline(always)]
+fn begin_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
     if recorder.waits.is_due(tick) || recorder.trace.enter_fast(tick, node.stats.id).is_none() {
         return enter_node(recorder, node);
     }
@@ -111,7 +111,7 @@ fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
 extern "C" fn enter_after_collision(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.child_in_second_place(top.node(), site, instance), top.known_above()) {
-        (Some(node), Some(frame)) => begin_traced(recorder, node, tick, frame),
+        (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
         _ => enter_after_search(site, instance, recorder, tick),
     }
 }
@@ -128,7 +128,7 @@ extern "C" fn enter_by_another_site(site: &'static Site, instance: &'static str,
 extern "C" fn enter_after_search(site: &'static Site, instance: &'static str, recorder: Busy, tick: u64) -> u64 {
     let top = recorder.stack.top();
     match (recorder.tree.known_child(top.node(), site, instance), top.known_above()) {
-        (Some(node), Some(frame)) => begin_traced(recorder, node, tick, frame),
+        (Some(node), Some(frame)) => begin_traced(recorder, node, frame, tick),
         _ => fall_back_to_slow_path(site, instance, recorder),
     }
 }
@@ -180,16 +180,16 @@ fn enter_known(recorder: Busy, node: &'static Node) -> Option<u64> {
 
 /// Ends a call.
 #[inline(never)]
-pub extern "C" fn exit<Place>(token: u64) {
-    let Some((recorder, route)) = local::routed() else { return exit_slowly(token, None) };
+pub extern "C" fn exit<Place>(token: NonZeroU64) {
+    let Some((recorder, route)) = local::routed() else { return exit_slowly(token.get(), None) };
     if route == route::STATISTICS {
         return exit_timed::<false>(token, recorder);
     }
     if route == route::TRACE {
         return exit_traced(token, recorder);
     }
-    match recorder.stack.top().leaving(token).filter(|_| route == route::BUDGET) {
-        Some(leaving) if stack::is_untimed(token) => {
+    match recorder.stack.top().leaving(token.get()).filter(|_| route == route::BUDGET) {
+        Some(leaving) if stack::is_untimed(token.get()) => {
             recorder.stack.end(leaving, None);
             leaving.node.count_call();
         }
@@ -198,19 +198,20 @@ pub extern "C" fn exit<Place>(token: u64) {
             // The sooner a sampled call reads the clock, the less of its time is the recorder's.
             let tick = if route == route::BUDGET { NonZeroU64::new(ticks::counter()) } else { None };
             drop(recorder);
-            exit_slowly(token, tick);
+            exit_slowly(token.get(), tick);
         }
     }
 }
 
 /// Also serves a budget without a trace.
 #[inline(never)]
-extern "C" fn exit_traced(token: u64, recorder: Busy) {
+extern "C" fn exit_traced(token: NonZeroU64, recorder: Busy) {
     exit_timed::<true>(token, recorder);
 }
 
 #[inline(always)]
-fn exit_timed<const MAY_TRACE: bool>(token: u64, recorder: Busy) {
+fn exit_timed<const MAY_TRACE: bool>(token: NonZeroU64, recorder: Busy) {
+    let token = token.get();
     let Some(leaving) = recorder.stack.top().leaving(token) else {
         drop(recorder);
         return exit_slowly(token, None);

@@ -2,6 +2,8 @@
 //!
 //! The calls are real ones, on a recorder whose words and chunk are private, so that they leave no mark on the run.
 
+use std::num::NonZeroU64;
+
 use probe_format::Kind;
 use probe_format::layout::header::{self, COST_UNIT};
 
@@ -27,7 +29,7 @@ static INSTANCE: &str = "cost";
 #[inline(never)]
 fn probed() {
     let token = if SITE.is_off() { 0 } else { enter::<InRuntime>(&SITE, INSTANCE) };
-    if token != 0 && !super::ends_as_leaf(token) {
+    if let Some(token) = NonZeroU64::new(token).filter(|_| !super::ends_as_leaf(token)) {
         exit::<InRuntime>(token);
     }
 }

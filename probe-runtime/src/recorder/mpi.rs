@@ -3,6 +3,7 @@
 mod rounds;
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 
 use probe_format::layout::mpi::{Exchange, peer, position};
 use probe_format::layout::record::long;
@@ -57,7 +58,7 @@ pub fn leave(token: u64, bytes: u64, border: u64) {
     if bytes != 0 {
         counters::charge(&metrics::MPI, [bytes]);
     }
-    if !ends_latest_leaf(token) {
+    if let Some(token) = NonZeroU64::new(token).filter(|_| !ends_latest_leaf(token)) {
         calls::exit::<InRuntime>(token);
     }
     let Some(recorder) = local::attached() else { return };

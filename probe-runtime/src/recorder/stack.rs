@@ -3,6 +3,7 @@
 mod adopting;
 mod callers;
 mod closing;
+#[allow(unsafe_code)]
 mod ends;
 #[allow(unsafe_code)]
 mod leaf;
@@ -113,19 +114,6 @@ impl Frame {
     #[inline(always)]
     pub fn known_above(&self) -> Option<&'static Self> {
         self.above.get()
-    }
-
-    /// For the top frame. `None` unless it has this token, without marks.
-    #[inline(always)]
-    pub fn leaving(&'static self, token: u64) -> Option<Leaving> {
-        (self.token.get() == token).then_some(())?;
-        Some(Leaving {
-            frame: self,
-            node: self.node(),
-            stats: self.stats.get(),
-            below: self.below.get()?,
-            shown: self.shown,
-        })
     }
 
     pub fn token(&self) -> u64 {

@@ -30,6 +30,17 @@ pub(in crate::recorder) struct Timing {
     pub ticks: u64,
 }
 
+impl Frame {
+    /// For the top frame. `None` unless it has this token, without marks.
+    #[inline(always)]
+    pub fn leaving(&'static self, token: u64) -> Option<Leaving> {
+        (token != 0 && self.token.get() == token).then_some(())?;
+        // SAFETY: only the floor has nothing below it, and its token is always zero.
+        let below = unsafe { self.below.get().unwrap_unchecked() };
+        Some(Leaving { frame: self, node: self.node(), stats: self.stats.get(), below, shown: self.shown })
+    }
+}
+
 impl Leaving {
     #[inline(always)]
     pub fn again(self) -> Self {
