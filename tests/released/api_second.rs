@@ -7,8 +7,12 @@ use std::task::{Context, Poll, Waker};
 use std::thread;
 use std::time::Duration;
 
-use probe::{Adopted, Adoption, Parent, Polled, Region, region};
+use probe::{Adopted, Adoption, Attachment, Parent, Polled, Region, region};
 use tracing_subscriber::layer::SubscriberExt;
+
+probe::counters! {
+    static STEPS: Sum;
+}
 
 #[region]
 fn compute() -> u64 {
@@ -49,8 +53,10 @@ fn serve() {
 }
 
 fn main() {
+    let _attached: [Attachment; 2] = [STEPS.attach_scoped(), probe::counters().get("STEPS").unwrap().attach_scoped()];
     for _ in 0..3 {
         step();
+        STEPS.add(1);
         probe::step();
     }
     serve();

@@ -7,11 +7,20 @@ use probe_tests::scratch::repository;
 use probe_tests::{probe, program, report_json};
 use serde_json::Value;
 
-const RUNS: [&str; 7] = ["statistics", "trace", "killed", "ranks", "ring", "budget", "budget-futures"];
-const TRACED: [&str; 4] = ["trace", "killed", "ranks", "ring"];
-
 fn run(name: &str) -> PathBuf {
-    repository().join("tests/released/format-1").join(name)
+    repository().join("tests/released").join(name)
+}
+
+/// The folders of all releases' runs that have this file.
+fn runs_with(file: &str) -> Vec<String> {
+    let of_release = |release| {
+        let names = fs::read_dir(run(release)).unwrap().map(|entry| entry.unwrap().file_name());
+        let names = names.map(|name| format!("{release}/{}", name.display()));
+        let names = Vec::from_iter(names.filter(|name| run(name).join(file).exists()));
+        assert!(!names.is_empty(), "{release} has no {file}");
+        names
+    };
+    ["format-1", "second"].map(of_release).concat()
 }
 
 /// Objects may have gained keys; all else is equal.
@@ -36,7 +45,7 @@ fn assert_still_has(now: &Value, then: &Value, place: &str) {
 
 #[test]
 fn run_files_give_the_reports_that_they_gave() {
-    for name in RUNS {
+    for name in &runs_with("report.json") {
         let then = serde_json::from_slice(&fs::read(run(name).join("report.json")).unwrap()).unwrap();
         assert_still_has(&report_json(run(name)), &then, name);
     }
@@ -44,7 +53,7 @@ fn run_files_give_the_reports_that_they_gave() {
 
 #[test]
 fn run_files_give_the_timelines_that_they_gave() {
-    for name in TRACED {
+    for name in &runs_with("timeline.csv") {
         let output = probe().args(["export", "--format", "csv", "-o", "-"]).arg(run(name)).output().unwrap();
         let now = String::from_utf8(output.stdout).unwrap();
         let then = fs::read_to_string(run(name).join("timeline.csv")).unwrap();
@@ -54,7 +63,7 @@ fn run_files_give_the_timelines_that_they_gave() {
 
 #[test]
 fn saved_reports_still_serve_as_baselines() {
-    for name in RUNS {
+    for name in &runs_with("report.json") {
         let (baseline, mut diff) = (run(name).join("report.json"), probe());
         let output = diff.args(["diff", "--fail-above", "1%"]).arg(baseline).arg(run(name)).output().unwrap();
         assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
@@ -62,9 +71,13 @@ fn saved_reports_still_serve_as_baselines() {
 }
 
 #[test]
-fn the_program_of_release_0_1_records_what_it_recorded() {
-    let directory = tempfile::tempdir().unwrap();
-    let mut command = program(env!("CARGO_BIN_EXE_api_0_1"));
+fn the_released_programs_record_what_they_recorded() {
+    assert_records(env!("CARGO_BIN_EXE_api_0_1"), "format-1/trace");
+    assert_records(env!("CARGO_BIN_EXE_api_second"), "second/trace");
+}
+
+fn assert_records(path: &str, name: &str) {
+    let (directory, mut command) = (tempfile::tempdir().unwrap(), program(path));
     let output = command.env("PROBE_MODE", "trace").env("PROBE_OUT", directory.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 
@@ -75,5 +88,5 @@ fn the_program_of_release_0_1_records_what_it_recorded() {
         rows.sort();
         rows
     };
-    assert_eq!(counts(report_json(directory.path())), counts(report_json(run("trace"))));
+    assert_eq!(counts(report_json(directory.path())), counts(report_json(run(name))));
 }

@@ -140,10 +140,12 @@ impl Object {
                 self.segments(libc::PT_GNU_RELRO).any(|it| (page_of(it.start)..page_of(it.end)).contains(&place));
             // As the linker left it, the slot has zero or an offset in the file.
             let end = self.segments(libc::PT_LOAD).map(|span| span.end.wrapping_sub(self.base())).max().unwrap_or(0);
-            let is_unset = self.base() != 0 && slot.load(Relaxed) < end;
-            // The loader seals these pages last, so one that is still writable is being loaded. `madvise` tells: it
-            // refuses a read-only page. Before Linux 5.14 it refuses every page, which then counts as sealed.
-            if is_unset || (is_sealed && libc::madvise(page, 1, libc::MADV_POPULATE_WRITE) == 0) {
+            let is_unset = self.base() != 0 && slot.load(Relaxed) < end.min(self.base());
+            // The loader seals these pages last, so one that is still writable is being loaded. The kernel tells, by
+            // refusing to `or` a zero into a read-only word.
+            let (or_zero, wake) = (libc::FUTEX_OP_OR << 28, libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG);
+            let is_writable = || libc::syscall(libc::SYS_futex, place, wake, 0, 0usize, place, or_zero) >= 0;
+            if is_unset || (is_sealed && is_writable()) {
                 return false;
             }
             let protect = |rights| !is_sealed || libc::mprotect(page, 1, rights) == 0;
