@@ -218,7 +218,7 @@ fn walk(timeline: Timeline<impl Read + Seek>, process: &Process) -> (u64, Vec<(S
             }
             Step::Begin(span) | Step::Instant(span) => (span, span.begin),
             Step::End(span) => (span, span.end),
-            Step::Link(..) | Step::Exchange(..) | Step::Passed(_) => return Ok(()),
+            Step::Link(..) | Step::Exchange(..) | Step::Gap(..) | Step::Passed(_) => return Ok(()),
         };
         let thread = threads.get_mut(&span.thread).unwrap();
         assert!(tick >= thread.now.max(process.clock.first.tick), "time runs backwards at {span:?}");

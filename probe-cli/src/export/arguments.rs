@@ -13,7 +13,7 @@ impl Arguments {
     /// `None` for a plain call.
     #[inline]
     pub fn of(source: &Source, item: &Item) -> Option<Self> {
-        (item.payload.is_some() || !item.messages.is_empty() || item.unfinished || item.clipped)
+        (item.payload.is_some() || !item.messages.is_empty() || item.marks().iter().any(|&(_, holds)| holds))
             .then(|| Self::all(source, item))
     }
 
@@ -41,11 +41,8 @@ impl Arguments {
                 list.add("end_thread", text(&source.threads[item.end_thread].name));
             }
         }
-        if item.unfinished {
-            list.add("unfinished", Value::Bool(true));
-        }
-        if item.clipped {
-            list.add("clipped", Value::Bool(true));
+        for (name, _) in item.marks().into_iter().filter(|&(_, holds)| holds) {
+            list.add(name, Value::Bool(true));
         }
         list
     }

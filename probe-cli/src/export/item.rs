@@ -28,6 +28,10 @@ pub struct Item<'a> {
     pub end_thread: usize,
     /// Whether its end is not in the trace.
     pub unfinished: bool,
+    /// Whether it began before `entry` says, in a part of the trace that was lost.
+    pub start_lost: bool,
+    /// Whether it is unfinished because a part of the trace was lost, and so need not have been open at the run's end.
+    pub end_lost: bool,
     /// Whether the window cut a piece off it.
     pub clipped: bool,
     pub payload: Option<&'a Payload>,
@@ -62,6 +66,17 @@ impl Item<'_> {
             (Track::Stack, Kind::Event) => RowKind::Interval,
             (Track::Stack, _) => RowKind::Region,
         }
+    }
+
+    /// The ways in which it may have been longer than it looks, by their names in an export.
+    #[inline]
+    pub fn marks(&self) -> [(&'static str, bool); 4] {
+        [
+            ("unfinished", self.unfinished),
+            ("clipped", self.clipped),
+            ("start_lost", self.start_lost),
+            ("end_lost", self.end_lost),
+        ]
     }
 
     /// An interval that never ended has none.

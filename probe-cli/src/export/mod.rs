@@ -73,6 +73,8 @@ pub trait Sink: Sized {
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()>;
     /// An instant, on a thread's stack.
     fn instant(&mut self, source: &Source, item: &Item) -> Result<()>;
+    /// The trace of the thread with this index lacks what happened between these times.
+    fn gap(&mut self, _source: &Source, _thread: usize, _between: [u64; 2]) {}
     /// A part of the future with this key, whose polls are on their threads' stacks too.
     fn task(&mut self, _source: &Source, _key: u64, _edge: TaskEdge) -> Result<()> {
         Ok(())

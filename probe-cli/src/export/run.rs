@@ -91,7 +91,7 @@ impl<'a> TracedRun<'a> {
     /// Streams what is selected into `sink`.
     pub fn export<S: Sink>(&self, selection: &Selection, mut sink: S, mut progress: Progress) -> Result<()> {
         let (mut events, mut exported, mut end, mut traced, mut sampled) = (0, 0, 0, false, false);
-        let mut flags = 0;
+        let (mut flags, mut shortened) = (0, 0);
         runs::each(self.files, |Loaded { path, file, image, process }| {
             let place = path.display();
             progress.begin_file(&path)?;
@@ -114,13 +114,18 @@ impl<'a> TracedRun<'a> {
                 Err(Failure::Reading(error)) => return Err(unreadable(error)),
                 Err(Failure::Writing(error)) => return Err(error),
             };
-            exported += selector.finish()?;
+            let [items, cut] = selector.finish()?;
+            (exported, shortened) = (exported + items, shortened + cut);
             losses(&process, broken).for_each(|loss| progress.warn(format_args!("{place}: {loss}")));
             sink.end_process()
         })?;
         ensure!(traced, "these ranks have no trace; {HOW_TO_TRACE}");
         sink.finish()?;
         drop(progress);
+        if shortened > 0 {
+            let intervals = text::counted(shortened, "interval lacks its", "intervals lack their");
+            warn(format_args!("{intervals} start or end; only the part that is in the trace is shown"));
+        }
         if sampled {
             warn("the trace has only a sample of the short calls, for PROBE_BUDGET; `probe report` counts them all");
         }

@@ -60,6 +60,8 @@ pub(super) struct Selector<'a, S> {
     job: Option<(&'a Job, Counter)>,
     /// How many items the sink has had.
     exported: u64,
+    /// How many of those have lost their start or their end.
+    shortened: u64,
 }
 
 impl<'a, S: Sink> Selector<'a, S> {
@@ -73,17 +75,17 @@ impl<'a, S: Sink> Selector<'a, S> {
         let (source, job) = (Source::new(process, member), member.map(|member| (job, Counter::new(member))));
         sink.process(&source)?;
         let admitted = source.probes.iter().map(|probe| probe.passes(selection.filter)).collect();
-        let (stacks, latest_thread, tasks, exported) = Default::default();
-        Ok(Self { selection, axis, source, sink, admitted, stacks, latest_thread, tasks, job, exported })
+        let (stacks, latest_thread, tasks, exported, shortened) = Default::default();
+        Ok(Self { selection, axis, source, sink, admitted, stacks, latest_thread, tasks, job, exported, shortened })
     }
 
-    /// Returns how many items the sink has had.
-    pub fn finish(self) -> Result<u64> {
+    /// Returns how many items the sink has had, and how many of those have lost their start or their end.
+    pub fn finish(self) -> Result<[u64; 2]> {
         // Where events are lost, a task without an end may have had one.
         let process = self.source.process;
         let end = (process.shortfalls.lost_events == 0).then(|| self.axis.nanos(process.end_tick));
         self.tasks.finish(end, self.selection, &mut |key, edge| self.sink.task(&self.source, key, edge))?;
-        Ok(self.exported)
+        Ok([self.exported, self.shortened])
     }
 
     #[inline]
@@ -117,6 +119,11 @@ impl<'a, S: Sink> Selector<'a, S> {
                 Ok(())
             }
             Step::Link(..) => Ok(()),
+            Step::Gap(thread, ticks) => {
+                let [from, to] = ticks.map(|tick| self.axis.nanos(tick));
+                self.sink.gap(&self.source, self.source.thread_index(thread), [from, to]);
+                Ok(())
+            }
             Step::Passed(tick) => {
                 self.tasks.release(tick, self.selection, &mut |key, edge| self.sink.task(&self.source, key, edge))
             }
@@ -186,6 +193,7 @@ impl<'a, S: Sink> Selector<'a, S> {
     #[inline]
     fn item<'s>(&mut self, span: &'s Span, entry: Entry, end: u64, depth: usize) -> Item<'s> {
         self.exported += 1;
+        self.shortened += u64::from(span.is_cut || span.end_is_lost);
         let window = &self.selection.window;
         let moved = span.end_thread != span.thread;
         Item {
@@ -195,6 +203,8 @@ impl<'a, S: Sink> Selector<'a, S> {
             depth,
             end_thread: if moved { self.source.thread_index(span.end_thread) } else { entry.thread },
             unfinished: span.unfinished,
+            start_lost: span.is_cut,
+            end_lost: span.end_is_lost,
             clipped: entry.begin < window.start || end > window.end,
             payload: span.payload.as_deref(),
             messages: &[],

@@ -19,6 +19,8 @@ pub enum TaskEdge {
         end: u64,
         unfinished: bool,
         cancelled: bool,
+        /// Whether it had polls before the first that is in the trace.
+        start_lost: bool,
     },
 }
 
@@ -33,6 +35,7 @@ struct Task {
     held: Option<u64>,
     latest_end: u64,
     is_sent: bool,
+    start_lost: bool,
 }
 
 type Send<'a> = &'a mut dyn FnMut(u64, TaskEdge) -> Result<()>;
@@ -66,7 +69,13 @@ impl Tasks {
             };
             let mut task = match self.open.remove(&key) {
                 Some(mut task) => edges.poll(&mut task, entry, end).map(|()| task)?,
-                None => Task { first: entry, held: Some(end), latest_end: end, is_sent: false },
+                None => Task {
+                    first: entry,
+                    held: Some(end),
+                    latest_end: end,
+                    is_sent: false,
+                    start_lost: poll.resumes.is_some(),
+                },
             };
             task.latest_end = task.latest_end.max(end);
             if poll.suspends.is_some() {
@@ -133,6 +142,6 @@ impl Edges<'_, '_> {
         }
         self.begin(&mut task)?;
         let (entry, end) = self.clip(task.first, end);
-        (self.send)(self.key, TaskEdge::End { entry, end, unfinished, cancelled })
+        (self.send)(self.key, TaskEdge::End { entry, end, unfinished, cancelled, start_lost: task.start_lost })
     }
 }

@@ -110,7 +110,7 @@ impl<'a> Follower<'a> {
             }
             Step::Link(thread, tick, link) => self.events.push(thread, tick, Event::Link(link)),
             Step::Passed(tick) => self.release(tick),
-            Step::End(_) | Step::Thread(_) | Step::Exchange(..) => {}
+            Step::End(_) | Step::Thread(_) | Step::Exchange(..) | Step::Gap(..) => {}
         }
     }
 

@@ -139,6 +139,11 @@ impl Entry {
         Some(Self { thread, cursor, tick: head[appended::TICK], appended: None, live: None })
     }
 
+    /// Whether its thread was still filling it, so that the thread has written nothing later.
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
     /// Its thread's number, and its own in that thread.
     pub fn key(&self) -> (u32, u32) {
         (self.thread, self.cursor.sequence())

@@ -16,22 +16,26 @@ pub use span::{Link, Payload, Place, Poll, Span, Step, ThreadInfo, Track};
 
 use probe_format::Image;
 use probe_format::chunks::Index;
+use probe_format::layout::header::{self, flag};
 
 /// The trace of one file.
 pub struct Timeline<R> {
     file: R,
     index: Index,
+    /// Whether the recorder has dropped chunks, which may have been a thread's last.
+    has_dropped: bool,
 }
 
 impl<R: Read + Seek> Timeline<R> {
     /// Finds the chunks. Those of a live file may hold events that are newer than its image.
     pub fn open(mut file: R, image: &Image) -> io::Result<Self> {
-        Ok(Self { index: Index::build(&mut file, image, &mut std::iter::once(0..u64::MAX))?, file })
+        let index = Index::build(&mut file, image, &mut std::iter::once(0..u64::MAX))?;
+        Ok(Self { file, index, has_dropped: image.header(header::FLAGS) & flag::DROPPED != 0 })
     }
 
     /// With only the chunks of an index.
     pub fn of(file: R, index: Index) -> Self {
-        Self { file, index }
+        Self { file, index, has_dropped: false }
     }
 
     /// The number of events in the chunks.
@@ -40,7 +44,8 @@ impl<R: Read + Seek> Timeline<R> {
     }
 
     /// Replays everything, and ends what is still open at `end_tick`, or at its thread's last event if that is later.
-    /// Returns how many blocks were not whole, or were missing between others.
+    /// What may have ended in a lost chunk ends where the trace stops. Returns how many blocks were not whole, or were
+    /// missing between others.
     pub fn replay<E: From<io::Error>>(
         mut self,
         end_tick: u64,
@@ -49,7 +54,11 @@ impl<R: Read + Seek> Timeline<R> {
         let mut replay = Replay::default();
         let damaged = self.feed(&mut replay, &mut visit)?;
         let missing = replay.missing_chunks();
-        replay.finish(end_tick, &mut visit)?;
+        if self.has_dropped {
+            let live = self.index.chunks.iter().filter(|chunk| chunk.is_live());
+            replay.end_lost_tails(&live.map(|chunk| chunk.thread).collect(), end_tick, &mut visit)?;
+        }
+        replay.finish(end_tick, self.has_dropped, &mut visit)?;
         Ok(damaged.max(missing))
     }
 

@@ -1,13 +1,14 @@
 //! Turns records into steps, keeping each thread's stack from one chunk to the next.
 //!
-//! Where chunks are missing, the next one's opening record says what is open. Intervals that are open on both sides
-//! of the gap go on; the others end at its start or begin at its end.
+//! Where chunks are missing, the next one's opening record says what is open. It does not say since when: a region
+//! that is open on both sides of the gap may have been called a million times in it. So all that was open ends at the
+//! gap's start, and all that is open begins at its end, each marked.
 
 use std::collections::HashMap;
 
 use probe_format::Units;
 use probe_format::chunks::Chunk;
-use probe_format::collections::Map;
+use probe_format::collections::{Map, Set};
 use probe_format::layout::mpi::Exchange;
 use probe_format::layout::record::{self, DELTA_BITS, Suspension, long};
 use probe_format::layout::{Cursor, outcome};
@@ -49,6 +50,8 @@ struct ThreadState {
     fed: Option<(u32, usize)>,
     /// Whether that chunk was malformed, which leaves a gap before the next.
     broke_off: bool,
+    /// From the start of its first gap to the end of its last.
+    gaps: Option<[u64; 2]>,
     /// The recorder's time, as the deltas give it.
     clock: u64,
     /// The time of the latest step, which never goes back even if `clock` does.
@@ -60,6 +63,19 @@ struct ThreadState {
     nameless: (usize, u32),
     /// The present phase of each enum that has had one.
     phases: Map<u32, Option<Span>>,
+}
+
+impl ThreadState {
+    /// Ends all that is open at its latest step, since its records from there `until` this tick are lost.
+    fn break_off<E>(&mut self, until: u64, visit: &mut impl FnMut(Step) -> Result<(), E>) -> Result<(), E> {
+        let phases = std::mem::take(&mut self.phases).into_sorted_values().into_iter().flatten();
+        for span in self.stack.drain(..).rev().chain(phases) {
+            visit(Step::End(&Span { end: self.now, unfinished: true, end_is_lost: true, ..span }))?;
+        }
+        let until = until.max(self.now);
+        self.gaps = Some([self.gaps.map_or(self.now, |[first, _]| first), until]);
+        visit(Step::Gap(self.number, [self.now, until]))
+    }
 }
 
 /// Why a chunk was not read to its end.
@@ -109,14 +125,46 @@ impl Replay {
         }
     }
 
-    pub(super) fn finish<E>(self, end_tick: u64, visit: &mut impl FnMut(Step) -> Result<(), E>) -> Result<(), E> {
+    /// A thread that ends closes its calls and its phases. If one has some open and is not among the `live`, its last
+    /// chunks were dropped.
+    pub(super) fn end_lost_tails<E>(
+        &mut self,
+        live: &Set<u32>,
+        end_tick: u64,
+        visit: &mut impl FnMut(Step) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.threads.sort();
+        for state in self.threads.values_mut().filter(|state| !live.contains(&state.number)) {
+            if !state.stack.is_empty() || state.phases.values().any(Option::is_some) {
+                state.break_off(end_tick, visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish<E>(
+        self,
+        end_tick: u64,
+        has_dropped: bool,
+        visit: &mut impl FnMut(Step) -> Result<(), E>,
+    ) -> Result<(), E> {
         let end = self.threads.values().fold(end_tick, |end, state| end.max(state.now));
+        let gaps = self.threads.values().filter_map(|state| state.gaps);
+        let gaps = gaps.reduce(|[from, to], [start, until]| [from.min(start), to.max(until)]);
+        // Where no thread shows a gap, those that lost chunks have lost all of them, at a time that nothing tells.
+        let gaps = gaps.or(has_dropped.then_some([0, u64::MAX]));
         let on_threads = self.threads.into_sorted_values().into_iter().flat_map(|state| {
             let ThreadState { stack, phases, .. } = state;
             stack.into_iter().rev().chain(phases.into_sorted_values().into_iter().flatten())
         });
-        for span in on_threads.chain(Map::from_iter(self.detached.begun).into_sorted_values()) {
+        for span in on_threads {
             visit(Step::End(&Span { end, unfinished: true, ..span }))?;
+        }
+        // Any thread may end a detached interval, so it is known to be open only until one of them has a gap.
+        for span in Map::from_iter(self.detached.begun).into_sorted_values() {
+            let lost_from = gaps.filter(|&[_, to]| span.begin < to).map(|[from, _]| from.max(span.begin));
+            let (end, end_is_lost) = (lost_from.unwrap_or(end), lost_from.is_some());
+            visit(Step::End(&Span { end, unfinished: true, end_is_lost, ..span }))?;
         }
         Ok(())
     }
@@ -251,34 +299,28 @@ impl Feeder<'_> {
         phases.sort();
         let depth = need(body.u32())?;
         let open: Vec<_> = std::iter::from_fn(|| body.u32()).collect();
-        if !std::mem::replace(&mut self.state.announced, true) {
+        let is_first = !std::mem::replace(&mut self.state.announced, true);
+        if is_first {
             visit(Step::Thread(&ThreadInfo { number: self.state.number, tid, name }))?;
         }
         if !self.after_gap {
             return Ok(());
         }
 
-        let state = &mut *self.state;
-        state.broke_off = false;
-        let kept = state.stack.iter().zip(&open).take_while(|(span, probe)| span.probe == **probe).count();
-        state.phases = std::mem::take(&mut state.phases).into_iter().filter(|(_, span)| span.is_some()).collect();
-        state.phases.sort();
-        let left = state.phases.iter_mut();
-        let left = left.filter_map(|(group, span)| span.take_if(|span| phases.get(group) != Some(&span.probe)));
-        for span in state.stack.drain(kept..).rev().chain(left) {
-            visit(Step::End(&Span { end: state.now, unfinished: true, ..span }))?;
+        self.state.broke_off = false;
+        if !is_first || self.chunk.sequence > 0 {
+            self.state.break_off(self.state.clock, visit)?;
         }
         self.advance();
-        for &probe in &open[kept..] {
+        for &probe in &open {
             self.enter(probe, None, visit)?;
         }
-        self.state.stack.iter_mut().for_each(|span| span.is_cut = true);
         self.state.nameless = (open.len(), depth.saturating_sub(open.len() as u32));
         for (group, probe) in phases {
-            if self.state.phases.get(&group).is_none_or(Option::is_none) {
-                self.switch(group, probe, visit)?;
-            }
+            self.switch(group, probe, visit)?;
         }
+        let ThreadState { stack, phases, .. } = &mut *self.state;
+        stack.iter_mut().chain(phases.values_mut().flatten()).for_each(|span| span.is_cut = true);
         Ok(())
     }
 
@@ -295,7 +337,6 @@ impl Feeder<'_> {
     fn span(&self, track: Track, probe: u32, payload: Option<Box<Payload>>) -> Span {
         let ThreadState { number: thread, now, ref stack, .. } = *self.state;
         let depth = if track == Track::Stack { stack.len() as u32 } else { 0 };
-        let (unfinished, is_cut, poll) = (false, false, Poll::default());
         Span {
             thread,
             end_thread: thread,
@@ -304,9 +345,10 @@ impl Feeder<'_> {
             depth,
             begin: now,
             end: now,
-            unfinished,
-            is_cut,
-            poll,
+            unfinished: false,
+            end_is_lost: false,
+            is_cut: false,
+            poll: Poll::default(),
             payload,
         }
     }

@@ -103,7 +103,9 @@ pub struct Span {
     pub end: u64,
     /// Whether its end is not in the trace, so that `end` is where the trace stops.
     pub unfinished: bool,
-    /// Whether its beginning, or some of what happened inside it, is not in the trace.
+    /// Whether that is because records were lost. If not, it was still open when the run ended or was read.
+    pub end_is_lost: bool,
+    /// Whether its beginning is not in the trace, so that `begin` is where the trace resumes.
     pub is_cut: bool,
     /// For a poll, what joins it to the others of its call. It is known at its end.
     pub poll: Poll,
@@ -152,6 +154,8 @@ pub enum Step<'a> {
     Link(u32, u64, Link),
     /// What the innermost interval of the thread with this number has done, which is an MPI call.
     Exchange(u32, &'a Exchange),
+    /// The thread with this number has lost its records between these ticks.
+    Gap(u32, [u64; 2]),
     /// No later step is from before this tick.
     Passed(u64),
 }

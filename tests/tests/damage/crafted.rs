@@ -150,7 +150,7 @@ fn the_zeros_of_a_sparse_file_are_not_all_read() {
 
     let (image, mut steps) = (Image::read(&mut Cursor::new(&start)).unwrap(), 0);
     let broken = Timeline::open(Metered::sparse(&start, 300 << 20), &image).unwrap().replay(0, |step| {
-        steps += u32::from(!matches!(step, probe_report::trace::Step::Passed(_)));
+        steps += u32::from(!matches!(step, probe_report::trace::Step::Passed(_) | probe_report::trace::Step::Gap(..)));
         Ok::<_, io::Error>(())
     });
     assert_eq!((broken.unwrap(), steps), (1, 3));
@@ -193,7 +193,7 @@ fn after_a_malformed_record_the_next_opening_says_what_is_open() {
     let no_such_tag = vec![first_unit(7, 0)];
     let first = chunk(0, &[opening(&[]), enter(1), enter(2), no_such_tag, vec![EXIT]]);
     let outcome = exercise(&file(&[], &[first, chunk(1, &[opening(&[1]), vec![EXIT]])]), 0).unwrap();
-    assert_eq!((outcome.broken, outcome.spans), (1, vec![([1, 1], 1, 2, 102)]));
+    assert_eq!((outcome.broken, outcome.spans), (1, vec![([1, 1], 1, 101, 102)]));
 }
 
 #[test]

@@ -149,7 +149,7 @@ impl Steps {
         let span = match step {
             Step::Thread(thread) => return assert!(self.threads.insert(thread.number), "a thread appears twice"),
             Step::Begin(span) | Step::End(span) | Step::Instant(span) => span,
-            Step::Link(..) | Step::Exchange(..) | Step::Passed(_) => return,
+            Step::Link(..) | Step::Exchange(..) | Step::Gap(..) | Step::Passed(_) => return,
         };
         assert!(self.threads.contains(&span.thread) && self.threads.contains(&span.end_thread), "an unknown thread");
         assert!(span.begin <= span.end, "a span ends before it begins");

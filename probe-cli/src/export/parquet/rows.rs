@@ -44,6 +44,8 @@ pub fn schema(partitioned: bool) -> String {
             required boolean unfinished;
             required boolean clipped;
             {maps}
+            required boolean start_lost;
+            required boolean end_lost;
         }}",
         rank = if partitioned { "" } else { "optional int32 rank;" },
         maps = maps.concat(),
@@ -62,6 +64,8 @@ pub struct Rows {
     outcomes: Optional<ByteArrayType>,
     unfinished: Vec<bool>,
     clipped: Vec<bool>,
+    start_lost: Vec<bool>,
+    end_lost: Vec<bool>,
     integers: Map<Int64Type>,
     floats: Map<DoubleType>,
     flags: Map<BoolType>,
@@ -93,6 +97,8 @@ impl Rows {
         self.probes.push(item.entry.probe as u32);
         self.unfinished.push(item.unfinished);
         self.clipped.push(item.clipped);
+        self.start_lost.push(item.start_lost);
+        self.end_lost.push(item.end_lost);
     }
 
     fn push_payload(&mut self, source: &Source, item: &Item) {
@@ -147,6 +153,8 @@ impl Rows {
         group.map(&mut self.floats)?;
         group.map(&mut self.flags)?;
         group.map(&mut self.texts)?;
+        group.required::<BoolType>(&mut self.start_lost)?;
+        group.required::<BoolType>(&mut self.end_lost)?;
         self.payload_bytes = 0;
         group.writer.close().map(drop)
     }

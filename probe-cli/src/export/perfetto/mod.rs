@@ -226,10 +226,11 @@ impl Sink for Perfetto<'_> {
                 let tid = Value::Unsigned(source.threads[entry.thread].tid.into());
                 self.write(closing(end, track).with(vec![annotations::named("tid", tid)]))
             }
-            TaskEdge::End { entry, end, unfinished, cancelled } => {
+            TaskEdge::End { entry, end, unfinished, cancelled, start_lost } => {
                 let track = self.sequence.task_tracks.remove(&key).expect("a task begins before it ends");
                 self.sequence.detached_tracks.free(entry, end, track);
-                let marks = [("unfinished", unfinished), ("cancelled", cancelled)].into_iter().filter(|mark| mark.1);
+                let marks = [("unfinished", unfinished), ("cancelled", cancelled), ("start_lost", start_lost)];
+                let marks = marks.into_iter().filter(|mark| mark.1);
                 self.write(
                     closing(end, track)
                         .with(marks.map(|(name, _)| annotations::named(name, Value::Bool(true))).collect()),
