@@ -36,9 +36,10 @@ fn counts_are_exact_and_only_short_regions_are_sampled() {
         }
         let timed = calls.map(|(region, _)| (region, figure(&report, region, "timed_calls")));
         assert_eq!(run.traced_counts(), expected(timed));
-        // Self CPU, waiting, total and mean, and in the tree the branch's CPU; of a caller, the first two alone.
-        for (region, marks) in [("tiny", 4), ("wrapper", 4), ("long", 0), ("all", 2)] {
-            for (table, marks) in [(&run.stderr, marks), (&run.probe("report --tree"), marks + marks / 4)] {
+        // Self CPU, waiting, total, mean, p50, p99 and max; in the tree, the branch's CPU for the last three. Of a
+        // caller, the first two alone.
+        for (region, marks, in_tree) in [("tiny", 7, 5), ("wrapper", 7, 5), ("long", 0, 0), ("all", 2, 2)] {
+            for (table, marks) in [(&run.stderr, marks), (&run.probe("report --tree"), in_tree)] {
                 let line = table.lines().find(|line| line.ends_with(&format!(" {region}"))).unwrap();
                 assert_eq!(line.matches('~').count(), marks, "{table}");
             }
@@ -96,8 +97,8 @@ fn futures_are_sampled_whole_and_their_counts_are_exact() {
         assert!((2 * timed..=3 * timed).contains(&run.traced_counts()["thrice"]));
         assert_eq!(figure(&report, "once", "wait_ns"), 0);
         let lines = run.stderr.lines().filter(|line| line.ends_with(" thrice"));
-        // The means of latency, busy and pending time; then self CPU, waiting, total and mean.
-        assert_eq!(Vec::from_iter(lines.map(|line| line.matches('~').count())), [3, 4], "{}", run.stderr);
+        // Every time in both tables, the percentiles and the maxima too.
+        assert_eq!(Vec::from_iter(lines.map(|line| line.matches('~').count())), [6, 7], "{}", run.stderr);
     }
 }
 

@@ -87,7 +87,7 @@ pub fn too_fine(subject: &Subject) -> Option<Advice> {
     let (entry, entries, each_ns) = if worst.polls > worst.calls {
         ("poll", worst.polls, worst.total_ns / worst.polls)
     } else {
-        ("call", worst.calls, worst.mean_ns())
+        ("call", worst.calls, worst.total_ns / worst.calls.saturating_add(worst.open).max(1))
     };
     let finding = format!(
         "probes took {took}. `{}` is too short for their {} a {entry}: {} {entry}s of {}. {step}:",

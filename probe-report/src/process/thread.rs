@@ -430,6 +430,9 @@ impl Thread {
             [node.total, node.own] = [node.total, node.own].map(at_least_zero);
         }
         self.add_open_waits(&timed_calls, end);
+        if has_estimates {
+            self.pass_waits_to_estimates();
+        }
         if self.has_counts && !self.open.is_empty() {
             self.complete_open_counts();
         }

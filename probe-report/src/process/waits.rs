@@ -1,5 +1,6 @@
 //! The time for which a thread was off its core.
 
+use probe_format::collections::Map;
 use probe_format::layout::{thread, wait};
 use probe_format::words::Block;
 
@@ -74,6 +75,21 @@ impl Thread {
         for &(node, ..) in timed.iter().filter(|&&(_, is_outermost, _)| is_outermost) {
             let total = &mut self.waits.get_or_default(node).total;
             *total = total.saturating_add(ticks);
+        }
+    }
+
+    /// A call that a budget left untimed is not told of the waits in its callees. Its total holds them all the same.
+    pub(super) fn pass_waits_to_estimates(&mut self) {
+        let mut below = Map::<u32, u64>::default();
+        for (id, node) in self.nodes.iter().rev() {
+            let Waited { own, mut total, .. } = self.waits.get(id).copied().unwrap_or_default();
+            let inside = below.get(id).map_or(own, |below| below.saturating_add(own));
+            if node.estimated && inside > total {
+                total = inside;
+                self.waits.get_or_default(*id).total = total;
+            }
+            let siblings = below.get_or_default(node.parent);
+            *siblings = siblings.saturating_add(total);
         }
     }
 

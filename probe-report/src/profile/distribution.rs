@@ -33,9 +33,17 @@ impl Distribution {
         total(&self.0)
     }
 
+    /// The mean time of the calls, within 4%, if there are any.
+    pub fn mean(&self) -> Option<u64> {
+        (self.count() > 0).then(|| self.mean_of_slowest(self.count()))
+    }
+
     /// The mean time of the slowest hundredth of the calls, or of the slowest one.
     pub fn slowest_mean(&self) -> u64 {
-        let wanted = self.count().div_ceil(100);
+        self.mean_of_slowest(self.count().div_ceil(100))
+    }
+
+    fn mean_of_slowest(&self, wanted: u64) -> u64 {
         let (mut left, mut sum) = (wanted, 0u128);
         for &(nanos, count) in self.0.iter().rev() {
             sum += u128::from(nanos) * u128::from(count.min(left));

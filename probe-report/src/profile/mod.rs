@@ -13,6 +13,7 @@ mod merge;
 mod misuse;
 mod mpi;
 mod ranks;
+mod recursion;
 #[cfg(feature = "reduction")]
 mod reduction;
 mod rows;
@@ -108,6 +109,8 @@ pub struct Subprofile {
     pub categories: Vec<Category>,
     /// The call tree. A parent comes before its children.
     pub tree: Vec<TreeNode>,
+    /// Each caller and callee that are part of a recursion. The tree lacks the calls that lead back to an open region.
+    pub recursions: Vec<[Arc<Probe>; 2]>,
     /// Events, by name and outcome.
     pub events: Vec<Event>,
     /// Phases, those of one enum together.

@@ -46,6 +46,9 @@ pub struct Region {
     pub self_estimated: bool,
     /// Whether the throttle switched it off in any process. Its later time there is its callers'.
     pub throttled: bool,
+    /// Whether it calls itself, directly or through others.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub recursive: bool,
     /// The shortest ended call.
     pub min_ns: u64,
     /// The longest ended call.
@@ -108,6 +111,7 @@ impl Region {
             estimated: false,
             self_estimated: false,
             throttled: false,
+            recursive: false,
             min_ns: 0,
             max_ns: 0,
             durations: Distribution::default(),
@@ -175,9 +179,15 @@ impl Region {
         self.durations.count().min(self.calls)
     }
 
-    /// The total over all calls, the open ones too.
+    /// The mean time of a call, the open ones too. Under recursion the total lacks the inner calls, so the mean is that
+    /// of the histogram, within 4%.
     pub fn mean_ns(&self) -> u64 {
-        self.total_ns / self.calls.saturating_add(self.open).max(1)
+        let mean_ns = match self.durations.mean() {
+            Some(mean_ns) if self.recursive => mean_ns.min(self.max_ns),
+            _ => self.total_ns / self.calls.saturating_add(self.open).max(1),
+        };
+        // A call that has only just begun is not a short one.
+        mean_ns.max(self.min_ns)
     }
 
     /// The time that `percent` of the ended calls took at most, within 4%.
@@ -241,6 +251,9 @@ pub struct TreeNode {
     pub own_wait_ns: u64,
     /// Whether the throttle switched its region off.
     pub throttled: bool,
+    /// Whether its region calls itself, so that its calls may include some that other regions made.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub recursive: bool,
     /// Whether its calls ran beside their parent, which their threads had adopted.
     pub adopted: bool,
     /// Whether its times rest on a sample of its calls, under a budget.
@@ -258,6 +271,10 @@ pub struct TreeNode {
 }
 
 impl TreeNode {
+    pub(super) fn is_empty(&self) -> bool {
+        self.calls | self.open | self.total_ns == 0
+    }
+
     /// As [`Region::measured_cpu_ns`].
     pub fn measured_cpu_ns(&self) -> [u64; 2] {
         [self.cpu_ns.saturating_add(self.spinning.total_ns()), self.self_cpu_ns.saturating_add(self.spinning.self_ns())]
@@ -322,6 +339,9 @@ pub struct Event {
     pub total_ns: u64,
     /// The longest ended one.
     pub max_ns: u64,
+    /// Whether its intervals lie inside each other.
+    #[cfg_attr(feature = "reduction", serde(skip))]
+    pub recursive: bool,
     /// The lengths of the ended ones.
     pub durations: Distribution,
     /// Intervals that were held back from other profilers. That is before their outcome is known, so any of an event's
@@ -335,6 +355,14 @@ pub struct Event {
 }
 
 impl Event {
+    /// The mean time of an interval, as [`Region::mean_ns`].
+    pub fn mean_ns(&self) -> u64 {
+        match self.durations.mean() {
+            Some(mean_ns) if self.recursive => mean_ns.min(self.max_ns),
+            _ => self.total_ns / self.count.saturating_add(self.open).max(1),
+        }
+    }
+
     /// The time that `percent` of its intervals took at most, within 4%. `None` for instants, and in the first release.
     pub fn percentile_ns(&self, percent: u8) -> Option<u64> {
         (self.durations.count() > 0).then(|| self.durations.percentile(percent).min(self.max_ns))

@@ -9,6 +9,7 @@ use probe_format::collections::{Map, Set, sort_by};
 use probe_format::layout::node;
 use probe_format::{Clock, Kind, Probe};
 
+use super::recursion::recursive_edges;
 use super::spinning::sum_over_calls;
 use super::spread::Spreads;
 use super::tree::{complete_adopted_totals, find_own_waits, prune, sum_branches};
@@ -357,9 +358,25 @@ impl ProfileSums {
         }
     }
 
+    /// Marks the rows and the nodes that are part of a recursion, and returns who calls whom in it.
+    fn mark_recursions(&mut self) -> Vec<[Arc<Probe>; 2]> {
+        let probe_of = |place: usize| (self.branches.as_slice()[place].1 & !ADOPTED) as usize;
+        let edges = recursive_edges(&self.tree, &probe_of);
+        let (callees, mut probes) = (Set::from_iter(edges.iter().map(|edge| edge[1])), Map::default());
+        for (place, node) in self.tree.iter_mut().enumerate().filter(|(place, _)| callees.contains(&probe_of(*place))) {
+            node.recursive = true;
+            probes.insert(probe_of(place), place);
+        }
+        self.regions.iter_mut().for_each(|(index, row)| row.recursive = callees.contains(index));
+        self.events.iter_mut().for_each(|((index, _), row)| row.recursive = callees.contains(index));
+        let probe = |index| self.tree[*probes.get(&index)?].probe.clone();
+        edges.iter().filter_map(|&[caller, callee]| Some([probe(caller)?, probe(callee)?])).collect()
+    }
+
     pub fn finish(mut self, owner: Owner) -> Subprofile {
         find_own_waits(&mut self.tree);
         self.add_own_latencies();
+        let recursions = self.mark_recursions();
         drop(self.branches);
         let mut subprofile = Subprofile {
             owner,
@@ -373,13 +390,14 @@ impl ProfileSums {
             regions: self.regions.into_sorted_values(),
             categories: Vec::new(),
             tree: self.tree,
+            recursions,
             events: self.events.into_sorted_values(),
             phases: self.phases.into_sorted_values(),
             counters: self.counters.into_sorted_values(),
         };
         complete_adopted_totals(&mut subprofile.tree);
         sum_branches(&mut subprofile.tree);
-        prune(&mut subprofile.tree, |node| node.calls | node.open | node.total_ns != 0);
+        prune(&mut subprofile.tree, |node| !node.is_empty());
         sort_by(&mut subprofile.regions, |a, b| {
             b.self_ns.cmp(&a.self_ns).then_with(|| a.probe.name.cmp(&b.probe.name))
         });
@@ -402,6 +420,7 @@ fn event_row<'a>(
         open: 0,
         total_ns: 0,
         max_ns: 0,
+        recursive: false,
         durations: Distribution::default(),
         held_back: 0,
         sums: Vec::new(),

@@ -54,9 +54,7 @@ pub fn print_events(page: &mut Page, section: &Section) {
         Row::Event(event) => count(event.count),
         Row::Sum { .. } => String::new(),
     });
-    table.figures("mean", Need::Useful, |row| {
-        of_interval(row, &|event| time_cell(event.total_ns / event.count.saturating_add(event.open).max(1)))
-    });
+    table.figures("mean", Need::Useful, |row| of_interval(row, &|event| time_cell(event.mean_ns())));
     for (heading, need, percent) in [("p50", Need::Least, 50), ("p99", Need::Useful, 99)] {
         let cell = |event: &Event| event.percentile_ns(percent).map_or_else(String::new, time_cell);
         table.figures(heading, need, |row| of_interval(row, &cell));

@@ -6,7 +6,7 @@ use probe_format::collections::sort_by_key;
 
 use super::page::{Ink, Page};
 use super::table::{Need, Table};
-use super::units::{count, percent, rate, time_cell};
+use super::units::{count, percent, rate};
 use super::{Section, Sort, print_folded, regions};
 use crate::profile::{Number, Region, Subprofile};
 
@@ -47,7 +47,11 @@ pub fn print(page: &mut Page, section: &Section, as_rates: bool) {
     };
     let percentile = |at| {
         move |row: &&Region| {
-            if row.latencies.count() > 0 { time_cell(percentile_ns(row, at)) } else { String::new() }
+            if row.latencies.count() > 0 {
+                Section::time_cell(percentile_ns(row, at), row.estimated)
+            } else {
+                String::new()
+            }
         }
     };
     let mut table = Table::new(shown);

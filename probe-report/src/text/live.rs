@@ -12,8 +12,8 @@ use super::{
     Options, Section, Sort, Style, View, counters, events, heading, marked, notes, print_tables, regions, shown_probes,
     stacks, tree, waiting,
 };
+use crate::profile::Number;
 use crate::profile::Profile;
-use crate::profile::{Number, Region};
 
 /// The line that says what the run is, and in what state.
 pub fn heading(profile: &Profile, style: Style) -> String {
@@ -90,7 +90,7 @@ fn print_regions(page: &mut Page, section: &Section) {
         return;
     }
     let rows = section.sorted_regions();
-    let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
+    let timed = regions::timed_cell;
     let mut table = Table::new(&rows);
     regions::add_self_columns(&mut table, section, "/s", &|nanos| time_a_second(nanos, section));
     table.figures("total/s", section.need(Sort::Total, Need::Important), |row| {
@@ -98,7 +98,7 @@ fn print_regions(page: &mut Page, section: &Section) {
     });
     table.figures("calls/s", Need::Essential, |row| calls_a_second(row.calls, section));
     table.figures(&regions::of_a_call("mean", section), Need::Useful, |row| {
-        marked(mean(row.total_ns, row.calls), row.estimated)
+        if row.recursive { timed(row, row.mean_ns()) } else { marked(mean(row.total_ns, row.calls), row.estimated) }
     });
     table.figures(&regions::of_a_call("p99", section), Need::Least, |row| timed(row, row.percentile_ns(99)));
     table.figures(&regions::of_a_call("max", section), section.need(Sort::Max, Need::Detail), |row| {
@@ -125,7 +125,7 @@ fn print_tree(page: &mut Page, section: &Section) {
     tree::add_time_columns(&mut table, section, "/s", &|nanos| time_a_second(nanos, section));
     table.figures("calls/s", Need::Essential, |Row { node, .. }| calls_a_second(node.calls, section));
     table.figures(&regions::of_a_call("mean", section), Need::Useful, |Row { node, .. }| {
-        marked(mean(node.total_ns, node.calls), node.estimated)
+        if node.recursive { String::new() } else { marked(mean(node.total_ns, node.calls), node.estimated) }
     });
     tree::add_latency_columns(&mut table);
     table.print(page, "region", false, |row| row.name(section));

@@ -4,7 +4,7 @@ use super::page::{Ink, Page};
 use super::rank_names::name_ranks;
 use super::table::{ByRow, Columns, Need, Table};
 use super::units::{count, percent, time_cell};
-use super::{Options, Section, Sort, View};
+use super::{Options, Section, Sort, View, marked};
 use crate::process::State;
 use crate::profile::Profile;
 use crate::profile::{Origin, RankSet, Spread, Summary};
@@ -13,13 +13,19 @@ use crate::profile::{Origin, RankSet, Spread, Summary};
 #[derive(Clone, Copy)]
 pub enum Unit {
     Time,
+    EstimatedTime,
     Count,
 }
 
 impl Unit {
+    pub fn of_time(estimated: bool) -> Self {
+        if estimated { Self::EstimatedTime } else { Self::Time }
+    }
+
     fn show(self, figure: u64) -> String {
         match self {
             Self::Time => time_cell(figure),
+            Self::EstimatedTime => Section::time_cell(figure, true),
             Self::Count => count(figure),
         }
     }
@@ -46,7 +52,9 @@ pub fn add_spreads(columns: &mut Columns, section: &Section, of_row: &dyn ByRow<
     add("mean/rank", Need::Useful, |spread, unit| unit.show(spread.mean));
     add("max/rank", Need::Important, |spread, unit| unit.show(spread.max));
     add("slowest", need, |spread, _| spread.slowest_rank.map(|rank| rank.to_string()).unwrap_or_default());
-    add("imbalance", need, |spread, _| percent(spread.max - spread.min, spread.max));
+    add("imbalance", need, |spread, unit| {
+        marked(percent(spread.max - spread.min, spread.max), matches!(unit, Unit::EstimatedTime))
+    });
 }
 
 /// Says what the columns mean, if there are any.

@@ -22,7 +22,11 @@ pub fn print(page: &mut Page, section: &Section) {
     add_self_columns(&mut table, section, "", &time_cell);
     table.figures("lost", Need::Essential, |row| {
         let lost_ns = if options.sort == Sort::Lost { row.lost_or_guess_ns() } else { row.lost_ns.unwrap_or(0) };
-        if lost_ns > 0 { marked(time_cell(lost_ns), row.lost_ns.is_none()) } else { String::new() }
+        if lost_ns > 0 {
+            marked(time_cell(lost_ns), row.lost_ns.is_none() || row.self_estimated)
+        } else {
+            String::new()
+        }
     });
     table.figures("total", section.need(Sort::Total, Need::Important), |row| summed(row, row.total_ns));
     table.figures("calls", Need::Essential, |row| count(row.calls));
@@ -30,20 +34,24 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures(&of_a_call("mean"), if rows[0].spread.is_some() { Need::Detail } else { Need::Useful }, |row| {
         summed(row, row.mean_ns())
     });
-    let timed = |row: &Region, nanos| if row.timed_calls() > 0 { time_cell(nanos) } else { String::new() };
-    table.figures(&of_a_call("p50"), Need::Least, |row| timed(row, row.percentile_ns(50)));
-    table.figures(&of_a_call("p99"), Need::Least, |row| timed(row, row.percentile_ns(99)));
-    table.figures(&of_a_call("max"), section.need(Sort::Max, Need::Detail), |row| timed(row, row.max_ns));
+    table.figures(&of_a_call("p50"), Need::Least, |row| timed_cell(row, row.percentile_ns(50)));
+    table.figures(&of_a_call("p99"), Need::Least, |row| timed_cell(row, row.percentile_ns(99)));
+    table.figures(&of_a_call("max"), section.need(Sort::Max, Need::Detail), |row| timed_cell(row, row.max_ns));
     let if_any = |number: u64| if number > 0 { count(number) } else { String::new() };
     table.figures("held back", Need::Detail, |row| if_any(row.held_back));
     metrics::add_columns(&mut table, section.flags, |row| &row.amounts);
-    ranks::add_columns(&mut table, section, |row| Some((row.spread_of_work()?, Unit::Time)));
+    ranks::add_columns(&mut table, section, |row| Some((row.spread_of_work()?, Unit::of_time(row.estimated))));
     page.blank_line();
     table.print(page, "region", options.full, |row| name(row, section));
 
     let rest = folded.iter().fold(0u64, |sum, row| sum.saturating_add(row.self_cpu_ns));
     print_folded(page, folded.len(), &format!("regions with {}", percent(rest, subprofile.cpu_ns.max(1))));
     print_left_out(page, subprofile.left_out[0], SMALLER, "--min-share 0");
+}
+
+/// A figure of the calls that were timed, which under a budget are a sample.
+pub fn timed_cell(row: &Region, nanos: u64) -> String {
+    if row.timed_calls() > 0 { Section::time_cell(nanos, row.estimated) } else { String::new() }
 }
 
 /// The heading of a figure of single calls, which for an async region must not be taken for its latency.

@@ -51,12 +51,14 @@ pub fn print(page: &mut Page, section: &Section) {
     table.figures("lost", Need::Essential, |row| if row.lost_ns > 0 { time_cell(row.lost_ns) } else { String::new() });
     table.figures("calls", Need::Essential, |row| cell(row, count(row.node.calls)));
     table.figures(&regions::of_a_call("mean", section), Need::Useful, |row| {
-        time(row, row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1))
+        // Under recursion the calls include the inner ones, and the total does not.
+        let mean_ns = row.node.total_ns / row.node.calls.saturating_add(row.node.open).max(1);
+        if row.node.recursive { String::new() } else { time(row, mean_ns) }
     });
     add_latency_columns(&mut table);
     metrics::add_columns(&mut table, section.flags, |row| &row.node.amounts);
     ranks::add_columns(&mut table, section, |row| {
-        row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::Time)))
+        row.node.probe.as_ref().and(Some((*row.node.spread.as_deref()?, Unit::of_time(row.node.estimated))))
     });
     if !rows.is_empty() {
         page.blank_line();
