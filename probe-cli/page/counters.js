@@ -32,7 +32,7 @@ export function countersSection(model) {
             },
         },
     ];
-    const table = new Table(columns, rows);
+    const table = new Table(model.address, "counters", columns, rows);
     model.on("search", () => table.filter((row) => model.matches(row, row.description)));
     return section("counters", "Counters", [], table.element);
 }

@@ -1,7 +1,16 @@
 // The panel about the selected region.
-import { element, fill, hint, tail, visible } from "./dom.js";
+import { button, element, fill, hint, onKeys, tail, visible } from "./dom.js";
 import { histogramChart } from "./histogram.js";
-import { eventCounts, markedTime, meanNs, regionCalls, regionTime, selfTime, waitingNs } from "./regions.js";
+import {
+    eventCounts,
+    longestNs,
+    longestTime,
+    markedTime,
+    regionCalls,
+    regionTime,
+    selfTime,
+    waitingNs,
+} from "./regions.js";
 import { bytes, count, counted, percent, time } from "./units.js";
 
 /** @import { Model } from "./model.js" */
@@ -11,13 +20,25 @@ import { bytes, count, counted, percent, time } from "./units.js";
 export function detailsPanel(model) {
     if (model.regions.length === 0) return null;
     const panel = element("aside", { id: "details", tabindex: "-1", "aria-label": "The selected region" });
+    const { address } = model;
+    /** Where the focus returns when the panel is closed. @type {Element | null} */
+    let opener = null;
+    const close = () => {
+        address.set({ panel: "closed" });
+        if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
+    };
+    const closer = button("×", close, { class: "close", "aria-label": "Close the panel" });
+    onKeys(panel, { Escape: close });
     const draw = () => {
         const hadFocus = panel.contains(document.activeElement);
-        fill(panel, regionDetails(model, model.regions[model.selected]));
-        if (hadFocus) panel.focus();
+        panel.hidden = address.get("panel") === "closed";
+        panel.classList.toggle("chosen", !panel.hidden && address.get("region") !== null);
+        fill(panel, [closer, ...regionDetails(model, model.regions[model.selected])]);
+        panel.scrollTop = 0;
+        if (hadFocus) panel.focus({ preventScroll: true });
+        else opener = document.activeElement;
     };
-    model.on("select", draw);
-    draw();
+    address.watch(["region", "panel"], draw);
     return panel;
 }
 
@@ -30,6 +51,8 @@ function regionDetails(model, region) {
         region.name !== model.labels[region.probe] && element("code", { class: "signature" }, region.name),
         hint(file && `${file}:${line} · `, `level ${region.level} · ${region.category}`),
         element("dl", { class: "figures" }, ...regionFigures(model, region)),
+        region.estimated &&
+            hint(`Only ${count(region.timed_calls)} of its calls were timed, so a longer one may have been missed.`),
         inside && heading("Inside its self time"),
         inside && functionList(inside, region.self_cpu_ns ?? region.self_ns),
         heading(latencies ? "Busy time per call" : "Time per call"),
@@ -38,6 +61,7 @@ function regionDetails(model, region) {
         latencies && histogramChart(latencies, time, "call"),
         heading("Callers"),
         linkList(model, region.callers, region),
+        region.recursive && hint("It is recursive. The run counts its calls together, whoever made them."),
         heading("Callees"),
         region.callees.links.length > 0 ? linkList(model, region.callees) : hint("No recorded region."),
     ];
@@ -52,31 +76,32 @@ function regionFigures(model, region) {
     const ifTimed = (/** @type {number} */ nanos) => (region.timed_calls > 0 ? nanos : undefined);
     const busy = region.latency_ns === undefined ? "" : " busy";
     const marked = (/** @type {number} */ nanos) => regionTime(nanos, region);
+    const ifCaller = (/** @type {number | undefined} */ nanos) =>
+        region.self_ns === region.total_ns ? undefined : nanos;
     return [
         entry("self CPU", region.self_cpu_ns, (nanos) => selfTime(nanos, region)),
         entry("waiting", waitingNs(region), (nanos) => selfTime(nanos, region)),
-        entry("total CPU", region.cpu_ns, marked),
-        entry("self", region.self_ns, (nanos) => selfTime(nanos, region)),
+        entry("total CPU", ifCaller(region.cpu_ns), marked),
+        entry("self", ifCaller(region.self_ns), (nanos) => selfTime(nanos, region)),
         entry("total", region.total_ns, marked),
         entry("total share", region.cpu_ns ?? region.total_ns, (nanos) => percent(nanos, wholeNs)),
         entry("calls", region.calls, () => regionCalls(region)),
-        entry(`mean${busy}`, meanNs(region), marked),
-        entry(`min${busy}`, ifTimed(region.min_ns), time),
-        entry(`p50${busy}`, ifTimed(region.p50_ns), time),
-        entry(`p99${busy}`, ifTimed(region.p99_ns), time),
-        entry(`max${busy}`, ifTimed(region.max_ns), time),
-        entry("least on a rank", region.rank_min_ns, time),
-        entry("rank mean", region.rank_mean_ns, time),
-        entry(`most, rank ${region.slowest_rank ?? 0}`, region.rank_max_ns, time),
+        entry(`mean${busy}`, region.mean_ns, marked),
+        entry(`min${busy}`, ifTimed(region.min_ns), marked),
+        entry(`p50${busy}`, ifTimed(region.p50_ns), marked),
+        entry(`p99${busy}`, ifTimed(region.p99_ns), marked),
+        entry(`max${busy}`, longestNs(model, region), (nanos) => longestTime(nanos, region)),
+        entry("least on a rank", region.rank_min_ns, marked),
+        entry("rank mean", region.rank_mean_ns, marked),
+        entry(`most, rank ${region.slowest_rank ?? 0}`, region.rank_max_ns, marked),
         entry("pending", region.wait_ns, marked),
         entry("polls", region.polls, count),
         entry("cancelled", region.cancelled, count),
-        entry("latency p50", region.latency_p50_ns, time),
-        entry("latency p99", region.latency_p99_ns, time),
+        entry("latency p50", region.latency_p50_ns, marked),
+        entry("latency p99", region.latency_p99_ns, marked),
         entry("allocations", region.allocs, count),
         entry("allocated", region.alloc_bytes, bytes),
         ...eventCounts(model).map(({ name, of, spell }) => entry(name, of(region), spell)),
-        region.estimated && entry("timed calls", region.timed_calls, count),
     ];
 }
 
@@ -105,8 +130,12 @@ function linkList(model, { links, left_out }, callee) {
             "li",
             {},
             probe === null ? element("span", { class: "hint" }, "no region") : model.link(probe),
-            element("span", { class: "figure hint" }, counted(calls, "call")),
-            element("span", { class: "figure" }, markedTime(total_ns, isEstimate(probe))),
+            element("span", { class: "figure hint" }, calls !== null && counted(calls, "call")),
+            element(
+                "span",
+                { class: "figure" },
+                total_ns === null ? "recursive" : markedTime(total_ns, isEstimate(probe)),
+            ),
         ),
     );
     const rest = left_out > 0 && element("li", { class: "hint" }, `and ${count(left_out)} shorter`);

@@ -1,6 +1,8 @@
 // Building elements. Users' text only ever becomes a text node or an attribute's value; nothing here parses HTML.
 import { clamp } from "./units.js";
 
+/** @import { Address } from "./address.js" */
+
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /** Spells out the characters that cannot be seen, or that would reorder the text around them.
@@ -52,21 +54,20 @@ export const tail = (name) => element("span", { class: "tail" }, element("bdi", 
 /** A line that tells what is under the pointer or the cursor, to a screen reader too. */
 export const readout = () => element("p", { class: "readout", "aria-live": "polite" });
 
-/** Buttons of which one is pressed, at first the first.
- * @param {string[]} names @param {(place: number) => void} choose */
-export function choice(names, choose) {
-    const buttons = names.map((name, place) => {
-        const press = () => {
-            buttons.forEach((other, at) => other.setAttribute("aria-pressed", String(at === place)));
-            choose(place);
-        };
-        return button(name, press, { "aria-pressed": String(place === 0) });
+/** Buttons of which one is pressed: the one that the address names under `key`, or else the first.
+ * @param {Address} address @param {string} key @param {string[]} names @param {(place: number) => void} show */
+export function choice(address, key, names, show) {
+    const buttons = names.map((name, place) => button(name, () => address.set({ [key]: place > 0 ? name : null })));
+    address.watch([key], () => {
+        const place = Math.max(0, names.indexOf(address.get(key) ?? ""));
+        buttons.forEach((other, at) => other.setAttribute("aria-pressed", String(at === place)));
+        show(place);
     });
     return names.length > 1 && element("div", { class: "choice", role: "group" }, ...buttons);
 }
 
-/** A command with a button that copies it. @param {HTMLElement} code */
-export function copyable(code) {
+/** A command with a button that copies it. @param {HTMLElement} code @param {Child} remark */
+export function copyable(code, remark) {
     const copy = button("Copy", async () => {
         getSelection()?.selectAllChildren(code);
         try {
@@ -77,7 +78,7 @@ export function copyable(code) {
         }
     });
     copy.addEventListener("blur", () => (copy.textContent = "Copy"));
-    return element("div", { class: "command" }, code, copy);
+    return element("div", { class: "command" }, code, copy, remark);
 }
 
 /** @param {HTMLElement} target @param {Record<string, () => void>} actions by the key's name */

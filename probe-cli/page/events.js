@@ -8,7 +8,7 @@ import { amount, count, time } from "./units.js";
 /** @import { Column } from "./table.js" */
 /** @import { EventRow } from "./types.js" */
 
-/** @typedef {EventRow & { probe: number, label: string }} Outcome */
+/** @typedef {EventRow & { probe: number, label: string, mean_ns: number }} Outcome */
 
 /** @param {Model} model */
 export function eventsSection(model) {
@@ -18,7 +18,12 @@ export function eventsSection(model) {
     const rows = model.report.events.map((row, place) => {
         const probe = model.views.event_probes[place];
         counts.set(probe, (counts.get(probe) ?? 0) + row.count);
-        return { ...row, probe, label: model.labels[probe] + (row.outcome === null ? "" : ` (${row.outcome})`) };
+        return {
+            ...row,
+            probe,
+            mean_ns: model.views.event_means_ns[place],
+            label: model.labels[probe] + (row.outcome === null ? "" : ` (${row.outcome})`),
+        };
     });
     const share = (/** @type {Outcome} */ row) =>
         row.outcome === null ? undefined : row.count / (counts.get(row.probe) || 1);
@@ -34,13 +39,13 @@ export function eventsSection(model) {
         figures("Count", (row) => row.count, count),
         figures("Of outcomes", share, (part) => shareBar(part, 1), "The outcome's share of the event's count"),
         figures("Total", (row) => row.total_ns || undefined, time),
-        figures("Mean", (row) => (isTimed(row) ? row.total_ns / (row.count + row.open) : undefined), time),
+        figures("Mean", (row) => (isTimed(row) ? row.mean_ns : undefined), time),
         figures("p50", (row) => row.p50_ns, time),
         figures("p99", (row) => row.p99_ns, time),
         figures("Max", (row) => (isTimed(row) ? row.max_ns : undefined), time),
         { title: "Sums", kind: "text", key: (row) => sums(row, model) || undefined, cell: (row) => sums(row, model) },
     ];
-    const table = new Table(columns, rows);
+    const table = new Table(model.address, "events", columns, rows);
     model.on("search", () => table.filter((row) => model.matches(row, row.label)));
     return section("events", "Events", [], table.element);
 }

@@ -10,7 +10,7 @@ import { count, counted, percent, sum } from "./units.js";
 
 /**
  * A frame; or without one, the root or a bundle of siblings that are too narrow to see.
- * @typedef {{ frame?: Frame, width: number, parent?: Branch, children: Branch[] }} Branch
+ * @typedef {{ frame?: Frame, width: number, parent?: Branch, children: Branch[], place?: number }} Branch
  * @typedef {{ branch: Branch, row: number, left: number, share: number, button: HTMLElement }} Drawn
  */
 
@@ -36,8 +36,10 @@ export function flameSection(model) {
     const weights = model.views.cpu_ns === null ? WEIGHTS.slice(-1) : WEIGHTS;
     const graph = new FlameGraph(model, weights[0]);
     const names = weights.map(({ name }) => name);
-    const weigh = choice(names, (place) => graph.weigh(weights[place]));
-    const controls = [weigh, hint("Click a frame to zoom."), button("Reset zoom", () => graph.zoom(graph.root))];
+    const weigh = choice(model.address, "flame", names, (place) => graph.weigh(weights[place]));
+    model.address.watch(["frame"], () => graph.draw());
+    const reset = button("Reset zoom", () => model.address.set({ frame: null }));
+    const controls = [weigh, hint("Click a frame to zoom."), reset];
     const cut = left_out > 0 && hint(`Left out: the narrowest ${counted(left_out, "frame")}.`);
     const sampled = frames.some((frame) => frame.sampled) && hint("Hatched frames are estimates from samples.");
     return section("flame", "Flame graph", controls, graph.element, graph.line, sampled, cut);
@@ -50,6 +52,8 @@ class FlameGraph {
     #drawn = [];
     /** @type {Branch} */
     root = { width: 0, children: [] };
+    /** In the order of the frames. @type {Branch[]} */
+    #branches = [];
 
     /** @param {Model} model @param {Weight} weight */
     constructor(model, weight) {
@@ -60,11 +64,10 @@ class FlameGraph {
             ArrowRight: () => this.#move(0, 1),
             ArrowUp: () => this.#move(-1, 0),
             ArrowDown: () => this.#move(1, 0),
-            Escape: () => this.zoom(this.root),
+            Escape: () => model.address.set({ frame: null }),
         });
         model.on("search", () => this.#highlight());
         model.on("select", () => this.#highlight());
-        this.weigh(weight);
     }
 
     /** @param {Weight} weight */
@@ -74,17 +77,28 @@ class FlameGraph {
         this.root = { width: weight.of(busy_ns, cpu_ns ?? 0), children: [] };
         /** @type {Branch[]} */
         const branches = [];
-        for (const frame of flame.frames) {
+        for (const [place, frame] of flame.frames.entries()) {
             const parent = frame.parent === null ? this.root : branches[frame.parent];
-            branches.push({ frame, width: weight.of(frame.width_ns, frame.cpu_width_ns), parent, children: [] });
+            branches.push({ frame, place, width: weight.of(frame.width_ns, frame.cpu_width_ns), parent, children: [] });
             parent.children.push(branches[branches.length - 1]);
         }
         for (const { children } of [this.root, ...branches]) children.sort((a, b) => b.width - a.width);
-        this.zoom(this.root);
+        this.#branches = branches;
+        this.draw();
     }
 
-    /** @param {Branch} top */
-    zoom(top) {
+    /** The branch that the address zooms to: a frame by its place, or a bundle by that of its first and their number.
+     * @returns {Branch} */
+    get #top() {
+        const [place, size] = this.model.address.numbers("frame");
+        const first = this.#branches[place] ?? this.root;
+        if (!first.parent || !size) return first;
+        const start = first.parent.children.indexOf(first);
+        return bundle(first.parent, first.parent.children.slice(start, start + size));
+    }
+
+    draw() {
+        const top = this.#top;
         const hadFocus = this.element.contains(document.activeElement);
         const chain = [top];
         while (chain[0].parent && chain.length <= MOST_CALLERS_SHOWN) chain.unshift(chain[0].parent);
@@ -118,8 +132,9 @@ class FlameGraph {
     #add(branch, row, left, share) {
         const description = this.#describe(branch);
         const choose = () => {
-            if (branch.frame) this.model.select(branch.frame.probe);
-            this.zoom(branch);
+            const { frame, place, parent, children } = branch;
+            const zoom = frame ? `${place}` : parent ? `${children[0].place}-${children.length}` : null;
+            this.model.select(frame?.probe, { frame: zoom });
         };
         const colour = branch.frame ? `colour-${branch.frame.probe % COLOURS}` : "bundle";
         const attributes = {
@@ -154,8 +169,9 @@ class FlameGraph {
             return `${this.#label(branch)}: ${whole}, from ${counted(frame.sampled.samples, "sample")}${doubt}`;
         }
         const own = markedTime(this.weight.of(frame.self_ns, frame.self_cpu_ns), region?.self_estimated);
+        const calls = counted(frame.calls, "call") + (region?.recursive ? " with the recursive ones" : "");
         const beside = frame.adopted ? ", beside its parent" : "";
-        return `${this.#label(branch)}: ${whole}, ${own} self, ${counted(frame.calls, "call")}${beside}`;
+        return `${this.#label(branch)}: ${whole}, ${own} self, ${calls}${beside}`;
     }
 
     #highlight() {
@@ -197,7 +213,10 @@ function bundled(parent, whole) {
         groups[groups.length - 1].push(child);
         room -= child.width;
     }
-    return groups.map((children) =>
-        children.length === 1 ? children[0] : { width: sum(children.map(({ width }) => width)), parent, children },
-    );
+    return groups.map((children) => (children.length === 1 ? children[0] : bundle(parent, children)));
+}
+
+/** @param {Branch} parent @param {Branch[]} children @returns {Branch} */
+function bundle(parent, children) {
+    return { width: sum(children.map(({ width }) => width)), parent, children };
 }

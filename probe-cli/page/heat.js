@@ -1,5 +1,6 @@
 // Regions by rank or thread. Each row is shaded against its own longest time, so that imbalance shows at any size.
 import { choice, element, fill, hint, onKeys, readout, section, visible } from "./dom.js";
+import { markedTime } from "./regions.js";
 import { Surface } from "./surface.js";
 import { clamp, count, counted, percent, sum, time } from "./units.js";
 
@@ -22,8 +23,12 @@ export function heatSection(model) {
     const map = new HeatMap(model);
     const controls = [
         hint("0", element("span", { class: "ramp" }), "the row's longest"),
-        choice(["Self", "Total"], (place) => map.show(map.grid, place === 0 ? "self_ns" : "total_ns")),
+        choice(model.address, "heat", ["Self", "Total"], (place) =>
+            map.show(map.grid, place === 0 ? "self_ns" : "total_ns"),
+        ),
         choice(
+            model.address,
+            "heat-by",
             grids.map(({ by }) => `By ${by}`),
             (place) => map.show(grids[place], map.metric),
         ),
@@ -52,7 +57,7 @@ class HeatMap {
             (row, y) => this.#paintRow(row, y),
             () => this.#paintHeading(),
         );
-        const select = () => model.select(this.#probes[this.#cursor.row] ?? model.selected);
+        const select = () => model.select(this.#probes[this.#cursor.row]);
         const step = (/** @type {number} */ down, /** @type {number} */ right) => () => {
             this.#point(this.#cursor.row + down, this.#cursor.column + right);
             this.surface.reveal(this.#cursor.row);
@@ -78,7 +83,6 @@ class HeatMap {
         this.surface.canvas.addEventListener("pointermove", follow);
         this.surface.canvas.addEventListener("click", (event) => follow(event) && select());
         model.on("search", () => this.show(this.grid, this.metric));
-        this.show(this.grid, this.metric);
     }
 
     /** @param {Grid} grid @param {"self_ns" | "total_ns"} metric */
@@ -107,12 +111,16 @@ class HeatMap {
         return Math.round(this.surface.gutter + column * this.#cellWidth);
     }
 
+    /** @param {number} probe */
+    #isEstimate(probe) {
+        return this.model.regions[probe]?.[this.metric === "self_ns" ? "self_estimated" : "estimated"];
+    }
+
     /** @param {number} probe @param {number} column */
     #cellTime(probe, column) {
         const { longest, steps, cells } = this.grid[this.metric][probe];
         const isRounded = steps < longest && cells[column] > 0 && cells[column] < steps;
-        const isEstimate = this.model.regions[probe]?.[this.metric === "self_ns" ? "self_estimated" : "estimated"];
-        const mark = isEstimate ? "~" : !isRounded ? "" : cells[column] === 1 ? "≲" : "≈";
+        const mark = this.#isEstimate(probe) ? "~" : !isRounded ? "" : cells[column] === 1 ? "≲" : "≈";
         return mark + time(steps > 0 ? (cells[column] * longest) / steps : 0);
     }
 
@@ -145,7 +153,8 @@ class HeatMap {
             surface.box(heat, x, y, next - x - (width > 12 ? 1 : 0), 0.06 + (0.94 * cell) / steps);
             if (width > 60) surface.write(this.#cellTime(probe, column), (x + next) / 2, y, width, { align: "center" });
         });
-        surface.write(time(longest), surface.width - 4, y, LONGEST_COLUMN_WIDTH, { colour: faint, align: "right" });
+        const most = markedTime(longest, this.#isEstimate(probe));
+        surface.write(most, surface.width - 4, y, LONGEST_COLUMN_WIDTH, { colour: faint, align: "right" });
         if (surface.focused && row === this.#cursor.row) surface.outline(this.#edge(this.#cursor.column), y, width);
     }
 

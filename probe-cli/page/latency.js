@@ -2,7 +2,7 @@
 import { hint, section } from "./dom.js";
 import { regionTime, shareBar } from "./regions.js";
 import { Table, figures } from "./table.js";
-import { count, time } from "./units.js";
+import { count } from "./units.js";
 
 /** @import { Model } from "./model.js" */
 /** @import { Column } from "./table.js" */
@@ -28,14 +28,14 @@ export function latencySection(model) {
         ),
         figures("Calls", (row) => row.calls, count),
         figures("Mean latency", (row) => mean(row, row.latency_ns), regionTime),
-        figures("p50", (row) => ifTimed(row, row.latency_p50_ns), time),
-        figures("p99", (row) => ifTimed(row, row.latency_p99_ns), time),
-        figures("Max", (row) => ifTimed(row, row.latency_max_ns), time),
+        figures("p50", (row) => ifTimed(row, row.latency_p50_ns), regionTime),
+        figures("p99", (row) => ifTimed(row, row.latency_p99_ns), regionTime),
+        figures("Max", (row) => ifTimed(row, row.latency_max_ns), regionTime),
         figures("Mean pending", (row) => mean(row, row.wait_ns), regionTime, "The time between its polls"),
         figures("Pending now", (row) => row.pending_calls || undefined, count),
         figures("Cancelled", (row) => row.cancelled || undefined, count),
     ];
-    const table = new Table(columns, rows, "Own share");
+    const table = new Table(model.address, "latency", columns, rows, "Own share");
     table.mark(model.regions[model.selected]);
     model.on("select", () => table.mark(model.regions[model.selected]));
     model.on("search", () => table.filter((row) => model.found(row.probe)));

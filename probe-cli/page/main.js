@@ -32,7 +32,8 @@ const LATER_SECTIONS = {
 function searchBox(model) {
     const box = element("input", { type: "search", placeholder: "Search  ( / )", "aria-label": "Search" });
     box.addEventListener("input", () => model.search(box.value));
-    onKeys(box, { Escape: () => model.search((box.value = "")) });
+    model.on("search", () => box.value === model.query || (box.value = model.query));
+    onKeys(box, { Escape: () => model.search("") });
     document.addEventListener("keydown", (event) => {
         if (event.key !== "/" || event.target === box) return;
         event.preventDefault();
@@ -40,6 +41,22 @@ function searchBox(model) {
         box.select();
     });
     return box;
+}
+
+/** @param {Model} model @param {HTMLElement} section @param {string} name */
+function sectionLink({ address }, section, name) {
+    for (const use of ["pointerdown", "keydown", "wheel"]) {
+        section.addEventListener(use, () => (address.section = section.id), { capture: true, passive: true });
+    }
+    const link = element("a", { href: `#${section.id}` }, name);
+    // Following the link itself would drop the rest of the address.
+    link.addEventListener("click", (event) => {
+        event.preventDefault();
+        address.go(section.id);
+        section.tabIndex = -1;
+        section.focus({ preventScroll: true });
+    });
+    return link;
 }
 
 /** @param {Model} model */
@@ -50,12 +67,15 @@ function drawPage(model) {
     const tables = model.views.latency_leads ? { ...latency, ...regions } : { ...regions, ...latency };
     const sections = Object.entries({ Stacks: stacksSection, ...tables, ...LATER_SECTIONS }).flatMap(([name, draw]) => {
         const drawn = draw(model);
-        return drawn ? [{ drawn, link: element("a", { href: `#${drawn.id}` }, name) }] : [];
+        return drawn ? [{ drawn, link: sectionLink(model, drawn, name) }] : [];
     });
     const links = element("nav", {}, ...sections.map(({ link }) => link));
     const bar = element("header", { id: "bar" }, element("b", {}, "probe"), links, searchBox(model), theme);
     const main = element("main", {}, overview(model), ...sections.map(({ drawn }) => drawn));
     document.getElementById("waiting")?.replaceWith(bar, element("div", { id: "columns" }, main, detailsPanel(model)));
+    if (model.query) model.announce("search");
+    // The browser has looked for the section before it was drawn.
+    model.address.reveal();
 }
 
 drawPage(await Model.load());

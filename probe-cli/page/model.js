@@ -1,5 +1,6 @@
 // The run, and the state that the views share: the search and the selected region.
-import { button, element, swatch, tail, visible } from "./dom.js";
+import { Address } from "./address.js";
+import { button, copyable, element, hint, swatch, tail, visible } from "./dom.js";
 
 /** @import { Region, Report, Row, Views } from "./types.js" */
 
@@ -13,18 +14,46 @@ export class Model {
     #words = [];
     /** @type {boolean[]} */
     #found = [];
+    #firstWithLabel;
     selected = 0;
+    address = new Address();
 
     /** @param {Report} report @param {Views} views */
     constructor(report, views) {
         this.report = report;
         this.views = views;
         this.labels = views.labels.map(visible);
+        this.#firstWithLabel = new Map([...this.labels.entries()].reverse().map(([probe, label]) => [label, probe]));
         /** @type {Region[]} */
         this.regions = report.regions.map((row, probe) => ({ ...row, ...views.regions[probe], probe }));
-        const weight = (/** @type {Region} */ region) => region.self_cpu_ns ?? region.self_ns;
-        this.selected = this.regions.reduce((top, it) => (weight(it) > weight(this.regions[top]) ? it.probe : top), 0);
+        const most = (/** @type {(region: Region) => number} */ figure) =>
+            this.regions.reduce((most, region) => Math.max(most, figure(region)), 0);
+        const [lost, busy] = [
+            (/** @type {Region} */ it) => it.lost_ns ?? 0,
+            (/** @type {Region} */ it) => it.self_cpu_ns ?? it.self_ns,
+        ];
+        /** Whether the ranks lose more by waiting for one region than any region takes. */
+        this.isMostlyLost = most(lost) > most(busy);
+        // At first the panel shows the top row of the table that leads.
+        /** @type {(region: Region) => number} */
+        const weight = views.latency_leads ? (it) => it.own_latency_ns ?? 0 : this.isMostlyLost ? lost : busy;
+        const largest = this.regions.reduce((top, it) => (weight(it) > weight(this.regions[top]) ? it.probe : top), 0);
+        /** The time so far of each region's longest open call. @type {Map<number, number>} */
+        this.openNs = new Map();
+        for (const { probe, max_ns, timed } of views.stacks.flatMap((stack) => stack.calls)) {
+            if (timed) this.openNs.set(probe, Math.max(max_ns, this.openNs.get(probe) ?? 0));
+        }
         this.wallNs = report.processes.reduce((most, process) => Math.max(most, process.wall_ns), 0);
+        this.address.watch(["region"], () => {
+            const wanted = this.address.get("region");
+            this.selected = this.regions.find(({ probe }) => this.#nameInAddress(probe) === wanted)?.probe ?? largest;
+            this.announce("select");
+        });
+        this.address.watch(["search"], () => {
+            this.#words = this.query.toLowerCase().split(/\s+/).filter(Boolean);
+            this.#found = this.labels.map((label, probe) => this.matches(this.regions[probe], label));
+            this.announce("search");
+        });
     }
 
     static async load() {
@@ -47,9 +76,11 @@ export class Model {
 
     /** @param {string} query words that must all occur, in any case */
     search(query) {
-        this.#words = query.toLowerCase().split(/\s+/).filter(Boolean);
-        this.#found = this.labels.map((label, probe) => this.matches(this.regions[probe], label));
-        this.announce("search");
+        this.address.adjust({ search: query || null });
+    }
+
+    get query() {
+        return this.address.get("search") ?? "";
     }
 
     /** @param {Row | undefined} row @param {string} label */
@@ -67,11 +98,25 @@ export class Model {
         return this.#found[probe] ?? true;
     }
 
-    /** Only regions have details to show. @param {number} probe */
-    select(probe) {
-        if (probe >= this.regions.length) return;
-        this.selected = probe;
-        this.announce("select");
+    /** Only regions have details to show.
+     * @param {number | undefined} probe @param {Record<string, string | null>} also what else the same step changes */
+    select(probe, also = {}) {
+        const isRegion = probe !== undefined && probe < this.regions.length;
+        this.address.set(isRegion ? { region: this.#nameInAddress(probe), panel: null, ...also } : also);
+    }
+
+    /** Its label, which unlike its number stays the same when the page is made anew. @param {number} probe */
+    #nameInAddress(probe) {
+        const label = this.labels[probe];
+        return this.#firstWithLabel.get(label) === probe ? label : `${label} #${probe}`;
+    }
+
+    /** A command to copy, which says where to run it. `write` gives it other words. @param {string} words */
+    command(words) {
+        const { commands_host, commands_prefix } = this.views;
+        const code = element("code", {}, commands_prefix + words);
+        const write = (/** @type {string} */ others) => (code.textContent = visible(commands_prefix + others));
+        return { element: copyable(code, commands_host && hint(`on ${commands_host}`)), write };
     }
 
     /** A probe's label, which selects it if it is a region. @param {number} probe */

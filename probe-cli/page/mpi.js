@@ -1,5 +1,6 @@
 // An MPI job: the efficiencies inside each region, and who sent how much to whom.
 import { choice, element, hint, onKeys, readout, section } from "./dom.js";
+import { regionTime } from "./regions.js";
 import { Surface } from "./surface.js";
 import { Table, figures } from "./table.js";
 import { bytes, clamp, count, counted, percent, time } from "./units.js";
@@ -19,13 +20,14 @@ export function efficiencySection(model) {
     /** @type {Column<Region>[]} */
     const columns = [
         { title: "Region", kind: "name", key: (row) => model.labels[row.probe], cell: (row) => model.link(row.probe) },
-        figures("Elapsed", (row) => row.mpi?.elapsed_ns, time, "On the rank that spent longest in it"),
+        figures("Elapsed", (row) => row.mpi?.elapsed_ns, regionTime, "On the rank that spent longest in it"),
         figures("MPI a rank", (row) => row.mpi?.in_mpi_ns, time),
         figures("Parallel", (row) => row.mpi?.parallel_efficiency, share, "The mean time outside MPI, of the elapsed"),
         figures("Load balance", (row) => row.mpi?.load_balance, share, "That mean, of the most of any rank"),
         figures("Communication", (row) => row.mpi?.communication_efficiency, share, "That most, of the elapsed"),
     ];
-    const table = new Table(columns, rows, "MPI a rank");
+    const table = new Table(model.address, "efficiency", columns, rows, "MPI a rank");
+    table.mark(model.regions[model.selected]);
     model.on("select", () => table.mark(model.regions[model.selected]));
     model.on("search", () => table.filter((row) => model.found(row.probe)));
     return section("efficiency", "Efficiency", [hint("Inside the regions that hold MPI calls.")], table.element);
@@ -37,7 +39,9 @@ export function messagesSection(model) {
     const view = new MatrixView(model, model.views.matrix);
     const controls = [
         hint("0", element("span", { class: "ramp" }), "the most"),
-        choice(["Bytes", "Messages"], (place) => view.show(place === 0 ? "bytes" : "messages")),
+        choice(model.address, "messages", ["Bytes", "Messages"], (place) =>
+            view.show(place === 0 ? "bytes" : "messages"),
+        ),
     ];
     const limits = hint("Point-to-point sends, with a row for each sender and a column for each receiver.");
     return section("messages", "Messages", controls, view.surface.element, view.line, limits);
@@ -70,7 +74,6 @@ class MatrixView {
             if (from !== undefined) this.#point(from, Math.floor((event.offsetX - SENDERS_WIDTH) / this.#cellWidth));
             if (this.surface.focused) this.surface.paint();
         });
-        this.show("bytes");
     }
 
     /** @param {"bytes" | "messages"} figure */

@@ -1,5 +1,5 @@
 // The run over time: a column for each period, with a part for each of the largest regions.
-import { button, choice, copyable, element, fill, hint, onKeys, readout, section } from "./dom.js";
+import { button, choice, element, fill, hint, onKeys, readout, section } from "./dom.js";
 import { COLOURS } from "./model.js";
 import { amount, count, sum, time } from "./units.js";
 
@@ -23,9 +23,11 @@ export function periodsSection(model) {
     if (!periods) return null;
     const measures = [...(cpu_ns === null ? [MEASURES.self] : [MEASURES.cpu, MEASURES.waiting]), MEASURES.calls];
     const chart = new PeriodChart(model, periods);
-    chart.draw(measures[0]);
     const names = measures.map(({ name }) => name);
-    const controls = [choice(names, (place) => chart.draw(measures[place])), hint("Click a period for its report.")];
+    const controls = [
+        choice(model.address, "periods", names, (place) => chart.draw(measures[place])),
+        hint("Click a period for its report."),
+    ];
     const legend = periods.series.flatMap(({ probe }) => (probe === null ? [] : element("li", {}, model.link(probe))));
     const [edges, [shown, files]] = [periods.edges_ns, periods.files];
     const ends = [edges[0], edges[edges.length - 1]].map((nanos) => element("span", {}, time(nanos)));
@@ -58,6 +60,7 @@ class PeriodChart {
             if (next instanceof HTMLElement) next.focus();
         };
         onKeys(this.element, { ArrowLeft: move("previousElementSibling"), ArrowRight: move("nextElementSibling") });
+        model.address.watch(["period"], () => this.#offerReport(model.address.numbers("period")[0]));
     }
 
     /** @param {Measure} measure */
@@ -72,7 +75,7 @@ class PeriodChart {
         const drawn = columns.map(({ from, to, parts }, period) => {
             const description = this.#describe(`${time(from)} to ${time(to)}`, parts, measure);
             const attributes = { "aria-label": description, tabindex: period === 0 ? "0" : "-1" };
-            const column = button(null, () => this.#offerReport(from, to), attributes);
+            const column = button(null, () => this.model.address.set({ period: `${period}` }), attributes);
             column.style.flexGrow = `${(1000 * (to - from)) / (edges[edges.length - 1] - edges[0])}`;
             for (const { probe, figure } of parts.filter((part) => part.figure > 0)) {
                 const part = element("span", { class: probe === null ? "others" : `colour-${probe % COLOURS}` });
@@ -91,15 +94,18 @@ class PeriodChart {
     #describe(period, parts, { spell }) {
         const largest = parts.filter(({ figure }) => figure > 0).sort((a, b) => b.figure - a.figure);
         const named = largest.slice(0, MOST_PARTS_NAMED).map(({ probe, figure }) => {
-            return `${probe === null ? "other regions" : this.model.labels[probe]} ${spell(figure)}`;
+            const isEstimate = spell === time && this.model.regions[probe ?? -1]?.self_estimated;
+            return `${probe === null ? "other regions" : this.model.labels[probe]} ${isEstimate ? "~" : ""}${spell(figure)}`;
         });
         return `${period}: ${named.join(", ") || "nothing"}`;
     }
 
-    /** @param {number} from @param {number} to */
-    #offerReport(from, to) {
+    /** @param {number | undefined} period */
+    #offerReport(period = Infinity) {
+        const [from, to] = this.periods.edges_ns.slice(period);
+        if (to === undefined) return fill(this.command, []);
         const [start, end] = [from, to].map((nanos) => `${Math.round(nanos / 1000) / 1000}ms`);
         const command = `${this.model.views.report_command} --from ${start} --to ${end}`;
-        fill(this.command, [copyable(element("code", {}, command))]);
+        fill(this.command, [this.model.command(command).element]);
     }
 }

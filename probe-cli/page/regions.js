@@ -20,11 +20,18 @@ export const selfTime = (nanos, region) => markedTime(nanos, region.self_estimat
 export const waitingNs = ({ self_ns, self_cpu_ns }) => (self_cpu_ns === undefined ? undefined : self_ns - self_cpu_ns);
 
 /** @param {Region} region */
-export const meanNs = (region) => Math.floor(region.total_ns / Math.max(1, region.calls + region.open_calls));
-
-/** @param {Region} region */
 export const regionCalls = ({ calls, open_calls }) =>
     [calls > 0 && count(calls), open_calls > 0 && `${count(open_calls)} open`].filter(Boolean).join(" + ");
+
+/** An open call may have outlasted all that have ended. An async region's open calls are not busy all the while.
+ * @param {Model} model @param {Region} region */
+export function longestNs({ openNs }, { probe, timed_calls, max_ns, latency_ns }) {
+    const open = latency_ns === undefined ? openNs.get(probe) : undefined;
+    return timed_calls > 0 ? Math.max(max_ns, open ?? 0) : open;
+}
+
+/** @param {number} nanos @param {Region} region */
+export const longestTime = (nanos, region) => (nanos > region.max_ns ? `≥ ${time(nanos)}` : regionTime(nanos, region));
 
 /** The perf events of the run and their ratios, outside a region's callees.
  * @param {Model} model
@@ -54,9 +61,11 @@ export function eventCounts({ regions, report }) {
 /** @param {Model} model */
 export function regionsSection(model) {
     const { regions } = model;
-    const { cpu_ns, busy_ns, waiting, hottest } = model.views;
+    const { cpu_ns, busy_ns, waiting, hottest, basis } = model.views;
     if (regions.length === 0) return null;
     const busy = regions.some((row) => row.latency_ns !== undefined) ? " busy" : "";
+    // An MPI job's own columns take the room of some that are in the panel, or that the lost time says better.
+    const isMpi = regions.some((row) => row.lost_ns !== undefined);
     /** @type {Column<Region>[]} */
     const columns = [
         { title: "Region", kind: "name", key: (row) => model.labels[row.probe], cell: (row) => model.link(row.probe) },
@@ -68,7 +77,12 @@ export function regionsSection(model) {
         ),
         figures("Self CPU", (row) => row.self_cpu_ns, selfTime, "On a core, outside the regions that it calls"),
         figures("Waiting", waitingNs, selfTime, "Off a core or in MPI, outside the regions that it calls"),
-        figures("Lost", (row) => row.lost_ns || undefined, time, "How long other ranks waited because it was uneven"),
+        figures(
+            "Lost",
+            (row) => row.lost_ns || undefined,
+            selfTime,
+            "How long other ranks waited because it was uneven",
+        ),
         figures(
             "Self",
             (row) => (cpu_ns === null ? row.self_ns : undefined),
@@ -81,9 +95,9 @@ export function regionsSection(model) {
             (row) => row.calls + row.open_calls,
             (_, row) => regionCalls(row),
         ),
-        figures(`Mean${busy}`, meanNs, regionTime),
-        figures(`p99${busy}`, (row) => (row.timed_calls > 0 ? row.p99_ns : undefined), time),
-        figures(`Max${busy}`, (row) => (row.timed_calls > 0 ? row.max_ns : undefined), time),
+        figures(`Mean${busy}`, (row) => (isMpi ? undefined : row.mean_ns), regionTime),
+        figures(`p99${busy}`, (row) => (row.timed_calls > 0 && !isMpi ? row.p99_ns : undefined), regionTime),
+        figures(`Max${busy}`, (row) => longestNs(model, row), longestTime),
         figures("Moved", (row) => row.mpi_bytes || undefined, bytes, "Sent, received, read or written through MPI"),
         figures("Allocated", (row) => row.alloc_bytes, bytes),
         ...eventCounts(model).map(({ name, of, spell }) =>
@@ -91,8 +105,8 @@ export function regionsSection(model) {
         ),
         figures(
             "Imbalance",
-            (row) => row.imbalance,
-            (it) => percent(it, 1),
+            (row) => (isMpi ? undefined : row.imbalance),
+            (it, row) => (row.estimated ? "~" : "") + percent(it, 1),
             "(max - min) / max of the ranks' totals",
         ),
         figures(
@@ -101,10 +115,13 @@ export function regionsSection(model) {
             (rank) => `rank ${rank}`,
         ),
     ];
-    const most = (/** @type {(row: Region) => number | undefined} */ figure) =>
-        regions.reduce((most, row) => Math.max(most, figure(row) ?? 0), 0);
-    const isMostlyLost = most((row) => row.lost_ns) > most((row) => row.self_cpu_ns ?? row.self_ns);
-    const table = new Table(columns, regions, isMostlyLost ? "Lost" : cpu_ns === null ? "Self" : "Self CPU");
+    const table = new Table(
+        model.address,
+        "regions",
+        columns,
+        regions,
+        model.isMostlyLost ? "Lost" : cpu_ns === null ? "Self" : "Self CPU",
+    );
     const numberShown = hint(counted(regions.length, "region"));
     table.mark(regions[model.selected]);
     model.on("select", () => table.mark(regions[model.selected]));
@@ -115,7 +132,8 @@ export function regionsSection(model) {
         numberShown.textContent = part + counted(regions.length, "region");
     });
     const lead = hottest && element("p", { class: "hottest" }, prose(hottest));
-    return section("regions", "Regions", [numberShown], lead, table.element, waiting && hint(prose(waiting)));
+    const remarks = [waiting, basis].map((sentence) => sentence && hint(prose(sentence)));
+    return section("regions", "Regions", [numberShown], lead, table.element, ...remarks);
 }
 
 /** @param {number} part @param {number} whole */

@@ -2,6 +2,7 @@
 import { button, element, fill, hint, rove } from "./dom.js";
 import { count } from "./units.js";
 
+/** @import { Address } from "./address.js" */
 /** @import { Child } from "./dom.js" */
 
 /**
@@ -41,19 +42,29 @@ export class Table {
     #columns;
     #headings;
 
-    /** @param {Column<Row>[]} columns @param {Row[]} rows @param {string} [sortedBy] the title of a column */
-    constructor(columns, rows, sortedBy) {
+    /** @param {Address} address @param {string} name its section's
+     * @param {Column<Row>[]} columns @param {Row[]} rows @param {string} [sortedBy] the title of a column */
+    constructor(address, name, columns, rows, sortedBy) {
+        const [byKey, risingKey] = [`${name}-by`, `${name}-rising`];
+        const sortBy = (/** @type {Column<Row>} */ column) => {
+            const rising = column === this.#order ? !this.#rising : column.kind !== undefined;
+            address.set({ [byKey]: column.title, [risingKey]: rising ? "yes" : null });
+        };
         this.#all = this.#rows = rows;
         this.#columns = columns.filter((column) => rows.some((row) => column.key(row) !== undefined));
-        this.#order = columns.find((column) => column.title === sortedBy);
         this.#headings = this.#columns.map((column) => {
-            const sort = button(column.title, () => this.#sortBy(column), { title: column.help ?? "" });
+            const sort = button(column.title, () => sortBy(column), { title: column.help ?? "" });
             return element("th", { scope: "col", class: column.kind ?? "figure" }, sort);
         });
         const table = element("table", {}, element("thead", {}, element("tr", {}, ...this.#headings)), this.#body);
         this.element = element("div", { class: "table" }, table, this.#footer);
         rove(this.#body);
-        this.#draw();
+        address.watch([byKey, risingKey], () => {
+            const titled = (/** @type {unknown} */ title) => columns.find((column) => column.title === title);
+            this.#order = titled(address.get(byKey)) ?? titled(sortedBy);
+            this.#rising = address.get(risingKey) !== null;
+            this.#turnTo(0);
+        });
     }
 
     /** @param {(row: Row) => boolean} wanted */
@@ -66,13 +77,6 @@ export class Table {
     mark(row) {
         this.#marked = row;
         this.#drawn.forEach((line, its) => line.classList.toggle("selected", its === row));
-    }
-
-    /** @param {Column<Row>} column */
-    #sortBy(column) {
-        this.#rising = column === this.#order ? !this.#rising : column.kind !== undefined;
-        this.#order = column;
-        this.#turnTo(0);
     }
 
     /** @param {number} first */

@@ -1,29 +1,17 @@
 // Painting the timeline's rows and its axis.
 import { COLOURS } from "./model.js";
-import { HEADING_HEIGHT } from "./surface.js";
+import { HEADING_HEIGHT, ROW_HEIGHT } from "./surface.js";
+import { CUTS, blockAt } from "./timeline-lanes.js";
 import { count } from "./units.js";
 
 /** @import { Model } from "./model.js" */
 /** @import { Surface } from "./surface.js" */
-/** @import { Blocks } from "./types.js" */
+/** @import { Lane } from "./timeline-lanes.js" */
 
-/**
- * @typedef {Blocks & { track: string, depth: number, begins: number[] }} Lane a row, with its blocks' times
- * @typedef {{ from: number, to: number }} Span nanoseconds from the start of the run
- */
+/** @typedef {{ from: number, to: number }} Span nanoseconds from the start of the run */
 
 const PIXELS_PER_TICK = 110;
-
-/** The last block that begins no later than this time, or else the first. @param {Lane} lane @param {number} nanos */
-export function blockAt({ begins }, nanos) {
-    let [low, high] = [0, begins.length - 1];
-    while (low < high) {
-        const middle = Math.ceil((low + high) / 2);
-        if (begins[middle] <= nanos) low = middle;
-        else high = middle - 1;
-    }
-    return low;
-}
+const HATCH_PIXELS = 8;
 
 /** @param {Surface} surface @param {Span} view @param {number} nanos */
 function pixelOf({ gutter, width }, { from, to }, nanos) {
@@ -31,8 +19,8 @@ function pixelOf({ gutter, width }, { from, to }, nanos) {
 }
 
 /** @param {Surface} surface @param {Model} model @param {Span} view @param {Lane} lane @param {number} y
- * @param {number | undefined} cursor the block to outline */
-export function paintLane(surface, model, view, lane, y, cursor) {
+ * @param {number[]} outlined some of its blocks */
+export function paintLane(surface, model, view, lane, y, outlined) {
     const { begins, lengths, probes, counts, fills } = lane;
     const { colours } = surface;
     if (lane.depth === 0) {
@@ -40,26 +28,51 @@ export function paintLane(surface, model, view, lane, y, cursor) {
         surface.pen.fillRect(0, y - 1, surface.width, 1);
         surface.write(lane.track, 0, y, surface.gutter - 8);
     }
+    lane.gaps.forEach((gap) => paintGap(surface, view, gap, y, lane.depth === 0));
     const edges = (/** @type {number} */ at) =>
         [begins[at], begins[at] + lengths[at]].map((nanos) => Math.round(pixelOf(surface, view, nanos)));
     // Of the blocks that fall within one pixel, only the first is painted, unless a later one matches the search.
     let taken = -1;
     for (let at = blockAt(lane, view.from); at < begins.length && begins[at] <= view.to; at++) {
         const [left, right] = edges(at);
-        const width = Math.max(1, right - left);
-        const found = model.found(probes[at]);
+        const found = lane.found?.has(at) ?? true;
+        const width = Math.max(found && model.searching ? 3 : 1, right - left);
         if (begins[at] + lengths[at] < view.from || (left + width <= taken && !(found && model.searching))) continue;
         taken = left + width;
-        const opacity = found ? 0.4 + 0.006 * fills[at] : 0.15;
+        const opacity = !found ? 0.15 : model.searching ? 1 : 0.4 + 0.006 * fills[at];
         surface.box(colours.probes[probes[at] % COLOURS], left, y, width > 3 ? width - 1 : width, opacity);
         if (width > 36) {
-            const label = counts[at] > 1 ? `${count(counts[at])} merged` : model.labels[probes[at]];
+            const name = counts[at] > 1 ? `${count(counts[at])} merged` : model.labels[probes[at]];
+            const cuts = lane.cuts[at] ?? 0;
+            const label = `${cuts & CUTS.startLost ? "… " : ""}${name}${cuts & (CUTS.endLost | CUTS.stillOpen) ? " …" : ""}`;
             surface.write(label, left + 4, y, width - 8, { colour: found ? colours.text : colours.faint });
         }
     }
-    if (cursor !== undefined && cursor < begins.length) {
-        const [left, right] = edges(cursor);
+    for (const at of outlined.filter((at) => begins[at] <= view.to && begins[at] + lengths[at] >= view.from)) {
+        const [left, right] = edges(at);
         surface.outline(left, y, right - left);
+    }
+}
+
+/** Hatches a time whose records were lost, which would otherwise look idle.
+ * @param {Surface} surface @param {Span} view @param {number[]} gap @param {number} y @param {boolean} isLabelled */
+function paintGap(surface, view, gap, y, isLabelled) {
+    const { pen, colours } = surface;
+    const [left, right] = gap.map((nanos) => pixelOf(surface, view, nanos));
+    pen.save();
+    pen.beginPath();
+    pen.rect(left, y, right - left, ROW_HEIGHT - 1);
+    pen.clip();
+    pen.beginPath();
+    for (let x = left - ROW_HEIGHT; x < right; x += HATCH_PIXELS) {
+        pen.moveTo(x, y + ROW_HEIGHT);
+        pen.lineTo(x + ROW_HEIGHT, y);
+    }
+    Object.assign(pen, { strokeStyle: colours.line, lineWidth: 1 });
+    pen.stroke();
+    pen.restore();
+    if (isLabelled && right - left > 110) {
+        surface.write("not in the trace", (left + right) / 2, y, Infinity, { colour: colours.faint, align: "center" });
     }
 }
 

@@ -3,7 +3,7 @@
 /**
  * What the page uses of `probe report --json`.
  * @typedef {{ processes: Process[], regions: RegionRow[], events: EventRow[], phases: PhaseRow[],
- *     counters: CounterRow[], advice: Advice[], estimated_metrics?: string[] }} Report
+ *     counters: CounterRow[], advice: Advice[], estimated_metrics?: string[], stretch?: object }} Report
  * @typedef {{ finding: string, command: string }} Advice
  * @typedef {{ run: string, host: string, command: string[], started: string, metadata: Record<string, string>,
  *     wall_ns: number }} Process
@@ -32,15 +32,17 @@
  *     matrix: Matrix | null,
  *     notes: string[], busy_ns: number, cpu_ns: number | null, periods: Periods | null,
  *     labels: string[], regions: RegionView[], event_probes: number[], phase_probes: number[],
- *     counter_values: (Histogram | null)[],
+ *     event_means_ns: number[], counter_values: (Histogram | null)[],
  *     flame: { frames: Frame[], left_out: number }, grids: Grid[], stacks: Stack[], timeline: Timeline | null,
- *     export_command: string, report_command: string }} Views
+ *     without_stacks: string[], export_command: string, report_command: string, commands_host: string,
+ *     commands_prefix: string }} Views
  * @typedef {{ durations: Histogram | null, latencies: Histogram | null, inside: Inside | null, callers: Links,
- *     callees: Links, own_latency_ns: number | null }} RegionView
+ *     callees: Links, own_latency_ns: number | null, mean_ns: number, recursive: boolean }} RegionView
  * @typedef {{ samples: number, too_few: boolean, left_out: number,
  *     functions: { label: string, name: string, source: string, cpu_ns: number }[] }} Inside
  * @typedef {{ per_octave: number, first: number, counts: number[] }} Histogram
- * @typedef {{ links: { probe: number | null, calls: number, total_ns: number }[], left_out: number }} Links
+ * @typedef {{ links: { probe: number | null, calls: number | null, total_ns: number | null }[],
+ *     left_out: number }} Links
  * @typedef {{ parent: number | null, probe: number, calls: number, self_ns: number, self_cpu_ns: number,
  *     width_ns: number, cpu_width_ns: number, adopted: boolean,
  *     sampled?: { label: string, samples: number, too_few: boolean } }} Frame
@@ -51,10 +53,13 @@
  * @typedef {{ longest: number, steps: number, cells: number[] }} GridRow
  * @typedef {{ ranks: number, per_group: number, messages: number[][], bytes: number[][] }} Matrix
  * @typedef {{ who: string, state: string, departs_at: number | null, awaited: string[],
- *     calls: { probe: number, min_ns: number, max_ns: number, timed: boolean }[] }} Stack
- * @typedef {{ items: number, left_out: number, grain_ns: number, tracks: { name: string, rows: Blocks[] }[] }} Timeline
+ *     calls: { probe: number, min_ns: number, max_ns: number, timed: boolean }[], size: number,
+ *     members: { who: string, since_ns: number | null, timed: boolean, awaited: string[] }[] }} Stack
+ * @typedef {{ items: number, left_out: number, grain_ns: number, outcomes: [number, string][], texts: string[],
+ *     tracks: { name: string, rows: Blocks[], gaps: number[][] }[] }} Timeline
  * @typedef {{ advances: number[], lengths: number[], probes: number[], counts: number[], fills: number[],
- *     details: Record<number, string> }} Blocks
+ *     cuts: Record<number, number>, outcomes: Record<number, number[]>,
+ *     details: Record<number, number | null> }} Blocks
  */
 
 /** @typedef {RegionRow & RegionView & { probe: number }} Region */

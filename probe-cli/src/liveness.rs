@@ -23,7 +23,7 @@ const FRESH_ELSEWHERE: Duration = Duration::from_secs(30);
 /// With checkpoints the file shows a beat only at each of them, and writing one takes time too.
 const CHECKPOINTS_OF_GRACE: u32 = 2;
 
-static HOST: LazyLock<String> =
+pub static HOST: LazyLock<String> =
     LazyLock::new(|| nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned());
 static BOOT: LazyLock<String> =
     LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned());

@@ -6,7 +6,7 @@ use std::process::Output;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
-use probe_tests::scenario::{Run, number};
+use probe_tests::scenario::{Run, STATS, number, row};
 use probe_tests::{example, probe, program, report_json};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -175,4 +175,79 @@ fn phases_of_two_enums_with_one_name_are_two_probes() {
     let page = Page::of(&run.files()[0]);
     let [first, second] = [0, 1].map(|phase| page.views["phase_probes"][phase].as_u64().unwrap());
     assert_ne!(first, second);
+}
+
+fn misleading(scenario: &str, variables: &str) -> Run {
+    Run::of(program(env!("CARGO_BIN_EXE_misleading")), scenario, variables)
+}
+
+#[test]
+fn recursion_shows_who_calls_whom_and_no_count_that_the_run_lacks() {
+    let run = misleading("recursion", STATS);
+    let page = Page::of(&run.files()[0]);
+    let links = |region, side: &str| {
+        let describe = |link: &Value| {
+            let label = link["probe"].as_u64().map_or("none", |at| page.views["labels"][at as usize].as_str().unwrap());
+            format!("{label} {}{}", link["calls"], if link["total_ns"].is_null() { " inner" } else { "" })
+        };
+        let mut links =
+            Vec::from_iter(list(&page.views["regions"][page.number(region)][side]["links"]).iter().map(describe));
+        links.sort();
+        links.join(", ")
+    };
+    assert_eq!([links("fib", "callers"), links("fib", "callees")], ["fib null inner, none null", "fib null inner"]);
+    assert_eq!([links("even", "callers"), links("even", "callees")], ["none null, odd null inner", "odd 50"]);
+    assert_eq!([links("odd", "callers"), links("odd", "callees")], ["even 50", "even null inner, leaf 50"]);
+    assert_eq!(links("read", "callers"), "none 1, write 1");
+}
+
+#[test]
+fn the_mean_of_a_recursive_region_or_event_is_that_of_its_calls() {
+    let run = misleading("recursion", "PROBE_MODE=trace");
+    let (page, (process, spans)) = (Page::of(&run.files()[0]), run.trace());
+    for region in ["fib", "even", "odd", "leaf", "Nested"] {
+        let calls = spans.iter().filter(|span| process.probes[&span.probe].path.ends_with(region));
+        let lengths = Vec::from_iter(calls.map(|span| process.clock.nanos(span.end - span.begin)));
+        let exact = lengths.iter().sum::<u64>() / lengths.len() as u64;
+        let of_region = page.views["regions"].get(page.number(region)).map(|region| &region["mean_ns"]);
+        let mean = of_region.unwrap_or(&page.views["event_means_ns"][0]).as_u64().unwrap();
+        assert!(mean.abs_diff(exact) <= exact / 20 + 2, "{region}: {mean} for {exact}");
+        assert!(mean >= *lengths.iter().min().unwrap());
+    }
+}
+
+/// The slices of a Chrome export, which has the marks.
+fn slices(run: &Run) -> Vec<Value> {
+    let export: Value = serde_json::from_str(&run.probe("export --format chrome -o -")).unwrap();
+    list(&export["traceEvents"]).iter().filter(|event| event["ph"] != "M").cloned().collect()
+}
+
+#[test]
+fn lost_chunks_make_no_call_longer_and_what_they_cut_is_marked() {
+    // At the limit both threads stop inside a step. Both kinds of trace resume inside one of the main thread.
+    for (mode, starts_lost, ends_lost) in [("trace", 1, 2), ("ring", 1, 0)] {
+        let run = misleading("long", &format!("PROBE_MODE={mode} PROBE_TRACE_LIMIT=200K"));
+        let longest_ns = number(row(&run.json("report"), "step"), "max_ns") as f64;
+        let steps = Vec::from_iter(slices(&run).into_iter().filter(|it| it["name"] == "fn misleading::step()"));
+        assert!(steps.iter().all(|step| step["dur"].as_f64().unwrap() * 1000.0 <= longest_ns * 1.01), "{steps:?}");
+        let marked = |mark: &str| steps.iter().filter(|step| step["args"][mark] == true).count();
+        assert_eq!(["start_lost", "end_lost", "unfinished"].map(marked), [starts_lost, ends_lost, ends_lost], "{mode}");
+    }
+}
+
+#[test]
+fn a_detached_interval_whose_end_was_lost_stops_where_the_trace_does() {
+    let slices = slices(&misleading("long", "PROBE_MODE=trace PROBE_TRACE_LIMIT=200K"));
+    let first = |key: &str, value: &str| slices.iter().find(|it| it[key] == value).unwrap();
+    let resumed = slices.iter().find(|it| it["args"]["start_lost"] == true).unwrap();
+    assert_eq!(first("ph", "b")["args"]["end_lost"], true);
+    assert!(first("ph", "e")["ts"].as_f64().unwrap() < resumed["ts"].as_f64().unwrap());
+}
+
+#[test]
+fn under_a_budget_a_callees_wait_is_not_cpu_time_of_its_caller() {
+    let run = Run::of(program(env!("CARGO_BIN_EXE_rare_work")), "miss", &format!("{STATS} PROBE_BUDGET=0.1%"));
+    let report = run.json("report");
+    let parts_ns = number(row(&report, "lookup"), "self_cpu_ns") + number(row(&report, "load"), "cpu_ns");
+    assert!(number(row(&report, "lookup"), "cpu_ns") <= parts_ns + parts_ns / 100, "{report}");
 }

@@ -19,6 +19,7 @@ const STYLES: &[&str] = &assets!("theme.css", "layout.css", "charts.css");
 const MODULES: &[&str] = &assets!(
     "units.js",
     "dom.js",
+    "address.js",
     "model.js",
     "theme.js",
     "table.js",
@@ -36,6 +37,7 @@ const MODULES: &[&str] = &assets!(
     "events.js",
     "phases.js",
     "counters.js",
+    "timeline-lanes.js",
     "timeline-paint.js",
     "timeline.js",
     "main.js"

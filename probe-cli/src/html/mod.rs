@@ -27,7 +27,7 @@ use crate::export::interrupt;
 use crate::history::Stretch;
 use crate::naming::Namer;
 use crate::runs::RunArgs;
-use crate::{advice, json, shell};
+use crate::{advice, json, liveness, shell};
 use histogram::Histogram;
 use index::Index;
 
@@ -47,9 +47,10 @@ struct Views<'a> {
     cpu_ns: Option<u64>,
     /// By the numbers that the views know probes by. A region's number is its place in the report.
     labels: &'a [String],
-    /// These four are in the order of the report's rows.
+    /// These five are in the order of the report's rows.
     regions: Vec<Region>,
     event_probes: Vec<usize>,
+    event_means_ns: Vec<u64>,
     phase_probes: Vec<usize>,
     counter_values: Vec<Option<Histogram>>,
     flame: tree::Flame,
@@ -57,13 +58,21 @@ struct Views<'a> {
     grids: Vec<grid::Grid>,
     matrix: Option<matrix::Matrix>,
     stacks: Vec<stacks::Group>,
+    /// The threads and processes that are in none of those groups.
+    without_stacks: Vec<String>,
     timeline: Option<timeline::Timeline>,
     export_command: String,
     report_command: String,
+    /// The machine on which the page was made, where its commands find the run.
+    commands_host: &'a str,
+    /// What comes before each command, to change to the directory that its paths start from.
+    commands_prefix: String,
 }
 
 #[derive(Serialize)]
 struct Region {
+    mean_ns: u64,
+    recursive: bool,
     durations: Option<Histogram>,
     latencies: Option<Histogram>,
     /// `None` where it would be no share of the requests' latency.
@@ -89,6 +98,8 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
     let subprofile = &profile.subprofiles[0];
     let (synopsis, index) = (Synopsis::of(&profile), Index::of(&profile));
     let regions = subprofile.regions.iter().zip(tree::neighbours(subprofile, &index)).map(|(row, neighbours)| Region {
+        mean_ns: row.mean_ns(),
+        recursive: row.recursive,
         durations: Histogram::of_times(
             row.durations.counts().iter().map(|&(nanos, count)| (nanos.max(row.min_ns).min(row.max_ns), count)),
         ),
@@ -101,6 +112,9 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
     });
     let counter_values =
         subprofile.counters.iter().map(|row| Histogram::of_integers(row.buckets().map(|(low, _, count)| (low, count))));
+    let (stacks, without_stacks) =
+        if profile.stretch().is_none() { stacks::groups(&profile, &index) } else { Default::default() };
+    let directory = std::env::current_dir().map(|directory| shell::quote(&directory.to_string_lossy()));
     let views = Views {
         headline: &synopsis.headline,
         efficiency: synopsis.efficiency.as_deref(),
@@ -116,16 +130,20 @@ pub fn page(run: &RunArgs, all_files: &[PathBuf], stretch: &Stretch, show_progre
         labels: index.labels(),
         regions: regions.collect(),
         event_probes: subprofile.events.iter().map(|row| index.number(&row.probe)).collect(),
+        event_means_ns: subprofile.events.iter().map(|row| row.mean_ns()).collect(),
         phase_probes: subprofile.phases.iter().map(|row| index.number(&row.probe)).collect(),
         counter_values: counter_values.collect(),
         flame: tree::Flame::of(subprofile, &index),
         periods: periods::read(&profile, &files, &Stretch::with_axis(all_files), &index)?,
         grids: grid::read(&profile, &files, stretch, &index)?,
         matrix: matrix::Matrix::of(&profile),
-        stacks: if profile.stretch().is_none() { stacks::groups(&profile, &index) } else { Vec::new() },
+        stacks,
+        without_stacks,
         timeline: timeline::read(&profile, [all_files, &files], &index, show_progress)?,
         export_command: shell::on_run("export", &named, ["--format", "perfetto", "-o", "trace.pftrace"]),
         report_command: shell::on_run("report", &named, [""; 0]),
+        commands_host: &liveness::HOST,
+        commands_prefix: directory.map(|directory| format!("cd {directory} && ")).unwrap_or_default(),
     };
     let advice = if profile.stretch().is_none() { advice::advise(&profile, &files, run, None) } else { Vec::new() };
     let report = json::report(&profile, &[], json::Extra::default(), &advice)?;

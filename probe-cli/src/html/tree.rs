@@ -1,7 +1,7 @@
 //! What the page takes from the call tree: the flame graph, and each region's callers and callees.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use probe_report::profile::{ENOUGH_SAMPLES, Part, Subprofile, TreeNode};
 use serde::Serialize;
@@ -116,8 +116,10 @@ struct Links {
 struct Link {
     /// `None` for calls from outside any region.
     probe: Option<usize>,
-    calls: u64,
-    total_ns: u64,
+    /// `None` for a recursive callee with several callers, since a run counts its calls together.
+    calls: Option<u64>,
+    /// Of the outermost calls. `None` if all were inside another call of the callee.
+    total_ns: Option<u64>,
 }
 
 impl Links {
@@ -132,17 +134,25 @@ impl Links {
 
 /// For each of the subprofile's regions, from the whole tree.
 pub fn neighbours(subprofile: &Subprofile, index: &Index) -> Vec<Neighbours> {
-    let mut sums: BTreeMap<_, (u64, u64)> = BTreeMap::new();
+    let mut sums: BTreeMap<_, (u64, Option<u64>)> = BTreeMap::new();
     for node in &subprofile.tree {
         let caller = node.parent.map(|parent| number(&subprofile.tree[parent], index));
         let (calls, total_ns) = sums.entry((caller, number(node, index))).or_default();
         *calls = calls.saturating_add(node.calls).saturating_add(node.open);
-        *total_ns = total_ns.saturating_add(node.total_ns);
+        *total_ns = Some(total_ns.unwrap_or(0).saturating_add(node.total_ns));
     }
+    let mut recursive = HashSet::new();
+    for [caller, callee] in &subprofile.recursions {
+        sums.entry((Some(index.number(caller)), index.number(callee))).or_default();
+        recursive.insert(index.number(callee));
+    }
+    let mut callers = HashMap::<_, usize>::new();
+    sums.keys().for_each(|&(_, callee)| *callers.entry(callee).or_default() += 1);
     let mut edges = Vec::from_iter(sums);
     edges.sort_by_key(|&(_, (_, total_ns))| Reverse(total_ns));
     let mut regions: Vec<_> = subprofile.regions.iter().map(|_| Neighbours::default()).collect();
     for ((caller, callee), (calls, total_ns)) in edges {
+        let calls = Some(calls).filter(|_| !recursive.contains(&callee) || callers[&callee] == 1);
         if let Some(region) = regions.get_mut(callee) {
             region.callers.add(Link { probe: caller, calls, total_ns });
         }

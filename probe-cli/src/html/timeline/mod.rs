@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use probe_format::Filter;
+use probe_format::collections::Set;
 use probe_format::layout::header::flag;
 use probe_report::Profile;
 use probe_report::trace::Track as Place;
@@ -14,7 +15,7 @@ use serde::Serialize;
 
 use super::index::Index;
 use crate::export::{DetachedLanes, Item, Progress, Selection, Sink, Source, TracedRun};
-use blocks::{Block, Row, Rows};
+use blocks::{Block, Row, Rows, Summary, cut};
 
 const MOST_BLOCKS: usize = 100_000;
 const MOST_TRACKS: usize = 1024;
@@ -31,6 +32,9 @@ pub struct Timeline {
     /// What fits in this time may be one block.
     grain_ns: u64,
     tracks: Vec<Track<Row>>,
+    /// Each with its probe's number.
+    outcomes: Vec<(usize, String)>,
+    texts: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -38,6 +42,8 @@ struct Track<R> {
     name: String,
     /// By depth.
     rows: Vec<R>,
+    /// The times between which its thread's records were lost.
+    gaps: Vec<[u64; 2]>,
 }
 
 /// `None` unless the run has a trace. Of `all` of its files, the profile is of `files`.
@@ -55,6 +61,7 @@ pub fn read(
         with_process: profile.processes.len() > 1,
         rows: Rows::new(MOST_BLOCKS),
         tracks: Vec::new(),
+        outcomes: Set::default(),
         items: 0,
         left_out: 0,
         process: Present::default(),
@@ -65,7 +72,7 @@ pub fn read(
     Ok(Some(collector.into_timeline()))
 }
 
-/// The tracks of a process, in the order in which they are shown.
+/// The tracks of a process.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Key {
     /// A thread's stack, or the phases of one enum.
@@ -81,6 +88,9 @@ struct Present {
     tracks: HashMap<Key, Track<usize>>,
     lanes: DetachedLanes,
     lanes_in_use: u64,
+    /// These two are by thread.
+    tids: Vec<u32>,
+    gaps: Vec<Vec<[u64; 2]>>,
 }
 
 struct Collector<'a> {
@@ -89,6 +99,7 @@ struct Collector<'a> {
     rows: Rows,
     /// Those of earlier processes.
     tracks: Vec<Track<usize>>,
+    outcomes: Set<(usize, String)>,
     items: u64,
     left_out: u64,
     process: Present,
@@ -96,7 +107,7 @@ struct Collector<'a> {
 
 impl Collector<'_> {
     fn add(&mut self, source: &Source, item: &Item) -> Result<()> {
-        let Present { numbers, tracks, lanes, lanes_in_use } = &mut self.process;
+        let Present { numbers, tracks, lanes, lanes_in_use, .. } = &mut self.process;
         let (key, depth) = match item.track {
             Place::Stack => (Key::Thread(item.entry.thread, None), item.depth),
             Place::Phases(group) => (Key::Thread(item.entry.thread, Some(group)), 0),
@@ -110,23 +121,28 @@ impl Collector<'_> {
             self.left_out += 1;
             return Ok(());
         }
-        let new_track = || Track { name: track_name(source, key, self.with_process), rows: Vec::new() };
+        let new_track =
+            || Track { name: track_name(source, key, self.with_process), rows: Vec::new(), gaps: Vec::new() };
         let rows = &mut tracks.entry(key).or_insert_with(new_track).rows;
         while rows.len() <= depth {
             rows.push(self.rows.add_row());
         }
-        let block = Block::single(item.entry.begin, item.end, numbers[item.entry.probe]);
-        self.rows.push(rows[depth], block, || details(source, item));
+        let probe = numbers[item.entry.probe];
+        let outcome = item.outcome(source).map(|outcome| self.outcomes.position_or_add((probe, outcome.to_owned())));
+        let block = Block::single(item.entry.begin, item.end, probe).with(cuts(item), outcome);
+        self.rows.push(rows[depth], block, || item.details(source));
         Ok(())
     }
 
     fn into_timeline(self) -> Timeline {
-        let (grain_ns, mut rows) = self.rows.finish();
-        let tracks = self.tracks.into_iter().map(|Track { name, rows: places }| Track {
+        let Summary { grain: grain_ns, mut rows, texts } = self.rows.finish();
+        let tracks = self.tracks.into_iter().map(|Track { name, rows: places, gaps }| Track {
             name,
+            gaps,
             rows: places.into_iter().map(|place| std::mem::take(&mut rows[place])).collect(),
         });
-        Timeline { items: self.items, left_out: self.left_out, grain_ns, tracks: tracks.collect() }
+        let (tracks, outcomes) = (tracks.collect(), self.outcomes.as_slice().to_vec());
+        Timeline { items: self.items, left_out: self.left_out, grain_ns, tracks, outcomes, texts }
     }
 }
 
@@ -144,12 +160,14 @@ fn track_name(source: &Source, key: Key, with_process: bool) -> String {
     }
 }
 
-fn details(source: &Source, item: &Item) -> Option<String> {
-    match item.details(source) {
-        Some(text) if item.unfinished => Some(format!("still open; {text}")),
-        None if item.unfinished => Some("still open".to_owned()),
-        text => text,
-    }
+fn cuts(item: &Item) -> u8 {
+    let reasons = [
+        (cut::START_LOST, item.start_lost),
+        (cut::END_LOST, item.end_lost),
+        (cut::STILL_OPEN, item.unfinished && !item.end_lost),
+        (cut::CLIPPED, item.clipped),
+    ];
+    reasons.into_iter().filter(|&(_, holds)| holds).map(|(bit, _)| bit).sum()
 }
 
 impl Sink for &mut Collector<'_> {
@@ -159,8 +177,14 @@ impl Sink for &mut Collector<'_> {
         Ok(())
     }
 
-    fn thread(&mut self, _: &Source) -> Result<()> {
+    fn thread(&mut self, source: &Source) -> Result<()> {
+        self.process.tids.extend(source.threads.last().map(|thread| thread.tid));
+        self.process.gaps.push(Vec::new());
         Ok(())
+    }
+
+    fn gap(&mut self, _: &Source, thread: usize, between: [u64; 2]) {
+        self.process.gaps[thread].push(between);
     }
 
     fn interval(&mut self, source: &Source, item: &Item) -> Result<()> {
@@ -172,9 +196,14 @@ impl Sink for &mut Collector<'_> {
     }
 
     fn end_process(&mut self) -> Result<()> {
-        let mut tracks = Vec::from_iter(self.process.tracks.drain());
-        tracks.sort_by_key(|&(key, _)| key);
-        self.tracks.extend(tracks.into_iter().map(|(_, track)| track));
+        let Present { tracks, tids, gaps, .. } = std::mem::take(&mut self.process);
+        let thread_of = |key| if let Key::Thread(thread, _) = key { Some(thread) } else { None };
+        // In the order of creation, as in the heat map. That of the first probes is chance.
+        let mut tracks = Vec::from_iter(tracks);
+        tracks.sort_by_key(|&(key, _)| (thread_of(key).map_or(u32::MAX, |thread| tids[thread]), key));
+        for (key, track) in tracks {
+            self.tracks.push(Track { gaps: thread_of(key).map_or_else(Vec::new, |at| gaps[at].clone()), ..track });
+        }
         Ok(())
     }
 }
