@@ -77,10 +77,14 @@ pub fn assemble(title: &str, report: &str, views: &impl Serialize) -> Result<Str
     ))
 }
 
-/// A page from `file://` cannot import, so the modules become one. Their imports take one line each, and no two have
-/// the same name at their top level.
+/// A page from `file://` cannot import, so the modules become one. No two have the same name at their top level.
 fn join(files: &[&str]) -> String {
-    let lines = files.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with("import "));
+    let mut import_goes_on = false;
+    let lines = files.iter().flat_map(|file| file.lines()).filter(|line| {
+        let is_import = import_goes_on || line.starts_with("import ");
+        import_goes_on = is_import && !line.ends_with(';');
+        !is_import
+    });
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 

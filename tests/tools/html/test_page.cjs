@@ -2,14 +2,14 @@
 const assert = require("node:assert/strict");
 const { execFileSync, spawnSync } = require("node:child_process");
 const { mkdirSync, mkdtempSync, rmSync } = require("node:fs");
-const { tmpdir } = require("node:os");
+const { hostname, tmpdir } = require("node:os");
 const { join } = require("node:path");
 const { after, before, test } = require("node:test");
 const { launch, open } = require("./browser.cjs");
 
 const MARKUP = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "\"'><b onclick=x>|&amp;", "__proto__"];
-const work = mkdtempSync(join(tmpdir(), "probe-html-"));
-const shell = (line) => execFileSync("sh", ["-c", line], { cwd: work, encoding: "utf8" });
+const work = mkdtempSync(join(tmpdir(), "probe html's-"));
+const shell = (line, cwd = work) => execFileSync("sh", ["-c", line], { cwd, encoding: "utf8" });
 let browser;
 
 function record(run, [program, ...args], variables = {}) {
@@ -25,6 +25,11 @@ before(async () => {
     record("scheduler", ["scheduler", "--queens", "8", "--numbers", "50000"], traced);
     record("markup", ["markup", "two\nlines\u202e", ...MARKUP], traced);
     record("budget", ["rare_work", "miss"], { PROBE_BUDGET: "0.1%" });
+    record("recursion", ["misleading", "recursion"]);
+    record("threads", ["misleading", "threads"], traced);
+    record("limit", ["misleading", "long"], { ...traced, PROBE_TRACE_LIMIT: "200K" });
+    record("ring", ["misleading", "long"], { PROBE_MODE: "ring", PROBE_TRACE_LIMIT: "200K" });
+    shell("scripted_run script");
     record("waits", ["waits", "kinds"]);
     record("sampled", [process.env.SAMPLED, "shares"], { PROBE_SAMPLE: "4ms", PROBE_METRICS: "page-faults" });
     record("server", ["server", "--requests", "50", "--fault", "slow-query"]);
@@ -60,6 +65,28 @@ const press = (page, within, name) => page.locator(within).getByRole("button", {
 const pixels = (page, within) => page.locator(`${within} canvas`).evaluate((canvas) => canvas.toDataURL());
 const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
 
+const fragment = (page) => page.evaluate(() => location.hash);
+const top = async (page, selector) => (await page.locator(selector).boundingBox()).y;
+
+/** The driver's own `goBack` waits for a load in Firefox, which a step within the page does not have. */
+function travel(page, steps) {
+    return page.evaluate(
+        (steps) =>
+            new Promise((done) => {
+                addEventListener("popstate", () => done(), { once: true });
+                history.go(steps);
+            }),
+        steps,
+    );
+}
+
+/** The place on the timeline of the scripted run, whose trace spans 1,850 ns. */
+async function scriptedPlace(page, nanos, row) {
+    const { width } = await page.locator("#timeline canvas").boundingBox();
+    const gutter = Math.min(190, width / 4);
+    return { position: { x: gutter + (nanos / 1850) * (width - gutter), y: 34 + 20 * row } };
+}
+
 async function type(page, ...keys) {
     for (const key of keys) await page.keyboard.press(key);
 }
@@ -88,7 +115,7 @@ onPage("budget", "estimates are marked, and measured times are not", async (page
     const marks = (words) => words.split("~").length - 1;
     const frame = (name) => page.locator(`.flame button[aria-label^='${name}:']`).getAttribute("aria-label");
     for (const [name, inRow, inFrame] of [
-        ["lookup", 4, 2],
+        ["lookup", 6, 2],
         ["misses", 2, 1],
         ["load", 0, 0],
     ]) {
@@ -97,6 +124,7 @@ onPage("budget", "estimates are marked, and measured times are not", async (page
     }
     await press(page, "#regions", "lookup");
     assert.deepEqual((await texts(page, "#details .calls li")).map(marks), [1, 0]);
+    assert.match(await text(page, "#details"), /min~.*p50~.*p99~.*max~.*Only [\d,]+ of its calls were timed/);
 });
 
 onPage("waits", "the table and the flame graph lead with CPU time, and offer the waiting", async (page) => {
@@ -125,6 +153,7 @@ onPage("server", "a service's page leads with latency, and calls the rest busy t
     assert.equal((await texts(page, "#latency td.name"))[0], "query");
     assert.match(await text(page, "#regions thead"), /p99 busy/);
     assert.match(await text(page, "#events thead"), /p50p99/);
+    assert.equal(await text(page, "#details h2"), "query");
     await press(page, "#latency", "GET /items/{id}");
     assert.match(await text(page, "#details"), /p99 busy.*latency p99/);
 });
@@ -141,7 +170,7 @@ onPage("slower", "the chart over time shows the turn, and a period's command rep
     assert.ok(labels.length >= 16 && Math.abs(early - late) <= 3 && late > labels.length / 4, labels.join("\n"));
     await periods.nth(labels.length - 3).focus();
     await type(page, "ArrowLeft", "Enter");
-    const report = shell(await text(page, "#periods code"));
+    const report = shell(await text(page, "#periods code"), "/");
     assert.ok(/ late$/m.test(report) && !/ early$/m.test(report), report);
 });
 
@@ -356,4 +385,157 @@ onPage("mpi", "an MPI job has its efficiencies, its lost time and its matrix", a
     assert.equal(await text(page, "#messages .readout"), "From rank 0 to rank 2: 0 messages, 0 B");
     assert.match(await text(page, "#overview .note >> nth=0"), /^Deadlock, in a cycle: rank 0 waits in MPI_Recv/);
     assert.match(await text(page, "#stacks"), /rank 2: from rank 0 \(tag 7\)/);
+    assert.doesNotMatch((await texts(page, ".advice")).join(), /probe stacks/);
+    assert.match(await page.locator("#regions tr", { hasText: "MPI_Recv" }).textContent(), /3 open≥ /);
+});
+
+onPage("heat", "an address opens the same view, and Back undoes one step at a time", async (page) => {
+    const view = async (page) => ({
+        selected: await text(page, "#details h2"),
+        search: await page.getByRole("searchbox").inputValue(),
+        rows: await regions(page),
+        order: await text(page, "#regions [aria-sort]"),
+        pressed: await texts(page, "[aria-pressed=true]"),
+        frames: await texts(page, ".flame button"),
+        command: await text(page, "#timeline code"),
+        pinned: await text(page, "#timeline .pinned"),
+    });
+    const steps = [
+        () => press(page, "#regions", "Calls"),
+        () => press(page, "#flame", "Both"),
+        () => page.locator(".flame button").nth(2).press("Enter"),
+        () => press(page, "#heat", "Total"),
+        () => page.locator("#timeline .surface").press("Enter"),
+        () => page.getByRole("searchbox").pressSequentially("ma"),
+        () => press(page, "#timeline", "Zoom in"),
+    ];
+    const views = [await view(page)];
+    for (const step of steps) {
+        await step();
+        views.push(await view(page));
+        assert.notDeepEqual(views.at(-1), views.at(-2));
+    }
+    const shared = await open(browser, join(work, "heat.html"), { fragment: await fragment(page) });
+    assert.deepEqual([await view(shared.page), shared.problems], [views.at(-1), []]);
+    assert.ok((await top(shared.page, "#timeline")) < 700);
+    await shared.page.close();
+    for (const before of views.slice(0, -1).reverse()) {
+        await travel(page, -1);
+        assert.deepEqual(await view(page), before);
+    }
+    await travel(page, steps.length);
+    await page.reload();
+    await page.waitForSelector("main");
+    assert.deepEqual(await view(page), views.at(-1));
+});
+
+onPage(
+    "scheduler",
+    "an address opens at its section, and a link keeps the rest of it",
+    async (page) => {
+        assert.ok(Math.abs((await top(page, "#timeline")) - 56) < 2);
+        await page.getByRole("link", { name: "Regions" }).click();
+        assert.equal(await fragment(page), "#regions?heat=Total");
+        assert.ok(Math.abs((await top(page, "#regions")) - 56) < 2);
+    },
+    { fragment: "#timeline?heat=Total", viewport: { width: 1400, height: 500 } },
+);
+
+onPage(
+    "heat",
+    "nonsense in an address gives the usual view",
+    async (page) => {
+        assert.equal(await text(page, "#regions [aria-sort=descending]"), "Self CPU");
+        assert.deepEqual([await text(page, ".pinned"), (await texts(page, ".flame button"))[0]], ["", "all"]);
+        assert.doesNotMatch(await text(page, "#timeline code"), /--from/);
+    },
+    { fragment: "#%zz?region=__proto__&regions-by=<b>&frame=9999-3&zoom=;rm&pin=77-1&flame=x&period=9999" },
+);
+
+onPage("recursion", "recursion has its callers and callees, and no count that the run lacks", async (page) => {
+    const links = async () => (await texts(page, "#details li")).map((line) => line.replace(/[\d.]+ .?s$/, "TIME"));
+    await press(page, "#regions", "fib");
+    assert.deepEqual(await links(), ["no regionTIME", "fibrecursive", "fibrecursive"]);
+    await press(page, "#regions", "odd");
+    assert.deepEqual(await links(), ["even50 callsTIME", "leaf50 callsTIME", "evenrecursive"]);
+});
+
+onPage("threads", "threads outside any region are listed, a group opens, and threads are in order", async (page) => {
+    assert.match((await texts(page, "#stacks .card"))[1], /^killed1 thread of .*: main .*Outside any region$/);
+    await page.locator("#stacks summary").click();
+    const workers = ["worker-0", "worker-1", "worker-2"];
+    assert.deepEqual(
+        (await texts(page, ".members li")).map((line) => line.split(" ")[0]),
+        workers,
+    );
+    await page.locator("#timeline .surface").focus();
+    for (const worker of workers) {
+        await type(page, "ArrowDown");
+        assert.match(
+            await text(page, "#timeline .readout"),
+            new RegExp(`^stuck on ${worker}: at least .*; still open$`),
+        );
+    }
+});
+
+for (const [run, lacks] of [
+    ["limit", "end"],
+    ["ring", "start"],
+]) {
+    onPage(run, `a call whose ${lacks} was lost to a ${run} says so`, async (page) => {
+        await page.getByRole("searchbox").fill("step");
+        await page.locator("#timeline .surface").focus();
+        const lines = [];
+        for (const key of ["Home", "End", "ArrowDown", "ArrowDown", "End"]) {
+            await type(page, key);
+            lines.push(await text(page, "#timeline .readout"));
+        }
+        const marked = new RegExp(`^step on \\w+: at least .*; its ${lacks} is not in the trace$`);
+        assert.ok(lines.some((line) => marked.test(line)) && !/still open/.test(lines), lines.join("\n"));
+    });
+}
+
+onPage("script", "the timeline finds outcomes and fields, passes over the dimmed, and pins", async (page) => {
+    const [canvas, line] = [page.locator("#timeline canvas"), () => text(page, "#timeline .readout")];
+    const success = /steal on rank 0, main: 30 ns at 100 ns; .*\(success\)$/;
+    await canvas.hover(await scriptedPlace(page, 97, 1));
+    assert.match(await line(), /^step on /);
+    await page.getByRole("searchbox").fill("steal success");
+    assert.match(await text(page, "#timeline .matches"), /^1 block found/);
+    await canvas.click(await scriptedPlace(page, 97, 1));
+    assert.match(await line(), success);
+    await page.getByRole("searchbox").fill("target=4");
+    await canvas.hover(await scriptedPlace(page, 505, 1));
+    assert.match(await line(), /\(abandoned\)$/);
+    assert.match(await text(page, ".pinned"), success);
+    await press(page, "#timeline", "Next match");
+    assert.match(await text(page, ".pinned"), /\(abandoned\)$/);
+    await press(page, "#timeline", "Unpin");
+    assert.equal(await text(page, ".pinned"), "");
+});
+
+onPage(
+    "scheduler",
+    "in a small window the panel covers no readout, starts at its top, and closes",
+    async (page) => {
+        const panel = page.locator("#details");
+        assert.equal(await panel.isVisible(), false);
+        await page.locator("#regions td button").first().click();
+        await panel.evaluate((it) => (it.scrollTop = 100));
+        assert.ok((await panel.evaluate((it) => it.scrollTop)) > 0);
+        await page.locator("#regions td button").nth(1).click();
+        assert.equal(await panel.evaluate((it) => it.scrollTop), 0);
+        await page.getByRole("link", { name: "Timeline" }).click();
+        const { y, height } = await page.locator("#timeline .readouts").boundingBox();
+        assert.ok(y > 56 && y + height <= (await top(page, "#details")) + 1);
+        await press(page, "#details", "Close the panel");
+        assert.equal(await panel.isVisible(), false);
+    },
+    { viewport: { width: 900, height: 700 } },
+);
+
+onPage("heat", "a copied command names its run and its host, and works from any directory", async (page) => {
+    assert.match(await text(page, "#timeline code"), /^cd .* && probe export heat --run heat /);
+    assert.equal(await text(page, "#timeline .command .hint"), `on ${hostname()}`);
+    assert.ok(Number(shell(`${await text(page, "#timeline code")} && wc -c <trace.pftrace`, "/")) > 100);
 });
