@@ -4,8 +4,13 @@ const { chromium, firefox } = require("playwright-core");
 
 const LAUNCHERS = {
     chromium: () => chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] }),
-    // This channel drives a stock Firefox, over WebDriver BiDi.
-    firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX }),
+    // This channel drives a stock Firefox, over WebDriver BiDi. It ignores `colorScheme`, so the system is set to dark.
+    firefox: () =>
+        firefox.launch({
+            channel: "moz-firefox",
+            executablePath: process.env.FIREFOX,
+            firefoxUserPrefs: { "layout.css.prefers-color-scheme.content-override": 0 },
+        }),
 };
 
 exports.launch = LAUNCHERS[process.env.PAGE_BROWSER ?? "chromium"];
