@@ -251,3 +251,29 @@ fn under_a_budget_a_callees_wait_is_not_cpu_time_of_its_caller() {
     let parts_ns = number(row(&report, "lookup"), "self_cpu_ns") + number(row(&report, "load"), "cpu_ns");
     assert!(number(row(&report, "lookup"), "cpu_ns") <= parts_ns + parts_ns / 100, "{report}");
 }
+
+#[test]
+fn under_a_budget_the_ranks_figures_are_marked() {
+    let rare_work = || program(env!("CARGO_BIN_EXE_rare_work"));
+    let variables = |rank| format!("{STATS} PROBE_BUDGET=0.1% PROBE_RUN=job PMI_SIZE=2 PMI_RANK={rank}");
+    let table = Run::of(rare_work(), "miss", &variables(0)).and(rare_work(), "miss", &variables(1)).probe("report");
+    let marks = |region| table.lines().find(|line| line.ends_with(region)).unwrap().matches('~').count();
+    // Seven times of the calls, three of the ranks, and the imbalance.
+    assert_eq!([" lookup", " load"].map(marks), [11, 0], "{table}");
+}
+
+#[test]
+fn every_steal_of_the_scheduler_has_its_fields() {
+    let run = Run::of(example("scheduler"), "--queens 8 --numbers 50000", "PROBE_MODE=trace");
+    let page = Page::of(&run.files()[0]);
+    let (timeline, steal) = (&page.views["timeline"], page.number("steal"));
+    let mut steals = 0;
+    for row in list(&timeline["tracks"]).iter().flat_map(|track| list(&track["rows"])) {
+        for at in (0..list(&row["probes"]).len()).filter(|&at| row["probes"][at] == steal && row["counts"][at] == 1) {
+            let text = &timeline["texts"][number(&row["details"], &at.to_string()) as usize];
+            assert!(text.as_str().unwrap().ends_with(')'), "{text}");
+            steals += 1;
+        }
+    }
+    assert!(steals > 0);
+}

@@ -207,6 +207,14 @@ class DuckDb(Timeline):
             found = [tuple("" if cell is None else spelled_out(str(cell)) for cell in row) for row in rows]
             self.assertTrue(sorted(found) == sorted(expected), (found[:20], expected[:20]))
 
+    def test_a_ring_marks_lost_starts_and_a_limit_lost_ends(self):
+        for mode, marks in [("ring", (True, False)), ("trace", (False, True))]:
+            run = new_run()
+            variables = [f"PROBE_MODE={mode}", "PROBE_TRACE_LIMIT=300K"]
+            run.record("env", *variables, "heat", "--size=4", "--steps=30000", "--threads=2")
+            sql = "select distinct start_lost, end_lost from trace where depth = 0 and thread <> 'main'"
+            self.assertEqual(self.query(run, sql), [marks])
+
     def test_fields_are_typed(self):
         texts = {"wide": str(2**64 - 1), "text": "a\nb", "list": "[8, 9]"}
         self.assertEqual(
