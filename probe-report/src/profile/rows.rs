@@ -213,11 +213,6 @@ impl Region {
             self.total_ns.saturating_add(self.wait_ns)
         }
     }
-
-    /// Their mean.
-    pub fn mean_latency_ns(&self) -> u64 {
-        self.total_latency_ns() / self.calls.max(1)
-    }
 }
 
 /// A region or an interval under one chain of callers. A recursive call counts at the node of the outermost one.

@@ -49,10 +49,9 @@ fn the_rank_that_differs_in_a_deadlock_comes_first() {
     assert!(narrow.contains("differs") && narrow.lines().all(|line| line.chars().count() <= 40), "{narrow}");
 
     ranks[4].kill();
-    assert_eq!(
-        steady(&stacks(directory.path(), &[]))[..4],
-        ["1 thread of rank 0, killed: main", "main", "exchange", "barrier"]
-    );
+    let after_kill = stacks(directory.path(), &[]);
+    assert!(after_kill.lines().nth(1).unwrap().starts_with("Rank 0 ended first"), "{after_kill}");
+    assert_eq!(steady(&after_kill)[1..5], ["1 thread of rank 0, killed: main", "main", "exchange", "barrier"]);
 
     ranks.iter_mut().for_each(Live::kill);
     let json: Value = serde_json::from_str(&stacks(directory.path(), &["--json"])).unwrap();
