@@ -21,6 +21,7 @@ use super::node::{Node, RegionStats};
 use super::stack::{self, Frame, Timing};
 use crate::catalog::Site;
 use crate::memory::Search;
+use crate::sys::hint::seldom;
 use crate::sys::ticks;
 
 /// Names the copy of [`enter`] and [`exit`] that is compiled with the program. Being generic, they are compiled in the
@@ -225,6 +226,7 @@ fn exit_timed<const MAY_TRACE: bool>(token: NonZeroU64, recorder: Busy) {
     // One test serves for a counter that has gone back, and for the histogram's first octave.
     let ticks = end.wrapping_sub(leaving.frame.start());
     let Some(large) = NonZeroU64::new(ticks).filter(|_| ticks.cast_signed() >= octave::BUCKETS as i64) else {
+        seldom();
         return end_top(recorder, end);
     };
     // Loading these again takes fewer instructions than keeping them through a trace's record.
