@@ -408,7 +408,7 @@ fn overwriting_the_live_file_does_not_harm_the_program() {
 fn the_first_probe_runs_on_the_smallest_stack() {
     let others = ["PROBE_BUDGET=2% PROBE_MODE=ring", "PROBE_SAMPLE=on"];
     for variables in ["PROBE_LEVEL=all", STATS, TRACE, CHECKPOINTS].into_iter().chain(others) {
-        assert_eq!(run("small-stack 16384", variables).printed_calls("step"), [1], "{variables}");
+        assert_eq!(run("small-stack", variables).printed_calls("step"), [2], "{variables}");
     }
 }
 

@@ -5,7 +5,6 @@
 
 use std::alloc::Layout;
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use crate::sys::{self, unless_out_of_memory};
@@ -64,14 +63,16 @@ impl Arena {
 
     /// `None`, here and below, if the system has no memory to give.
     pub fn keep<T>(&self, value: T) -> Option<&'static T> {
-        // Nothing in an arena is ever dropped, so no code for that need be linked.
-        let value = ManuallyDrop::new(value);
-        let place = self.allocate(Layout::new::<T>())?.cast::<T>();
-        // SAFETY: the place is fresh, fits a `T`, and is never unmapped or handed out again.
-        unsafe {
-            place.write(ManuallyDrop::into_inner(value));
-            Some(place.as_ref())
-        }
+        let place = self.allocate(Layout::new::<T>()).map(NonNull::cast::<T>);
+        let original = &raw const value;
+        // SAFETY: the place is fresh, fits a `T`, and is never unmapped or handed out again. The original is forgotten.
+        // To move it instead, a debug build would take several times its size in stack.
+        let kept = place.map(|place| unsafe {
+            place.as_ptr().copy_from_nonoverlapping(original, 1);
+            place.as_ref()
+        });
+        std::mem::forget(value);
+        kept
     }
 
     pub fn slice<T>(&self, length: usize, mut element: impl FnMut(usize) -> T) -> Option<&'static mut [T]> {

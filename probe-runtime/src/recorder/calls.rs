@@ -9,6 +9,9 @@
 //!
 //! A trace and all rare cases have functions of their own, so that statistics do not pay for their registers. All are
 //! `extern "C"`, so that callers need no unwinding code and can jump to them.
+//!
+//! A debug build calls where an optimised one jumps, and gives each inlined function stack of its own. So the parts
+//! here are not inlined there: the way to the slow path would overflow a small thread's stack.
 #![allow(improper_ctypes_definitions, reason = "only Rust calls these")]
 
 use std::num::NonZeroU64;
@@ -66,7 +69,7 @@ extern "C" fn enter_traced(site: &'static Site, instance: &'static str, recorder
     enter_timed(site, instance, recorder, top, begin_traced)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn enter_timed(
     site: &'static Site,
     instance: &'static str,
@@ -86,7 +89,7 @@ fn enter_timed(
 }
 
 /// Also serves a run without a trace.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn begin_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick: u64) -> u64 {
     if recorder.waits.is_due(tick) || recorder.trace.enter_fast(tick, node.stats.id).is_none() {
         return enter_node(recorder, node);
@@ -94,7 +97,7 @@ fn begin_traced(recorder: Busy, node: &'static Node, frame: &'static Frame, tick
     recorder.stack.begin(frame, node, Some(recorder.unpaused_at(tick).active))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn enter_on_budget(recorder: Busy, top: &Frame, node: &'static Node) -> u64 {
     if node.sampler.skips_as_leaf() {
         return recorder.stack.open_leaf(node);
@@ -167,7 +170,7 @@ extern "C" fn enter_slowly(site: &'static Site, instance: &'static str) -> u64 {
     token.unwrap_or(0)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn enter_known(recorder: Busy, node: &'static Node) -> Option<u64> {
     let skipped = match node.next_sampler() {
         _ if recorder.is_paused() => None,
@@ -210,7 +213,7 @@ extern "C" fn exit_traced(token: NonZeroU64, recorder: Busy) {
     exit_timed::<true>(token, recorder);
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn exit_timed<const MAY_TRACE: bool>(token: NonZeroU64, recorder: Busy) {
     let token = token.get();
     let Some(leaving) = recorder.stack.top().leaving(token) else {

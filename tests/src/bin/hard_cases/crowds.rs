@@ -12,11 +12,21 @@ use crate::{argument, step};
 
 pub fn scenario(name: &str) -> Option<fn()> {
     Some(match name {
-        "small-stack" => || thread::Builder::new().stack_size(argument(2)).spawn(step).unwrap().join().unwrap(),
+        "small-stack" => small_stack,
         "warning-into-full-pipe" => warning_into_full_pipe,
         "interval-outlasts-threads" => interval_outlasts_threads,
         _ => return None,
     })
+}
+
+/// The smallest stack that Linux gives, of which the program has used a part when it meets the thread's first probe.
+fn small_stack() {
+    let work = || {
+        let used = [0u8; 3 << 10];
+        std::hint::black_box(&used);
+        step();
+    };
+    (0..2).for_each(|_| thread::Builder::new().stack_size(16 << 10).spawn(work).unwrap().join().unwrap());
 }
 
 /// Stderr is the named pipe `pipe`. Its only reader meets a probe while another thread's first probe waits to warn.
