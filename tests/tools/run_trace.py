@@ -83,6 +83,11 @@ class Thread:
     listed: int = 0
     unlisted: int = 0
 
+    def break_off(self, tick: int) -> None:
+        for span in [*self.stack, *self.phases.values()]:
+            span.end = tick
+        self.stack, self.phases = [], {}
+
 
 def appended_blocks(file: RunFile) -> Iterator[tuple[int, Words]]:
     next_starts = [start for start, _ in file.segments[1:]] + [len(file.words)]
@@ -121,6 +126,9 @@ class Trace:
         for interval, tick, body, note in self.endings:
             if interval in self.detached:
                 self.finish(self.detached[interval], tick, body, note)
+        if file.header[3] & 128:
+            for number in threads.keys() - {chunk[3] for chunk in file.live_chunks if chunk[4] & 0xFFFF}:
+                threads[number].break_off(threads[number].tick)
         last = max([file.last, *(thread.tick for thread in threads.values())])
         for span in self.spans:
             span.end = last if span.end is None else span.end
@@ -148,7 +156,7 @@ class Trace:
                 thread.stack.append(self.begin(thread, units.number(1), len(thread.stack)))
                 self.carry(thread.stack[-1], thread.stack[-1].probe, Units(units.take(units.number(1))))
             elif tag == 6:
-                self.switch(thread, units.number(1), units.number(1), thread.tick)
+                self.switch(thread, units.number(1), units.number(1))
 
     def long(self, thread: Thread, kind: int, body: Units, text: str | None) -> None:
         if kind == 0:
@@ -170,7 +178,7 @@ class Trace:
         elif kind == 6:
             self.endings.append((body.number(4), thread.tick, body, text))
         elif kind == 7:
-            self.switch(thread, body.number(2), body.number(2), thread.tick)
+            self.switch(thread, body.number(2), body.number(2))
         elif kind == 8:
             length, span, _ = body.number(4), self.begin(thread, body.number(2)), body.number(4)
             span.begin -= length
@@ -182,18 +190,16 @@ class Trace:
         depth, listed = body.number(2), []
         while body:
             listed.append(body.number(2))
-        while [span.probe for span in thread.stack] != listed[: len(thread.stack)]:
-            thread.stack.pop().end = gap_since
-        for probe in listed[len(thread.stack) :]:
+        thread.break_off(gap_since)
+        for probe in listed:
             thread.stack.append(self.begin(thread, probe, len(thread.stack)))
         thread.listed, thread.unlisted = len(listed), depth - len(listed)
-        for enum in phases.keys() | thread.phases.keys():
-            if enum not in thread.phases or thread.phases[enum].probe != phases.get(enum):
-                self.switch(thread, enum, phases.get(enum, 0), gap_since)
+        for enum, phase in phases.items():
+            self.switch(thread, enum, phase)
 
-    def switch(self, thread: Thread, enum: int, phase: int, ended_at: int) -> None:
+    def switch(self, thread: Thread, enum: int, phase: int) -> None:
         if enum in thread.phases:
-            thread.phases.pop(enum).end = ended_at
+            thread.phases.pop(enum).end = thread.tick
         if phase:
             thread.phases[enum] = self.begin(thread, phase)
 
