@@ -37,7 +37,8 @@ const FILES: [&str; 5] =
     ["sys/word.rs", "store/blocks.rs", "store/open_call.rs", "store/readings.rs", "recorder/trace.rs"];
 
 /// What makes a file fit loom, whose atomics cannot be made in a constant, and are too slow for a chunk of 64 KiB.
-const FOR_LOOM: [(&str, &str); 4] = [
+const FOR_LOOM: [(&str, &str); 5] = [
+    ("as_ptr().read()", "unsync_load()"),
     ("std::sync::atomic", "crate::atomic"),
     ("const fn new", "fn new"),
     ("live_chunk::UNITS", "crate::UNITS"),
