@@ -54,6 +54,14 @@ fn the_advice_names_the_region_and_the_ranks_however_they_are_slow() {
 }
 
 #[test]
+fn a_rank_that_sleeps_is_told_from_one_that_computes() {
+    for (mode, is_said) in [("steady", true), ("spinning", false)] {
+        let advice = advice(&report_json(job(mode, &[]).path()));
+        assert!(advice.contains("the others wait") && advice.contains("asleep or blocked") == is_said, "{advice}");
+    }
+}
+
+#[test]
 fn two_regions_that_hold_up_other_ranks_are_both_named_and_lead_the_table() {
     let job = job("rivals", &[]);
     let advice = advice(&report_json(job.path()));

@@ -17,7 +17,11 @@ pub fn large_self_time(subject: &Subject) -> Option<Advice> {
     let floor_ns = LEAST_SELF_NS.max(subprofile.cpu_ns / 100 * LEAST_SELF_PERCENT);
     let largest = subprofile.regions.iter().max_by_key(|row| row.self_cpu_ns)?;
     let is_telling = largest.self_cpu_ns >= floor_ns && largest.inside.sum().samples >= ENOUGH_SAMPLES;
-    if !is_telling || waiting_is_the_answer(subject.profile, subprofile) {
+    // Beside a rank that holds the job up off its core, the samples would point at code that is not to blame.
+    let is_outweighed = subject.profile.mpi.as_ref().is_some_and(|mpi| {
+        mpi.losses.iter().any(|loss| loss.is_blocked && loss.gain_ns > largest.self_cpu_ns / mpi.ranks.max(1))
+    });
+    if !is_telling || is_outweighed || waiting_is_the_answer(subject.profile, subprofile) {
         return None;
     }
     let describe = |Part { place, cpu_ns, .. }: &Part| {

@@ -28,7 +28,8 @@
 //!   spent half of the elapsed time there, and not for want of a core. A lead is not blamed if nine tenths of it are
 //!   off a core and the peers spend next to nothing there, since it is then probably waiting for them.
 //! - **A busy allocator.** 15% of the samples, and 25 of them, are in `malloc` and its kin.
-//! - **What is inside a large self time.** One region has 20% of the CPU time, 20 ms and 25 samples to itself.
+//! - **What is inside a large self time.** One region has 20% of the CPU time, 20 ms and 25 samples to itself,
+//!   and a blocked rank does not cost the job more.
 //! - **A large self time.** One region has 20 ms and 40% of the CPU time to itself, or of all time if the program
 //!   mostly waits, and the program came to regions that only the level kept off.
 //! - **Too much marked by `probe cargo`.** A region was throttled, or the rows are distorted.

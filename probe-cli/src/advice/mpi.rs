@@ -68,9 +68,10 @@ pub fn imbalance(subject: &Subject) -> Option<Advice> {
                     place_of(rival),
                     share(loss.gain_ns.saturating_add(rival.gain_ns), mpi)
                 ),
-                None => format!("Sharing that work evenly would gain {gain}"),
+                None => format!("Evening that out would gain {gain}"),
             };
-            format!("{ranks} {verb} the others wait: {} in {place}{theirs}. {remedy}", time(slow_ns))
+            let blocked = if loss.is_blocked { " Most of that lead is spent asleep or blocked." } else { "" };
+            format!("{ranks} {verb} the others wait: {} in {place}{theirs}.{blocked} {remedy}", time(slow_ns))
         }
         (None, None) if loss.ranks.count() == 1 => {
             format!(
@@ -86,6 +87,10 @@ pub fn imbalance(subject: &Subject) -> Option<Advice> {
     let is_unmarked = row.is_none_or(|row| row.probe.name == UNMARKED);
     let (next, command) = match (stall.and_then(|stall| stall.step), row) {
         (Some(_), Some(row)) => ("Compare the steps", report(&["--by", "step", "--filter", &glob(&row.probe.path)])),
+        (_, Some(row)) if is_unmarked && loss.is_blocked => (
+            "Samples see only CPU time, so mark the functions to find which one waits. Compare the ranks",
+            report(&["--by", "rank", "--filter", &glob(&row.probe.path)]),
+        ),
         (_, Some(row)) if is_unmarked && row.inside.sum().samples > 0 => {
             ("See what each rank ran", report(&["--by", "rank", "--inside"]))
         }

@@ -15,6 +15,7 @@ const STEPS: u32 = 12;
 fn work(mode: &str, rank: u32, step: u32) -> Duration {
     Duration::from_millis(match mode {
         "steady" if rank > 0 => 60,
+        "spinning" if rank == 1 => 30,
         "rotate" if step % RANKS == rank => 60,
         "rivals" if rank < 2 => 60 - 4 * u64::from(rank),
         "stall" if (rank, step) == (1, 7) => 900,
@@ -32,6 +33,9 @@ fn solve(mode: &str, rank: u32) {
         if (mode, rank) == ("rivals", 1) {
             probe::scope!("output");
             thread::sleep(work(mode, rank, step));
+        } else if (mode, rank) == ("spinning", 1) {
+            probe::scope!("compute");
+            while Instant::now() < all_have_come {}
         } else {
             probe::scope!("compute");
             thread::sleep(work(mode, rank, step));

@@ -37,6 +37,8 @@ pub struct Loss {
     /// Its mean self time on those ranks and on the others, where under a 200th of a rank's time counts as none. `None`
     /// if they took turns, so that their totals are alike.
     pub steady: Option<[u64; 2]>,
+    /// Whether they are steadily slow, and were asleep or blocked for most of their lead.
+    pub is_blocked: bool,
     /// The one round that has most of the loss, if there is one.
     pub stall: Option<Stall>,
 }
@@ -60,14 +62,14 @@ struct Work {
     rank: u32,
     useful_ns: u64,
     parts: Vec<(Region, u64)>,
+    /// How much of each part it was asleep or blocked. Only the whole run has this.
+    blocked: Vec<(Region, u64)>,
     step: Option<u64>,
     span_ns: [u64; 2],
 }
 
-impl Work {
-    fn in_region(&self, region: Region) -> u64 {
-        self.parts.iter().find(|part| part.0 == region).map_or(0, |part| part.1)
-    }
+fn in_region(parts: &[(Region, u64)], region: Region) -> u64 {
+    parts.iter().find(|part| part.0 == region).map_or(0, |part| part.1)
 }
 
 /// What all ranks did in it.
@@ -152,14 +154,18 @@ impl Launch {
     pub fn add(&mut self, source: &Source, thread: &Thread, rank: u32, [elapsed_ns, useful_ns]: [u64; 2]) {
         let (process, clock) = (source.process, &source.process.clock);
         let region = |id| source.probe(id).map(|(index, _)| index);
-        let mut parts = BTreeMap::<Region, u64>::new();
-        for node in thread.nodes.values().filter(|node| !process.is_mpi_call(node.probe)) {
-            let part = parts.entry(region(node.probe)).or_default();
-            *part = part.saturating_add(clock.nanos(node.own));
+        let [mut parts, mut blocked] = [const { BTreeMap::<Region, u64>::new() }; 2];
+        for (id, node) in thread.nodes.iter().filter(|(_, node)| !process.is_mpi_call(node.probe)) {
+            let waited = thread.waits.get(id).filter(|_| process.has_cpu_time()).copied().unwrap_or_default();
+            for (sums, ticks) in [(&mut parts, node.own), (&mut blocked, waited.own.saturating_sub(waited.preempted))] {
+                let part = sums.entry(region(node.probe)).or_default();
+                *part = part.saturating_add(clock.nanos(ticks));
+            }
         }
         parts.insert(None, useful_ns.saturating_sub(sum(parts.values().copied())));
-        let parts = parts.into_iter().filter(|part| part.1 > useful_ns / PARTS_KEPT).collect();
-        let total = Work { rank, useful_ns, parts, ..Work::default() };
+        let [parts, blocked] =
+            [parts, blocked].map(|sums| sums.into_iter().filter(|part| part.1 > useful_ns / PARTS_KEPT).collect());
+        let total = Work { rank, useful_ns, parts, blocked, ..Work::default() };
         self.whole.add(&total, elapsed_ns, 0);
         self.totals.push(total);
 
@@ -176,7 +182,7 @@ impl Launch {
             let floor_ns = parts.iter().map(|part| part.1).min().unwrap_or(0);
             let span_ns = [round.span.start, round.span.end].map(|tick| clock.nanos(tick - process.window.start));
             let step = (round.step < process.steps.ended).then_some(round.step);
-            let work = Work { rank, useful_ns: clock.nanos(round.useful), parts, step, span_ns };
+            let work = Work { rank, useful_ns: clock.nanos(round.useful), parts, step, span_ns, ..Work::default() };
             self.rounds.entry(round.key).or_default().add(&work, span_ns[1] - span_ns[0], floor_ns);
         }
     }
@@ -227,8 +233,8 @@ impl Account {
         (self.gain_ns, *of_rank) = (self.gain_ns.saturating_add(nanos), of_rank.saturating_add(nanos));
     }
 
-    /// `totals` has the region's self time on each rank, and `useful` all that each did.
-    fn describe(self, probe: Option<Arc<Probe>>, totals: &BTreeMap<u32, u64>, useful: &BTreeMap<u32, u64>) -> Loss {
+    /// For each rank, `totals` has the region's self time, `blocked` that part of it, and `useful` all that it did.
+    fn describe(self, probe: Option<Arc<Probe>>, [totals, blocked, useful]: [&BTreeMap<u32, u64>; 3]) -> Loss {
         let mean = |all: &mut dyn Iterator<Item = u64>| {
             let (count, sum) = all.fold((0u128, 0u128), |(count, sum), nanos| (count + 1, sum + u128::from(nanos)));
             (sum / count.max(1)) as u64
@@ -244,13 +250,16 @@ impl Account {
         if ranks.is_empty() {
             ranks.extend(self.by_rank.iter().filter(|(_, nanos)| **nanos > fair_ns / 4).map(|(&rank, _)| rank));
         }
-        let mean_of = |slow| mean(&mut totals.iter().filter(|it| ranks.contains(it.0) == slow).map(|it| *it.1));
-        let means = [true, false].map(mean_of);
+        let [means, blocked] = [totals, blocked].map(|all| {
+            [true, false].map(|slow| mean(&mut all.iter().filter(|it| ranks.contains(it.0) == slow).map(|it| *it.1)))
+        });
+        let [lead_ns, blocked_ns] = [means, blocked].map(|[slow_ns, others_ns]| slow_ns.saturating_sub(others_ns));
         Loss {
             probe,
             gain_ns: self.gain_ns,
             ranks: ranks.into_iter().collect(),
             steady: is_steady.then_some(means),
+            is_blocked: is_steady && blocked_ns > lead_ns / 3 * 2,
             stall: self.worst.filter(|&(nanos, _)| nanos > self.gain_ns / 5 * 3).map(|(_, stall)| stall),
         }
     }
@@ -270,8 +279,9 @@ pub(super) fn find(launches: &[Launch], catalog: &[Listed]) -> (Vec<Loss>, usize
     };
     let useful = by_rank(&|work| work.useful_ns);
     let losses = accounts.into_iter().filter(|(_, account)| account.gain_ns > 0).map(|(region, account)| {
-        let totals = by_rank(&|work| work.in_region(region));
-        account.describe(region.map(|index| catalog[index].probe.clone()), &totals, &useful)
+        let totals = by_rank(&|work| in_region(&work.parts, region));
+        let blocked = by_rank(&|work| in_region(&work.blocked, region));
+        account.describe(region.map(|index| catalog[index].probe.clone()), [&totals, &blocked, &useful])
     });
     let mut losses = Vec::from_iter(losses);
     losses.sort_by_key(|loss| Reverse(loss.gain_ns));
