@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use probe_format::{Allowance, Filter};
+use probe_format::{Allowance, Filter, skip_list};
 use probe_report::profile::Region;
 use probe_report::text::{
     cost_in_words, count, counted, exact_percent, excluding, is_distorted, percent, time, to_leave_out,
@@ -11,6 +11,7 @@ use probe_report::text::{
 
 use super::rerun::Rerun;
 use super::{Advice, MILLISECOND, Subject, glob};
+use crate::shell;
 
 /// More paths than this make a command too long to read.
 const MOST_GLOBS: usize = 4;
@@ -19,6 +20,7 @@ const LEAST_OVERHEAD_NS: u64 = MILLISECOND;
 const LITTLE_WORK_NS: u64 = 100 * MILLISECOND;
 /// A call that a budget only counts costs about one part in so many of a timed one.
 const TIMINGS_FOR_A_COUNT: u64 = 6;
+const LONGER_FIT: &str = "probe-skip.txt";
 const LEAST_SELF_PERCENT: u64 = 40;
 const LEAST_SELF_NS: u64 = 20 * MILLISECOND;
 
@@ -106,7 +108,14 @@ pub fn unfitted(subject: &Subject) -> Option<Advice> {
     if !rerun.is_of_cargo() || !(is_throttled || is_distorted(subject.profile)) {
         return None;
     }
-    (rerun.fit, rerun.budget, rerun.throttle) = (true, None, None);
+    (rerun.fit, rerun.budget, rerun.throttle) = (rerun.facts.built_out.is_empty(), None, None);
+    if !rerun.fit {
+        // `--fit` would start afresh, and come to the same list.
+        let finding = "the fit has left functions that are too short for a probe. Add those to it, and run again:";
+        let fit = shell::on_run("fit", subject.run, ["-o", LONGER_FIT]);
+        let command = format!("{fit} && {}={LONGER_FIT} {}", skip_list::VARIABLE, rerun.command());
+        return Some(Advice { finding: finding.to_owned(), command });
+    }
     let finding = "some functions are too short for a probe, which stretches their callers even while it is off. \
                    Build those out for true figures; this runs the program twice:";
     Some(Advice { finding: finding.to_owned(), command: rerun.command() })

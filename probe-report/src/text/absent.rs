@@ -13,7 +13,7 @@ pub fn throttled_note(profile: &Profile) -> Option<String> {
     (throttled > 0).then(|| {
         format!(
             "{} throttled: switched off as too short to afford. Such a row has the figures until then, and its later \
-             time is its callers'. Each call still tests its switch, which the overhead above leaves out. \
+             time is its callers'. Each call still tests its switch. \
              PROBE_THROTTLE=off gives exact counts.",
             counted(throttled, "region was", "regions were")
         )

@@ -42,7 +42,11 @@ pub fn sentence(profile: &Profile, subprofile: &Subprofile) -> String {
             return format!(" Probes took about {} ({}).", time(overhead_ns), percent(overhead_ns, subprofile.busy_ns));
         }
     };
-    format!(" Probes took {}.", cost_in_words(overhead_ns, bare_ns))
+    // A switch that is off still keeps a tiny function from being inlined, which has made programs four times as slow.
+    let is_throttled = subprofile.regions.iter().any(|row| row.throttled);
+    let unknown =
+        if is_throttled { " Throttled regions add more, perhaps much more, which is not measured." } else { "" };
+    format!(" Probes took {}.{unknown}", cost_in_words(overhead_ns, bare_ns))
 }
 
 /// As `about 3 ms, and added 2.1% to the CPU time`. Once they are most of it, the rest is too uncertain to divide by.
