@@ -97,6 +97,7 @@ fn row<'a>(report: &'a Value, path: &str) -> &'a Value {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn every_function_is_marked_and_the_program_means_the_same() {
     let project = Project::new();
     let plain = project.cargo("run -q");
@@ -130,6 +131,7 @@ fn every_function_is_marked_and_the_program_means_the_same() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn errors_and_panics_read_as_under_cargo() {
     let project = Project::new();
     let panicked = project.run(probe().arg("cargo").env("RUST_BACKTRACE", "1"), "run -q -- fail");
@@ -150,6 +152,7 @@ fn errors_and_panics_read_as_under_cargo() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn warnings_read_as_under_cargo_also_where_rustc_cuts_a_line() {
     let project = Project::new();
     let long = "a".repeat(150);
@@ -163,6 +166,7 @@ fn warnings_read_as_under_cargo_also_where_rustc_cuts_a_line() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn files_are_found_through_links_and_outside_the_package() {
     let project = Project::new();
     project.write(
@@ -183,6 +187,7 @@ fn files_are_found_through_links_and_outside_the_package() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn a_recorder_that_did_not_build_is_tried_again() {
     let project = Project::new();
     project.write("side/Cargo.toml", "[workspace]\n[package]\nname = 'offline'");
@@ -195,6 +200,7 @@ fn a_recorder_that_did_not_build_is_tried_again() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn tests_and_doctests_pass_and_are_one_run() {
     let project = Project::new();
     assert_eq!(project.well("test -p solver").out.matches("1 passed").count(), 2);
@@ -202,6 +208,7 @@ fn tests_and_doctests_pass_and_are_one_run() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn dependencies_are_marked_on_request_and_only_they_are_rebuilt() {
     let project = Project::new();
     project.well("build");
@@ -221,6 +228,7 @@ fn dependencies_are_marked_on_request_and_only_they_are_rebuilt() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn a_package_that_cannot_be_marked_is_named_and_built() {
     let project = Project::new();
     project.edit("old/src/lib.rs", "pub fn async", "mod __probe {}\npub fn async");
@@ -231,6 +239,7 @@ fn a_package_that_cannot_be_marked_is_named_and_built() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn the_users_own_wrapper_and_lto_hold() {
     let project = Project::new();
     let script = "#!/bin/sh\necho \"$*\" >> \"$0.log\"\nexec \"$@\"\n";
@@ -251,6 +260,7 @@ fn the_users_own_wrapper_and_lto_hold() {
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn a_distorted_report_ends_with_the_fit_which_is_then_kept() {
     let project = Project::new();
     let first = project.well("run -q -- busy").err;
@@ -258,6 +268,8 @@ fn a_distorted_report_ends_with_the_fit_which_is_then_kept() {
         first.contains("Grid::at (throttled)") && first.ends_with("  probe cargo --fit run -q -- busy\n"),
         "{first}"
     );
+
+    assert!(first.contains("Throttled regions add more") || first.contains("the rows are distorted"), "{first}");
 
     let fitted = project.well("--fit run -q -- busy");
     assert!(fitted.err.starts_with("probe: --fit runs the program twice") && fitted.out.lines().count() == 2);
@@ -273,9 +285,15 @@ fn a_distorted_report_ends_with_the_fit_which_is_then_kept() {
     assert!(project.well("run -q -- busy").err.starts_with("probe: keeping the last fit") && !has("Grid"));
     let again = project.run(&mut probe(), "fit -o -").out;
     assert!(again.contains("solver::grid::Grid::at in solver/src/grid/mod.rs  # from an earlier fit"), "{again}");
+
+    fs::write(project.target.join("probe/fit.txt"), "app::fail in app/src/main.rs\n").unwrap();
+    let short = project.well("run -q -- busy").err;
+    let rerun = " -o probe-skip.txt && PROBE_BUILD_SKIP=probe-skip.txt probe cargo run -q -- busy\n";
+    assert!(short.contains("the fit has left functions") && short.ends_with(rerun), "{short}");
 }
 
 #[test]
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
 fn a_list_builds_out_marks_made_by_hand_and_cargo_follows_it() {
     let project = Project::new();
     let with_list = |mut command: Command, arguments| {

@@ -65,7 +65,8 @@ fn the_schedulers_categories_are_independent() {
 }
 
 #[test]
-fn the_server_has_a_row_for_each_route_that_agrees_with_its_own_measurement() {
+#[ignore = "builds axum; tests/tools/heavy.sh runs it"]
+fn heavy_the_server_has_a_row_for_each_route_that_agrees_with_its_own_measurement() {
     let run = Run::of(example("server"), "--clients 3 --requests 100 --fault slow-query", TRACE);
     let (report, traced) = (run.json("report"), run.traced_counts());
     let counts = counts(&report);
@@ -81,7 +82,8 @@ fn the_server_has_a_row_for_each_route_that_agrees_with_its_own_measurement() {
 }
 
 #[test]
-fn the_advice_leads_to_each_fault_of_the_server() {
+#[ignore = "builds axum; tests/tools/heavy.sh runs it"]
+fn heavy_the_advice_leads_to_each_fault_of_the_server() {
     let cases = [
         ("slow-query", "the slowest 1% of `GET /items/{id}`", "of the difference is in `query`"),
         ("contended-lock", "calls of `lock visits` seem to queue", "└ lock visits"),

@@ -142,7 +142,8 @@ fn with_room(scenario: &str, room: u64, variables: &str) -> Ended {
 }
 
 #[test]
-fn a_recorder_that_runs_out_of_memory_still_reports() {
+#[ignore = "uses up its memory nine times; tests/tools/heavy.sh runs it"]
+fn heavy_a_recorder_that_runs_out_of_memory_still_reports() {
     for variables in ["PROBE_LEVEL=all", STATS, TRACE] {
         for room in [0, 100_000, 500_000] {
             let run = with_room("later-memory-limit", room, variables);
@@ -153,7 +154,8 @@ fn a_recorder_that_runs_out_of_memory_still_reports() {
 }
 
 #[test]
-fn however_little_memory_there_is_at_the_start_the_program_runs_on() {
+#[ignore = "uses up its memory 16 times; tests/tools/heavy.sh runs it"]
+fn heavy_however_little_memory_there_is_at_the_start_the_program_runs_on() {
     for variables in ["PROBE_LEVEL=all", TRACE] {
         for room in [0, 70_000, 150_000, 300_000, 600_000, 1_500_000, 8_600_000, 9_200_000] {
             let run = with_room("memory-limit", room, variables);

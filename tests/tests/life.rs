@@ -238,7 +238,14 @@ fn a_non_blocking_stderr_gets_the_whole_table_or_a_word_that_it_is_cut() {
     let rows = |ended: &Ended| ended.stderr.lines().filter(|line| line.contains(" row000")).count();
     assert_eq!(rows(&run("non-blocking-stderr 8000", "PROBE_LEVEL=all")), 8000);
 
-    // These are read only after their end. The first table fits in a widened pipe, and the second does not.
+    // These are read only after their end. Only the short table fits in a widened pipe.
+    let (ours, theirs) = UnixStream::pair().unwrap();
+    let mut into_socket = program(env!("CARGO_BIN_EXE_hard_cases"))
+        .args(["non-blocking-stderr", "8000"])
+        .env("PROBE_LEVEL", "all")
+        .stderr(OwnedFd::from(theirs))
+        .spawn()
+        .unwrap();
     let unread = [1000, 8000].map(|rows| start(&format!("non-blocking-stderr {rows}"), "PROBE_LEVEL=all"));
     let [short, long] = unread.map(|mut started| {
         wait_until(|| started.child.try_wait().unwrap().is_some());
@@ -247,17 +254,7 @@ fn a_non_blocking_stderr_gets_the_whole_table_or_a_word_that_it_is_cut() {
     assert_eq!(rows(&short.went_well()), 1000);
     assert!(long.status.success() && rows(&long) < 8000);
     assert_eq!(long.warnings(), [CUT]);
-}
-
-#[test]
-fn a_non_blocking_socket_that_is_not_read_gets_that_word_too() {
-    let (ours, theirs) = UnixStream::pair().unwrap();
-    let status = program(env!("CARGO_BIN_EXE_hard_cases"))
-        .args(["non-blocking-stderr", "8000"])
-        .env("PROBE_LEVEL", "all")
-        .stderr(OwnedFd::from(theirs))
-        .status();
-    assert!(status.unwrap().success());
+    assert!(into_socket.wait().unwrap().success());
     assert_eq!(std::io::read_to_string(ours).unwrap().lines().last(), Some(CUT));
 }
 

@@ -231,7 +231,8 @@ fn short_threads_share_rows_but_keep_their_own_tracks() {
 }
 
 #[test]
-fn ended_threads_with_large_trees_share_rows_sooner() {
+#[ignore = "fills seven trees; tests/tools/heavy.sh runs it"]
+fn heavy_ended_threads_with_large_trees_share_rows_sooner() {
     let threads = run("pairs-in-turn 300 7", &format!("{STATS} PROBE_REPORT=off")).went_well();
     let profile = profile_of(&threads.directory.path().join("probe-runs"));
     let occupants: Vec<_> = profile.processes[0].threads.iter().map(|thread| thread.occupants).collect();
@@ -264,7 +265,8 @@ fn a_long_name_is_cut_and_marked() {
 }
 
 #[test]
-fn names_past_the_last_share_one_region() {
+#[ignore = "has 100,000 names; tests/tools/heavy.sh runs it"]
+fn heavy_names_past_the_last_share_one_region() {
     let named = run("names 100020", &format!("{STATS} PROBE_REPORT=off"));
     assert!(matches!(named.warnings()[..], [line] if line.contains("over 100000 run-time names")), "{}", named.stderr);
     let profile = profile_of(&named.directory.path().join("probe-runs"));

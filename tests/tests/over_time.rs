@@ -130,7 +130,8 @@ fn each_step_has_the_calls_of_all_threads_and_shows_in_the_timeline() {
 }
 
 #[test]
-fn a_million_steps_merge_and_the_slow_one_stays_apart() {
+#[ignore = "takes a million steps; tests/tools/heavy.sh runs it"]
+fn heavy_a_million_steps_merge_and_the_slow_one_stays_apart() {
     let run = record("many-steps 1000000 777777", &[]);
     let report = json(&run, "--by step");
     assert_eq!(by_step(&report, "::work"), [[777_777, 777_777, 1]]);

@@ -213,7 +213,8 @@ fn misuses_keep_their_names_when_ranks_are_reduced() {
 }
 
 #[test]
-fn run_time_names_are_regions_like_any_other() {
+#[ignore = "has 70,000 names; tests/tools/heavy.sh runs it"]
+fn heavy_run_time_names_are_regions_like_any_other() {
     let run = Run::of("named", &[("PROBE_REPORT", "off")]);
     let catalog =
         "kernel 7 at level 2 in task\nkernel 8 at level 0 in user\nregions::switches::finest at level 255 in user\n";

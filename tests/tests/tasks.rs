@@ -11,6 +11,13 @@ fn run(arguments: &str, variables: &str) -> Run {
     Run::of(program(PROGRAM), arguments, variables)
 }
 
+/// For scenarios that sleep most of the time.
+fn at_once<const N: usize>(runs: [(&str, &str); N]) -> [Run; N] {
+    std::thread::scope(|scope| {
+        runs.map(|(arguments, variables)| scope.spawn(|| run(arguments, variables))).map(|it| it.join().unwrap())
+    })
+}
+
 fn list<'a>(object: &'a Value, key: &str) -> &'a [Value] {
     object[key].as_array().unwrap_or_else(|| panic!("no list `{key}` in {object}"))
 }
@@ -87,7 +94,8 @@ fn latency_and_busy_time_are_each_called_by_name() {
 }
 
 #[test]
-fn intervals_have_percentiles() {
+#[ignore = "builds axum; tests/tools/heavy.sh runs it"]
+fn heavy_intervals_have_percentiles() {
     let report = Run::of(probe_tests::example("server"), "--clients 1 --requests 20", STATS).json("report");
     let [p50, p99, max] = ["p50_ns", "p99_ns", "max_ns"].map(|key| figure(&report, "request (ok)", key));
     assert!(
@@ -99,13 +107,14 @@ fn intervals_have_percentiles() {
 
 #[test]
 fn the_slowest_call_has_its_payload_its_tree_and_its_cause() {
-    for (scenario, cause, kind) in [
+    let cases = [
         ("awaits", "lookup", "pending"),
         ("blocks", "crunch", "busy"),
         ("spawns", "lookup", "pending"),
         ("hands-over", "resize", "busy"),
-    ] {
-        let run = run(scenario, TRACE);
+    ];
+    let runs = at_once(cases.map(|(scenario, ..)| (scenario, TRACE)));
+    for ((scenario, cause, kind), run) in cases.into_iter().zip(runs) {
         let slowest = run.json("slowest --filter GET*");
         let (first, top) = (&slowest["calls"][0], &slowest["causes"][0]);
         assert_eq!((&slowest["count"], &first["details"]), (&json!(20), &json!("asked id=0")), "{slowest:#}");
@@ -164,13 +173,13 @@ fn calls_span_chunks_and_those_that_a_ring_cut_are_counted() {
 
 #[test]
 fn slowest_says_what_to_do_about_a_run_or_a_filter_that_will_not_do() {
+    let [untraced, traced] = &at_once([("plain", STATS), ("plain", TRACE)]);
     let cases = [
-        (STATS, "solve", "`probe run --trace"),
-        (TRACE, "*", "the filter matches 5 regions; choose one with --filter "),
-        (TRACE, "solv", "matches no region that was called"),
+        (untraced, "solve", "`probe run --trace"),
+        (traced, "*", "the filter matches 5 regions; choose one with --filter "),
+        (traced, "solv", "matches no region that was called"),
     ];
-    for (variables, filter, remedy) in cases {
-        let run = run("plain", variables);
+    for (run, filter, remedy) in cases {
         let output = probe().args(["slowest", "--filter", filter]).arg(&run.files()[0]).output().unwrap();
         assert!(
             output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains(remedy),
