@@ -103,7 +103,8 @@ fn package(target: &str, name: &str) -> Package {
 }
 
 #[test]
-fn the_catalog_has_the_unreached_probes_of_a_dependency_that_renames_the_library() {
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_the_catalog_has_the_unreached_probes_of_a_dependency_that_renames_the_library() {
     let library = Path::new(SCRATCH).join("storage");
     let [source, runtime] = ["tests/tests/derives/library.rs", "probe-runtime"].map(|path| repository().join(path));
     let manifest = format!(
@@ -136,7 +137,8 @@ fn assert_keeps(target: &str, variables: &[(&str, &str)], kept: &[&str]) {
 }
 
 #[test]
-fn a_build_without_variables_keeps_events_phases_and_counters_with_their_text() {
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_a_build_without_variables_keeps_events_phases_and_counters_with_their_text() {
     assert_keeps("shapes", &[], &["kept", "fine", "constant", "task"]);
 }
 

@@ -152,12 +152,14 @@ fn assert_agree_with_their_headers(shapes: &[Shape]) {
 }
 
 #[test]
-fn when_off_they_print_nothing_and_write_nothing() {
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_when_off_they_print_nothing_and_write_nothing() {
     assert_silent_when_off(&WITH_PROBES);
 }
 
 #[test]
-fn when_recording_their_profiles_agree_with_their_headers() {
+#[ignore = "builds again; tests/tools/builds.sh runs it"]
+fn matrix_when_recording_their_profiles_agree_with_their_headers() {
     assert_agree_with_their_headers(&WITH_PROBES);
 }
 
