@@ -1,18 +1,19 @@
 //! The manual's commands run, and its links lead somewhere. `tools/install.sh` follows the tutorial.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use probe_tests::scratch::repository;
 use probe_tests::{example, probe, program};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 /// A line with one of these needs a build or more than Rust. Only its flags are checked here; `tools/` has the tools.
-const NEEDS_MORE: [&str; 21] = [
+const NEEDS_MORE: [&str; 22] = [
     "GET /items",
     "./service",
     "probe serve",
+    "probe wrappers",
     "cargo",
     "words",
     "install.sh",
@@ -93,8 +94,9 @@ fn workplace() -> tempfile::TempDir {
 #[test]
 fn the_commands_run() {
     let command = probe();
-    let path =
-        format!("{}:{}", Path::new(command.get_program()).parent().unwrap().display(), env::var("PATH").unwrap());
+    // With no other program in reach, a line that needs more than Rust fails on a well-equipped machine too.
+    let start = "PATH=$0; probe run --trace -- ./app";
+    let folder = Path::new(command.get_program()).parent().unwrap();
     let mut lines_run = 0;
     for page in pages().into_iter().filter(|page| !page.path.ends_with("tutorial.md")) {
         let lines = page.commands.iter().filter(|line| !NEEDS_MORE.iter().any(|word| line.contains(word)));
@@ -108,9 +110,8 @@ fn the_commands_run() {
             continue;
         }
         lines_run += lines.len();
-        let (directory, script) = (workplace(), format!("probe run --trace -- ./app\n{}", lines.join("\n")));
-        let mut shell = program("bash");
-        let output = shell.args(["-exc", &script]).env("PATH", &path).current_dir(&directory).output().unwrap();
+        let (directory, script) = (workplace(), format!("{start}\n{}", lines.join("\n")));
+        let output = program("bash").args(["-exc", &script]).arg(folder).current_dir(&directory).output().unwrap();
         assert!(output.status.success(), "{}:\n{}", page.path.display(), String::from_utf8_lossy(&output.stderr));
     }
     assert!(lines_run > 20, "only {lines_run} lines were found");
