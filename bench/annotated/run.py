@@ -21,7 +21,8 @@ FIT = HERE / "target/probe/fit.txt"
 RUNS = 11
 RECORDING = {"PROBE_MODE": "stats"}
 THROTTLED = {"PROBE_THROTTLE": "5%"}
-HEADINGS = ["marked, off", "recording", "throttled", "fitted, off", "recording", "five largest totals", "rebuild, s"]
+SLOWDOWNS = ["marked, off", "recording", "throttled", "fitted, off", "recording"]
+HEADINGS = [*SLOWDOWNS, "five largest totals", "rebuild, s", "marked and recording, as stated"]
 
 Subject = tuple[Path, dict[str, str]]
 
@@ -58,6 +59,10 @@ class Bench:
         rounds = [[self.run(subject)[0] for subject in [(unmarked, {}), *subjects]] for _ in range(RUNS)]
         return [median(times[column] / times[0] for times in rounds) for column in range(1, len(subjects) + 1)]
 
+    def stated_slowdown(self, marked: Path) -> float:
+        reports = (self.run((marked, RECORDING), "report")[1] for _ in range(RUNS))
+        return 1 + median(float(report["overhead_percent"]) for report in reports) / 100
+
     def largest_totals(self, marked: Path, fitted: Path) -> list[float]:
         """Each as a multiple of what it is in a build that marks only that function."""
         every = self.run((marked, THROTTLED), "list")[1]["probes"]
@@ -86,7 +91,8 @@ class Bench:
         subjects = [(marked, {}), (marked, RECORDING), (marked, THROTTLED), (fitted, {}), (fitted, RECORDING)]
         slowdowns = [f"{ratio:.2f}" for ratio in self.slowdowns(unmarked, subjects)]
         totals = self.largest_totals(marked, fitted)
-        return [f"`{self.crate}`", *slowdowns, f"{min(totals):.2f} to {max(totals):.2f}", f"{extra:+.2f}"]
+        stated = f"{self.stated_slowdown(marked):.2f}"
+        return [f"`{self.crate}`", *slowdowns, f"{min(totals):.2f} to {max(totals):.2f}", f"{extra:+.2f}", stated]
 
 
 def main() -> None:

@@ -49,10 +49,29 @@ fn round(calls: u64, mut call: impl FnMut() -> u64) -> f64 {
     start.elapsed().as_nanos() as f64 / calls as f64
 }
 
+fn turns_in(length_ns: u64) -> u64 {
+    (length_ns as f64 * 1e6 / round(1, || bare(1_000_000))) as u64
+}
+
 /// What marking adds to a call of this length, in percent.
 fn added_percent(length_ns: u64) -> f64 {
-    let turns = (length_ns as f64 * 1e6 / round(1, || bare(1_000_000))) as u64;
+    let turns = turns_in(length_ns);
     let time = |call: fn(u64) -> u64| round(ROUND_NS / length_ns, || call(black_box(turns)));
+    median((0..ROUNDS).map(|_| 100.0 * (time(marked) / time(bare) - 1.0)).collect())
+}
+
+/// The same for calls of 20 µs that each follow a short sleep, in percent of the time awake.
+fn added_percent_between_sleeps() -> f64 {
+    let turns = turns_in(20_000);
+    let time = |call: fn(u64) -> u64| {
+        let awake = |_| {
+            thread::sleep(Duration::from_micros(60));
+            let start = Instant::now();
+            black_box(call(black_box(turns)));
+            start.elapsed().as_secs_f64()
+        };
+        (0..50).map(awake).sum::<f64>()
+    };
     median((0..ROUNDS).map(|_| 100.0 * (time(marked) / time(bare) - 1.0)).collect())
 }
 
@@ -73,7 +92,8 @@ fn child() {
         bare(0)
     };
     let costs = [cost(TINY_CALLS, || marked(0)), cost(TINY_CALLS, adopt), cost(TINY_CALLS / 10, step)];
-    costs.into_iter().chain(LENGTHS_NS.map(added_percent)).for_each(|figure| println!("{figure}"));
+    let percents = LENGTHS_NS.map(added_percent).into_iter().chain([added_percent_between_sleeps()]);
+    costs.into_iter().chain(percents).for_each(|figure| println!("{figure}"));
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -91,8 +111,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("| {name} | {with:.2} | {without:.2} | {:.2} |", with - without);
     }
     println!("\n| a call of, µs | with CPU time | without | added |\n|---|--:|--:|--:|");
-    for (length_ns, [with, without]) in LENGTHS_NS.into_iter().zip((names.len()..).map(both)) {
-        println!("| {} | {with:.1}% | {without:.1}% | {:.1}% |", length_ns / 1000, with - without);
+    let lengths = LENGTHS_NS.map(|length_ns| (length_ns / 1000).to_string());
+    let lengths = lengths.into_iter().chain(["20, each after a sleep of 60".to_owned()]);
+    for (length, [with, without]) in lengths.zip((names.len()..).map(both)) {
+        println!("| {length} | {with:.1}% | {without:.1}% | {:.1}% |", with - without);
     }
     Ok(())
 }
