@@ -209,7 +209,9 @@ fn a_diff_says_which_side_lacks_ranks_or_is_damaged() {
     fs::write(file_of(damaged.path(), ".probe"), bytes).unwrap();
     assert!(report(damaged.path(), &[]).contains("Note: a run file is damaged"));
     let notes = |new: &TempDir| {
-        let output = probe().args(["diff", "--json"]).args([whole.path(), new.path()]).output().unwrap();
+        // By calls, since a diff of times may add notes that depend on the machine's noise.
+        let diff = ["diff", "--json", "--metric=calls"];
+        let output = probe().args(diff).args([whole.path(), new.path()]).output().unwrap();
         serde_json::from_slice::<Value>(&output.stdout).unwrap()["notes"].as_array().unwrap()[1..].to_vec()
     };
     assert_eq!(notes(&whole), [""; 0]);
