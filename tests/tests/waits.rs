@@ -161,10 +161,14 @@ fn reports_lead_with_the_work_and_name_the_waiting() {
 #[test]
 fn folded_stacks_and_pprof_offer_cpu_time_and_keep_their_default() {
     let run = Run::of("idle main");
-    let [all, cpu] = ["self_ns", "self_cpu_ns"].map(|key| figure(&run.report, "joins", key));
-    for (flags, nanos) in [("", all), (" --metric cpu", cpu), (" --metric waiting", all - cpu)] {
-        let folded = run.probe(&format!("export --format folded -o -{flags}"));
-        assert!(folded.lines().any(|line| line == format!("joins {nanos}")), "{flags}: {folded}");
+    for region in ["joins", "works"] {
+        let [all, cpu] = ["self_ns", "self_cpu_ns"].map(|key| figure(&run.report, region, key));
+        for (flags, nanos) in [("", all), (" --metric cpu", cpu), (" --metric waiting", all - cpu)] {
+            let folded = run.probe(&format!("export --format folded -o -{flags}"));
+            // A stack of no weight has no line, and a region that only waits may have no CPU time.
+            let weight = folded.lines().find_map(|line| line.strip_prefix(region)?.strip_prefix(' '));
+            assert_eq!(weight.unwrap_or("0"), nanos.to_string(), "{flags}: {folded}");
+        }
     }
     let packed = probe().args(["export", "--format", "pprof", "-o", "-"]).arg(run.directory.path()).output().unwrap();
     let mut unpacked = Vec::new();
