@@ -49,30 +49,27 @@ fn round(calls: u64, mut call: impl FnMut() -> u64) -> f64 {
     start.elapsed().as_nanos() as f64 / calls as f64
 }
 
-fn turns_in(length_ns: u64) -> u64 {
-    (length_ns as f64 * 1e6 / round(1, || bare(1_000_000))) as u64
+/// What marking adds to a call of this length, in percent of what `time` measures.
+fn added_percent(length_ns: u64, time: impl Fn(fn(u64) -> u64, u64) -> f64) -> f64 {
+    let turns = (length_ns as f64 * 1e6 / round(1, || bare(1_000_000))) as u64;
+    median((0..ROUNDS).map(|_| 100.0 * (time(marked, turns) / time(bare, turns) - 1.0)).collect())
 }
 
-/// What marking adds to a call of this length, in percent.
-fn added_percent(length_ns: u64) -> f64 {
-    let turns = turns_in(length_ns);
-    let time = |call: fn(u64) -> u64| round(ROUND_NS / length_ns, || call(black_box(turns)));
-    median((0..ROUNDS).map(|_| 100.0 * (time(marked) / time(bare) - 1.0)).collect())
+fn added_in_a_row(length_ns: u64) -> f64 {
+    added_percent(length_ns, |call, turns| round(ROUND_NS / length_ns, || call(black_box(turns))))
 }
 
-/// The same for calls of 20 µs that each follow a short sleep, in percent of the time awake.
-fn added_percent_between_sleeps() -> f64 {
-    let turns = turns_in(20_000);
-    let time = |call: fn(u64) -> u64| {
+/// For calls of 20 µs that each follow a short sleep. Only the time awake counts.
+fn added_between_sleeps() -> f64 {
+    added_percent(20_000, |call, turns| {
         let awake = |_| {
             thread::sleep(Duration::from_micros(60));
             let start = Instant::now();
             black_box(call(black_box(turns)));
             start.elapsed().as_secs_f64()
         };
-        (0..50).map(awake).sum::<f64>()
-    };
-    median((0..ROUNDS).map(|_| 100.0 * (time(marked) / time(bare) - 1.0)).collect())
+        (0..50).map(awake).sum()
+    })
 }
 
 /// In units of two raw readings of the counter.
@@ -92,7 +89,7 @@ fn child() {
         bare(0)
     };
     let costs = [cost(TINY_CALLS, || marked(0)), cost(TINY_CALLS, adopt), cost(TINY_CALLS / 10, step)];
-    let percents = LENGTHS_NS.map(added_percent).into_iter().chain([added_percent_between_sleeps()]);
+    let percents = LENGTHS_NS.map(added_in_a_row).into_iter().chain([added_between_sleeps()]);
     costs.into_iter().chain(percents).for_each(|figure| println!("{figure}"));
 }
 
